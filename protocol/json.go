@@ -1,0 +1,170 @@
+package protocol
+
+import "time"
+
+// MaxHTTPCount is the most values that one HTTP request may ask for.
+const MaxHTTPCount = 10000
+
+// Numbers that may pass 2^53 are JSON strings below, since JavaScript would round them.
+
+// Values is the reply of every route that issues something.
+type Values struct {
+	IDs       []string  `json:"ids"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"` // of keys from a pool with a TTL
+}
+
+// ErrorReply is the body of every HTTP error.
+type ErrorReply struct {
+	Error ErrorDetail `json:"error"`
+}
+
+// ErrorDetail says what went wrong. Code is a Status's name, or one of
+// UNAUTHORIZED, FORBIDDEN and METHOD_NOT_ALLOWED, which only HTTP has.
+type ErrorDetail struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// DaemonStatus is the reply of GET /v1/status.
+type DaemonStatus struct {
+	Version string `json:"version"`
+	Ready   bool   `json:"ready"` // whether it can issue time-ordered IDs now
+
+	// When not ready: a Status's name, the cause with its remedy, and when it ends by itself, if known.
+	Code   string    `json:"code,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	Until  time.Time `json:"until,omitzero"`
+
+	Machine *uint64 `json:"machine"`          // null when it holds none
+	Shards  string  `json:"shards,omitempty"` // those held, as in 0-99,200
+
+	Layout      string    `json:"layout"` // as fields
+	EpochMS     int64     `json:"epoch_ms"`
+	TickMS      int64     `json:"tick_ms"`
+	MaxAgeMS    int64     `json:"max_age_ms"`
+	Unsigned    bool      `json:"unsigned"`
+	Workers     int       `json:"workers"`
+	ExhaustedAt time.Time `json:"exhausted_at"` // when the time field runs out
+
+	Store       string `json:"store"`                 // consul or local
+	StoreError  string `json:"store_error,omitempty"` // why the last renewal failed
+	Fleet       string `json:"fleet,omitempty"`       // the fleet's identity
+	LeaseLeftMS int64  `json:"lease_left_ms"`         // how long it could serve without the store
+	Blocked     bool   `json:"blocked"`               // sequences and pools await idgen recover
+
+	ClockBehindMS int64     `json:"clock_behind_ms"` // how far the wall clock is behind the daemon's time
+	StartedAt     time.Time `json:"started_at"`
+	Connections   int       `json:"connections"`
+	Warnings      []string  `json:"warnings,omitempty"`
+}
+
+// Machines is the reply of GET /v1/machines: every number that was ever claimed.
+type Machines struct {
+	Field    string    `json:"field"` // what the numbers are: machine or shard
+	Total    uint64    `json:"total"` // how many the layout has
+	Machines []Machine `json:"machines"`
+}
+
+// Machine is the state of one machine number or shard.
+type Machine struct {
+	Number uint64 `json:"number"`
+	Host   string `json:"host"` // of the last writer
+	// State is held, free, reserved (unlocked, but its ceiling has not passed) or unreadable.
+	State   string    `json:"state"`
+	Ceiling time.Time `json:"ceiling,omitzero"`
+	Self    bool      `json:"self,omitempty"` // held by the daemon that answers
+	Note    string    `json:"note,omitempty"` // a clock that disagrees, a spent number, or why it is unreadable
+}
+
+// SequenceSettings is the body of PUT /v1/sequences/NAME. Absent fields take their defaults.
+type SequenceSettings struct {
+	Start  *uint64 `json:"start,omitempty,string"`  // 1
+	Stride *uint64 `json:"stride,omitempty,string"` // 1
+	Block  *uint64 `json:"block,omitempty,string"`  // sized by demand
+	Max    *uint64 `json:"max,omitempty,string"`    // 2^63-1
+}
+
+// Sequence is the reply of the routes that create, show and advance a sequence.
+type Sequence struct {
+	Name    string `json:"name"`
+	Start   uint64 `json:"start,string"`
+	Stride  uint64 `json:"stride,string"`
+	Block   uint64 `json:"block,string"` // 0 when sized by demand
+	Max     uint64 `json:"max,string"`
+	Next    string `json:"next,omitempty"` // the first value that no daemon has taken; absent when used up
+	Used    uint64 `json:"used,string"`    // values taken by daemons
+	Free    uint64 `json:"free,string"`
+	Blocked bool   `json:"blocked"`
+	Created bool   `json:"created,omitempty"` // by this very request
+}
+
+// Sequences is the reply of GET /v1/sequences.
+type Sequences struct {
+	Sequences []Sequence `json:"sequences"`
+}
+
+// Advance is the body of POST /v1/sequences/NAME/advance.
+type Advance struct {
+	Value uint64 `json:"value,string"` // later values are above it
+}
+
+// PoolSettings is the body of PUT /v1/keys/NAME. Absent fields take their defaults.
+type PoolSettings struct {
+	Length       *int   `json:"length,omitempty"`     // 6
+	MaxLength    *int   `json:"max_length,omitempty"` // 8, or Length if that is more
+	Alphabet     string `json:"alphabet,omitempty"`   // base64url
+	Prefix       string `json:"prefix,omitempty"`
+	TTLMS        int64  `json:"ttl_ms,omitempty"`        // keys never expire
+	QuarantineMS *int64 `json:"quarantine_ms,omitempty"` // 24 hours
+}
+
+// Pool is the reply of the routes that create and show a pool of short keys.
+type Pool struct {
+	Name         string   `json:"name"`
+	FirstLength  int      `json:"first_length"`
+	Length       int      `json:"length"` // of the keys being taken now, without the prefix
+	MaxLength    int      `json:"max_length"`
+	Alphabet     string   `json:"alphabet"`
+	Characters   string   `json:"characters"` // the alphabet, in order
+	Prefix       string   `json:"prefix"`
+	TTLMS        int64    `json:"ttl_ms"`
+	QuarantineMS int64    `json:"quarantine_ms"`
+	Used         uint64   `json:"used,string"` // the three counts are for the present length
+	Recovered    uint64   `json:"recovered,string"`
+	Free         uint64   `json:"free,string"`
+	Blocked      bool     `json:"blocked"`
+	Created      bool     `json:"created,omitempty"` // by this very request
+	Warnings     []string `json:"warnings,omitempty"`
+}
+
+// Pools is the reply of GET /v1/keys.
+type Pools struct {
+	Pools []Pool `json:"pools"`
+}
+
+// Imported is the reply of POST /v1/import: how many records it created or raised.
+type Imported struct {
+	Machines  int  `json:"machines"`
+	Sequences int  `json:"sequences"`
+	Pools     int  `json:"pools"`
+	Blocked   bool `json:"blocked"` // the file was a backup, so its counters await idgen recover
+}
+
+// Recovery is the reply of GET /v1/recover, which only plans, and of POST /v1/recover.
+// Both take a margin parameter.
+type Recovery struct {
+	Blocked  bool               `json:"blocked"` // whether anything was blocked
+	Applied  bool               `json:"applied"`
+	WaitMS   int64              `json:"wait_ms"` // until other daemons have had time to report; POST is BUSY till then
+	Counters []RecoveredCounter `json:"counters"`
+}
+
+// RecoveredCounter shows how far a sequence or pool skips. The figures are a
+// sequence's next value, or the number of keys taken from a pool.
+type RecoveredCounter struct {
+	Kind       string `json:"kind"` // sequence or pool
+	Name       string `json:"name"`
+	Stored     uint64 `json:"stored,string"`     // where the store had fallen back to
+	Remembered uint64 `json:"remembered,string"` // the highest that any daemon reported
+	Next       uint64 `json:"next,string"`       // where it goes on
+}
