@@ -1,0 +1,69 @@
+package idgen
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"example.com/idgen/protocol"
+)
+
+// Error is a refusal by the daemon, with its status and message.
+// Arguments that the client itself refuses give one too, with the status BAD_REQUEST.
+type Error = protocol.Error
+
+// Each of these matches every Error of its status under errors.Is.
+var (
+	ErrBadRequest  error = protocol.Errorf(protocol.BadRequest, "bad count, body or name")
+	ErrUnsupported error = protocol.Errorf(protocol.Unsupported, "the daemon or its layout lacks this operation")
+	ErrNotFound    error = protocol.Errorf(protocol.NotFound, "no such sequence, pool or shard here")
+	ErrNoLease     error = protocol.Errorf(protocol.NoLease, "no usable machine number")
+	ErrClock       error = protocol.Errorf(protocol.Clock, "the clock is behind")
+	ErrBusy        error = protocol.Errorf(protocol.Busy, "at capacity, or shutting down")
+	ErrStore       error = protocol.Errorf(protocol.Store, "the store does not answer")
+	ErrExhausted   error = protocol.Errorf(protocol.Exhausted, "used up")
+	ErrBlocked     error = protocol.Errorf(protocol.Blocked, "an operator must act first")
+)
+
+// Failures that are not the daemon's verdict, for errors.Is. A call that ran out of
+// time matches context.DeadlineExceeded, and also the failure that it was retrying.
+var (
+	ErrConnection = errors.New("cannot reach the idgen daemon")
+	ErrProtocol   = errors.New("the reply is not valid idgen protocol")
+)
+
+// errAbandoned ends a round trip that its call's limit cut short.
+var errAbandoned = errors.New("abandoned")
+
+func retryable(err error) bool {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Status.Retryable()
+	}
+	return errors.Is(err, ErrConnection)
+}
+
+func gaveUp(path string, setback, cause error) error {
+	if setback == nil {
+		return fmt.Errorf("no answer from the idgen daemon at %s: %w", path, cause)
+	}
+	return fmt.Errorf("%w (gave up: %w)", setback, cause)
+}
+
+func dialError(path string, err error) error {
+	advice := "check the path, which " + protocol.SocketVariable + " can set"
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		advice = "start `idgen serve`, or set " + protocol.SocketVariable + " to its socket"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		advice = "nothing listens there, so start `idgen serve`"
+	case errors.Is(err, fs.ErrPermission):
+		advice = "this user needs access, so check the daemon's --socket-mode and --socket-group"
+	case errors.Is(err, syscall.EAGAIN):
+		advice = "the daemon accepts no connections, so check whether it is stopped or overloaded"
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno // its wrappers only repeat the path
+	}
+	return fmt.Errorf("%w at %s: %w; %s", ErrConnection, path, err, advice)
+}

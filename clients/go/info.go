@@ -1,0 +1,117 @@
+package idgen
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
+)
+
+// Info is what the daemon says about itself.
+type Info struct {
+	Version string
+	Ready   bool          // whether it can issue time-ordered IDs now
+	Reason  string        // why not
+	Machine *uint64       // nil when it holds no number
+	Layout  layout.Layout // with the epoch, the tick and whether IDs are unsigned
+	MaxAge  time.Duration // how old an ID may be when it leaves the daemon
+	Store   string        // consul or local
+}
+
+// Decoded is an ID taken apart: its time, and its other fields by name.
+type Decoded = layout.Decoded
+
+// Info asks the daemon for its state and layout. It works when the daemon is not ready.
+func (c *Client) Info(ctx context.Context) (info Info, err error) {
+	err = c.call(ctx, func(l limit) (_ bool, err error) {
+		info, err = c.conn.askInfo(l)
+		return true, err
+	})
+	return info, err
+}
+
+// Decode takes an ID apart by the daemon's layout, which it asks for once per connection.
+func (c *Client) Decode(ctx context.Context, id int64) (Decoded, error) {
+	if id < 0 {
+		return Decoded{}, negativeID(id)
+	}
+	return c.DecodeUint64(ctx, uint64(id))
+}
+
+// DecodeUint64 is Decode for a daemon that runs with --unsigned.
+func (c *Client) DecodeUint64(ctx context.Context, id uint64) (Decoded, error) {
+	var known *layout.Layout
+	err := c.call(ctx, func(l limit) (bool, error) {
+		if known = c.conn.layout; known != nil {
+			return true, nil
+		}
+		info, err := c.conn.askInfo(l)
+		if known = &info.Layout; err == nil && c.conn.stream != nil {
+			c.conn.layout = known
+		}
+		return true, err
+	})
+	if err != nil {
+		return Decoded{}, err
+	}
+	decoded, err := known.Decode(id)
+	if err != nil {
+		return Decoded{}, protocol.Errorf(protocol.BadRequest, "%v", err)
+	}
+	return decoded, nil
+}
+
+func (c *connection) askInfo(l limit) (Info, error) {
+	reply, err := c.ask(l, protocol.OpInfo, 1, nil)
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := parseInfo(string(reply))
+	if err != nil {
+		return Info{}, c.reject(err)
+	}
+	return info, nil
+}
+
+func parseInfo(text string) (Info, error) {
+	values := map[string]string{}
+	for line := range strings.SplitSeq(text, "\n") {
+		key, value, _ := strings.Cut(line, "=")
+		values[key] = value
+	}
+	var bad error
+	number := func(key string, bits int) uint64 {
+		value, err := strconv.ParseUint(values[key], 10, bits)
+		if err != nil && bad == nil {
+			bad = fmt.Errorf("INFO's %s is %.40q", key, values[key])
+		}
+		return value
+	}
+	const durationBits = 40 // of milliseconds, so that nanoseconds fit an int64
+
+	info := Info{
+		Version: values["version"],
+		Ready:   values["ready"] == "true",
+		Reason:  values["reason"],
+		MaxAge:  time.Duration(number("max_age_ms", durationBits)) * time.Millisecond,
+		Store:   values["store"],
+	}
+	if values["machine"] != "" {
+		info.Machine = new(number("machine", 64))
+	}
+	var err error
+	if info.Layout, err = layout.Parse(values["layout"]); err != nil {
+		return Info{}, fmt.Errorf("INFO's layout: %w", err)
+	}
+	info.Layout.Epoch = time.UnixMilli(int64(number("epoch_ms", 63))).UTC()
+	info.Layout.Tick = time.Duration(number("tick_ms", durationBits)) * time.Millisecond
+	info.Layout.Unsigned = values["unsigned"] == "true"
+	if bad != nil {
+		return Info{}, bad
+	}
+	return info, info.Layout.Validate()
+}

@@ -1,0 +1,142 @@
+package idgen
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"example.com/idgen/protocol"
+)
+
+// Next returns a time-ordered ID. The IDs that one client returns from Next,
+// Take and After rise strictly. Frequent calls are served from prefetched batches.
+func (c *Client) Next(ctx context.Context) (int64, error) { return signed(c.NextUint64(ctx)) }
+
+// NextUint64 is Next for a daemon that runs with --unsigned.
+func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
+	maxAge := cmp.Or(c.MaxAge, defaultMaxAge)
+	if ctx.Err() == nil {
+		if id, ok := c.prefetched.pop(maxAge); ok {
+			return id, nil
+		}
+	}
+	var id uint64
+	err := c.call(ctx, func(l limit) (ok bool, _ error) {
+		if id, ok = c.prefetched.pop(maxAge); ok { // another goroutine fetched while this one waited
+			return true, nil
+		}
+		size := c.prefetched.nextSize(maxAge)
+		runs, err := c.conn.askIDs(l, size, mark{})
+		if err == nil {
+			id = c.prefetched.refill(runs, size)
+		}
+		return true, err
+	})
+	return id, err
+}
+
+// Take returns n rising IDs.
+func (c *Client) Take(ctx context.Context, n int) ([]int64, error) {
+	return takeIDs[int64](ctx, c, n, mark{})
+}
+
+// TakeUint64 is Take for a daemon that runs with --unsigned.
+func (c *Client) TakeUint64(ctx context.Context, n int) ([]uint64, error) {
+	return takeIDs[uint64](ctx, c, n, mark{})
+}
+
+// After returns an ID above id, which may come from any host of the fleet.
+// It fails with ErrClock if this host's clock does not get there in time.
+func (c *Client) After(ctx context.Context, id int64) (int64, error) {
+	if id < 0 {
+		return 0, negativeID(id)
+	}
+	return signed(c.AfterUint64(ctx, uint64(id)))
+}
+
+// AfterUint64 is After for a daemon that runs with --unsigned.
+func (c *Client) AfterUint64(ctx context.Context, id uint64) (uint64, error) {
+	return only(takeIDs[uint64](ctx, c, 1, mark{id, true}))
+}
+
+// ShardIDs returns n rising IDs whose shard field is shard.
+func (c *Client) ShardIDs(ctx context.Context, shard uint32, n int) ([]int64, error) {
+	return takeRuns[int64](ctx, c, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+}
+
+// ShardIDsUint64 is ShardIDs for a daemon that runs with --unsigned.
+func (c *Client) ShardIDsUint64(ctx context.Context, shard uint32, n int) ([]uint64, error) {
+	return takeRuns[uint64](ctx, c, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+}
+
+// NextInShard returns one ID whose shard field is shard.
+func (c *Client) NextInShard(ctx context.Context, shard uint32) (int64, error) {
+	return only(c.ShardIDs(ctx, shard, 1))
+}
+
+// Sequence returns n values of a sequence that `idgen sequence create` made.
+func (c *Client) Sequence(ctx context.Context, name string, n int) ([]int64, error) {
+	if err := protocol.CheckName(name); err != nil {
+		return nil, err
+	}
+	return takeRuns[int64](ctx, c, n, protocol.OpSequence, []byte(name))
+}
+
+// NextInSequence returns one value of a sequence.
+func (c *Client) NextInSequence(ctx context.Context, name string) (int64, error) {
+	return only(c.Sequence(ctx, name, 1))
+}
+
+type number interface{ int64 | uint64 }
+
+func takeIDs[T number](ctx context.Context, c *Client, n int, after mark) ([]T, error) {
+	return collect(ctx, c, n, func(l limit, ids []T, count int) ([]T, error) {
+		runs, err := c.conn.askIDs(l, count, after)
+		if err != nil {
+			return nil, err
+		}
+		c.prefetched.drop() // those are lower
+		return expand(ids, runs)
+	})
+}
+
+func takeRuns[T number](ctx context.Context, c *Client, n int, op protocol.Op, body []byte) ([]T, error) {
+	return collect(ctx, c, n, func(l limit, values []T, count int) ([]T, error) {
+		runs, err := c.conn.askRuns(l, op, count, body)
+		if err != nil {
+			return nil, err
+		}
+		return expand(values, runs)
+	})
+}
+
+func expand[T number](values []T, runs []protocol.Run) ([]T, error) {
+	if last := runs[len(runs)-1].Last(); T(last) < 0 {
+		return nil, tooLarge(last)
+	}
+	for _, run := range runs {
+		values = slices.Grow(values, int(run.Length))
+		for i := range run.Length {
+			values = append(values, T(run.At(i)))
+		}
+	}
+	return values, nil
+}
+
+func signed(id uint64, err error) (int64, error) {
+	if id > math.MaxInt64 {
+		return 0, tooLarge(id)
+	}
+	return int64(id), err
+}
+
+func tooLarge(value uint64) error {
+	return fmt.Errorf("%d does not fit an int64; with --unsigned, use the calls whose names end in Uint64", value)
+}
+
+func negativeID(id int64) error {
+	return protocol.Errorf(protocol.BadRequest, "%d is negative, so not an ID; with --unsigned, use the calls whose names end in Uint64", id)
+}

@@ -1,0 +1,90 @@
+package idgen
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+
+	"example.com/idgen/protocol"
+)
+
+// UUID is an RFC 9562 UUID. It converts to the UUID types of other packages, as in uuid.UUID(u).
+type UUID [16]byte
+
+// String returns the usual form, such as 017f22e2-79b0-7cc3-98c4-dc0c0c07398f.
+func (u UUID) String() string {
+	digits := hex.EncodeToString(u[:])
+	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
+}
+
+// MarshalText makes a UUID a string in JSON.
+func (u UUID) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
+
+// ObjectID is a BSON ObjectID.
+type ObjectID [12]byte
+
+// String returns 24 hexadecimal digits.
+func (o ObjectID) String() string { return hex.EncodeToString(o[:]) }
+
+// MarshalText makes an ObjectID a string in JSON.
+func (o ObjectID) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UUID4 returns n random UUIDs.
+func (c *Client) UUID4(ctx context.Context, n int) ([]UUID, error) {
+	return takeFixed(ctx, c, n, protocol.OpUUID4, nil, len(UUID{}), appendArrays[UUID])
+}
+
+// UUID7 returns n time-ordered UUIDs.
+func (c *Client) UUID7(ctx context.Context, n int) ([]UUID, error) {
+	return takeFixed(ctx, c, n, protocol.OpUUID7, nil, len(UUID{}), appendArrays[UUID])
+}
+
+// ObjectIDs returns n ObjectIDs.
+func (c *Client) ObjectIDs(ctx context.Context, n int) ([]ObjectID, error) {
+	return takeFixed(ctx, c, n, protocol.OpObjectID, nil, len(ObjectID{}), appendArrays[ObjectID])
+}
+
+// Tokens returns n unguessable strings of 16 to 128 characters.
+// The alphabet is base62 (also if empty), base64url, base32, digits or printable.
+func (c *Client) Tokens(ctx context.Context, n, length int, alphabet string) ([]string, error) {
+	// The daemon judges whatever fits a request.
+	if length < 1 || length > math.MaxUint8 {
+		return nil, protocol.Errorf(protocol.BadRequest, "the token length is %d; use 16 to 128", length)
+	}
+	if len(alphabet) >= protocol.MaxRequestBody {
+		return nil, protocol.Errorf(protocol.BadRequest, "%.40q is not an alphabet's name; use one such as base62", alphabet)
+	}
+	return takeFixed(ctx, c, n, protocol.OpTokens, append([]byte{byte(length)}, alphabet...), length, appendTokens)
+}
+
+// takeFixed gathers n items of size bytes each.
+func takeFixed[T any](ctx context.Context, c *Client, n int, op protocol.Op, body []byte,
+	size int, unpack func(items []T, reply []byte, size int) []T,
+) ([]T, error) {
+	return collect(ctx, c, n, func(l limit, items []T, count int) ([]T, error) {
+		reply, err := c.conn.ask(l, op, count, body)
+		if err != nil {
+			return nil, err
+		}
+		if len(reply) == 0 || len(reply)%size != 0 || len(reply)/size > count {
+			return nil, c.conn.reject(fmt.Errorf("%d bytes are not 1 to %d items of %d bytes", len(reply), count, size))
+		}
+		return unpack(slices.Grow(items, len(reply)/size), reply, size), nil
+	})
+}
+
+func appendArrays[T UUID | ObjectID](items []T, reply []byte, size int) []T {
+	for ; len(reply) > 0; reply = reply[size:] {
+		items = append(items, T(reply))
+	}
+	return items
+}
+
+func appendTokens(tokens []string, reply []byte, size int) []string {
+	for text := string(reply); text != ""; text = text[size:] {
+		tokens = append(tokens, text[:size])
+	}
+	return tokens
+}
