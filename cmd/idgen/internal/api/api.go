@@ -1,0 +1,109 @@
+// Package api calls the daemon's HTTP routes on its Unix socket.
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"syscall"
+	"time"
+
+	"example.com/idgen/protocol"
+)
+
+// Client calls one daemon. It does not retry.
+type Client struct {
+	Socket  string
+	Timeout time.Duration // of each call
+}
+
+// Refusal is an error that the daemon answered.
+type Refusal protocol.ErrorDetail
+
+func (r *Refusal) Error() string { return r.Code + ": " + r.Message }
+
+// Refused reports whether err is a refusal with the given status.
+func Refused(err error, status protocol.Status) bool {
+	var refusal *Refusal
+	return errors.As(err, &refusal) && refusal.Code == status.String()
+}
+
+// Get decodes the JSON at a path into reply.
+func (c Client) Get(ctx context.Context, path string, reply any) error {
+	return c.Call(ctx, http.MethodGet, path, nil, reply)
+}
+
+// Call sends request as JSON, unless it is nil, and decodes the answer into reply.
+func (c Client) Call(ctx context.Context, method, path string, request, reply any) error {
+	var body []byte
+	var err error
+	if request != nil {
+		if body, err = json.Marshal(request); err != nil {
+			return err
+		}
+	}
+	status, answer, err := c.exchange(ctx, method, path, body)
+	if err != nil {
+		return c.explain(err)
+	}
+	if status/100 == 2 && json.Unmarshal(answer, reply) == nil {
+		return nil
+	}
+	var refused protocol.ErrorReply
+	if json.Unmarshal(answer, &refused) == nil && refused.Error.Code != "" {
+		return (*Refusal)(&refused.Error)
+	}
+	return fmt.Errorf("%s answered HTTP %d with %.80q; check that this is idgen's socket", c.Socket, status, answer)
+}
+
+func (c Client) exchange(ctx context.Context, method, path string, body []byte) (status int, answer []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://idgen"+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	client := http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+		},
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	answer, err = io.ReadAll(response.Body)
+	return response.StatusCode, answer, err
+}
+
+func (c Client) explain(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no socket at %s; start `idgen serve`, or name its socket with --socket or %s",
+			c.Socket, protocol.SocketVariable)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("no daemon listens on %s; start `idgen serve`, and see its log for why it stopped", c.Socket)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("this user may not connect to %s; see the daemon's --socket-mode and --socket-group", c.Socket)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the daemon at %s did not answer within %v; see whether it is paused or overloaded, or raise --timeout",
+			c.Socket, c.Timeout)
+	}
+	// The URL is made up, so it would only mislead.
+	if wrapped := new(url.Error); errors.As(err, &wrapped) {
+		err = wrapped.Err
+	}
+	return fmt.Errorf("calling the daemon at %s: %w", c.Socket, err)
+}

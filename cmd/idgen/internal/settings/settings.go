@@ -1,0 +1,185 @@
+// Package settings gathers the daemon's settings from flags, IDGEN_* variables and
+// a TOML file, in that order of precedence, and remembers where each came from.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"example.com/idgen/cmd/idgen/internal/input"
+	"example.com/idgen/daemon"
+)
+
+const (
+	variablePrefix = "IDGEN_"
+	configName     = "config"
+)
+
+// injected matches the variables that Kubernetes makes for any Service whose name starts with idgen.
+var injected = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)?)$`)
+
+// entry is one setting as somebody wrote it.
+type entry struct {
+	name  string
+	text  string
+	place string
+	array bool
+}
+
+// Settings is what Load found.
+type Settings struct {
+	Config   daemon.Config
+	Warnings []string
+	places   map[string]string
+}
+
+// Define adds --config and a flag for each named setting, or for all if none is named.
+func Define(flags *pflag.FlagSet, only ...string) {
+	flags.String(configName, "", "a TOML `file` of settings, under the names of serve's flags")
+	defaults := daemon.DefaultConfig()
+	for _, s := range table(&defaults) {
+		if len(only) > 0 && !slices.Contains(only, s.name) {
+			continue
+		}
+		_, isSwitch := s.field.(*bool)
+		flag := flags.VarPF(&flagText{text: s.String(), isSwitch: isSwitch}, s.name, "", s.usage)
+		if isSwitch {
+			flag.NoOptDefVal = "true"
+		}
+	}
+}
+
+// flagText keeps a flag as it was typed, so that one parser reads all three sources.
+type flagText struct {
+	text     string
+	isSwitch bool
+}
+
+func (f *flagText) String() string { return f.text }
+
+func (f *flagText) Set(text string) error {
+	f.text = text
+	return nil
+}
+
+func (f *flagText) Type() string {
+	if f.isSwitch {
+		return "bool"
+	}
+	return "value"
+}
+
+// Load reads the parsed flags that Define added, the environment, and the file that either names.
+// Its errors are of type *daemon.ConfigError.
+func Load(flags *pflag.FlagSet, environ []string) (*Settings, error) {
+	s := &Settings{Config: daemon.DefaultConfig(), places: map[string]string{}}
+	if err := s.load(flags, environ); err != nil {
+		return nil, &daemon.ConfigError{Err: err}
+	}
+	return s, nil
+}
+
+func (s *Settings) load(flags *pflag.FlagSet, environ []string) error {
+	entries, err := s.readVariables(environ)
+	if err != nil {
+		return err
+	}
+	flags.Visit(func(flag *pflag.Flag) {
+		entries = append(entries, entry{name: flag.Name, text: flag.Value.String(), place: "--" + flag.Name})
+	})
+	var config entry
+	for _, e := range entries {
+		if e.name == configName {
+			config = e
+		}
+	}
+	if config.text != "" {
+		inFile, err := readFile(config)
+		if err != nil {
+			return err
+		}
+		entries = append(inFile, entries...)
+	}
+	var faults []error
+	for _, e := range entries {
+		if err := s.apply(e); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", e.place, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (s *Settings) apply(e entry) error {
+	for _, target := range table(&s.Config) {
+		if target.name != e.name {
+			continue
+		}
+		if _, isList := target.field.(list); e.array && !isList {
+			return errors.New("this takes one value, not an array: leave out the brackets")
+		}
+		s.places[e.name] = e.place
+		return target.set(strings.TrimSpace(e.text))
+	}
+	return nil
+}
+
+// readVariables refuses a misspelled variable, but only warns of other unknown ones: the environment is shared.
+func (s *Settings) readVariables(environ []string) ([]entry, error) {
+	known := append(names(), configName)
+	var entries []entry
+	for _, pair := range environ {
+		variable, text, _ := strings.Cut(pair, "=")
+		suffix, ours := strings.CutPrefix(variable, variablePrefix)
+		if text = strings.TrimSpace(text); !ours || text == "" || injected.MatchString(variable) {
+			continue
+		}
+		name := Normalize(suffix)
+		if slices.Contains(known, name) {
+			entries = append(entries, entry{name: name, text: text, place: variable})
+			continue
+		}
+		if meant := input.Misspelled(name, known); meant != "" {
+			return nil, fmt.Errorf("%s is not a setting; did you mean %s?", variable, variableOf(meant))
+		}
+		warning := variable + " is not a setting, and is ignored"
+		if meant := input.Nearest(name, known); meant != "" {
+			warning += "; did you mean " + variableOf(meant) + "?"
+		}
+		s.Warnings = append(s.Warnings, warning)
+	}
+	return entries, nil
+}
+
+// Locate rewrites a *daemon.ConfigError to name the flag, variable or line that set what is at fault.
+// It returns other errors as they are.
+func (s *Settings) Locate(err error) error {
+	var fault *daemon.ConfigError
+	if !errors.As(err, &fault) || fault.Setting == "" {
+		return err
+	}
+	place, set := s.places[fault.Setting]
+	if !set {
+		place = "--" + fault.Setting + " (not set)"
+	}
+	return &daemon.ConfigError{Err: fmt.Errorf("%s: %w", place, fault.Err)}
+}
+
+// Normalize returns a name as flags spell it: lease_ttl and LEASE_TTL are lease-ttl.
+func Normalize(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
+
+func variableOf(name string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+func names() []string {
+	var names []string
+	for _, s := range table(&daemon.Config{}) {
+		names = append(names, s.name)
+	}
+	return names
+}

@@ -1,0 +1,119 @@
+package settings
+
+import (
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/idgen/cmd/idgen/internal/input"
+	"example.com/idgen/daemon"
+)
+
+// setting ties a name to the field of a daemon.Config that it sets.
+// A word of usage in backquotes names the value in the help.
+type setting struct {
+	name  string
+	field any
+	usage string
+}
+
+// list is a field that a file may give as an array.
+type list struct{ text *string }
+
+func table(c *daemon.Config) []setting {
+	return []setting{
+		{"socket", &c.Socket, "`path` of the Unix socket (default /run/idgen.sock)"},
+		{"socket-mode", &c.SocketMode, "the socket's permissions, as an octal `mode`"},
+		{"socket-group", &c.SocketGroup, "the `group` that owns the socket"},
+		{"state-dir", &c.StateDir, "the state `folder` (default $STATE_DIRECTORY, else the user's state folder)"},
+		{"store", &c.Store, "the `store`: consul or local (default consul if --consul is set, else local)"},
+		{"consul", &c.Consul, "Consul's `address` (default $CONSUL_HTTP_ADDR, else the local agent)"},
+		{"consul-prefix", &c.ConsulPrefix, "the `prefix` of the fleet's keys in Consul"},
+		{"layout", list{&c.Layout}, "the `layout`: a preset, or fields such as time:41,machine:10,counter:12"},
+		{"epoch", &c.Epoch, "the `time` of tick 0: a date, RFC 3339 or Unix ms (default 2026-01-01)"},
+		{"tick", &c.Tick, "the `duration` of a tick, 1ms to 1s (default the layout's)"},
+		{"unsigned", &c.Unsigned, "let IDs use the sign bit"},
+		{"machines", list{&c.Machines}, "the machine `numbers` to claim one from, such as 37 or 0-255 (default all)"},
+		{"shards", list{&c.Shards}, "the `shards` that this host serves, such as 0-99,200"},
+		{"workers", &c.Workers, "the `number` of rings (default all that the layout has)"},
+		{"lease-ttl", &c.LeaseTTL, "the `duration` of a lease, which bounds serving without Consul"},
+		{"max-age", &c.MaxAge, "the `duration` by which an ID's time may lag the clock"},
+		{"max-wait", &c.MaxWait, "the longest `duration` that a request waits"},
+		{"clock-tolerance", &c.ClockTolerance, "the longest `duration` of a step back of the clock to serve through"},
+		{"spread", &c.Spread, "vary the counter's start in quiet ticks, so that id % n is even"},
+		{"http", &c.HTTP, "a TCP `address` for health and metrics, such as 127.0.0.1:8080"},
+		{"http-ids", &c.HTTPIDs, "issue values on the TCP address too"},
+		{"http-token-file", &c.HTTPTokenFile, "a `file` with the bearer token that /v1 requires on TCP"},
+		{"pprof", &c.Pprof, "serve /debug/pprof/ on the socket, to root and the daemon's user"},
+		{"max-connections", &c.MaxConnections, "the highest `number` of open connections"},
+		{"log-level", &c.LogLevel, "the lowest `level` to log: debug, info, warn or error"},
+		{"log-format", &c.LogFormat, "the log's `format`: json, text, or auto for text on a terminal"},
+	}
+}
+
+// set reads text into the setting's field. Whether the value makes sense is for daemon.Config.Check to say.
+func (s setting) set(text string) (err error) {
+	switch field := s.field.(type) {
+	case *string:
+		*field = text
+	case list:
+		*field.text = text
+	case *time.Duration:
+		*field, err = input.ParseDuration(text)
+	case *bool:
+		*field, err = parseBool(text)
+	case *fs.FileMode:
+		*field, err = parseMode(text)
+	case *int:
+		if *field, err = strconv.Atoi(text); err != nil {
+			err = fmt.Errorf("%.80q is not a whole number: write digits alone, such as 8", text)
+		}
+	}
+	return err
+}
+
+// String returns the field's value as set reads it, or "" for a zero value.
+func (s setting) String() string {
+	switch field := s.field.(type) {
+	case *string:
+		return *field
+	case list:
+		return *field.text
+	case *time.Duration:
+		if *field != 0 {
+			return input.FormatDuration(*field)
+		}
+	case *bool:
+		if *field {
+			return "true"
+		}
+	case *fs.FileMode:
+		return fmt.Sprintf("%04o", uint32(*field))
+	case *int:
+		if *field != 0 {
+			return strconv.Itoa(*field)
+		}
+	}
+	return ""
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.80q is not a switch: write true or false", text)
+}
+
+func parseMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 9)
+	// Requiring the owner's rights also catches a mode that YAML turned into decimal, such as 432.
+	if err != nil || mode&0o600 != 0o600 {
+		return 0, fmt.Errorf("%.80q is not a mode that lets the owner read and write: write it in octal, such as 0660", text)
+	}
+	return fs.FileMode(mode), nil
+}
