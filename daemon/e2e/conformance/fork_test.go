@@ -1,0 +1,32 @@
+package conformance
+
+var forkScripts = []script{
+	{"leaves buffer and connection to the parent after a fork", func(s *scene) {
+		s.reopen(forever, forever)
+		s.send("repeat 2 next")
+		parent := s.accept().expect(ids(1)).send(run(1, 1)).expect(ids(2)).send(run(2, 2))
+		s.answer().is(1, 2)
+
+		s.forkNext(100)
+
+		s.do("next").is(3)
+		s.send("take 1")
+		parent.expect(ids(1)).send(run(200, 1))
+		s.answer().is(200)
+	}},
+	{"works in a child forked while a thread was in a call", func(s *scene) {
+		s.background("next")
+		s.accept().expect(ids(1))
+		s.forkNext(100)
+	}},
+}
+
+// forkNext expects a child to get its ID over a connection of its own.
+func (s *scene) forkNext(id uint64) {
+	s.t.Helper()
+	s.send("fork next")
+	child := s.accept()
+	child.read()
+	child.send(run(id, 1))
+	s.answer().is(id)
+}
