@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+import asyncio
+from contextlib import closing
+from typing import TypeVar
+from uuid import UUID
+
+from . import _calls
+from ._base import BaseClient
+from ._calls import Call, IdCall
+from ._deadline import Deadline
+from ._errors import Error
+from ._turns import Turns, wake
+from ._values import Decoded, Info, Key
+from ._wire import Op
+
+T = TypeVar("T")
+
+
+class AsyncClient(BaseClient[Turns]):
+    """An asyncio client. Share one between tasks, also those of different event loops."""
+
+    @staticmethod
+    def _new_lock() -> Turns:
+        return Turns()
+
+    async def next(self) -> int:
+        """Return one ID, above every ID that this client has returned."""
+        id = self._prefetched()
+        return (await self._run(IdCall(1, prefetch=True)))[0] if id is None else id
+
+    async def take(self, n: int) -> list[int]:
+        """Return n rising IDs."""
+        return await self._run(IdCall(n))
+
+    async def after(self, id: int) -> int:
+        """Return an ID above the given one, which may come from any host."""
+        return (await self._run(IdCall(1, id)))[0]
+
+    async def next_in_shard(self, shard: int) -> int:
+        """Return one ID that carries the given shard."""
+        return (await self.shard_ids(shard, 1))[0]
+
+    async def shard_ids(self, shard: int, n: int) -> list[int]:
+        """Return n IDs that carry the given shard."""
+        return await self._run(_calls.shard_ids(shard, n))
+
+    async def next_in_sequence(self, name: str) -> int:
+        """Return the next value of a sequence."""
+        return (await self.sequence(name, 1))[0]
+
+    async def sequence(self, name: str, n: int) -> list[int]:
+        """Return n values of a sequence."""
+        return await self._run(_calls.sequence(name, n))
+
+    async def key(self, pool: str) -> Key:
+        """Return one short key from a pool."""
+        return (await self.keys(pool, 1))[0]
+
+    async def keys(self, pool: str, n: int) -> list[Key]:
+        """Return n short keys from a pool."""
+        return await self._run(_calls.keys(pool, n))
+
+    async def uuid4(self) -> UUID:
+        """Return one random UUID."""
+        return (await self.uuid4s(1))[0]
+
+    async def uuid4s(self, n: int) -> list[UUID]:
+        """Return n random UUIDs."""
+        return await self._run(_calls.uuids(Op.UUID4, n))
+
+    async def uuid7(self) -> UUID:
+        """Return one time-ordered UUID."""
+        return (await self.uuid7s(1))[0]
+
+    async def uuid7s(self, n: int) -> list[UUID]:
+        """Return n time-ordered UUIDs."""
+        return await self._run(_calls.uuids(Op.UUID7, n))
+
+    async def object_id(self) -> str:
+        """Return one BSON ObjectID, as 24 hex digits."""
+        return (await self.object_ids(1))[0]
+
+    async def object_ids(self, n: int) -> list[str]:
+        """Return n BSON ObjectIDs, as 24 hex digits each."""
+        return await self._run(_calls.object_ids(n))
+
+    async def token(self, *, length: int = 32, alphabet: str | None = None) -> str:
+        """Return one unguessable token, in base62 unless another alphabet is named."""
+        return (await self.tokens(1, length=length, alphabet=alphabet))[0]
+
+    async def tokens(self, n: int, *, length: int = 32, alphabet: str | None = None) -> list[str]:
+        """Return n unguessable tokens, in base62 unless another alphabet is named."""
+        return await self._run(_calls.tokens(n, length, alphabet))
+
+    async def info(self) -> Info:
+        """Return the daemon's state and layout."""
+        self._info = info = (await self._run(_calls.info()))[0]
+        return info
+
+    async def decode(self, id: int) -> Decoded:
+        """Take an ID apart by the daemon's layout, which is asked for once."""
+        return (self._info or await self.info()).decode(id)
+
+    async def aclose(self) -> None:
+        """Drop the connection, once no call is using it. A later call connects again."""
+        session = self._own_session()
+        await session.lock.acquire()
+        session.clear()
+        session.lock.release()
+
+    async def __aenter__(self) -> AsyncClient:
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        await self.aclose()
+
+    async def _run(self, call: Call[T]) -> list[T]:
+        deadline = Deadline(self.socket, self._timeout)
+        while True:
+            try:
+                await self._attempt(call, deadline)
+                return call.items
+            except Error as error:
+                pause = deadline.pause_after(error)
+            await asyncio.sleep(pause)
+
+    async def _attempt(self, call: Call[T], deadline: Deadline) -> None:
+        session = self._own_session()
+        while not await session.lock.acquire(timeout=deadline.left()):
+            pass
+        try:
+            with closing(session.fill(call, deadline.path, self._max_age)) as waits:
+                for connection in waits:
+                    await _readable(connection.fileno(), deadline.left())
+        finally:
+            session.lock.release()
+
+
+async def _readable(fd: int, timeout: float) -> None:
+    loop = asyncio.get_running_loop()
+    woken = loop.create_future()
+    loop.add_reader(fd, wake, woken)
+    timer = loop.call_later(timeout, wake, woken)
+    try:
+        await woken
+    finally:
+        timer.cancel()
+        loop.remove_reader(fd)

@@ -1,0 +1,154 @@
+"""The driver that daemon/e2e/conformance/README.md describes."""
+
+import asyncio
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import idgen
+
+
+def unix_ms(time):
+    return round(time.timestamp() * 1000) if time else 0
+
+
+def each(form):
+    return lambda items: [form(item) for item in items]
+
+
+def one(id):
+    return [id]
+
+
+def fields(decoded):
+    return [unix_ms(decoded.time), *(f"{name}={value}" for name, value in decoded.fields.items())]
+
+
+def settings(timeout_ms, max_age_ms, socket=None):
+    return {"socket": socket, "timeout": int(timeout_ms) / 1000, "max_age": int(max_age_ms) / 1000}
+
+
+# Each command's call, and how its result is printed.
+CALLS = {
+    "next": (lambda c: c.next(), one),
+    "after": (lambda c, id: c.after(int(id)), one),
+    "take": (lambda c, n: c.take(int(n)), list),
+    "shard": (lambda c, shard, n: c.shard_ids(int(shard), int(n)), list),
+    "sequence": (lambda c, name, n: c.sequence(name, int(n)), list),
+    "keys": (lambda c, pool, n: c.keys(pool, int(n)), each(lambda k: f"{k}@{unix_ms(k.expires)}")),
+    "uuid4": (lambda c, n: c.uuid4s(int(n)), list),
+    "uuid7": (lambda c, n: c.uuid7s(int(n)), list),
+    "objectid": (lambda c, n: c.object_ids(int(n)), list),
+    "tokens": (
+        lambda c, n, length, name: c.tokens(
+            int(n), length=int(length), alphabet=None if name == "-" else name
+        ),
+        list,
+    ),
+    "info": (lambda c: c.info(), lambda info: ["\t".join(map("=".join, info.raw.items()))]),
+    "decode": (lambda c, id: c.decode(int(id)), fields),
+}
+
+KINDS = {
+    idgen.BadRequestError: "BAD_REQUEST",
+    idgen.UnsupportedError: "UNSUPPORTED",
+    idgen.NotFoundError: "NOT_FOUND",
+    idgen.NoLeaseError: "NO_LEASE",
+    idgen.ClockError: "CLOCK",
+    idgen.BusyError: "BUSY",
+    idgen.StoreError: "STORE",
+    idgen.ExhaustedError: "EXHAUSTED",
+    idgen.BlockedError: "BLOCKED",
+    idgen.ConnectError: "CONNECTION",
+    idgen.DeadlineError: "TIMEOUT",
+    idgen.ProtocolError: "PROTOCOL",
+    ValueError: "ARGUMENT",
+}
+
+
+def print_values(values):
+    print(" ".join(["ok", *map(str, values)]), flush=True)
+
+
+def print_error(error):
+    print("error", KINDS.get(type(error)) or error.code, *str(error).split(), flush=True)
+
+
+def joined(lists):
+    return [word for values in lists for word in ["/", *values]][1:]
+
+
+class Blocking:
+    def __init__(self):
+        self.client = idgen.Client()
+
+    def main(self):
+        for line in sys.stdin:
+            self.answer(*line.rstrip("\n").split(" "))
+
+    def answer(self, command, *words):
+        if command == "fork":
+            if pid := os.fork():
+                os.waitpid(pid, 0)
+                return
+            self.answer(*words)
+            os._exit(0)
+        try:
+            print_values(self.run(command, *words))
+        except (idgen.Error, ValueError) as error:
+            print_error(error)
+
+    def run(self, command, *words):
+        if command == "repeat":
+            return [value for _ in range(int(words[0])) for value in self.run(*words[1:])]
+        if command == "parallel":
+            with ThreadPoolExecutor(int(words[0])) as pool:
+                return joined(pool.map(lambda _: self.run(*words[1:]), range(int(words[0]))))
+        if command == "background":
+            threading.Thread(target=self.run, args=words, daemon=True).start()
+            return []
+        if command == "open":
+            self.client.close()
+            self.client = idgen.Client(**settings(*words))
+            return []
+        call, show = CALLS[command]
+        return show(call(self.client, *words))
+
+
+class Async:
+    def __init__(self):
+        self.client = idgen.AsyncClient()
+        self.background = []
+
+    async def main(self):
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            try:
+                print_values(await self.run(*line.rstrip("\n").split(" ")))
+            except (idgen.Error, ValueError) as error:
+                print_error(error)
+
+    async def run(self, command, *words):
+        if command == "repeat":
+            return [value for _ in range(int(words[0])) for value in await self.run(*words[1:])]
+        if command == "parallel":
+            return joined(
+                await asyncio.gather(*(self.run(*words[1:]) for _ in range(int(words[0]))))
+            )
+        if command == "background":
+            self.background.append(asyncio.gather(self.run(*words), return_exceptions=True))
+            return []
+        if command == "open":
+            await self.client.aclose()
+            self.client = idgen.AsyncClient(**settings(*words))
+            return []
+        call, show = CALLS[command]
+        return show(await call(self.client, *words))
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(encoding="utf-8")
+    if sys.argv[1:] == ["async"]:
+        asyncio.run(Async().main())
+    else:
+        Blocking().main()

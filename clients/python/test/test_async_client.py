@@ -1,0 +1,50 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from fake_daemon import PATIENCE, DaemonTestCase
+
+import idgen
+
+
+class AsyncClientTest(DaemonTestCase):
+    def setUp(self):
+        super().setUp()
+        self.client = idgen.AsyncClient(self.path, timeout=PATIENCE)
+
+    def test_cancelling_the_asker_and_those_queued_behind_it(self):
+        async def scenario():
+            self.daemon.answering.clear()
+            tasks = [asyncio.create_task(self.client.next()) for _ in range(100)]
+            await asyncio.to_thread(self.await_request)
+            for task in tasks[::2]:
+                task.cancel()
+            self.daemon.answering.set()
+            return await asyncio.gather(*tasks, return_exceptions=True)
+
+        results = asyncio.run(scenario())
+        self.assertEqual({type(result) for result in results[::2]}, {asyncio.CancelledError})
+        ids = results[1::2]
+        self.assertEqual(ids, sorted(set(ids)))
+        self.assertNotIn(1, ids, "the abandoned reply")
+        self.assertEqual(self.daemon.connections, 2)
+
+    def test_one_client_serves_successive_and_simultaneous_loops(self):
+        async def crowd():
+            return await asyncio.gather(*(self.client.take(1) for _ in range(25)))
+
+        with ThreadPoolExecutor(4) as pool:
+            crowds = list(pool.map(lambda _: asyncio.run(crowd()), range(12)))
+        self.assertEqual(sorted(id for ids in crowds for [id] in ids), list(range(1, 301)))
+        self.assertEqual(self.daemon.connections, 1)
+
+    def test_queued_calls_time_out_and_leave_the_client_usable(self):
+        client = idgen.AsyncClient(self.path, timeout=1)
+
+        async def scenario():
+            self.daemon.answering.clear()
+            calls = (client.next() for _ in range(10))
+            errors = await asyncio.gather(*calls, return_exceptions=True)
+            self.assertEqual({type(error) for error in errors}, {idgen.DeadlineError})
+            await asyncio.wait_for(client.aclose(), PATIENCE)  # needs the lock
+
+        asyncio.run(scenario())

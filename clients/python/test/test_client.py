@@ -1,0 +1,108 @@
+import os
+import pathlib
+import pickle
+import signal
+import threading
+import uuid
+from datetime import datetime, timezone
+from unittest import mock
+
+from fake_daemon import PATIENCE, DaemonTestCase
+
+import idgen
+
+
+class ClientTest(DaemonTestCase):
+    def setUp(self):
+        super().setUp()
+        self.client = idgen.Client(pathlib.Path(self.path), timeout=PATIENCE)
+        self.addCleanup(self.client.close)
+
+    def test_single_values_have_python_types(self):
+        self.daemon.replies = {
+            5: (0, (1_798_761_600_266).to_bytes(8, "big") + b"x7-Qa_\n"),
+            6: (0, bytes([4] * 16)),
+            7: (0, bytes([7] * 16)),
+            8: (0, bytes([0xAB] * 12)),
+            9: (0, b"t" * 16),
+        }
+        expires = datetime(2027, 1, 1, microsecond=266_000, tzinfo=timezone.utc)
+        self.assertEqual(self.client.key("links"), idgen.Key("x7-Qa_", expires))
+        self.assertEqual(self.client.uuid4(), uuid.UUID("04" * 16))
+        self.assertEqual(self.client.uuid7(), uuid.UUID("07" * 16))
+        self.assertEqual(self.client.object_id(), "ab" * 12)
+        self.assertEqual(self.client.token(length=16), "t" * 16)
+        self.assertEqual(self.client.next_in_shard(3), 1)
+        self.assertEqual(self.client.next_in_sequence("orders"), 2)
+
+    def test_info_is_typed(self):
+        lines = "ready=true machine=0 layout=time:37,counter:8 epoch_ms=0 tick_ms=10 unsigned=false"
+        self.daemon.replies[1] = 0, lines.replace(" ", "\n").encode()
+        info = self.client.info()
+        self.assertEqual((info.ready, info.machine, info.unsigned), (True, 0, False))
+        self.assertEqual(info.layout, {"time": 37, "counter": 8})
+        self.assertEqual(info.tick.total_seconds(), 0.01)
+
+    def test_next_id_can_be_named_by_a_migration(self):
+        self.assertEqual(
+            (idgen.next_id.__module__, idgen.next_id.__qualname__), ("idgen", "next_id")
+        )
+        with mock.patch.dict(os.environ, IDGEN_SOCKET=self.path):  # set after the import
+            self.assertEqual(idgen.next_id(), 1)
+
+    def test_bad_arguments_are_refused_before_connecting(self):
+        for error, call in [
+            (ValueError, lambda: self.client.take(-1)),
+            (TypeError, lambda: self.client.take(1.5)),
+            (ValueError, lambda: self.client.after(-1)),
+            (ValueError, lambda: self.client.after(2**64)),
+            (TypeError, lambda: self.client.after(float(2**60))),
+            (ValueError, lambda: self.client.next_in_shard(2**32)),
+            (TypeError, lambda: self.client.next_in_sequence(7)),
+            (ValueError, lambda: idgen.Client(timeout=0)),
+            (ValueError, lambda: idgen.Client(max_age=float("nan"))),
+        ]:
+            self.assertRaises(error, call)
+        self.assertEqual(self.daemon.connections, 0)
+
+    def test_errors_fit_the_builtin_classes_and_survive_pickling(self):
+        self.daemon.replies[4] = 3, b"no such sequence"
+        with self.assertRaises(idgen.NotFoundError) as caught:
+            self.client.next_in_sequence("absent")
+        copy = pickle.loads(pickle.dumps(caught.exception))
+        self.assertEqual(
+            (type(copy), str(copy)), (idgen.NotFoundError, "NOT_FOUND: no such sequence")
+        )
+        with self.assertRaisesRegex(ConnectionError, "absent.*IDGEN_SOCKET"):
+            idgen.Client(self.path + ".absent", timeout=0.5).next()
+        self.daemon.answering.clear()
+        with self.assertRaises(TimeoutError):
+            idgen.Client(self.path, timeout=0.05).next()
+
+    def test_reply_to_an_interrupted_call_is_not_handed_on(self):
+        def interrupt():
+            self.await_request()
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+        previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGUSR1, previous)
+        self.daemon.answering.clear()
+        with self.assertRaises(KeyboardInterrupt):
+            threading.Thread(target=interrupt).start()
+            self.client.next()
+        self.daemon.answering.set()
+        self.assertEqual(self.client.next(), 2)
+
+    def test_a_retrying_call_does_not_hold_up_others(self):
+        self.daemon.replies[4] = 7, b"the store is away"
+        stuck = threading.Thread(target=self.client.next_in_sequence, args=["orders"])
+        stuck.start()
+        self.await_request()
+        self.assertEqual(self.client.next(), 1)
+        self.daemon.replies.clear()
+        stuck.join()
+
+    def test_a_closed_client_connects_again(self):
+        self.client.next()
+        self.client.close()
+        self.assertEqual((self.client.next(), self.daemon.connections), (2, 2))
