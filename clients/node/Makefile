@@ -1,0 +1,23 @@
+.PHONY: driver bench test lint
+
+driver: build/driver
+bench: build/bench
+
+build/driver build/bench: build/%: dist/index.js
+	@mkdir -p build
+	@printf '#!/bin/sh\nexec node "$$(dirname "$$0")/../test/$*.mjs" "$$@"\n' >$@
+	@chmod +x $@
+
+test: dist/index.js
+	node --test test/*.test.mjs
+
+lint: node_modules/.package-lock.json
+	node_modules/.bin/tsc --noEmit
+	node_modules/.bin/eslint --max-warnings 0
+	node_modules/.bin/prettier --check src test *.json *.mjs
+
+dist/index.js: $(wildcard src/*.ts) tsconfig.json node_modules/.package-lock.json
+	node_modules/.bin/tsc
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --include=dev --ignore-scripts

@@ -1,0 +1,237 @@
+import * as check from "./arguments.js";
+import { Deadline, type Task } from "./deadline.js";
+import { Prefetcher } from "./prefetcher.js";
+import { Session } from "./session.js";
+import { decode, type Decoded, type Info, type Key } from "./values.js";
+import * as wire from "./wire.js";
+import { Op } from "./wire.js";
+
+export interface ClientOptions {
+  /** The daemon's socket. By default IDGEN_SOCKET, else /run/idgen.sock. */
+  socket?: string | undefined;
+  /** How long a call may take, redials and retries included. 5000 by default. */
+  timeoutMs?: number | undefined;
+  /** How long prefetched IDs stay usable. 10 by default; 0 turns prefetch off. */
+  maxAgeMs?: number | undefined;
+}
+
+export interface CallOptions {
+  /** Ends the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface TokenOptions extends CallOptions {
+  /** 16 to 128 characters; 32 by default. */
+  length?: number | undefined;
+  /** base62 (the default), base64url, base32, digits or printable. */
+  alphabet?: string | undefined;
+}
+
+/** A client of the idgen daemon. It connects on first use, and never keeps an idle process alive. */
+export class Client {
+  readonly #session: Session;
+  readonly #prefetcher?: Prefetcher;
+  readonly #timeoutMs: number;
+  #info?: Info;
+  #calls = 0;
+  #closing = false;
+
+  constructor(options: ClientOptions = {}) {
+    if (typeof options !== "object") {
+      throw new TypeError("options must be an object, as in new Client({ socket: path })");
+    }
+    const { socket, timeoutMs = 5000, maxAgeMs = 10 } = options;
+    if (socket !== undefined && typeof socket !== "string") {
+      throw new TypeError("socket must be a path, as a string");
+    }
+    if (typeof timeoutMs !== "number" || !(timeoutMs > 0)) {
+      throw new RangeError(`timeoutMs must be a number above 0, not ${timeoutMs}`);
+    }
+    if (typeof maxAgeMs !== "number" || !(maxAgeMs >= 0)) {
+      throw new RangeError(`maxAgeMs must be a number, 0 or more, not ${maxAgeMs}`);
+    }
+    this.#session = new Session(socket);
+    this.#timeoutMs = timeoutMs;
+    if (maxAgeMs > 0) this.#prefetcher = new Prefetcher(this.#session, maxAgeMs);
+  }
+
+  /** The path that the client dials. */
+  get socket(): string {
+    return this.#session.path;
+  }
+
+  /** One ID, above every ID that this client has returned. */
+  next(options?: CallOptions): Promise<bigint> {
+    const prefetcher = this.#prefetcher;
+    if (!prefetcher) return one(this.take(1, options));
+    const id = options?.signal?.aborted ? undefined : prefetcher.pop();
+    if (id !== undefined) return Promise.resolve(id);
+    return this.#call(options, (deadline) => deadline.run(prefetcher.wait));
+  }
+
+  /** Like `next`, as a decimal string, which is how IDs belong in JSON. */
+  async nextString(options?: CallOptions): Promise<string> {
+    return (await this.next(options)).toString();
+  }
+
+  /** n rising IDs. */
+  take(n: number, options?: CallOptions): Promise<bigint[]> {
+    return this.#collect(n, options, (count) => this.#ids(count));
+  }
+
+  /** An ID above the given one, which may come from any host. */
+  async after(id: bigint | string, options?: CallOptions): Promise<bigint> {
+    const after = check.id(id);
+    return one(this.#collect(1, options, (count) => this.#ids(count, after)));
+  }
+
+  /** One ID that carries the given shard. */
+  nextInShard(shard: number, options?: CallOptions): Promise<bigint> {
+    return one(this.shardIds(shard, 1, options));
+  }
+
+  /** n IDs that carry the given shard. */
+  async shardIds(shard: number, n: number, options?: CallOptions): Promise<bigint[]> {
+    const body = Buffer.alloc(4);
+    body.writeUInt32BE(check.integer("shard", shard, 0, 2 ** 32 - 1));
+    return this.#items(Op.ShardIds, n, wire.numbers, options, body);
+  }
+
+  /** The next value of a sequence. */
+  nextInSequence(name: string, options?: CallOptions): Promise<bigint> {
+    return one(this.sequence(name, 1, options));
+  }
+
+  /** n values of a sequence. */
+  async sequence(name: string, n: number, options?: CallOptions): Promise<bigint[]> {
+    return this.#items(Op.Sequence, n, wire.numbers, options, check.name(name));
+  }
+
+  /** One short key from a pool. */
+  key(pool: string, options?: CallOptions): Promise<Key> {
+    return one(this.keys(pool, 1, options));
+  }
+
+  /** n short keys from a pool. */
+  async keys(pool: string, n: number, options?: CallOptions): Promise<Key[]> {
+    return this.#items(Op.Keys, n, wire.keys, options, check.name(pool));
+  }
+
+  /** One random UUID. */
+  uuid4(options?: CallOptions): Promise<string> {
+    return one(this.uuid4s(1, options));
+  }
+
+  /** n random UUIDs. */
+  uuid4s(n: number, options?: CallOptions): Promise<string[]> {
+    return this.#items(Op.Uuid4, n, wire.uuids, options);
+  }
+
+  /** One time-ordered UUID. */
+  uuid7(options?: CallOptions): Promise<string> {
+    return one(this.uuid7s(1, options));
+  }
+
+  /** n time-ordered UUIDs. */
+  uuid7s(n: number, options?: CallOptions): Promise<string[]> {
+    return this.#items(Op.Uuid7, n, wire.uuids, options);
+  }
+
+  /** One BSON ObjectID, as 24 hex digits. */
+  objectId(options?: CallOptions): Promise<string> {
+    return one(this.objectIds(1, options));
+  }
+
+  /** n BSON ObjectIDs, as 24 hex digits each. */
+  objectIds(n: number, options?: CallOptions): Promise<string[]> {
+    return this.#items(Op.ObjectId, n, wire.objectIds, options);
+  }
+
+  /** One unguessable token. */
+  token(options?: TokenOptions): Promise<string> {
+    return one(this.tokens(1, options));
+  }
+
+  /** n unguessable tokens. */
+  async tokens(n: number, options?: TokenOptions): Promise<string[]> {
+    const length = check.integer("length", options?.length ?? 32, 16, 128);
+    const body = Buffer.concat([Buffer.of(length), check.name(options?.alphabet ?? "")]);
+    const parse = (reply: Buffer, count: number) => wire.records(reply, count, length).map(String);
+    return this.#items(Op.Tokens, n, parse, options, body);
+  }
+
+  /** The daemon's state and layout. */
+  info(options?: CallOptions): Promise<Info> {
+    return one(this.#items(Op.Info, 1, (reply) => [wire.info(reply)], options));
+  }
+
+  /** Takes an ID apart by the daemon's layout, which is asked for once. */
+  async decode(id: bigint | string, options?: CallOptions): Promise<Decoded> {
+    options?.signal?.throwIfAborted();
+    return decode(check.id(id), (this.#info ??= await this.info(options)));
+  }
+
+  /** Drops the connection, once no call is using it. A later call connects again. */
+  close(): void {
+    this.#closing = this.#calls > 0;
+    if (this.#closing) return;
+    this.#prefetcher?.drop();
+    this.#session.disconnect();
+  }
+
+  #ids(count: number, after?: bigint): Task<bigint[]> {
+    return ({ resolve, reject }) =>
+      this.#session.askIds(count, after, {
+        resolve: (runs) => {
+          this.#prefetcher?.drop(); // they are lower than these
+          resolve(wire.expand(runs));
+        },
+        reject,
+      });
+  }
+
+  #items<T>(
+    op: Op,
+    n: number,
+    parse: wire.Parser<T[]>,
+    options?: CallOptions,
+    body?: Buffer,
+  ): Promise<T[]> {
+    return this.#collect(n, options, (count) => this.#session.ask(op, count, body, parse));
+  }
+
+  #collect<T>(
+    n: number,
+    options: CallOptions | undefined,
+    ask: (count: number) => Task<T[]>,
+  ): Promise<T[]> {
+    return this.#call(options, async (deadline) => {
+      check.integer("n", n, 0, 2 ** 32 - 1);
+      const items: T[] = [];
+      while (items.length < n) {
+        const count = Math.min(n - items.length, wire.MAX_COUNT);
+        for (const item of await deadline.run(ask(count))) items.push(item);
+      }
+      return items;
+    });
+  }
+
+  async #call<T>(
+    options: CallOptions | undefined,
+    work: (deadline: Deadline) => Promise<T>,
+  ): Promise<T> {
+    const deadline = new Deadline(this.socket, this.#timeoutMs, options?.signal);
+    this.#calls++;
+    try {
+      return await work(deadline);
+    } finally {
+      deadline.release();
+      this.#calls--;
+      if (this.#closing) this.close();
+    }
+  }
+}
+
+async function one<T>(items: Promise<T[]>): Promise<T> {
+  return (await items)[0] as T;
+}

@@ -1,0 +1,10 @@
+export { Client, type CallOptions, type ClientOptions, type TokenOptions } from "./client.js";
+export {
+  ConnectionError,
+  DaemonError,
+  IdgenError,
+  ProtocolError,
+  TimeoutError,
+  type StatusCode,
+} from "./errors.js";
+export { jsonReplacer, type Decoded, type Info, type Key } from "./values.js";

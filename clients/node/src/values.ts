@@ -1,0 +1,58 @@
+/** A short key from a pool. */
+export interface Key {
+  text: string;
+  /** When the pool may issue the key again; null is never. */
+  expires: Date | null;
+}
+
+/** What the daemon says about itself. */
+export interface Info {
+  version: string;
+  ready: boolean;
+  /** Why the daemon is not ready. */
+  reason: string;
+  machine: number | null;
+  /** The fields of an ID, from the highest bits to the lowest. */
+  layout: { name: string; bits: number }[];
+  epoch: Date;
+  tickMs: number;
+  maxAgeMs: number;
+  unsigned: boolean;
+  store: string;
+  /** Every line as the daemon sent it, those of newer daemons too. */
+  raw: Record<string, string>;
+}
+
+/** An ID taken apart. */
+export interface Decoded {
+  id: bigint;
+  time: Date;
+  /** Every field but the time, such as machine, thread and counter. */
+  fields: Record<string, number>;
+}
+
+/** Makes `JSON.stringify(value, jsonReplacer)` write each BigInt as a decimal string. */
+export function jsonReplacer(_key: string, value: unknown): unknown {
+  return typeof value === "bigint" ? value.toString() : value;
+}
+
+const LAST_MS = 253_402_300_799_000; // the end of the year 9999, where every layout ends
+
+export function fromUnixMs(ms: number): Date {
+  return new Date(Math.min(ms, LAST_MS));
+}
+
+export function decode(id: bigint, info: Info): Decoded {
+  let rest = id;
+  const values: [string, number][] = [];
+  for (const { name, bits } of [...info.layout].reverse()) {
+    values.unshift([name, Number(BigInt.asUintN(bits, rest))]);
+    rest >>= BigInt(bits);
+  }
+  if (rest !== 0n) {
+    const layout = info.raw.layout ?? "";
+    throw new RangeError(`${id} is wider than the layout ${layout}; it comes from another layout`);
+  }
+  const { time = 0, ...fields } = Object.fromEntries(values);
+  return { id, time: fromUnixMs(info.epoch.getTime() + time * info.tickMs), fields };
+}

@@ -1,0 +1,64 @@
+// The driver that daemon/e2e/conformance/README.md describes.
+
+import { createInterface } from "node:readline";
+import { Client, IdgenError } from "idgen";
+
+let client = new Client();
+
+const pairs = (object) => Object.entries(object).map((pair) => pair.join("="));
+
+const commands = {
+  open(timeoutMs, maxAgeMs, socket) {
+    client.close();
+    client = new Client({ socket, timeoutMs: +timeoutMs, maxAgeMs: +maxAgeMs });
+    return [];
+  },
+  next: async () => [await client.next()],
+  after: async (id) => [await client.after(id)],
+  take: (n) => client.take(+n),
+  shard: (shard, n) => client.shardIds(+shard, +n),
+  sequence: (name, n) => client.sequence(name, +n),
+  keys: async (pool, n) =>
+    (await client.keys(pool, +n)).map((key) => `${key.text}@${key.expires?.getTime() ?? 0}`),
+  uuid4: (n) => client.uuid4s(+n),
+  uuid7: (n) => client.uuid7s(+n),
+  objectid: (n) => client.objectIds(+n),
+  tokens: (n, length, alphabet) =>
+    client.tokens(+n, { length: +length, alphabet: alphabet === "-" ? undefined : alphabet }),
+  info: async () => [pairs((await client.info()).raw).join("\t")],
+  async decode(id) {
+    const { time, fields } = await client.decode(id);
+    return [time.getTime(), ...pairs(fields)];
+  },
+  async repeat(n, ...command) {
+    const results = [];
+    while (results.length < +n) results.push(await run(command));
+    return results.flat();
+  },
+  async parallel(n, ...command) {
+    const results = await Promise.all(Array.from({ length: +n }, () => run(command)));
+    return results.flatMap((values) => ["/", ...values]).slice(1);
+  },
+  background(...command) {
+    run(command).catch(() => {});
+    return [];
+  },
+};
+
+async function run([name, ...words]) {
+  return commands[name](...words);
+}
+
+function kind(error) {
+  if (error instanceof IdgenError) return error.code;
+  if (error instanceof RangeError || error instanceof TypeError) return "ARGUMENT";
+  throw error;
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  try {
+    console.log(["ok", ...(await run(line.split(" ")))].join(" "));
+  } catch (error) {
+    console.log(`error ${kind(error)} ${error.message.replace(/[\r\n]/g, " ")}`);
+  }
+}
