@@ -1,0 +1,7 @@
+shape: sidecar
+sidecar:
+  kind: Deployment
+  containers:
+    - name: app
+      image: localhost/pause:dev
+      securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}

@@ -1,0 +1,17 @@
+{{- define "idgen.name" -}}
+{{- contains "idgen" .Release.Name | ternary .Release.Name (printf "%s-idgen" .Release.Name) | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "idgen.selector" -}}
+app.kubernetes.io/name: idgen
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "idgen.metadata" -}}
+name: {{ include "idgen.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "idgen.selector" . | nindent 2 }}
+  app.kubernetes.io/managed-by: {{ .Release.Service }}
+  helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end }}

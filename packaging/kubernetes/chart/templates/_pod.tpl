@@ -1,0 +1,60 @@
+{{/* The pod template, in every shape. */}}
+{{- define "idgen.pod" -}}
+metadata:
+  labels:
+    {{- merge (include "idgen.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
+  {{- with .Values.podAnnotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- $placement := pick .Values "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
+  {{- if and (eq .Values.shape "daemonset") (not .Values.tolerations) }}
+  {{- $_ := set $placement "tolerations" (list (dict "operator" "Exists")) }}
+  {{- end }}
+  {{- range $field, $value := $placement }}
+  {{- if $value }}
+  {{- dict $field $value | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- if eq .Values.shape "http" }}
+  topologySpreadConstraints:
+    - topologyKey: kubernetes.io/hostname
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels:
+          {{- include "idgen.selector" . | nindent 10 }}
+  {{- end }}
+  {{- if eq .Values.shape "sidecar" }}
+  restartPolicy: {{ eq .Values.sidecar.kind "Job" | ternary "Never" "Always" }}
+  initContainers:
+    - {{ include "idgen.container" . | indent 6 | trim }}
+  containers:
+    {{- include "idgen.applications" . | nindent 4 }}
+  {{- else }}
+  automountServiceAccountToken: false
+  containers:
+    - {{ include "idgen.container" . | indent 6 | trim }}
+  {{- end }}
+  volumes:
+    {{- include "idgen.volumes" . | nindent 4 }}
+    {{- if and (eq .Values.shape "sidecar") .Values.sidecar.volumes }}
+    {{- toYaml .Values.sidecar.volumes | nindent 4 }}
+    {{- end }}
+{{- end }}
+
+{{/* The user's containers. They mount the folder: a mount of the socket itself goes stale when the daemon restarts. */}}
+{{- define "idgen.applications" -}}
+{{- $containers := deepCopy .Values.sidecar.containers -}}
+{{- if not $containers -}}
+{{- fail "shape is sidecar, but sidecar.containers is empty: list your application's containers there" -}}
+{{- end -}}
+{{- $variable := dict "name" "IDGEN_SOCKET" "value" "/run/idgen/idgen.sock" -}}
+{{- $mount := dict "name" "idgen-socket" "mountPath" "/run/idgen" "readOnly" true -}}
+{{- range $containers -}}
+{{- $_ := set . "env" (prepend (.env | default list) $variable) -}}
+{{- $_ := set . "volumeMounts" (prepend (.volumeMounts | default list) $mount) -}}
+{{- end -}}
+{{- toYaml $containers -}}
+{{- end }}

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Lints every shell script in the repository, the Helm chart and the alert rules.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=packaging/tools.sh
+source packaging/tools.sh
+
+need_shellcheck
+need_helm
+need_promtool
+
+# By name or by first line, since .ci/run and its like have no suffix.
+scripts=()
+while IFS= read -r -d '' file; do
+  [[ -f $file ]] || continue
+  if [[ $file == *.sh ]] || head -n 1 "$file" | grep -aqE '^#!.*[/ ](ba|da)?sh( |$)'; then
+    scripts+=("$file")
+  fi
+done < <(git ls-files -z --cached --others --exclude-standard)
+
+status=0
+echo "shellcheck: ${#scripts[@]} scripts"
+shellcheck --external-sources "${scripts[@]}" || status=1
+
+for values in packaging/kubernetes/chart/ci/*-values.yaml; do
+  echo "helm lint: $values"
+  helm lint --strict --quiet packaging/kubernetes/chart --values "$values" || status=1
+done
+
+promtool check rules --lint-fatal packaging/prometheus/alerts.yaml || status=1
+exit "$status"

@@ -1,0 +1,17 @@
+#!/bin/sh
+# /var/lib/idgen and its owner stay, even on a purge. The folder is how the
+# daemon notices that Consul went back in time, and with the embedded store it
+# is the only record of what was issued.
+set -e
+
+# After dpkg's plain "remove" the units stay enabled, like any other setting.
+case "$1" in
+  purge | 0)
+    rm -f /etc/systemd/system/multi-user.target.wants/idgen.service \
+      /etc/systemd/system/sockets.target.wants/idgen.socket
+    ;;
+esac
+
+if [ -d /run/systemd/system ]; then
+  systemctl daemon-reload || true
+fi

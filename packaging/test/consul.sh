@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Sourced by the suites that need Consul: one server that denies whatever a token does not allow.
+
+consul_master_token=00000000-0000-4000-8000-000000000001
+
+# start_consul ADDRESS [FLAG...] serves HTTP on port 8500 of loopback and ADDRESS, and sets consul_pid.
+start_consul() {
+  consul agent -dev -log-level info -bind 127.0.0.1 -client "127.0.0.1 $1" "${@:2}" -hcl '
+    disable_update_check = true
+    primary_datacenter = "dc1"
+    connect { enabled = false }
+    ports { dns = -1, grpc = -1, serf_wan = -1 }
+    acl {
+      enabled = true
+      default_policy = "deny"
+      tokens { master = "'$consul_master_token'", agent = "'$consul_master_token'" }
+    }' >/run/consul.log 2>&1 &
+  consul_pid=$!
+}
+
+# A frozen server is lost to its clients, yet comes back with its data. A restarted one would be a wipe.
+freeze_consul() { kill -STOP "$consul_pid"; }
+thaw_consul() { kill -CONT "$consul_pid"; }
+
+as_consul_master() { CONSUL_HTTP_TOKEN=$consul_master_token consul "$@"; }
+
+# load_policy FILE doubles as the wait for Consul to be ready.
+load_policy() { eventually as_consul_master acl policy create -name idgen -rules "@$1"; }
+
+# new_token prints a token that has idgen's policy and nothing else.
+new_token() { as_consul_master acl token create -policy-name idgen | awk '$1 == "SecretID:" { print $2 }'; }
+
+# numbers_locked prints how many machine numbers a session holds.
+numbers_locked() {
+  as_consul_master kv get -recurse -detailed idgen/machines/ | awk '$1 == "Session" && $2 != "-" { n++ } END { print n + 0 }'
+}

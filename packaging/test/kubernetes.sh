@@ -1,0 +1,197 @@
+#!/usr/bin/env bash
+# Inside box.sh: the image, the example manifests and the chart, on a real kubelet.
+set -euo pipefail
+source packaging/test/assert.sh
+source packaging/test/cluster.sh
+source packaging/test/consul.sh
+trap '(($? == 0)) || describe_cluster' EXIT
+
+chart=packaging/kubernetes/chart
+examples=packaging/kubernetes/examples
+http_token=$(openssl rand -hex 16)
+# The least that Consul allows, so that an outage outlasts it quickly.
+lease_seconds=10
+
+# The namespace apps enforces the restricted level; nodes allows hostPath.
+apps() { kubectl --namespace apps "$@"; }
+nodes() { kubectl --namespace nodes "$@"; }
+namespace_for() { if [[ $1 == *daemonset* ]]; then echo nodes; else echo apps; fi; }
+field() { "${@:2}" --output "jsonpath=$1"; }
+
+start_consul_with_tls() {
+  mkdir /run/tls
+  (cd /run/tls && consul tls ca create && consul tls cert create -server && consul tls cert create -cli) >/dev/null
+  start_consul "$node_address" -hcl '
+    ports { https = 8501 }
+    verify_incoming_https = true
+    ca_file = "/run/tls/consul-agent-ca.pem"
+    cert_file = "/run/tls/dc1-server-consul-0.pem"
+    key_file = "/run/tls/dc1-server-consul-0-key.pem"'
+}
+
+create_secrets() {
+  local token
+  token=$(new_token) &&
+    apps create secret generic idgen-consul --from-literal "token=$token" &&
+    apps create secret generic idgen-http --from-literal "token=$http_token" &&
+    nodes create secret generic idgen-consul --from-literal "token=$token" &&
+    nodes create secret generic consul-ca --from-file ca.crt=/run/tls/consul-agent-ca.pem &&
+    nodes create secret tls consul-client --cert /run/tls/dc1-cli-consul-0.pem --key /run/tls/dc1-cli-consul-0-key.pem
+}
+
+set_up() {
+  start_control_plane
+  start_containerd
+  start_consul_with_tls
+  require "the image builds" load_image idgen /run/work/1.0.0/image
+  require "the test's client image builds" load_image draw /run/work/images/draw
+  require "the test's pause image builds" load_image pause /run/work/images/pause
+  require "the API server starts" eventually kubectl get --raw /readyz
+  start_node
+  require "Consul accepts the packaged policy" load_policy packaging/consul/idgen-policy.hcl
+  require "there is a restricted namespace" new_namespace apps restricted
+  require "there is a privileged namespace" new_namespace nodes privileged
+  require "the Secrets are made" create_secrets
+  require "the node is ready" eventually kubectl wait node --all --for condition=Ready --timeout 0
+}
+
+inspect_image() {
+  local root
+  root=$(buildah --storage-driver vfs mount "$(buildah --storage-driver vfs from --pull-never localhost/idgen:dev)")
+  check "the image holds the binary, the root certificates and no other file" \
+    prints $'etc/ssl/certs/ca-certificates.crt\nusr/bin/idgen' sort <(find "$root" -type f -printf '%P\n')
+  check "its certificates are the public roots" mentions 'CN ?= ?ISRG Root X1' \
+    openssl storeutl -noout -text -certs "$root/etc/ssl/certs/ca-certificates.crt"
+  check "its user owns the folders that it writes" prints $'65532\n65532' stat --format %u "$root"/{run,var/lib}/idgen
+}
+
+dry_run() { kubectl --namespace "$1" apply --dry-run=server --validate=strict --warnings-as-errors --filename "$2"; }
+dry_run_chart() { helm template trial "$chart" --namespace "$1" "${@:2}" | dry_run "$1" -; }
+
+dry_runs() {
+  local file
+  for file in "$examples"/*.yaml; do
+    check "dry run: ${file##*/}" dry_run "$(namespace_for "$file")" "$file"
+  done
+  check "dry run: the chart's defaults" dry_run_chart nodes
+  for file in "$chart"/ci/*.yaml; do
+    check "dry run: the chart with ${file##*/}" dry_run_chart "$(namespace_for "$file")" --values "$file"
+  done
+  check "the restricted level is in force" mentions 'violates PodSecurity' dry_run apps "$examples/daemonset-client.yaml"
+
+  check "the chart refuses a misspelt value" mentions 'shpae' helm template "$chart" --set shpae=http
+  check "the chart refuses another store" mentions 'settings.store is the chart' helm template "$chart" --set settings.store=local
+  check "the chart refuses a sidecar with no application" mentions 'containers is empty' helm template "$chart" --set shape=sidecar
+  check "the chart keeps a large number whole" mentions '--epoch=1288834974657"' \
+    helm template "$chart" --values "$chart/ci/http-fixed-values.yaml"
+}
+
+job_pod() { field "{.items[0]$1}" apps get pods --selector job-name=idgen-sidecar-example; }
+tally() { apps logs job/idgen-sidecar-example --container app 2>/dev/null; }
+signal() { ctr --namespace k8s.io tasks kill --signal "$1" "$(job_pod ".status.$2[0].containerID" | sed 's|.*//||')"; }
+
+# The example with the looping client as its application. How soon a container is
+# restarted is the kubelet's affair, so the calls get more than the default deadline.
+start_looping_job() {
+  kubectl patch --local --output yaml --filename "$examples/sidecar.yaml" \
+    --patch '{"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "localhost/draw:dev", "args": ["-timeout=30s"]}]}}}}' |
+    apps apply --filename -
+}
+
+sidecar_job() {
+  require "sidecar: the Job is admitted under the restricted level" start_looping_job
+  require "sidecar: the application draws IDs" keeps_drawing tally
+  check "sidecar: it holds one number" prints 1 numbers_locked
+  check "sidecar: it has no readiness probe" prints "" job_pod '.spec.initContainers[0].readinessProbe'
+
+  eventually prints true job_pod '.status.containerStatuses[0].started'
+  require "sidecar: it is killed" signal KILL initContainerStatuses
+  require "sidecar: the kubelet restarts it" eventually prints 1 job_pod '.status.initContainerStatuses[0].restartCount'
+  check "sidecar: the application goes on drawing" keeps_drawing tally
+
+  require "sidecar: the application is told to finish" signal TERM containerStatuses
+  check "sidecar: the Job completes" apps wait job/idgen-sidecar-example --for condition=Complete --timeout "${patience_seconds}s"
+  check "sidecar: no call failed and no ID came twice" drew_flawlessly tally
+  note "$(tally | tail -n 1)"
+  check "sidecar: it stopped cleanly" prints 0 job_pod '.status.initContainerStatuses[0].state.terminated.exitCode'
+  check "sidecar: its number is given back, and so is the crashed one" prints 0 numbers_locked
+  apps delete --filename "$examples/sidecar.yaml" --wait=false >/dev/null
+}
+
+install_chart() { # RELEASE VARIANT [FLAG...]
+  helm install "$1" "$chart" --namespace "$(namespace_for "$2")" --values "$chart/ci/$2-values.yaml" \
+    --set "settings.lease-ttl=${lease_seconds}s" "${@:3}"
+}
+
+# The examples as they are, but for a short lease.
+apply_example() {
+  sed -E "s/^( *)- \{name: IDGEN_STORE.*/&\n\1- {name: IDGEN_LEASE_TTL, value: ${lease_seconds}s}/" "$examples/$1.yaml" |
+    kubectl --namespace "$(namespace_for "$1")" apply --filename -
+}
+
+rolled_out() { "$1" rollout status "$2" --timeout "${patience_seconds}s"; }
+address_of() { field '{.items[0].endpoints[0].addresses[0]}' apps get endpointslices --selector "kubernetes.io/service-name=$1"; }
+get() { curl --silent --max-time 10 --header 'Accept: text/plain' "http://$1:7410$2" "${@:3}"; }
+status_of() { get "$@" --output /dev/null --write-out '%{http_code}'; }
+
+serves_http() { # SERVICE
+  local address
+  require "http: $1 becomes ready" rolled_out apps "deployment/$1"
+  address=$(eventually address_of "$1")
+  check "http: $1 serves IDs for its token" prints_ids 5 get "$address" '/v1/ids?count=5' --oauth2-bearer "$http_token"
+  check "http: $1 refuses a wrong token" prints 401 status_of "$address" /v1/ids --oauth2-bearer wrong
+  check "http: $1 refuses no token" prints 401 status_of "$address" /v1/ids
+}
+
+every_shape() {
+  require "the example DaemonSet is applied" apply_example daemonset
+  require "the example Deployment is applied" apply_example http
+  require "the example Job is applied" apply_example sidecar
+  require "the chart installs as a DaemonSet" install_chart idgen-tls daemonset
+  require "the chart installs as an HTTP service" install_chart idgen-web http --set http.replicas=1
+  require "the chart installs as a Job's sidecar" install_chart idgen-job sidecar-job
+  require "the chart installs as a Deployment's sidecar" install_chart idgen-app sidecar-deployment
+
+  require "daemonset: the example becomes ready" rolled_out nodes daemonset/idgen-node
+  require "daemonset: a client pod is applied" apply_example daemonset-client
+  check "daemonset: it serves that pod" eventually prints_ids 3 nodes logs idgen-client-example
+  require "daemonset: the chart's becomes ready, over mutual TLS" rolled_out nodes daemonset/idgen-tls
+  check "daemonset: the chart's serves on the node" prints_ids 3 \
+    /run/work/1.0.0/image/amd64/idgen next -n 3 --socket /run/idgen-chart/idgen.sock
+
+  serves_http idgen
+  serves_http idgen-web
+  check "sidecar: the example Job prints its IDs" eventually prints_ids 3 tally
+  check "sidecar: the chart's Job prints its IDs" eventually prints_ids 3 apps logs job/idgen-job --container app
+  check "sidecar: both Jobs complete" apps wait jobs --all --for condition=Complete --timeout "${patience_seconds}s"
+  require "sidecar: the chart's Deployment becomes ready" rolled_out apps deployment/idgen-app
+}
+
+ready_daemons() {
+  kubectl get pods --all-namespaces --output go-template='
+    {{- range .items}}{{range .status.containerStatuses}}{{if and (eq .name "idgen") .ready}}x{{end}}{{end}}{{end}}' | wc -c
+}
+restarts() { field '{..restartCount}' kubectl get pods --all-namespaces | tr ' ' '\n' | sort -u; }
+app_replicas() { field '{.status.readyReplicas}' apps get deployment idgen-app; }
+
+lose_consul() {
+  # Two DaemonSets, the example's two HTTP pods and the chart's one.
+  require "outage: five daemons are ready before it" eventually prints 5 ready_daemons
+  freeze_consul
+  apps scale deployment idgen-app --replicas 2 >/dev/null
+  check "outage: a pod with the sidecar starts during it" eventually prints 2 app_replicas
+  check "outage: the daemons turn unready once their leases end" eventually prints 0 ready_daemons
+  # A claim that nothing happens has no event to wait for. Each probe gives up after 30 s.
+  sleep 35
+  check "outage: pods with the sidecar stay in service" prints 2 app_replicas
+  thaw_consul
+  check "outage: the daemons are ready again after it" eventually prints 5 ready_daemons
+  check "outage: no container was restarted" prints 0 restarts
+}
+
+set_up
+inspect_image
+dry_runs
+sidecar_job
+every_shape
+lose_consul

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# release.sh WORK checks what dist.sh built into WORK/1.0.0.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source packaging/test/assert.sh
+
+work=$1
+release=$work/1.0.0
+deb=$release/idgen_1.0.0_amd64.deb
+rpm=$release/idgen-1.0.0-1.x86_64.rpm
+unpacked=$work/unpacked/idgen
+
+checksums_match() { cd "$release" && prints 3 grep -c . SHA256SUMS && sha256sum --check SHA256SUMS; }
+check "SHA256SUMS covers the archive, the .deb and the .rpm" checksums_match
+
+mkdir "$work/unpacked"
+require "the archive unpacks" tar -xf "$release/idgen_1.0.0_linux_amd64.tar.gz" -C "$work/unpacked"
+check "the binary is static" mentions 'not a dynamic executable' ldd "$unpacked/idgen"
+check "idgen version names the version and the commit" \
+  mentions "1\.0\.0.*$(git rev-parse --short=7 HEAD)" "$unpacked/idgen" version
+check "the man page is one" mentions '^\.TH "?IDGEN' zcat "$unpacked/man/idgen.1.gz"
+check "the bash completion registers itself" \
+  mentions ' idgen$' bash -c "source '$unpacked/completions/idgen.bash' && complete -p idgen"
+
+deb_files() { dpkg-deb --fsys-tarfile "$deb" | tar -t | sed -n 's|^\.\(/.*[^/]\)$|\1|p' | grep -v /zsh/ | sort; }
+rpm_files() { rpm --dbpath "$work/rpmdb" --query --package "$rpm" "$@"; }
+same_files() { diff <(deb_files) <(rpm_files --list | grep -v /zsh/ | sort); }
+check "the .deb holds the man page" mentions '^/usr/share/man/man1/idgen.1.gz$' deb_files
+check "the .rpm holds the same files as the .deb" same_files
+check "the .rpm marks the settings as configuration" \
+  prints $'/etc/idgen/idgen.env\n/etc/idgen/idgen.toml' rpm_files --configfiles
+
+# A commented line is what an operator will uncomment, so each must be valid.
+sed -E 's/^#([a-z])/\1/' packaging/systemd/idgen.toml >"$work/uncommented.toml"
+check "every setting shown in idgen.toml is valid" "$unpacked/idgen" serve --check --config "$work/uncommented.toml"
+
+# Uncommitted changes are carried over, so that this also holds during development.
+rebuild_elsewhere() {
+  umask 077
+  git clone --quiet --no-checkout . "$work/elsewhere" &&
+    git ls-files -z --cached --others --exclude-standard |
+    tar -c --null --ignore-failed-read -T - | tar -xm --no-same-permissions -C "$work/elsewhere" &&
+    git -C "$work/elsewhere" reset --quiet &&
+    TZ=Asia/Tokyo "$work/elsewhere/packaging/dist.sh" --platforms linux/amd64 --version 1.0.0 --out "$work/again" &&
+    diff --recursive "$release" "$work/again"
+}
+check "a later build, in another folder, time zone and umask, gives the same bytes" rebuild_elsewhere
+
+mkdir "$work/precious" && touch "$work/precious/file"
+check "dist.sh refuses to replace a folder that is no release" exits 2 packaging/dist.sh --out "$work/precious"
+check "dist.sh refuses an unknown platform" mentions 'unknown platform plan9/386' packaging/dist.sh --platforms plan9/386
+check "dist.sh refuses a malformed version" mentions 'not of the form 1.2.3' packaging/dist.sh --version latest

@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Tests the packaging for real: `run.sh` for everything, or `run.sh SUITE...`.
+# It needs Debian on amd64, Go and micromamba, and installs the rest. The suites
+# systemd and kubernetes need root, and run in throw-away namespaces (box.sh).
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source packaging/tools.sh
+
+all=(release alerts systemd kubernetes)
+(($# > 0)) || set -- "${all[@]}"
+for suite; do
+  if [[ " ${all[*]} " != *" $suite "* ]]; then
+    echo "run.sh: there is no suite $suite; choose from: ${all[*]}" >&2
+    exit 2
+  fi
+done
+
+work=$(mktemp -d)
+clean_up() {
+  local job
+  # Each job leads a process group of its own (set -m), so this reaches all that it started.
+  for job in $(jobs -pr); do kill -- "-$job" 2>/dev/null || true; done
+  wait
+  rm -rf "$work"
+}
+trap clean_up EXIT
+set -m
+
+# obstacle SUITE prints why it cannot run here, if it cannot.
+obstacle() {
+  if [[ $(uname -sm) != "Linux x86_64" || ! -e /etc/debian_version ]]; then
+    echo "it needs Debian on amd64"
+  elif [[ $1 != alerts ]] && ((EUID != 0)); then
+    echo "it needs root; use sudo"
+  elif [[ $1 == kubernetes && ! -d /sys/fs/cgroup/cpuacct ]]; then
+    echo "it needs the cgroup v1 controllers; boot with systemd.unified_cgroup_hierarchy=0"
+  fi
+}
+
+suites=() skipped=0
+for suite; do
+  reason=$(obstacle "$suite")
+  if [[ -z $reason ]]; then
+    suites+=("$suite")
+  elif [[ ${CI:-} == true ]]; then
+    echo "FAIL  $suite cannot run: $reason" | tee "$work/$suite.log"
+  else
+    echo "SKIP  $suite: $reason"
+    skipped=$((skipped + 1))
+  fi
+done
+chosen() { [[ " ${suites[*]} " == *" $1 "* ]]; }
+
+build() {
+  local program
+  packaging/dist.sh --platforms linux/amd64 --version 1.0.0 --out "$work/1.0.0" >/dev/null
+  packaging/dist.sh --platforms linux/amd64 --version 1.0.1 --out "$work/1.0.1" >/dev/null
+  for program in draw pause; do
+    CGO_ENABLED=0 go build -trimpath -o "$work/images/$program/" "./packaging/internal/$program"
+    printf 'FROM scratch\nCOPY %s /\nUSER 65535\nENTRYPOINT ["/%s"]\n' "$program" "$program" >"$work/images/$program/Dockerfile"
+  done
+}
+
+# The build runs beside the downloads, since on a new machine both are slow.
+prepare() {
+  build &
+  local building=$!
+  if chosen release; then need_packages rpm=rpm; fi
+  if chosen alerts; then
+    need_packages curl=curl
+    need_promtool
+  fi
+  if chosen systemd; then
+    need_packages ip=iproute2 systemd-nspawn=systemd-container debootstrap=debootstrap
+    need_consul
+    need_debian
+  fi
+  if chosen kubernetes; then
+    need_packages ip=iproute2 curl=curl openssl=openssl containerd=containerd runc=runc buildah=buildah \
+      /usr/lib/cni/bridge=containernetworking-plugins
+    need_consul
+    need_kubernetes
+    need_helm
+  fi
+  wait "$building"
+}
+
+run_suite() {
+  local status=0 start=$SECONDS
+  case $1 in
+    systemd) packaging/test/box.sh unified "$tools" "$work" packaging/test/systemd-boot.sh ;;
+    kubernetes) packaging/test/box.sh legacy "$tools" "$work" packaging/test/kubernetes.sh ;;
+    *) "packaging/test/$1.sh" "$work" ;;
+  esac || status=$?
+  ((status == 0)) || echo "FAIL  $1 stopped early, with status $status"
+  echo "        $1 took $((SECONDS - start)) s"
+}
+
+((${#suites[@]} == 0)) || prepare
+declare -A running
+for suite in "${suites[@]}"; do
+  run_suite "$suite" >"$work/$suite.log" 2>&1 </dev/null &
+  running[$suite]=$!
+done
+for suite in "${suites[@]}"; do
+  wait "${running[$suite]}"
+  echo "== $suite"
+  cat "$work/$suite.log"
+done
+
+count() { for suite in "${all[@]}"; do grep -s "^$1 " "$work/$suite.log" || true; done | wc -l; }
+failed=$(count FAIL)
+echo "$(count ok) passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"
+((failed == 0))

@@ -1,0 +1,160 @@
+#!/usr/bin/env bash
+# Inside a booted systemd: the life of the .deb, from installation to purge.
+set -euo pipefail
+cd /mnt
+source packaging/test/assert.sh
+source packaging/test/consul.sh
+trap '(($? == 0)) || journalctl --no-pager --lines 40 --unit "idgen.*"' EXIT
+
+deb() { echo "work/$1/idgen_$1_amd64.deb"; }
+unit() { systemctl show --value --property "$1" idgen.service; }
+as_user() { runuser --user nobody -- "$@"; }
+running_version() { idgen status --json | sed -nE 's/.*"version": ?"([0-9.]+).*/\1/p'; }
+fleet() { idgen status --json | sed -nE 's/.*"fleet": ?"([^"]+)".*/\1/p'; }
+replaced() { [[ $(unit MainPID) != "$1" && $(unit SubState) == running ]] && idgen status; }
+tally() { cat /run/draw.log; }
+
+install_without_consul() {
+  require "the .deb installs promptly without Consul" timeout 60 dpkg --install "$(deb 1.0.0)"
+  require "the service starts without Consul" eventually prints running unit SubState
+  check "both units are enabled" prints $'enabled\nenabled' systemctl is-enabled idgen.socket idgen.service
+  check "the daemon runs as its own user" prints idgen stat --format %U "/proc/$(unit MainPID)"
+  check "an ID is refused, not drawn from an embedded store" exits 1 as_user idgen next
+  check "a UUID is served" as_user idgen uuid
+  check "the status line names Consul" eventually mentions '[Cc]onsul' unit StatusText
+  check "the test's client notices failed calls" exits 1 as_user draw -for 100ms -timeout 100ms
+
+  check "systemd-analyze verify passes" systemd-analyze verify --recursive-errors=no idgen.service idgen.socket
+  check "systemd-analyze security scores at most 2.0" systemd-analyze security --threshold=20 idgen.service
+  note "$(systemd-analyze security idgen.service | grep -o 'Overall exposure.*[0-9]')"
+}
+
+meet_consul() {
+  local pid
+  start_consul ""
+  require "Consul accepts the packaged policy" load_policy /usr/share/idgen/idgen-policy.hcl
+
+  install -m 0640 -g idgen <(echo 00000000-0000-4000-8000-00000000dead) /etc/idgen/consul-token
+  sed -i 's/^#\(CONSUL_HTTP_TOKEN_FILE=\)/\1/' /etc/idgen/idgen.env
+  systemctl restart idgen
+  pid=$(unit MainPID)
+  check "a wrong token is reported as such" eventually mentions 'ACL|[Pp]ermission|token' idgen status
+
+  new_token >/etc/idgen/consul-token
+  require "the right token is picked up" eventually idgen status
+  check "that took no restart" prints "$pid" unit MainPID
+  check "an ordinary user draws IDs" prints_ids 1000 as_user idgen next -n 1000
+  check "an ordinary user may not administer" exits 1 as_user idgen sequence create orders
+  check "root may" idgen sequence create orders
+  check "the status line gives the machine number" eventually mentions 'machine.* [0-9]+' unit StatusText
+}
+
+# survives EVENT COMMAND... checks that the command replaces the daemon, and that the client goes on.
+survives() {
+  local event=$1 pid
+  shift
+  pid=$(unit MainPID)
+  require "$event: done" "$@"
+  require "$event: a new daemon serves" eventually replaced "$pid"
+  check "$event: the client goes on drawing" keeps_drawing tally
+}
+
+disturb_under_load() {
+  local pid socket
+  # The client has its default deadline, as an application's would.
+  systemd-run --quiet --unit draw --uid nobody --property StandardOutput=file:/run/draw.log draw
+  require "a looping client draws IDs" keeps_drawing tally
+  socket=$(stat --format '%i %z' /run/idgen.sock)
+
+  pid=$(unit MainPID)
+  echo 'log-level = "debug"' >>/etc/idgen/idgen.toml
+  check "reload: done" systemctl reload idgen
+  check "reload: the daemon took the new setting" eventually mentions 'reloaded.*debug' journalctl --output cat --unit idgen
+  echo 'log-levle = "info"' >>/etc/idgen/idgen.toml
+  check "reload: a misspelt key fails it" exits 1 systemctl reload idgen
+  sed -i '/levle/d' /etc/idgen/idgen.toml
+  check "reload: the same daemon serves" prints "$pid" unit MainPID
+
+  survives restart systemctl restart idgen
+  touch /var/lib/idgen/keepsake
+  survives upgrade dpkg --install "$(deb 1.0.1)"
+  check "upgrade: the new version runs" prints 1.0.1 running_version
+  check "upgrade: the state folder is kept" test -e /var/lib/idgen/keepsake
+  check "upgrade: edited settings are kept" grep '^log-level = "debug"' /etc/idgen/idgen.toml
+  survives "kill -9" kill -KILL "$(unit MainPID)"
+  check "kill -9: the dead daemon's number is unlocked" eventually prints 1 numbers_locked
+
+  systemctl stop draw
+  check "through all that, no call failed and no ID came twice" drew_flawlessly tally
+  note "$(tally | tail -n 1)"
+  check "the socket was never replaced" prints "$socket" stat --format '%i %z' /run/idgen.sock
+}
+
+watchdog() {
+  local pid
+  mkdir /run/systemd/system/idgen.service.d
+  printf '[Service]\nWatchdogSec=5s\n' >/run/systemd/system/idgen.service.d/impatient.conf
+  systemctl daemon-reload
+  systemctl restart idgen
+  require "watchdog: the daemon serves under a period of 5 s" eventually idgen status
+  pid=$(unit MainPID)
+
+  # A claim that nothing happens has no event to wait for.
+  freeze_consul
+  sleep 15
+  thaw_consul
+  check "watchdog: three periods without Consul restart nothing" prints "$pid" unit MainPID
+
+  kill -STOP "$pid"
+  require "watchdog: a hung daemon is replaced" eventually replaced "$pid"
+  check "watchdog: the journal says why" eventually mentions 'Watchdog timeout' journalctl --unit idgen
+  rm -r /run/systemd/system/idgen.service.d
+  systemctl daemon-reload
+}
+
+stop_and_start() {
+  systemctl restart idgen
+  require "the daemon serves" eventually idgen status
+  systemctl stop idgen.service 2>/dev/null
+  check "a stop is clean" prints success unit Result
+  check "a stop gives the number back" prints 0 numbers_locked
+  check "a call starts the stopped service" prints_ids 1 as_user idgen next
+
+  echo 'lease-ttl = "soon"' >>/etc/idgen/idgen.toml
+  check "a bad setting fails the start" exits 1 systemctl restart idgen
+  check "and is not retried" prints failed unit ActiveState
+  check "and the journal names it" eventually mentions 'lease-ttl' journalctl --output cat --lines 10 --unit idgen
+  sed -i '/soon/d' /etc/idgen/idgen.toml
+  systemctl restart idgen
+  require "once it is mended, the daemon serves" eventually idgen status
+}
+
+state_is_kept() { test -s /var/lib/idgen/state.json -a -e /var/lib/idgen/keepsake; }
+
+remove_and_purge() {
+  local before
+  before=$(fleet)
+  require "removal: done" dpkg --remove idgen
+  check "removal: the daemon has stopped and given its number back" prints 0 numbers_locked
+  check "removal: the socket is gone" test ! -e /run/idgen.sock
+  check "removal: the state folder is kept" state_is_kept
+
+  require "reinstallation: done" dpkg --install "$(deb 1.0.1)"
+  check "reinstallation: the daemon serves in the same fleet" eventually prints "${before:?}" fleet
+
+  systemctl --quiet disable --now idgen.socket idgen.service
+  require "a disabled service: the package upgrades" dpkg --install "$(deb 1.0.1)"
+  check "a disabled service: it stays off" prints inactive unit ActiveState
+  systemctl --quiet enable --now idgen
+
+  require "purge: done" dpkg --purge idgen
+  check "purge: no setting or unit link is left" prints "" find /etc -name 'idgen.*'
+  check "purge: the state folder is kept" state_is_kept
+}
+
+install_without_consul
+meet_consul
+disturb_under_load
+watchdog
+stop_and_start
+remove_and_purge
