@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/idgen/daemon/internal/rig"
 	"example.com/idgen/protocol"
 )
 
@@ -35,7 +36,7 @@ type driver struct {
 func startDriver(t *testing.T, lang language, socket string) *driver {
 	t.Helper()
 	process := exec.Command(lang.build(t), lang.args...)
-	process.Env = append(os.Environ(), protocol.SocketVariable+"="+socket)
+	process.Env = rig.Environ(protocol.SocketVariable + "=" + socket)
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that kill reaches forked children
 	process.Stderr = os.Stderr
 	input, err := process.StdinPipe()

@@ -3,13 +3,14 @@ package conformance
 
 import (
 	"fmt"
-	"os"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
+
+	"example.com/idgen/daemon/internal/rig"
 )
 
 // root is the checkout's top level.
@@ -41,6 +42,7 @@ func eachLanguage(t *testing.T, test func(*testing.T, language)) {
 		t.Run(lang.name, func(t *testing.T) {
 			t.Parallel()
 			need(t, lang.tools...)
+			check(t, lang.dependOnSources())
 			test(t, lang)
 		})
 	}
@@ -49,16 +51,21 @@ func eachLanguage(t *testing.T, test func(*testing.T, language)) {
 func need(t *testing.T, tools ...string) {
 	t.Helper()
 	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err == nil {
-			continue
+		if _, err := exec.LookPath(tool); err != nil {
+			rig.Skip(t, tool, "install it with your package manager, so that it is on PATH")
 		}
-		message := fmt.Sprintf("%s needs %s: install it with your package manager, so that it is on PATH", t.Name(), tool)
-		if os.Getenv("CI") == "true" {
-			t.Fatal(message)
-		}
-		fmt.Fprintln(os.Stderr, "SKIPPED:", message)
-		t.Skip(message)
 	}
+}
+
+// dependOnSources has `go test` run again, and not show a cached result, when
+// a client has changed. It only knows of files that the test itself has listed.
+func (l language) dependOnSources() error {
+	return filepath.WalkDir(filepath.Join(root, "clients", l.folder), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains([]string{"build", "node_modules", "target"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		return err
+	})
 }
 
 var builds sync.Map // by folder, a function that builds its driver once
@@ -71,7 +78,7 @@ func (l language) build(t *testing.T) string {
 		command := exec.Command("make", "-C", filepath.Join(root, "clients", l.folder), "driver")
 		if l.folder == "go" {
 			path = "godriver/build/driver"
-			command = exec.Command("go", "build", fmt.Sprint("-race=", raceDetector()), "-buildvcs=false", "-o", path, "./godriver")
+			command = exec.Command("go", "build", fmt.Sprint("-race=", rig.Race), "-buildvcs=false", "-o", path, "./godriver")
 		}
 		if output, err := command.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%s: %w\n%s", command, err, output)
@@ -83,9 +90,4 @@ func (l language) build(t *testing.T) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-func raceDetector() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

@@ -27,10 +27,10 @@ func (s *scene) reopen(timeout, maxAge time.Duration) {
 
 // patiently tries longer and longer spans of time until one works. A script
 // can then use a short deadline, yet not fail when the machine stalls for as long.
-func (s *scene) patiently(complaint string, works func(span time.Duration) bool) {
-	s.t.Helper()
+func (d *driver) patiently(complaint string, works func(span time.Duration) bool) {
+	d.t.Helper()
 	if !slices.ContainsFunc([]time.Duration{200 * time.Millisecond, time.Second, 4 * time.Second}, works) {
-		s.t.Fatal(complaint)
+		d.t.Fatal(complaint)
 	}
 }
 

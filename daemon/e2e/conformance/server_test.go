@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -14,16 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"example.com/idgen/daemon/internal/rig"
 	"example.com/idgen/protocol"
 )
 
-// socketPath returns a new one, shorter than t.TempDir would make it, since the kernel allows 107 bytes.
-func socketPath(t *testing.T) string {
-	folder, err := os.MkdirTemp("", "idgen")
-	check(t, err)
-	t.Cleanup(func() { os.RemoveAll(folder) })
-	return filepath.Join(folder, "s.sock")
-}
+func socketPath(t *testing.T) string { return filepath.Join(rig.Dir(t), "scripted.sock") }
 
 // server stands in for the daemon. A test either plays its part step by step, from accept on, or leaves it to serve.
 type server struct {
