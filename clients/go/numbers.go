@@ -1,7 +1,6 @@
 package idgen
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -17,7 +16,10 @@ func (c *Client) Next(ctx context.Context) (int64, error) { return signed(c.Next
 
 // NextUint64 is Next for a daemon that runs with --unsigned.
 func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
-	maxAge := cmp.Or(c.MaxAge, defaultMaxAge)
+	maxAge := c.MaxAge
+	if maxAge == 0 {
+		maxAge = defaultMaxAge
+	}
 	if ctx.Err() == nil {
 		if id, ok := c.prefetched.pop(maxAge); ok {
 			return id, nil
