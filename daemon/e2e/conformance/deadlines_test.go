@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"testing"
 	"time"
 
 	"example.com/idgen/protocol"
@@ -86,7 +87,10 @@ var deadlineScripts = []script{
 		listen(s.t, s.path).accept().expect(ids(1)).send(run(5, 1))
 		s.answer().is(5)
 	}},
-	{"closes its connection", func(s *scene) {
+	{"connects on first use, and closes", func(s *scene) {
+		if _, connected := s.acceptWithin(20 * time.Millisecond); connected {
+			s.t.Fatal("the client connected before any call")
+		}
 		s.send("next")
 		p := s.accept().expect(ids(1)).send(run(5, 1))
 		s.answer().is(5)
@@ -131,4 +135,26 @@ func (s *scene) unreachable(removeSocket bool) {
 		return a.kind == "CONNECTION"
 	})
 	a.fails("CONNECTION", s.path)
+}
+
+// startDefaultDeadline has an unconfigured client ask a server that is always busy.
+// Other scripts can run until the returned test checks that it retried for about 5 s.
+func startDefaultDeadline(t *testing.T, lang language) func(*testing.T) {
+	busy := listen(t, socketPath(t))
+	var attempts []time.Time
+	busy.serve(func(request) []byte {
+		attempts = append(attempts, time.Now())
+		return reply(protocol.Busy, "wait")
+	})
+	d := startDriver(t, lang, busy.path)
+	d.send("next")
+	return func(t *testing.T) {
+		d.t = t
+		d.answer().fails("BUSY", "wait")
+		busy.mu.Lock()
+		defer busy.mu.Unlock()
+		if span := attempts[len(attempts)-1].Sub(attempts[0]); span < 2*time.Second || span > 9*time.Second {
+			t.Errorf("the client retried for %v", span)
+		}
+	}
 }

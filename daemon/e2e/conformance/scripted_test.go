@@ -42,6 +42,7 @@ func TestScripted(t *testing.T) {
 		if lang.forks {
 			scripts = slices.Concat(scripts, forkScripts)
 		}
+		defaultDeadline := startDefaultDeadline(t, lang)
 		// Scripts share a process, since a JVM is slow to start.
 		d := startDriver(t, lang, socketPath(t))
 		for _, script := range scripts {
@@ -56,6 +57,7 @@ func TestScripted(t *testing.T) {
 				d = startDriver(t, lang, socketPath(t))
 			}
 		}
+		t.Run("has a default deadline", defaultDeadline)
 		d.t = t
 		d.finish()
 	})
