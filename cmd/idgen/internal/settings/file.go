@@ -24,7 +24,7 @@ var (
 	oddSpace   = regexp.MustCompile(`(?m)^[\t\pZ\p{Cf}]+|[\t\pZ\p{Cf}]+$`)
 	assignment = regexp.MustCompile(`(?m)^([\w-]+)[\t\pZ\p{Cf}]*=[\t\pZ\p{Cf}]*`)
 	// nearMiss is a line in the manner of YAML, an INI file or a command line.
-	nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([^#"'“”‘’\[]*[^#"'“”‘’\[\s])`)
+	nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([\w/.][^#"'“”‘’]*)`)
 )
 
 // readFile returns the entries of the TOML file that config names.
@@ -146,7 +146,7 @@ func syntaxError(parser *unstable.Parser, path string, err error) error {
 func mended(line string) string {
 	if match := nearMiss.FindStringSubmatch(line); match != nil {
 		if name := input.Nearest(Normalize(match[1]), names()); name != "" {
-			return fmt.Sprintf("%s = %q", name, match[2])
+			return fmt.Sprintf("%s = %q", name, strings.TrimSpace(match[2]))
 		}
 	}
 	return `name = "value", or start a comment with #`
