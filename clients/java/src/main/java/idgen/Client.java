@@ -1,0 +1,268 @@
+package idgen;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.IntFunction;
+
+/**
+ * Gets unique IDs from the idgen daemon on this host.
+ *
+ * <p>A client connects on first use and is safe to share between threads; a program needs only one. Each call has a
+ * deadline, within which it redials and retries, so a restart of the daemon goes unnoticed. A call that fails throws
+ * {@link IdgenException}.
+ *
+ * <p>IDs are positive, unless the daemon runs with {@code --unsigned}. Then compare and print them with
+ * {@link Long#compareUnsigned} and {@link Long#toUnsignedString(long)}.
+ */
+public final class Client implements AutoCloseable {
+    private static final byte[] NO_BODY = {};
+    private static final int DEFAULT_TOKEN_LENGTH = 32;
+
+    private final Session session;
+    private final Prefetch prefetch;
+
+    /** Makes a client for the socket that {@code IDGEN_SOCKET} names, else {@code /run/idgen.sock}. */
+    public Client() {
+        this(builder());
+    }
+
+    private Client(Builder settings) {
+        session = new Session(settings.socket, TimeUnit.NANOSECONDS.convert(settings.timeout));
+        prefetch = new Prefetch(TimeUnit.NANOSECONDS.convert(settings.maxAge));
+    }
+
+    /** Starts a client with other settings than the defaults. */
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** Returns one ID, above all that this client has returned. Frequent calls are served from a prefetched batch. */
+    public long next() {
+        synchronized (prefetch) {
+            if (prefetch.hasFresh()) {
+                return prefetch.pop();
+            }
+        }
+        return session.newCall().run(this::refill);
+    }
+
+    /** Returns exactly {@code count} rising IDs. */
+    public long[] take(int count) {
+        return numbers(count, (call, wanted) -> unprefetched(call, wanted, OptionalLong.empty()));
+    }
+
+    /** Returns an ID above {@code id}, which may come from any host. */
+    public long after(long id) {
+        return session.newCall().run(call -> unprefetched(call, 1, OptionalLong.of(id))).first();
+    }
+
+    /** Returns one ID that carries the given logical shard. */
+    public long nextInShard(long shard) {
+        return shardIds(shard, 1)[0];
+    }
+
+    /** Returns exactly {@code count} IDs that carry the given logical shard. */
+    public long[] shardIds(long shard, int count) {
+        if (shard >>> Integer.SIZE != 0) {
+            throw new IllegalArgumentException("a shard is 0 to 4294967295, not " + shard);
+        }
+        return runs(Op.SHARD_IDS, ByteBuffer.allocate(Integer.BYTES).putInt((int) shard).array(), count);
+    }
+
+    /** Returns the next value of a sequence that {@code idgen sequence create} has made. */
+    public long nextInSequence(String name) {
+        return sequence(name, 1)[0];
+    }
+
+    /** Returns exactly {@code count} values of a sequence. */
+    public long[] sequence(String name, int count) {
+        return runs(Op.SEQUENCE, name.getBytes(UTF_8), count);
+    }
+
+    /** Returns one short key from a pool that {@code idgen keys create} has made. */
+    public Key nextKey(String pool) {
+        return keys(pool, 1).get(0);
+    }
+
+    /** Returns exactly {@code count} short keys from a pool. */
+    public List<Key> keys(String pool, int count) {
+        return items(Op.KEYS, pool.getBytes(UTF_8), count, Replies::keys);
+    }
+
+    /** Returns one random UUID. */
+    public UUID uuid4() {
+        return uuid4(1).get(0);
+    }
+
+    /** Returns exactly {@code count} random UUIDs. */
+    public List<UUID> uuid4(int count) {
+        return items(Op.UUID4, NO_BODY, count, Replies::uuids);
+    }
+
+    /** Returns one time-ordered UUID. */
+    public UUID uuid7() {
+        return uuid7(1).get(0);
+    }
+
+    /** Returns exactly {@code count} time-ordered UUIDs. */
+    public List<UUID> uuid7(int count) {
+        return items(Op.UUID7, NO_BODY, count, Replies::uuids);
+    }
+
+    /** Returns one BSON ObjectID as 24 hexadecimal digits, the form that MongoDB's {@code ObjectId} parses. */
+    public String objectId() {
+        return objectIds(1).get(0);
+    }
+
+    /** Returns exactly {@code count} BSON ObjectIDs, each as 24 hexadecimal digits. */
+    public List<String> objectIds(int count) {
+        return items(Op.OBJECT_ID, NO_BODY, count, Replies::objectIds);
+    }
+
+    /** Returns one unguessable token of 32 letters and digits. */
+    public String token() {
+        return tokens(1, DEFAULT_TOKEN_LENGTH).get(0);
+    }
+
+    /** Returns exactly {@code count} unguessable tokens of 16 to 128 letters and digits. */
+    public List<String> tokens(int count, int length) {
+        return tokens(count, length, "");
+    }
+
+    /**
+     * Returns exactly {@code count} unguessable tokens of 16 to 128 characters.
+     *
+     * @param alphabet {@code base62}, {@code base64url}, {@code base32}, {@code digits} or {@code printable}
+     */
+    public List<String> tokens(int count, int length, String alphabet) {
+        if (length < 16 || length > 128) {
+            throw new IllegalArgumentException("a token has 16 to 128 characters, not " + length);
+        }
+        byte[] name = alphabet.getBytes(UTF_8);
+        byte[] body = ByteBuffer.allocate(1 + name.length).put((byte) length).put(name).array();
+        return items(Op.TOKENS, body, count, reply -> Replies.split(reply, length, text -> new String(text, US_ASCII)));
+    }
+
+    /** Asks the daemon about itself. It answers even when it cannot issue IDs. */
+    public Info info() {
+        return session.newCall().run(call -> call.request(Op.INFO, 1, NO_BODY, Info::parse));
+    }
+
+    /** Takes an ID apart by the daemon's layout. For many IDs, {@link Info#decode} saves the round trips. */
+    public Decoded decode(long id) {
+        return info().decode(id);
+    }
+
+    /** Closes the connection. Calls in progress, and later ones, throw {@link IllegalStateException}. */
+    @Override
+    public void close() {
+        session.close();
+        prefetch.close();
+    }
+
+    private long refill(Session.Call call) {
+        int size;
+        synchronized (prefetch) {
+            // Another thread may have fetched a batch while this one waited for its turn.
+            if (prefetch.hasFresh()) {
+                return prefetch.pop();
+            }
+            size = prefetch.nextSize();
+        }
+        return prefetch.fill(call.requestIds(size, OptionalLong.empty()), size);
+    }
+
+    private Runs unprefetched(Session.Call call, int count, OptionalLong after) {
+        Runs runs = call.requestIds(count, after);
+        prefetch.drop();
+        return runs;
+    }
+
+    private long[] runs(Op op, byte[] body, int count) {
+        return numbers(count, (call, wanted) -> call.request(op, wanted, body, reply -> new Runs(reply, wanted)));
+    }
+
+    private long[] numbers(int count, BiFunction<Session.Call, Integer, Runs> fetch) {
+        long[] values = allocate(count, long[]::new);
+        Session.Call call = session.newCall();
+        int filled = 0;
+        while (filled < count) {
+            int wanted = Math.min(count - filled, Op.MAX_COUNT);
+            Runs runs = call.run(turn -> fetch.apply(turn, wanted));
+            while (runs.hasNext()) {
+                values[filled++] = runs.nextLong();
+            }
+        }
+        return values;
+    }
+
+    private <T> List<T> items(Op op, byte[] body, int count, Session.Parser<List<T>> parser) {
+        List<T> values = allocate(count, ArrayList::new);
+        Session.Call call = session.newCall();
+        while (values.size() < count) {
+            int wanted = Math.min(count - values.size(), Op.MAX_COUNT);
+            Session.Parser<List<T>> counted = reply -> Replies.atMost(wanted, parser.parse(reply));
+            values.addAll(call.run(turn -> turn.request(op, wanted, body, counted)));
+        }
+        return values;
+    }
+
+    private static <T> T allocate(int count, IntFunction<T> constructor) {
+        if (count < 0) {
+            throw new IllegalArgumentException("a count is 0 or more, not " + count);
+        }
+        return constructor.apply(count);
+    }
+
+    /** The settings of a {@link Client}. */
+    public static final class Builder {
+        private Path socket;
+        private Duration timeout = Duration.ofSeconds(5);
+        private Duration maxAge = Duration.ofMillis(10);
+
+        private Builder() {
+            String named = System.getenv("IDGEN_SOCKET");
+            socket = Path.of(named == null || named.isEmpty() ? "/run/idgen.sock" : named);
+        }
+
+        /** Sets the daemon's socket, in place of {@code IDGEN_SOCKET} or {@code /run/idgen.sock}. */
+        public Builder socket(Path path) {
+            socket = Objects.requireNonNull(path, "path");
+            return this;
+        }
+
+        /** Sets how long one call may take, with all its waits and retries. The default is 5 s. */
+        public Builder timeout(Duration limit) {
+            if (limit.isNegative() || limit.isZero()) {
+                throw new IllegalArgumentException("the timeout must be positive, not " + limit);
+            }
+            timeout = limit;
+            return this;
+        }
+
+        /** Sets how long prefetched IDs are kept. The default is 10 ms; zero turns prefetch off. */
+        public Builder maxAge(Duration age) {
+            if (age.isNegative()) {
+                throw new IllegalArgumentException("the maximum age must be zero or more, not " + age);
+            }
+            maxAge = age;
+            return this;
+        }
+
+        /** Makes the client, which connects on first use. */
+        public Client build() {
+            return new Client(this);
+        }
+    }
+}

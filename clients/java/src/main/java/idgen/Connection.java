@@ -1,0 +1,107 @@
+package idgen;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousCloseException;
+import java.nio.channels.CancelledKeyException;
+import java.nio.channels.ClosedSelectorException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * Frames on one socket. The channel never blocks, since a blocking Unix-domain channel has no timeouts, and is closed
+ * under its users when one of them is interrupted. Deadlines are values of {@link System#nanoTime}.
+ */
+final class Connection implements AutoCloseable {
+    private static final int MAX_BODY_BYTES = 1 << 20;
+
+    private final SocketChannel channel;
+    private final Selector selector;
+
+    Connection() throws IOException {
+        channel = SocketChannel.open(StandardProtocolFamily.UNIX);
+        try {
+            channel.configureBlocking(false);
+            selector = Selector.open();
+        } catch (IOException e) {
+            channel.close();
+            throw e;
+        }
+    }
+
+    void connect(Path socket, long deadline) throws IOException, TimeoutException, InterruptedException {
+        channel.connect(UnixDomainSocketAddress.of(socket));
+        while (!channel.finishConnect()) {
+            await(SelectionKey.OP_CONNECT, deadline);
+        }
+    }
+
+    void write(ByteBuffer request, long deadline) throws IOException, TimeoutException, InterruptedException {
+        channel.write(request);
+        while (request.hasRemaining()) {
+            await(SelectionKey.OP_WRITE, deadline);
+            channel.write(request);
+        }
+    }
+
+    Reply readReply(long deadline) throws IOException, TimeoutException, InterruptedException {
+        ByteBuffer header = read(Op.HEADER_BYTES, deadline);
+        int size = header.getInt(4);
+        if (header.get(0) != Op.MAGIC || header.getShort(2) != 0 || size < 0 || size > MAX_BODY_BYTES) {
+            throw new ProtocolException(HexFormat.ofDelimiter(" ").formatHex(header.array()) + " is not a header");
+        }
+        return new Reply(Byte.toUnsignedInt(header.get(1)), read(size, deadline));
+    }
+
+    @Override
+    public void close() {
+        try (channel) {
+            selector.close();
+        } catch (IOException ignored) {
+            // Nothing is waiting to be flushed, and the descriptors are released all the same.
+        }
+    }
+
+    private ByteBuffer read(int size, long deadline) throws IOException, TimeoutException, InterruptedException {
+        ByteBuffer buffer = ByteBuffer.allocate(size);
+        while (buffer.hasRemaining()) {
+            int received = channel.read(buffer);
+            if (received < 0) {
+                throw new EOFException("it ended before the reply was complete");
+            }
+            if (received == 0) {
+                await(SelectionKey.OP_READ, deadline);
+            }
+        }
+        return buffer.flip();
+    }
+
+    private void await(int event, long deadline) throws IOException, TimeoutException, InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        long leftNanos = deadline - System.nanoTime();
+        if (leftNanos <= 0) {
+            throw new TimeoutException();
+        }
+        try {
+            channel.register(selector, event);
+            // Rounded up, since 0 would mean for ever.
+            selector.select(key -> { }, TimeUnit.NANOSECONDS.toMillis(leftNanos) + 1);
+        } catch (ClosedSelectorException | CancelledKeyException e) {
+            throw new AsynchronousCloseException();
+        }
+    }
+
+    record Reply(int status, ByteBuffer body) {
+    }
+}

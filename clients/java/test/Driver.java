@@ -1,0 +1,130 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import idgen.Client;
+import idgen.Decoded;
+import idgen.IdgenException;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Runs the commands of the conformance suite, which daemon/e2e/conformance/README.md defines. */
+final class Driver {
+    private volatile Client client = new Client();
+
+    public static void main(String[] args) throws IOException {
+        Driver driver = new Driver();
+        BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        PrintStream out = new PrintStream(System.out, true, UTF_8);
+        for (String line = in.readLine(); line != null; line = in.readLine()) {
+            out.println(driver.answer(List.of(line.split(" ", -1))).replaceAll("[\r\n]", " "));
+        }
+        driver.client.close();
+    }
+
+    private String answer(List<String> command) {
+        try {
+            return Stream.concat(Stream.of("ok"), run(command).stream()).collect(Collectors.joining(" "));
+        } catch (IdgenException e) {
+            boolean unknown = e.code() == IdgenException.Code.UNKNOWN;
+            return "error " + (unknown ? "STATUS_" + e.status().getAsInt() : e.code()) + " " + e.getMessage();
+        } catch (IllegalArgumentException e) {
+            return "error ARGUMENT " + e.getMessage();
+        }
+    }
+
+    private List<String> run(List<String> words) {
+        String first = words.size() > 1 ? words.get(1) : "";
+        return switch (words.get(0)) {
+            case "open" -> open(words);
+            case "next" -> numbers(client.next());
+            case "after" -> numbers(client.after(Long.parseUnsignedLong(first)));
+            case "take" -> numbers(client.take(integer(words, 1)));
+            case "shard" -> numbers(client.shardIds(Long.parseLong(first), integer(words, 2)));
+            case "sequence" -> numbers(client.sequence(first, integer(words, 2)));
+            case "keys" -> client.keys(first, integer(words, 2)).stream()
+                    .map(key -> key.text() + "@" + key.expires().map(Instant::toEpochMilli).orElse(0L)).toList();
+            case "uuid4" -> client.uuid4(integer(words, 1)).stream().map(Object::toString).toList();
+            case "uuid7" -> client.uuid7(integer(words, 1)).stream().map(Object::toString).toList();
+            case "objectid" -> client.objectIds(integer(words, 1));
+            case "tokens" -> "-".equals(words.get(3))
+                    ? client.tokens(integer(words, 1), integer(words, 2))
+                    : client.tokens(integer(words, 1), integer(words, 2), words.get(3));
+            case "info" -> List.of(pairs(client.info().values(), "\t"));
+            case "decode" -> decode(Long.parseUnsignedLong(first));
+            case "repeat" -> repeat(integer(words, 1), words.subList(2, words.size()));
+            case "parallel" -> parallel(integer(words, 1), words.subList(2, words.size()));
+            case "background" -> {
+                start(words.subList(1, words.size()));
+                yield List.of();
+            }
+            default -> throw new UnsupportedOperationException(words.get(0));
+        };
+    }
+
+    private List<String> open(List<String> words) {
+        Client.Builder builder = Client.builder()
+                .timeout(Duration.ofMillis(Long.parseLong(words.get(1))))
+                .maxAge(Duration.ofMillis(Long.parseLong(words.get(2))));
+        if (words.size() > 3) {
+            builder.socket(Path.of(words.get(3)));
+        }
+        client.close();
+        client = builder.build();
+        return List.of();
+    }
+
+    private List<String> decode(long id) {
+        Decoded decoded = client.decode(id);
+        return List.of(Long.toString(decoded.time().toEpochMilli()), pairs(decoded.fields(), " "));
+    }
+
+    private List<String> repeat(int times, List<String> command) {
+        List<String> values = new ArrayList<>();
+        for (int i = 0; i < times; i++) {
+            values.addAll(run(command));
+        }
+        return values;
+    }
+
+    private List<String> parallel(int threads, List<String> command) {
+        List<CompletableFuture<List<String>>> results = Stream.generate(() -> start(command)).limit(threads).toList();
+        try {
+            CompletableFuture.allOf(results.toArray(CompletableFuture<?>[]::new)).join();
+        } catch (CompletionException e) {
+            throw (RuntimeException) e.getCause();
+        }
+        return List.of(results.stream().map(done -> String.join(" ", done.join())).collect(Collectors.joining(" / ")));
+    }
+
+    private CompletableFuture<List<String>> start(List<String> command) {
+        return CompletableFuture.supplyAsync(() -> run(command), task -> {
+            Thread thread = new Thread(task);
+            thread.setDaemon(true);
+            thread.start();
+        });
+    }
+
+    private static int integer(List<String> words, int index) {
+        return Integer.parseInt(words.get(index));
+    }
+
+    private static List<String> numbers(long... values) {
+        return Arrays.stream(values).mapToObj(Long::toUnsignedString).toList();
+    }
+
+    private static String pairs(Map<String, ?> values, String separator) {
+        return values.entrySet().stream().map(Object::toString).collect(Collectors.joining(separator));
+    }
+}
