@@ -1,0 +1,100 @@
+//! Frames on one socket.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::fork::PrivateStream;
+use crate::{socket, Error, Result};
+
+pub const MAX_COUNT: usize = 65_536;
+const MAGIC: u8 = 0xD1;
+const MAX_REQUEST_BODY: usize = 1024;
+const MAX_REPLY_BODY: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Op {
+    Info = 1,
+    Ids = 2,
+    ShardIds = 3,
+    Sequence = 4,
+    Keys = 5,
+    Uuid4 = 6,
+    Uuid7 = 7,
+    ObjectId = 8,
+    Tokens = 9,
+}
+
+pub fn encode(op: Op, count: u32, body: &[u8]) -> Result<Vec<u8>> {
+    if body.len() > MAX_REQUEST_BODY {
+        let message = "the name is too long: use at most 64 characters";
+        return Err(Error::InvalidArgument(message.into()));
+    }
+    let size = (body.len() as u16).to_be_bytes();
+    Ok([&[MAGIC, op as u8][..], &size, &count.to_be_bytes(), body].concat())
+}
+
+pub struct Connection {
+    stream: PrivateStream,
+    path: PathBuf,
+}
+
+impl Connection {
+    pub fn open(path: &Path) -> Result<Self> {
+        match PrivateStream::open(|| socket::connect(path)) {
+            Ok(stream) => Ok(Self { stream, path: path.into() }),
+            Err(source) => Err(Error::Connection { socket: path.into(), source }),
+        }
+    }
+
+    /// Sends a request, and returns the status and body of its reply.
+    pub fn exchange(&self, frame: &[u8], deadline: Instant) -> Result<(u8, Vec<u8>)> {
+        self.transfer(frame.len(), deadline, |done, patience| {
+            self.stream.set_write_timeout(Some(patience))?;
+            socket::send(&self.stream, &frame[done..])
+        })?;
+
+        let mut header = [0; 8];
+        self.read(&mut header, deadline)?;
+        let [magic, status, zero1, zero2, size @ ..] = header;
+        let size = u32::from_be_bytes(size) as usize;
+        if [magic, zero1, zero2] != [MAGIC, 0, 0] || size > MAX_REPLY_BODY {
+            return Err(Error::Protocol(format!("{header:02x?} is not a header")));
+        }
+        let mut body = vec![0; size];
+        self.read(&mut body, deadline)?;
+        Ok((status, body))
+    }
+
+    fn read(&self, buffer: &mut [u8], deadline: Instant) -> Result<()> {
+        self.transfer(buffer.len(), deadline, |done, patience| {
+            self.stream.set_read_timeout(Some(patience))?;
+            (&*self.stream).read(&mut buffer[done..])
+        })
+    }
+
+    /// Repeats `step` until `size` bytes have moved. `read_exact` would start the timeout anew with
+    /// each byte of a trickle.
+    fn transfer(
+        &self,
+        size: usize,
+        deadline: Instant,
+        mut step: impl FnMut(usize, Duration) -> io::Result<usize>,
+    ) -> Result<()> {
+        let lost = |source| Error::Connection { socket: self.path.clone(), source };
+        let mut done = 0;
+        while done < size {
+            let patience = deadline.saturating_duration_since(Instant::now());
+            if patience.is_zero() {
+                return Err(Error::Timeout);
+            }
+            match step(done, patience) {
+                Ok(0) => return Err(lost(ErrorKind::UnexpectedEof.into())),
+                Ok(moved) => done += moved,
+                Err(e) if matches!(e.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
+                Err(e) => return Err(lost(e)),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,223 @@
+//! What is particular to Rust. The conformance suite covers what all clients share.
+
+use std::ffi::c_int;
+use std::io::{Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, fs, process, thread};
+
+use idgen::{Client, Error};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+extern "C" {
+    fn fork() -> c_int;
+    fn alarm(seconds: u32) -> u32;
+    fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
+    fn _exit(status: c_int) -> !;
+}
+
+/// The daemon's end of a socket, which a test works by hand.
+struct FakeDaemon {
+    listener: UnixListener,
+    path: PathBuf,
+}
+
+impl FakeDaemon {
+    fn new(name: &str) -> Self {
+        let path = env::temp_dir().join(format!("idgen-{}-{name}", process::id()));
+        Self { listener: UnixListener::bind(&path).unwrap(), path }
+    }
+
+    fn client(&self) -> Client {
+        Client::new().with_socket(&self.path).with_timeout(PATIENCE).with_max_age(Duration::MAX)
+    }
+
+    fn accept(&self) -> UnixStream {
+        let (peer, _) = self.listener.accept().unwrap();
+        peer.set_read_timeout(Some(PATIENCE)).unwrap();
+        peer
+    }
+
+    /// Leaves the ID 3 in the client's batch, and returns its connection.
+    fn prefetch_one(&self, client: &Client) -> UnixStream {
+        thread::scope(|scope| {
+            scope.spawn(|| assert_eq!([client.next().unwrap(), client.next().unwrap()], [1, 2]));
+            let peer = self.accept();
+            reply(&peer, 1, request(&peer));
+            reply(&peer, 2, request(&peer));
+            peer
+        })
+    }
+
+    /// Serves the ID 100 on a new connection, and waits for the child to succeed.
+    fn serve(&self, child: Child) {
+        let listener = self.listener.try_clone().unwrap();
+        // Not joined: a child that fails may never connect.
+        thread::spawn(move || {
+            let (peer, _) = listener.accept().unwrap();
+            reply(&peer, 100, request(&peer));
+        });
+        child.succeeds();
+    }
+}
+
+impl Drop for FakeDaemon {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).unwrap();
+    }
+}
+
+/// Waits for a request and returns its count.
+fn request(mut peer: &UnixStream) -> u32 {
+    let mut frame = [0; 64];
+    assert!(peer.read(&mut frame).unwrap() >= 8, "the client hung up");
+    u32::from_be_bytes(frame[4..8].try_into().unwrap())
+}
+
+fn reply(mut peer: &UnixStream, first: u64, length: u32) {
+    let header = [0xD1, 0, 0, 0, 0, 0, 0, 16];
+    let frame = [&header[..], &first.to_be_bytes(), &length.to_be_bytes(), &[0, 0, 0, 1]];
+    peer.write_all(&frame.concat()).unwrap();
+}
+
+struct Child(c_int);
+
+impl Child {
+    fn start(work: impl FnOnce()) -> Self {
+        // SAFETY: the child never returns into the test harness, and the alarm ends one that hangs.
+        unsafe {
+            let pid = fork();
+            assert_ne!(pid, -1);
+            if pid == 0 {
+                alarm(60);
+                _exit(panic::catch_unwind(AssertUnwindSafe(work)).is_err().into());
+            }
+            Self(pid)
+        }
+    }
+
+    fn succeeds(self) {
+        let mut status = -1;
+        // SAFETY: the pointer is to a live local.
+        unsafe { waitpid(self.0, &mut status, 0) };
+        assert_eq!(status, 0, "the child failed");
+    }
+}
+
+#[test]
+fn clients_and_errors_cross_threads() {
+    fn shareable<T: Send + Sync + 'static>() {}
+    shareable::<Client>();
+    shareable::<Error>();
+
+    let daemon = FakeDaemon::new("threads");
+    let client = daemon.client().with_timeout(Duration::MAX);
+    let _peer = daemon.prefetch_one(&client);
+    assert_eq!(thread::spawn(move || client.next()).join().unwrap().unwrap(), 3);
+}
+
+#[test]
+fn a_child_leaves_the_batch_and_the_connection_to_its_parent() {
+    let daemon = FakeDaemon::new("batch");
+    let client = daemon.client();
+    let peer = daemon.prefetch_one(&client);
+    daemon.serve(Child::start(|| assert_eq!(client.next().unwrap(), 100)));
+
+    assert_eq!(client.next().unwrap(), 3);
+    reply(&peer, 4, 1);
+    assert_eq!(client.next().unwrap(), 4);
+}
+
+#[test]
+fn a_child_works_though_another_thread_was_inside_a_call() {
+    let daemon = FakeDaemon::new("inside");
+    let client = daemon.client();
+    thread::scope(|scope| {
+        let inside = scope.spawn(|| client.next());
+        let peer = daemon.accept();
+        request(&peer);
+        daemon.serve(Child::start(|| assert_eq!(client.next().unwrap(), 100)));
+
+        reply(&peer, 7, 1);
+        assert_eq!(inside.join().unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_child_closes_the_connection_at_once_and_only_once() {
+    let daemon = FakeDaemon::new("close");
+    let mut client = Some(daemon.client());
+    let mut peer = daemon.prefetch_one(client.as_ref().unwrap());
+    let (mut go, mut wait) = UnixStream::pair().unwrap();
+    let child = Child::start(|| {
+        wait.read_exact(&mut [0]).unwrap();
+        // One of these gets the number that the connection had.
+        let files: Vec<_> = (0..64).map(|_| fs::File::open("/dev/null").unwrap()).collect();
+        client = None;
+        assert!(files.iter().all(|file| file.metadata().is_ok()));
+    });
+
+    drop(client);
+    assert_eq!(peer.read(&mut [0]).unwrap(), 0, "the idle child kept the connection open");
+    go.write_all(&[0]).unwrap();
+    child.succeeds();
+}
+
+#[test]
+fn prefetched_ids_do_not_wait_for_a_slow_call() {
+    let daemon = FakeDaemon::new("slow");
+    let client = daemon.client();
+    let peer = daemon.prefetch_one(&client);
+    thread::scope(|scope| {
+        let slow = scope.spawn(|| client.sequence("orders", 1));
+        request(&peer);
+        assert_eq!(client.next().unwrap(), 3);
+        reply(&peer, 50, 1);
+        assert_eq!(slow.join().unwrap().unwrap(), [50]);
+    });
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::net::Shutdown;
+    use std::os::fd::AsRawFd;
+
+    use super::*;
+
+    const SIGPIPE: c_int = 13;
+    const SIG_DFL: usize = 0;
+
+    extern "C" {
+        fn listen(fd: c_int, backlog: c_int) -> c_int;
+        fn signal(number: c_int, handler: usize) -> usize;
+    }
+
+    #[test]
+    fn a_full_backlog_does_not_outlast_the_deadline() {
+        let daemon = FakeDaemon::new("backlog");
+        // SAFETY: listen takes no pointers.
+        assert_eq!(unsafe { listen(daemon.listener.as_raw_fd(), 0) }, 0);
+        let _waiting = UnixStream::connect(&daemon.path).unwrap();
+        let client = daemon.client().with_timeout(Duration::from_millis(500));
+        Child::start(|| assert!(matches!(client.next(), Err(Error::Connection { .. })))).succeeds();
+    }
+
+    #[test]
+    fn a_closed_connection_raises_no_sigpipe() {
+        let daemon = FakeDaemon::new("sigpipe");
+        let child = Child::start(|| {
+            // SAFETY: the default action is no function of ours.
+            unsafe { signal(SIGPIPE, SIG_DFL) };
+            assert_eq!(daemon.client().take(2).unwrap(), [1, 100]);
+        });
+        let peer = daemon.accept();
+        request(&peer);
+        // Before the reply, so that the next write is sure to fail.
+        peer.shutdown(Shutdown::Read).unwrap();
+        reply(&peer, 1, 1);
+        daemon.serve(child);
+    }
+}
