@@ -1,0 +1,347 @@
+/* What is particular to C. The conformance suite covers what all clients share.
+ * Each test runs in a process of its own, and works the daemon's end of the socket by hand. */
+#include <idgen.h>
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : failed(__LINE__, #condition))
+
+enum { PATIENCE_SECONDS = 60 };
+
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static int listener;
+static idgen_client *client;
+static volatile sig_atomic_t signalled, batches_are_large;
+
+static void failed(int line, const char *condition) {
+    (void)fprintf(stderr, "%s:%d: %s\n", __FILE__, line, condition);
+    _exit(1);
+}
+
+/* Processes and threads */
+
+static pid_t spawn(void (*work)(void)) {
+    pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        alarm(PATIENCE_SECONDS);
+        work();
+        _exit(0);
+    }
+    return child;
+}
+
+static bool succeeds(pid_t child) {
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* A call on a thread of its own. */
+struct caller {
+    bool of_sequence; /* and not of idgen_next */
+    pthread_t thread;
+    idgen_status status;
+    uint64_t value;
+};
+
+static void *call(void *argument) {
+    struct caller *caller = argument;
+    caller->status = caller->of_sequence ? idgen_sequence(client, "orders", &caller->value, 1, NULL)
+                                         : idgen_next(client, &caller->value, NULL);
+    return NULL;
+}
+
+static void start(struct caller *caller) {
+    CHECK(pthread_create(&caller->thread, NULL, call, caller) == 0);
+}
+
+static uint64_t finish(struct caller *caller) {
+    CHECK(pthread_join(caller->thread, NULL) == 0);
+    CHECK(caller->status == IDGEN_OK);
+    return caller->value;
+}
+
+static uint64_t next(void) {
+    uint64_t id = 0;
+    CHECK(idgen_next(client, &id, NULL) == IDGEN_OK);
+    return id;
+}
+
+/* The daemon's end */
+
+static int await_request(int peer) {
+    uint8_t request[64];
+    CHECK(read(peer, request, sizeof request) >= 8);
+    return peer;
+}
+
+static int await_first_request(void) { return await_request(accept(listener, NULL, NULL)); }
+
+static void reply(int peer, uint8_t first, uint8_t length) {
+    uint8_t frame[24] = {[0] = 0xD1, [7] = 16, [15] = first, [19] = length, [23] = 1};
+    CHECK(write(peer, frame, sizeof frame) == sizeof frame);
+}
+
+/* Leaves the ID 3 in the client's batch, and returns the daemon's end of its connection. */
+static int prefetch_one(void) {
+    struct caller caller = {0};
+    start(&caller);
+    int peer = await_first_request();
+    reply(peer, 1, 1);
+    CHECK(finish(&caller) == 1);
+    start(&caller);
+    reply(await_request(peer), 2, 2);
+    CHECK(finish(&caller) == 2);
+    return peer;
+}
+
+static int client_descriptor(void) {
+    for (int fd = 0; fd < 256; fd++) {
+        struct sockaddr_un peer = {0};
+        socklen_t size = sizeof peer;
+        if (getpeername(fd, (struct sockaddr *)&peer, &size) == 0 &&
+            strcmp(peer.sun_path, address.sun_path) == 0)
+            return fd;
+    }
+    return -1;
+}
+
+static void expect_100(void) {
+    CHECK(client_descriptor() == -1);
+    CHECK(next() == 100);
+    idgen_free(client);
+}
+
+static void fork_and_serve(void) {
+    pid_t child = spawn(expect_100);
+    int peer = await_first_request();
+    reply(peer, 100, 1);
+    CHECK(succeeds(child));
+    close(peer);
+}
+
+static void note_signal(int number) {
+    (void)number;
+    signalled = 1;
+}
+
+/* Interrupts a thread every millisecond. */
+static void *pester(void *victim) {
+    while (pthread_kill(*(pthread_t *)victim, SIGUSR1) == 0)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    return NULL;
+}
+
+static void start_pestering_this_thread(void) {
+    static pthread_t victim, thread;
+    victim = pthread_self();
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal}, NULL) == 0);
+    CHECK(pthread_create(&thread, NULL, pester, &victim) == 0);
+}
+
+/* The tests */
+
+static void a_closed_connection_raises_no_sigpipe(void) {
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    close(prefetch_one());
+    struct caller caller = {.of_sequence = true};
+    start(&caller);
+    reply(await_first_request(), 50, 1);
+    CHECK(finish(&caller) == 50);
+}
+
+static void *reply_after_signals(void *unused) {
+    int peer = await_first_request();
+    for (int i = 0; i < 20; i++)
+        for (signalled = 0; !signalled;) nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    reply(peer, 7, 1);
+    return unused;
+}
+
+static void signals_do_not_break_a_call(void) {
+    pthread_t daemon;
+    CHECK(pthread_create(&daemon, NULL, reply_after_signals, NULL) == 0);
+    start_pestering_this_thread();
+    CHECK(next() == 7);
+}
+
+static void signals_do_not_put_off_the_deadline(void) {
+    uint64_t id;
+    idgen_set_timeout_ms(client, 300);
+    start_pestering_this_thread();
+    CHECK(idgen_next(client, &id, NULL) == IDGEN_TIMEOUT);
+}
+
+static void a_full_backlog_does_not_outlast_the_deadline(void) {
+    int waiting = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(listen(listener, 0) == 0);
+    CHECK(connect(waiting, (struct sockaddr *)&address, sizeof address) == 0);
+    uint64_t id;
+    idgen_set_timeout_ms(client, 300);
+    CHECK(idgen_next(client, &id, NULL) == IDGEN_CONNECTION);
+}
+
+static void the_connection_closes_on_exec(void) {
+    prefetch_one();
+    CHECK(fcntl(client_descriptor(), F_GETFD) == FD_CLOEXEC);
+}
+
+static void a_child_leaves_the_batch_and_the_connection_to_its_parent(void) {
+    int peer = prefetch_one();
+    fork_and_serve();
+    CHECK(next() == 3);
+    reply(peer, 4, 1);
+    CHECK(next() == 4);
+}
+
+static void a_child_works_though_another_thread_had_the_turn(void) {
+    struct caller inside = {0};
+    start(&inside);
+    int peer = await_first_request();
+    fork_and_serve();
+    reply(peer, 7, 1);
+    CHECK(finish(&inside) == 7);
+}
+
+/* Takes prefetched IDs without end, and so holds the client's mutex most of the time. */
+static void *spin(void *unused) {
+    for (;;) next();
+    return unused;
+}
+
+static void *serve_batches(void *peer) {
+    uint8_t frame[24] = {[0] = 0xD1, [7] = 16, [23] = 1}, request[8];
+    for (uint32_t batch = 1; read(*(int *)peer, request, sizeof request) > 0; batch++) {
+        for (int i = 0; i < 4; i++) frame[8 + i] = (uint8_t)(batch >> (24 - 8 * i));
+        memcpy(frame + 16, request + 4, 4);
+        CHECK(write(*(int *)peer, frame, sizeof frame) == sizeof frame);
+        batches_are_large = request[6] > 0;
+    }
+    return NULL;
+}
+
+static void a_child_works_though_another_thread_held_the_mutex(void) {
+    static int peer;
+    pthread_t thread;
+    peer = prefetch_one();
+    CHECK(pthread_create(&thread, NULL, serve_batches, &peer) == 0);
+    CHECK(pthread_create(&thread, NULL, spin, NULL) == 0);
+    while (!batches_are_large) sched_yield();
+    for (int i = 0; i < 40; i++) fork_and_serve();
+}
+
+static void a_cancelled_thread_does_not_break_the_client(void) {
+    struct caller cancelled = {0};
+    start(&cancelled);
+    int peer = await_first_request();
+    CHECK(pthread_cancel(cancelled.thread) == 0);
+    reply(peer, 7, 1);
+    CHECK(finish(&cancelled) == 7);
+    reply(peer, 8, 1);
+    CHECK(next() == 8);
+}
+
+static void prefetched_ids_do_not_wait_for_a_slow_call(void) {
+    int peer = prefetch_one();
+    struct caller slow = {.of_sequence = true};
+    start(&slow);
+    await_request(peer);
+    CHECK(next() == 3);
+    reply(peer, 50, 1);
+    CHECK(finish(&slow) == 50);
+}
+
+static void a_path_too_long_for_a_socket_is_not_cut(void) {
+    char path[200] = "/nonexistent/";
+    memset(path + strlen(path), 'x', 150);
+    idgen_client *other = idgen_new(path);
+    idgen_set_timeout_ms(other, 300);
+    uint64_t id;
+    idgen_error error;
+    CHECK(idgen_next(other, &id, &error) == IDGEN_CONNECTION);
+    CHECK(strstr(error.message, path) && strstr(error.message, "too long"));
+}
+
+static void *send_long_key(void *unused) {
+    uint8_t frame[8 + 8 + sizeof(idgen_key){0}.text + 1] = {[0] = 0xD1, [7] = sizeof frame - 8};
+    memset(frame + 16, 'k', sizeof frame - 16);
+    frame[sizeof frame - 1] = '\n';
+    CHECK(write(await_first_request(), frame, sizeof frame) == sizeof frame);
+    return unused;
+}
+
+static void a_key_without_room_for_its_nul_is_refused(void) {
+    pthread_t daemon;
+    CHECK(pthread_create(&daemon, NULL, send_long_key, NULL) == 0);
+    idgen_key key;
+    CHECK(idgen_keys(client, "links", &key, 1, NULL) == IDGEN_PROTOCOL);
+}
+
+static void layouts_that_outgrow_the_result_are_refused(void) {
+    static const char *const layouts[] = {
+        "time:41,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1,i:1",
+        "time:41,name_of_16_bytes:10",
+        "time:1,counter:64",
+        "time:41,counter:18446744073709551615",
+    };
+    idgen_decoded decoded;
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+        idgen_info info = {"epoch_ms=0\0tick_ms=1\0layout=time:41"};
+        CHECK(idgen_info_decode(&info, 1, &decoded, NULL) == IDGEN_OK);
+        memcpy((char *)idgen_info_value(&info, "layout"), layouts[i], strlen(layouts[i]));
+        CHECK(idgen_info_decode(&info, 1, &decoded, NULL) == IDGEN_PROTOCOL);
+    }
+}
+
+static int run(const char *name, void (*test)(void)) {
+    listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
+    CHECK(listen(listener, 8) == 0);
+    bool passed = succeeds(spawn(test));
+    close(listener);
+    unlink(address.sun_path);
+    printf("%s %s\n", passed ? "ok  " : "FAIL", name);
+    return !passed;
+}
+
+#define RUN(test) (total++, failures += run(#test, test))
+
+int main(void) {
+    char folder[] = "/tmp/idgen-XXXXXX";
+    CHECK(mkdtemp(folder));
+    CHECK(snprintf(address.sun_path, sizeof address.sun_path, "%s/s", folder) > 0);
+    client = idgen_new(address.sun_path);
+    idgen_set_timeout_ms(client, UINT32_MAX);
+    idgen_set_max_age_ms(client, UINT32_MAX);
+
+    int total = 0, failures = 0;
+    RUN(a_closed_connection_raises_no_sigpipe);
+    RUN(signals_do_not_break_a_call);
+    RUN(signals_do_not_put_off_the_deadline);
+    RUN(a_full_backlog_does_not_outlast_the_deadline);
+    RUN(the_connection_closes_on_exec);
+    RUN(a_child_leaves_the_batch_and_the_connection_to_its_parent);
+    RUN(a_child_works_though_another_thread_had_the_turn);
+    RUN(a_child_works_though_another_thread_held_the_mutex);
+    RUN(a_cancelled_thread_does_not_break_the_client);
+    RUN(prefetched_ids_do_not_wait_for_a_slow_call);
+    RUN(a_path_too_long_for_a_socket_is_not_cut);
+    RUN(a_key_without_room_for_its_nul_is_refused);
+    RUN(layouts_that_outgrow_the_result_are_refused);
+    printf("%d passed, %d failed\n", total - failures, failures);
+
+    idgen_free(client);
+    rmdir(folder);
+    return failures > 0;
+}

@@ -1,0 +1,280 @@
+/* Runs the commands of the conformance suite, which daemon/e2e/conformance/README.md defines. */
+#include <idgen.h>
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(misc-no-recursion, cert-err33-c): commands nest, and the suite sees failed output. */
+
+enum { MAX_WORDS = 16, MAX_THREADS = 64, MAX_ITEMS = 1 << 24, MAX_TOKEN_SIZE = 129 };
+
+/* A command and its outcome. */
+struct job {
+    idgen_client *client;
+    char *words[MAX_WORDS + 1];
+    FILE *out;
+    char *values;
+    size_t values_size;
+    idgen_error error;
+    pthread_t thread;
+    struct job *next; /* among those in the background */
+};
+
+static idgen_client *client;
+/* Jobs in the background may never end, so they and their clients stay until the process does. */
+static struct job *background;
+
+static bool run(struct job *job, char **words);
+
+static void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) abort();
+    return memory;
+}
+
+static struct job *new_job(char **words) {
+    struct job *job = allocate(1, sizeof *job);
+    job->client = client;
+    for (int i = 0; words[i]; i++) job->words[i] = strdup(words[i]);
+    job->out = open_memstream(&job->values, &job->values_size);
+    return job;
+}
+
+static void free_job(struct job *job) {
+    for (int i = 0; job->words[i]; i++) free(job->words[i]);
+    free(job->values);
+    free(job);
+}
+
+static void *work(void *argument) {
+    struct job *job = argument;
+    run(job, job->words);
+    fclose(job->out);
+    return NULL;
+}
+
+static struct job *start(char **words) {
+    struct job *job = new_job(words);
+    if (pthread_create(&job->thread, NULL, work, job)) abort();
+    return job;
+}
+
+static bool number(struct job *job, const char *word, uint64_t limit, uint64_t *value) {
+    errno = 0;
+    *value = strtoull(word, NULL, 10);
+    if (errno == 0 && *value <= limit) return true;
+    job->error = (idgen_error){IDGEN_ARGUMENT, "the argument does not fit the parameter"};
+    return false;
+}
+
+static bool is(char **words, const char *name) { return words[0] && strcmp(words[0], name) == 0; }
+
+static void list_numbers(struct job *job, char **words, size_t count) {
+    uint64_t *values = allocate(count, sizeof *values), argument;
+    if (is(words, "next")) idgen_next(job->client, values, &job->error);
+    if (is(words, "take")) idgen_take(job->client, values, count, &job->error);
+    if (is(words, "sequence")) idgen_sequence(job->client, words[1], values, count, &job->error);
+    if (is(words, "after") && number(job, words[1], UINT64_MAX, &argument))
+        idgen_after(job->client, argument, values, &job->error);
+    if (is(words, "shard") && number(job, words[1], UINT32_MAX, &argument))
+        idgen_shard_ids(job->client, (uint32_t)argument, values, count, &job->error);
+    for (size_t i = 0; i < count; i++) fprintf(job->out, " %" PRIu64, values[i]);
+    free(values);
+}
+
+static void list_keys(struct job *job, char **words, size_t count) {
+    idgen_key *keys = allocate(count, sizeof *keys);
+    idgen_keys(job->client, words[1], keys, count, &job->error);
+    for (size_t i = 0; i < count; i++)
+        fprintf(job->out, " %s@%" PRIu64, keys[i].text, keys[i].expires_ms);
+    free(keys);
+}
+
+static void list_uuids(struct job *job, char **words, size_t count) {
+    char text[IDGEN_UUID_TEXT_SIZE];
+    idgen_uuid *uuids = allocate(count, sizeof *uuids);
+    (is(words, "uuid4") ? idgen_uuid4 : idgen_uuid7)(job->client, uuids, count, &job->error);
+    for (size_t i = 0; i < count; i++) fprintf(job->out, " %s", idgen_format_uuid(&uuids[i], text));
+    free(uuids);
+}
+
+static void list_object_ids(struct job *job, char **words, size_t count) {
+    (void)words;
+    char text[IDGEN_OBJECT_ID_TEXT_SIZE];
+    idgen_object_id *ids = allocate(count, sizeof *ids);
+    idgen_object_ids(job->client, ids, count, &job->error);
+    for (size_t i = 0; i < count; i++)
+        fprintf(job->out, " %s", idgen_format_object_id(&ids[i], text));
+    free(ids);
+}
+
+static void list_tokens(struct job *job, char **words, size_t count) {
+    uint64_t length;
+    if (!number(job, words[2], SIZE_MAX, &length)) return;
+    char *tokens = allocate(count, length < MAX_TOKEN_SIZE ? length + 1 : 1);
+    const char *alphabet = strcmp(words[3], "-") == 0 ? NULL : words[3];
+    if (idgen_tokens(job->client, length, alphabet, tokens, count, &job->error) == IDGEN_OK)
+        for (size_t i = 0; i < count; i++) fprintf(job->out, " %s", tokens + i * (length + 1));
+    free(tokens);
+}
+
+static void list_info(struct job *job, char **words, size_t count) {
+    (void)words, (void)count;
+    idgen_info info;
+    if (idgen_get_info(job->client, &info, &job->error) != IDGEN_OK) return;
+    for (const char *pair = info.pairs; *pair; pair += strlen(pair) + 1)
+        fprintf(job->out, "%c%s", pair == info.pairs ? ' ' : '\t', pair);
+}
+
+static void list_fields(struct job *job, char **words, size_t count) {
+    (void)count;
+    uint64_t id;
+    idgen_decoded decoded;
+    if (!number(job, words[1], UINT64_MAX, &id)) return;
+    if (idgen_decode(job->client, id, &decoded, &job->error) != IDGEN_OK) return;
+    fprintf(job->out, " %" PRIu64, decoded.time_ms);
+    for (size_t i = 0; i < decoded.field_count; i++)
+        fprintf(job->out, " %s=%" PRIu64, decoded.fields[i].name, decoded.fields[i].value);
+}
+
+static void repeat(struct job *job, char **words, size_t count) {
+    while (count > 0 && run(job, words + 2)) count--;
+}
+
+static void parallel(struct job *job, char **words, size_t count) {
+    struct job *parts[MAX_THREADS];
+    if (count > MAX_THREADS) abort();
+    for (size_t i = 0; i < count; i++) parts[i] = start(words + 2);
+    for (size_t i = 0; i < count; i++) {
+        pthread_join(parts[i]->thread, NULL);
+        fprintf(job->out, "%s%s", i > 0 ? " /" : "", parts[i]->values);
+        if (parts[i]->error.status) job->error = parts[i]->error;
+        free_job(parts[i]);
+    }
+}
+
+static void start_in_background(struct job *job, char **words, size_t count) {
+    (void)job, (void)count;
+    struct job *started = start(words + 1);
+    pthread_detach(started->thread);
+    started->next = background;
+    background = started;
+}
+
+static void release_client(void) {
+    if (!background || background->client != client) idgen_free(client);
+}
+
+static void open_client(struct job *job, char **words, size_t count) {
+    (void)count;
+    uint64_t timeout_ms, max_age_ms;
+    if (!number(job, words[1], UINT32_MAX, &timeout_ms)) return;
+    if (!number(job, words[2], UINT32_MAX, &max_age_ms)) return;
+    release_client();
+    client = idgen_new(words[3]);
+    idgen_set_timeout_ms(client, (uint32_t)timeout_ms);
+    idgen_set_max_age_ms(client, (uint32_t)max_age_ms);
+}
+
+static const struct command {
+    const char *name;
+    int count_word; /* where its N stands; 0 if it has none */
+    void (*run)(struct job *job, char **words, size_t count);
+} commands[] = {
+    {"open", 0, open_client},
+    {"next", 0, list_numbers},
+    {"after", 0, list_numbers},
+    {"take", 1, list_numbers},
+    {"shard", 2, list_numbers},
+    {"sequence", 2, list_numbers},
+    {"keys", 2, list_keys},
+    {"uuid4", 1, list_uuids},
+    {"uuid7", 1, list_uuids},
+    {"objectid", 1, list_object_ids},
+    {"tokens", 1, list_tokens},
+    {"info", 0, list_info},
+    {"decode", 0, list_fields},
+    {"repeat", 1, repeat},
+    {"parallel", 1, parallel},
+    {"background", 0, start_in_background},
+    {NULL, 0, NULL},
+};
+
+static bool run(struct job *job, char **words) {
+    const struct command *command = commands;
+    while (command->name && !is(words, command->name)) command++;
+    if (!command->name) abort();
+    uint64_t count = 1;
+    if (!command->count_word || number(job, words[command->count_word], MAX_ITEMS, &count))
+        command->run(job, words, count);
+    return job->error.status == IDGEN_OK;
+}
+
+static void print_error(idgen_error *error) {
+    static const char *const kinds[] = {
+        [IDGEN_BAD_REQUEST] = "BAD_REQUEST",
+        [IDGEN_UNSUPPORTED] = "UNSUPPORTED",
+        [IDGEN_NOT_FOUND] = "NOT_FOUND",
+        [IDGEN_NO_LEASE] = "NO_LEASE",
+        [IDGEN_CLOCK] = "CLOCK",
+        [IDGEN_BUSY] = "BUSY",
+        [IDGEN_STORE] = "STORE",
+        [IDGEN_EXHAUSTED] = "EXHAUSTED",
+        [IDGEN_BLOCKED] = "BLOCKED",
+        [IDGEN_CONNECTION] = "CONNECTION",
+        [IDGEN_TIMEOUT] = "TIMEOUT",
+        [IDGEN_PROTOCOL] = "PROTOCOL",
+        [IDGEN_ARGUMENT] = "ARGUMENT",
+    };
+    for (char *at = error->message; (at = strchr(at, '\n'));) *at = ' ';
+    if (kinds[error->status])
+        printf("error %s %s\n", kinds[error->status], error->message);
+    else
+        printf("error STATUS_%d %s\n", (int)error->status, error->message);
+}
+
+static void answer(char **words) {
+    if (is(words, "fork")) {
+        int status = -1;
+        pid_t child = fork();
+        if (child == 0) {
+            answer(words + 1);
+            _exit(0);
+        }
+        if (waitpid(child, &status, 0) < 0 || status != 0) abort();
+        return;
+    }
+    struct job *job = new_job(words);
+    work(job);
+    if (job->error.status)
+        print_error(&job->error);
+    else
+        printf("ok%s\n", job->values);
+    fflush(stdout);
+    free_job(job);
+}
+
+int main(void) {
+    client = idgen_new(NULL);
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, stdin) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        char *words[MAX_WORDS + 1] = {line};
+        for (int i = 1; i < MAX_WORDS && (words[i] = strchr(words[i - 1], ' ')); i++)
+            *words[i]++ = '\0';
+        answer(words);
+    }
+    free(line);
+    release_client();
+    return 0;
+}
+
+/* NOLINTEND(misc-no-recursion, cert-err33-c) */
