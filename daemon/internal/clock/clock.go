@@ -1,0 +1,102 @@
+// Package clock keeps the daemon's time, which follows the wall clock and never goes back.
+package clock
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Source reads the wall clock, and a monotonic clock that steps do not affect.
+type Source func() (wall time.Time, mono time.Duration)
+
+// System returns the machine's clocks.
+func System() Source {
+	start := time.Now()
+	return func() (time.Time, time.Duration) {
+		now := time.Now()
+		return now.Round(0), now.Sub(start)
+	}
+}
+
+// Sleep waits for d of real time, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// Instant is one reading of all three clocks.
+type Instant struct {
+	Time time.Time // the daemon's time
+	Wall time.Time
+	Mono time.Duration
+}
+
+// Behind returns how far the wall clock is behind the daemon's time.
+func (i Instant) Behind() time.Duration { return i.Time.Sub(i.Wall) }
+
+// Clock is the daemon's time. After a step back within the tolerance it runs at half
+// speed until the wall clock has caught up; after a larger one it stands still.
+type Clock struct {
+	source    Source
+	tolerance time.Duration
+	latest    atomic.Int64 // the highest time returned, in Unix nanoseconds
+
+	mu       sync.Mutex
+	slowTime int64 // the last time returned while behind, and when
+	slowMono time.Duration
+}
+
+// New returns a clock that starts at the source's wall time.
+func New(source Source, tolerance time.Duration) *Clock {
+	return &Clock{source: source, tolerance: tolerance}
+}
+
+// Tolerance returns how far the wall clock may be behind while IDs are served.
+func (c *Clock) Tolerance() time.Duration { return c.tolerance }
+
+// Now reads the clock. Its Time is at least that of every call that has returned.
+func (c *Clock) Now() Instant {
+	// Loaded before the wall clock is read, so that a concurrent caller cannot look like a step back.
+	latest := c.latest.Load()
+	wall, mono := c.source()
+	if wall.UnixNano() < latest {
+		return c.absorb()
+	}
+	c.raise(wall.UnixNano())
+	return Instant{Time: wall, Wall: wall, Mono: mono}
+}
+
+func (c *Clock) absorb() Instant {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	latest := c.latest.Load()
+	wall, mono := c.source()
+	now := latest
+	if c.slowTime == latest {
+		now += int64(mono-c.slowMono) / 2
+	}
+	now = max(min(now, wall.Add(c.tolerance).UnixNano()), latest, wall.UnixNano())
+	c.slowTime, c.slowMono = now, mono
+	if now == wall.UnixNano() {
+		c.slowTime = 0 // caught up
+	}
+	c.raise(now)
+	return Instant{Time: time.Unix(0, now), Wall: wall, Mono: mono}
+}
+
+func (c *Clock) raise(now int64) {
+	for latest := c.latest.Load(); latest < now && !c.latest.CompareAndSwap(latest, now); {
+		latest = c.latest.Load()
+	}
+}
+
+// StepBetween returns how far the wall clock jumped between two readings. A suspend counts as a step forward.
+func StepBetween(earlier, later Instant) time.Duration {
+	return later.Wall.Sub(earlier.Wall) - (later.Mono - earlier.Mono)
+}

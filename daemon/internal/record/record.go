@@ -1,0 +1,70 @@
+// Package record encodes stored values: JSON objects that name their format version.
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Format is the version that this release writes.
+const Format = 1
+
+// ErrUnreadable marks a value that is damaged or newer than this release. It must not be overwritten.
+var ErrUnreadable = errors.New("cannot be read")
+
+// Header is embedded in every record.
+type Header struct {
+	Format int `json:"format"`
+}
+
+func (h *Header) header() *Header { return h }
+
+// Record is a pointer to a struct that embeds Header.
+type Record interface {
+	header() *Header
+	// Validate refuses contents that no release writes.
+	Validate() error
+}
+
+// Encode returns the stored form of r.
+func Encode(r Record) []byte {
+	r.header().Format = Format
+	data, err := json.Marshal(r)
+	if err != nil {
+		panic(err) // records hold only numbers, strings and JSON that was decoded before
+	}
+	return data
+}
+
+// Decode fills r from data. name says in errors which value this is.
+func Decode(name string, data []byte, r Record) error {
+	err := json.Unmarshal(data, r)
+	if err != nil {
+		_ = json.Unmarshal(data, r.header()) // a newer format may fail above on a field's type
+	}
+	switch format := r.header().Format; {
+	case format > Format:
+		return fmt.Errorf("%s %w: it has format %d and this idgen knows only format %d; upgrade idgen",
+			name, ErrUnreadable, format, Format)
+	case err == nil && format < 1:
+		err = errors.New("it names no format")
+	case err == nil:
+		err = r.Validate()
+	}
+	if err != nil {
+		return fmt.Errorf("%s %w: it is damaged (%s); restore it from a backup", name, ErrUnreadable, withoutContent(err))
+	}
+	return nil
+}
+
+// withoutContent words a fault without quoting the value, which may hold a secret.
+func withoutContent(err error) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("not JSON at byte %d", syntax.Offset)
+	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("the field %q has the wrong type", mistyped.Field)
+	}
+	return err.Error()
+}
