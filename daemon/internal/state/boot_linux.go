@@ -1,0 +1,12 @@
+package state
+
+import (
+	"os"
+	"strings"
+)
+
+// bootID names this boot of the machine, or is empty if that is unknown.
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
