@@ -1,0 +1,111 @@
+package httpapi
+
+import (
+	"bytes"
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/idgen/protocol"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// audience is who may use a route.
+type audience int
+
+const (
+	anyone  audience = iota // needs no token
+	readers                 // on TCP, needs the token if there is one
+	drawers                 // on TCP, also needs RemoteIDs
+	admins                  // root and the daemon's user, on the Unix socket
+)
+
+type route struct {
+	method     string
+	pattern    string
+	audience   audience
+	handle     func(call) error
+	parameters []string
+
+	named          bool // whether the pattern has a {name}
+	prefix, suffix []byte
+}
+
+func on(method, pattern string, audience audience, handle func(call) error, parameters ...string) route {
+	prefix, suffix, named := strings.Cut(pattern, "{name}")
+	return route{method, pattern, audience, handle, parameters, named, []byte(prefix), []byte(suffix)}
+}
+
+var routes = []route{
+	on("GET", "/v1/ids", drawers, call.ids, "count", "after", "shard"),
+	on("GET", "/v1/uuids", drawers, call.uuids, "count", "version"),
+	on("GET", "/v1/objectids", drawers, call.objectIDs, "count"),
+	on("GET", "/v1/tokens", drawers, call.tokens, "count", "length", "alphabet"),
+	on("GET", "/v1/sequences/{name}/next", drawers, call.sequenceValues, "count"),
+	on("POST", "/v1/sequences/{name}/next", drawers, call.sequenceValues, "count"),
+	on("GET", "/v1/keys/{name}/next", drawers, call.keys, "count"),
+	on("POST", "/v1/keys/{name}/next", drawers, call.keys, "count"),
+
+	on("GET", "/healthz", anyone, call.health),
+	on("GET", "/readyz", anyone, call.readiness),
+	on("GET", "/metrics", anyone, call.metrics),
+	on("GET", "/openapi.yaml", anyone, call.description),
+	on("GET", "/v1/status", readers, call.status),
+	on("GET", "/v1/machines", readers, call.machines),
+	on("GET", "/v1/sequences", readers, call.sequences),
+	on("GET", "/v1/keys", readers, call.pools),
+
+	on("POST", "/v1/sequences/{name}/advance", admins, call.advance),
+	on("GET", "/v1/sequences/{name}", readers, call.showSequence),
+	on("PUT", "/v1/sequences/{name}", admins, call.createSequence),
+	on("GET", "/v1/keys/{name}", readers, call.showPool),
+	on("PUT", "/v1/keys/{name}", admins, call.createPool),
+	on("GET", "/v1/export", admins, call.export),
+	on("POST", "/v1/import", admins, call.importFile),
+	on("GET", "/v1/recover", admins, call.recover, "margin"),
+	on("POST", "/v1/recover", admins, call.recover, "margin"),
+}
+
+// match returns the name in path, if path fits the route. A name with a slash fits, to be refused as a name.
+func (r *route) match(path []byte) (name []byte, ok bool) {
+	if !r.named {
+		return nil, bytes.Equal(path, r.prefix)
+	}
+	if name, ok = bytes.CutPrefix(path, r.prefix); ok {
+		name, ok = bytes.CutSuffix(name, r.suffix)
+	}
+	if len(r.suffix) == 0 && (bytes.HasSuffix(name, []byte("/next")) || bytes.HasSuffix(name, []byte("/advance"))) {
+		return nil, false // that is a longer route with the wrong method
+	}
+	return name, ok
+}
+
+// checkParameters refuses a misspelt parameter, which would otherwise quietly get its default.
+// Routes that take none ignore them, as probes and scrapers add their own.
+func (c call) checkParameters(known []string) error {
+	if len(known) == 0 || len(c.URI().QueryString()) == 0 {
+		return nil
+	}
+	for key := range c.QueryArgs().All() {
+		if !slices.Contains(known, string(key)) && string(key) != "_" {
+			return protocol.Errorf(protocol.BadRequest, "%.80q is not a parameter of this route; it takes %s", key, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// number returns a parameter from least to most, or fallback if it is absent.
+func (c call) number(parameter string, fallback, least, most uint64) (uint64, error) {
+	if !c.QueryArgs().Has(parameter) {
+		return fallback, nil
+	}
+	text := c.QueryArgs().Peek(parameter)
+	n, err := strconv.ParseUint(string(text), 10, 64)
+	if err != nil || n < least || n > most {
+		return 0, protocol.Errorf(protocol.BadRequest, "%s is %.80q; use a whole number from %d to %d", parameter, text, least, most)
+	}
+	return n, nil
+}

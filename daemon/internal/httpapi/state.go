@@ -1,0 +1,122 @@
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/idgen/protocol"
+)
+
+// storeLimit bounds a request that makes many calls to the store, each of which has a limit of its own.
+const storeLimit = 5 * time.Minute
+
+// reply answers with what ask returns, as JSON.
+func reply[T any](c call, ask func(context.Context) (T, error)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), storeLimit)
+	defer cancel()
+	answer, err := ask(ctx)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c.RequestCtx, answer)
+}
+
+// replyTo is reply for a route that takes a name and a JSON body, which may be empty.
+func replyTo[In, Out any](c call, ask func(context.Context, string, In) (Out, error)) error {
+	var in In
+	if body := bytes.TrimSpace(c.PostBody()); len(body) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&in)
+		if err == nil && decoder.InputOffset() < int64(len(body)) {
+			err = errors.New("more follows the object")
+		}
+		if err != nil {
+			return protocol.Errorf(protocol.BadRequest, `the body is not valid: %.200s; send one JSON object as /openapi.yaml describes, `+
+				`with a sequence's numbers as strings, as in {"start":"100"}`, err)
+		}
+	}
+	return reply(c, func(ctx context.Context) (Out, error) { return ask(ctx, c.name, in) })
+}
+
+func (c call) health() error {
+	if !c.service.Alive() {
+		return protocol.Errorf(protocol.Busy, "the lease loop is stuck; restart idgen")
+	}
+	c.SetBodyString("ok\n")
+	return nil
+}
+
+func (c call) readiness() error {
+	status := c.service.Status()
+	if status.Ready {
+		c.SetBodyString("ready\n")
+		return nil
+	}
+	c.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+	writeError(c.RequestCtx, fasthttp.StatusServiceUnavailable, status.Code, status.Reason)
+	return nil
+}
+
+func (c call) metrics() error {
+	c.config.Metrics(c.RequestCtx)
+	return nil
+}
+
+func (c call) description() error {
+	c.SetContentType("application/yaml")
+	c.SetBody(openAPI)
+	return nil
+}
+
+func (c call) status() error    { return writeJSON(c.RequestCtx, c.service.Status()) }
+func (c call) machines() error  { return reply(c, c.service.Machines) }
+func (c call) sequences() error { return reply(c, c.service.Sequences) }
+func (c call) pools() error     { return reply(c, c.service.Pools) }
+
+func (c call) showSequence() error {
+	return reply(c, func(ctx context.Context) (protocol.Sequence, error) { return c.service.ShowSequence(ctx, c.name) })
+}
+
+func (c call) showPool() error {
+	return reply(c, func(ctx context.Context) (protocol.Pool, error) { return c.service.ShowPool(ctx, c.name) })
+}
+
+func (c call) createSequence() error { return replyTo(c, c.service.CreateSequence) }
+func (c call) createPool() error     { return replyTo(c, c.service.CreatePool) }
+
+func (c call) advance() error {
+	return replyTo(c, func(ctx context.Context, name string, to *protocol.Advance) (protocol.Sequence, error) {
+		if to == nil {
+			return protocol.Sequence{}, protocol.Errorf(protocol.BadRequest, `the body is empty; send the value to pass, as in {"value":"1000"}`)
+		}
+		return c.service.AdvanceSequence(ctx, name, to.Value)
+	})
+}
+
+func (c call) export() error {
+	file, err := c.service.Export(context.Background())
+	c.SetContentType("application/json")
+	c.SetBody(file)
+	return err
+}
+
+func (c call) importFile() error {
+	return reply(c, func(ctx context.Context) (protocol.Imported, error) { return c.service.Import(ctx, c.PostBody()) })
+}
+
+func (c call) recover() error {
+	margin, err := c.number("margin", 0, 0, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	return reply(c, func(ctx context.Context) (protocol.Recovery, error) {
+		return c.service.Recover(ctx, margin, c.IsPost())
+	})
+}

@@ -1,0 +1,177 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/backup"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/keys"
+	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/protocol"
+)
+
+// maxInquiries bounds the store calls that any local user can have under way by asking how things stand.
+const maxInquiries = 8
+
+func inquire[T any](ctx context.Context, s *Service, ask func() (T, error)) (answer T, err error) {
+	select {
+	case s.inquiries <- struct{}{}:
+		defer func() { <-s.inquiries }()
+		return ask()
+	case <-ctx.Done():
+	case <-time.After(s.config.IDs.MaxWait):
+	}
+	return answer, protocol.Errorf(protocol.Busy, "%d other requests are waiting for the store; try again", maxInquiries)
+}
+
+// Machines returns the state of the fleet's numbers.
+func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
+	return inquire(ctx, s, func() (protocol.Machines, error) { return s.keeper.Survey(ctx) })
+}
+
+// described is a record that can show itself to users as a T.
+type described[T any] interface {
+	Describe(name string, blocked bool) T
+}
+
+func describe[T any](r counter.Record, name string, blocked bool) T {
+	r.Tidy(time.Now())
+	return r.(described[T]).Describe(name, blocked)
+}
+
+func show[T any](ctx context.Context, s *Service, kind *counter.Kind, name string) (T, error) {
+	return inquire(ctx, s, func() (shown T, err error) {
+		r, blocked, err := s.bank.Get(ctx, kind, name)
+		if err != nil {
+			return shown, err
+		}
+		return describe[T](r, name, blocked), nil
+	})
+}
+
+func list[T any](ctx context.Context, s *Service, kind *counter.Kind) ([]T, error) {
+	return inquire(ctx, s, func() ([]T, error) {
+		view, err := s.bank.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all, err := s.bank.List(ctx, kind)
+		shown := make([]T, len(all))
+		for i, c := range all {
+			shown[i] = describe[T](c.Record, c.Name, view.Fleet.Blocked)
+		}
+		return shown, err
+	})
+}
+
+// ShowSequence returns the stored state of a sequence.
+func (s *Service) ShowSequence(ctx context.Context, name string) (protocol.Sequence, error) {
+	return show[protocol.Sequence](ctx, s, sequence.Kind, name)
+}
+
+// Sequences returns the stored state of all sequences.
+func (s *Service) Sequences(ctx context.Context) (protocol.Sequences, error) {
+	all, err := list[protocol.Sequence](ctx, s, sequence.Kind)
+	return protocol.Sequences{Sequences: all}, err
+}
+
+// ShowPool returns the stored state of a pool.
+func (s *Service) ShowPool(ctx context.Context, name string) (protocol.Pool, error) {
+	return show[protocol.Pool](ctx, s, keys.Kind, name)
+}
+
+// Pools returns the stored state of all pools.
+func (s *Service) Pools(ctx context.Context) (protocol.Pools, error) {
+	all, err := list[protocol.Pool](ctx, s, keys.Kind)
+	return protocol.Pools{Pools: all}, err
+}
+
+func (s *Service) create(ctx context.Context, kind *counter.Kind, name string, fresh counter.Record) (counter.Record, bool, error) {
+	r, created, err := s.bank.Create(ctx, kind, name, fresh)
+	if err == nil && created {
+		s.bank.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
+	}
+	return r, created, err
+}
+
+// CreateSequence makes a sequence, unless one of that name and those settings exists.
+func (s *Service) CreateSequence(ctx context.Context, name string, settings protocol.SequenceSettings) (protocol.Sequence, error) {
+	fresh, err := sequence.New(settings)
+	if err != nil {
+		return protocol.Sequence{}, err
+	}
+	r, created, err := s.create(ctx, sequence.Kind, name, fresh)
+	if err != nil {
+		return protocol.Sequence{}, err
+	}
+	shown := describe[protocol.Sequence](r, name, false)
+	shown.Created = created
+	return shown, nil
+}
+
+// AdvanceSequence makes later values of a sequence greater than value.
+func (s *Service) AdvanceSequence(ctx context.Context, name string, value uint64) (protocol.Sequence, error) {
+	r, err := s.bank.Update(ctx, sequence.Kind, name, sequence.Advance(name, value))
+	if err != nil {
+		return protocol.Sequence{}, err
+	}
+	s.bank.Log.Info("advanced a sequence", zap.String("name", name), zap.Uint64("past", value))
+	return describe[protocol.Sequence](r, name, s.bank.Blocked()), nil
+}
+
+// CreatePool makes a pool, unless one of that name and those settings exists.
+func (s *Service) CreatePool(ctx context.Context, name string, settings protocol.PoolSettings) (protocol.Pool, error) {
+	fresh, err := keys.New(settings)
+	if err != nil {
+		return protocol.Pool{}, err
+	}
+	r, created, err := s.create(ctx, keys.Kind, name, fresh)
+	if err != nil {
+		return protocol.Pool{}, err
+	}
+	shown := describe[protocol.Pool](r, name, false)
+	shown.Created = created
+	others, err := s.bank.List(ctx, keys.Kind)
+	if err != nil {
+		shown.Warnings = append(shown.Warnings, "could not compare it with all other pools: "+err.Error())
+	}
+	const mostWarnings = 10
+	for _, other := range others {
+		if other.Name != name && fresh.CouldMeet(other.Record.(*keys.Record)) && len(shown.Warnings) < mostWarnings {
+			shown.Warnings = append(shown.Warnings, fmt.Sprintf(
+				"the pools %s and %s could issue the same key; if they share a URL space, give each its own prefix", name, other.Name))
+		}
+	}
+	return shown, nil
+}
+
+// Export returns the store's contents as a backup.
+func (s *Service) Export(ctx context.Context) ([]byte, error) {
+	if _, err := s.bank.Read(ctx); err != nil {
+		return nil, err
+	}
+	return backup.Export(ctx, s.bank.Store, false, time.Now())
+}
+
+// Import raises the store's counters and ceilings to those of an export.
+func (s *Service) Import(ctx context.Context, file []byte) (protocol.Imported, error) {
+	contents, err := backup.Parse(file)
+	if err != nil {
+		return protocol.Imported{}, err
+	}
+	done, err := contents.Import(ctx, s.bank)
+	if err == nil {
+		s.bank.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
+			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked))
+	}
+	return done, err
+}
+
+// Recover lifts the block on sequences and pools, or without apply says what that would do.
+func (s *Service) Recover(ctx context.Context, margin uint64, apply bool) (protocol.Recovery, error) {
+	return s.bank.Recover(ctx, margin, apply)
+}

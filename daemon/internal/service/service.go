@@ -1,0 +1,191 @@
+// Package service is what the daemon does for its callers. The binary protocol and HTTP are two faces on it.
+package service
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/keys"
+	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/daemon/internal/stateless"
+	"example.com/idgen/protocol"
+)
+
+// Config is the parts that a Service joins, and the settings that it reports.
+type Config struct {
+	Keeper *lease.Keeper
+	Bank   *counter.Bank
+	IDs    ids.Config
+
+	Version   string
+	StoreName string
+}
+
+// Service is safe for concurrent use. Its errors pass through Refuse on their way to a caller.
+type Service struct {
+	Stats Stats
+
+	config    Config
+	keeper    *lease.Keeper
+	bank      *counter.Bank
+	issuer    *ids.Issuer
+	stateless *stateless.Source
+	started   time.Time
+	stopping  chan struct{}
+	inquiries chan struct{}
+}
+
+// Kind is a sort of value that the daemon issues.
+type Kind int
+
+// The kinds.
+const (
+	KindID Kind = iota
+	KindSequence
+	KindKey
+	KindUUID4
+	KindUUID7
+	KindObjectID
+	KindToken
+)
+
+// KindNames are the kinds' names in metrics.
+var KindNames = [...]string{"id", "sequence", "key", "uuid4", "uuid7", "objectid", "token"}
+
+// Stats counts what the daemon has done.
+type Stats struct {
+	Issued       [len(KindNames)]atomic.Uint64
+	Errors       [protocol.Blocked + 1]atomic.Uint64
+	Waits        atomic.Uint64
+	Waited       atomic.Int64 // nanoseconds
+	Connections  atomic.Int64
+	Refused      atomic.Uint64 // connections
+	StepsBack    atomic.Uint64
+	StepsForward atomic.Uint64
+}
+
+func (s *Stats) waited(d time.Duration) {
+	if d > 0 {
+		s.Waits.Add(1)
+		s.Waited.Add(int64(d))
+	}
+}
+
+// New returns a service.
+func New(config Config) *Service {
+	return &Service{
+		config: config, keeper: config.Keeper, bank: config.Bank, issuer: ids.New(config.Keeper, config.IDs),
+		stateless: stateless.New(time.Now), started: time.Now().UTC(),
+		stopping: make(chan struct{}), inquiries: make(chan struct{}, maxInquiries),
+	}
+}
+
+// Stop makes the service report that it is shutting down, and ends waits for the store.
+func (s *Service) Stop() { close(s.stopping) }
+
+var errStopping = protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
+
+// Refuse counts an error that is about to be sent to a caller, and gives it its status.
+func (s *Service) Refuse(err error) *protocol.Error {
+	refusal, ok := errors.AsType[*protocol.Error](err)
+	_, mismatch := errors.AsType[*fleet.MismatchError](err)
+	switch {
+	case errors.Is(err, record.ErrUnreadable) || mismatch:
+		refusal = protocol.Errorf(protocol.Blocked, "%v", err)
+	case !ok:
+		refusal = protocol.Errorf(protocol.Store, "%v", err)
+	}
+	s.Stats.Errors[refusal.Status].Add(1)
+	return refusal
+}
+
+// NewCursor returns the state of a new connection.
+func (s *Service) NewCursor() ids.Cursor { return s.issuer.NewCursor() }
+
+// IDs appends at least one and at most request.Count time-ordered IDs.
+func (s *Service) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Request) ([]protocol.Run, error) {
+	runs, waited, refusal := s.issuer.Take(dst, cursor, request)
+	s.Stats.waited(waited)
+	if refusal != nil {
+		return dst, refusal.Err()
+	}
+	var count uint64
+	for _, run := range runs[len(dst):] {
+		count += uint64(run.Length)
+	}
+	s.Stats.Issued[KindID].Add(count)
+	return runs, nil
+}
+
+// Sequence returns at least one and at most count values of a sequence.
+func (s *Service) Sequence(name string, count uint32) (protocol.Run, error) {
+	block, err := s.block(sequence.Kind, name, count, KindSequence)
+	if err != nil {
+		return protocol.Run{}, err
+	}
+	return sequence.Run(block), nil
+}
+
+// Keys appends at least one and at most count keys of a pool, each
+// followed by a newline. It returns their expiry, which is zero for never.
+func (s *Service) Keys(dst []byte, name string, count uint32) ([]byte, time.Time, error) {
+	block, err := s.block(keys.Kind, name, count, KindKey)
+	if err != nil {
+		return dst, time.Time{}, err
+	}
+	return keys.Append(dst, block), keys.Expiry(block), nil
+}
+
+func (s *Service) block(kind *counter.Kind, name string, count uint32, issued Kind) (counter.Block, error) {
+	block, ticket, err := s.bank.Ask(kind, name, uint64(count))
+	if ticket != nil {
+		block, err = s.await(ticket)
+	}
+	s.Stats.Issued[issued].Add(block.Count)
+	return block, err
+}
+
+func (s *Service) await(ticket *counter.Ticket) (counter.Block, error) {
+	start, limit := time.Now(), time.NewTimer(s.config.IDs.MaxWait)
+	defer limit.Stop()
+	defer func() { s.Stats.waited(time.Since(start)) }()
+	select {
+	case <-ticket.Done():
+	case <-limit.C:
+	case <-s.stopping:
+		if block, err := ticket.Result(); err == nil {
+			return block, nil
+		}
+		return counter.Block{}, errStopping
+	}
+	return ticket.Result()
+}
+
+// Raw appends count values of KindUUID4, KindUUID7 or KindObjectID as bytes.
+func (s *Service) Raw(dst []byte, kind Kind, count int) []byte {
+	s.Stats.Issued[kind].Add(uint64(count))
+	switch kind {
+	case KindUUID4:
+		return s.stateless.AppendUUID4(dst, count)
+	case KindUUID7:
+		return s.stateless.AppendUUID7(dst, count)
+	default:
+		return s.stateless.AppendObjectIDs(dst, count)
+	}
+}
+
+// Tokens appends count tokens of length characters each.
+func (s *Service) Tokens(dst []byte, count, length int, alphabet string) ([]byte, error) {
+	tokens, err := s.stateless.AppendTokens(dst, count, length, alphabet)
+	if err != nil {
+		return dst, err
+	}
+	s.Stats.Issued[KindToken].Add(uint64(count))
+	return tokens, nil
+}

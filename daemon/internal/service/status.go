@@ -1,0 +1,105 @@
+package service
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/keys"
+	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/protocol"
+)
+
+// Year is the length of a year in reports.
+const Year = 365*24*time.Hour + 6*time.Hour
+
+// Alive reports whether the daemon's background work is going on. It does not depend on the store.
+func (s *Service) Alive() bool { return s.keeper.Alive() }
+
+// Status says how the daemon is doing, without calling the store.
+func (s *Service) Status() protocol.DaemonStatus {
+	l, now := s.keeper.Layout, s.keeper.Clock.Now()
+	fleet, _ := s.keeper.Seen()
+	status := protocol.DaemonStatus{
+		Version: s.config.Version, Layout: l.String(), EpochMS: l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
+		MaxAgeMS: s.config.IDs.MaxAge.Milliseconds(), Unsigned: l.Unsigned, Workers: s.config.IDs.Workers, ExhaustedAt: l.End(),
+		Store: s.config.StoreName, Fleet: fleet.Identity, Blocked: s.keeper.Blocked(),
+		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()),
+	}
+	left, refusal := s.issuer.Ready()
+	select {
+	case <-s.stopping:
+		refusal = &ids.Refusal{Status: errStopping.Status, Reason: errStopping.Message}
+	default:
+	}
+	if status.Ready, status.LeaseLeftMS = refusal == nil, left.Milliseconds(); refusal != nil {
+		status.Code, status.Reason, status.Until = refusal.Status.String(), refusal.Reason, refusal.Until.UTC()
+	}
+	if err := s.keeper.Failure(); err != nil {
+		status.StoreError = err.Error()
+	}
+	if s.keeper.Sharded() {
+		held := s.keeper.Held()
+		status.Shards = lease.Of(held...).String()
+		if missing := s.keeper.Shards().Len() - min(uint64(len(held)), s.keeper.Shards().Len()); missing > 0 && status.Ready {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("%d of this host's shards are not held yet; see `idgen machines`", missing))
+		}
+	} else if span := s.keeper.Machine().Span(); span != nil && now.Mono < span.Deadline {
+		status.Machine = new(span.Number)
+	}
+	if end := l.End(); now.Time.Before(end) && end.Sub(now.Time) < Year {
+		status.Warnings = append(status.Warnings, "the time field runs out at "+end.Format(time.RFC3339)+"; plan for --unsigned or another layout")
+	}
+	if err := s.keeper.SaveError(); err != nil {
+		status.Warnings = append(status.Warnings, "cannot save the state folder: "+err.Error())
+	}
+	return status
+}
+
+// AppendInfo appends the reply to INFO.
+func (s *Service) AppendInfo(dst []byte) []byte {
+	status := s.Status()
+	dst = fmt.Appendf(dst, "version=%s\nready=%t\n", status.Version, status.Ready)
+	if !status.Ready {
+		dst = fmt.Appendf(dst, "reason=%s\n", strings.Join(strings.Fields(strings.ToValidUTF8(status.Reason, "?")), " "))
+	}
+	dst = append(dst, "machine="...)
+	if status.Machine != nil {
+		dst = strconv.AppendUint(dst, *status.Machine, 10)
+	}
+	if s.keeper.Sharded() {
+		dst = fmt.Appendf(dst, "\nshards=%s", status.Shards)
+	}
+	return fmt.Appendf(dst, "\nlayout=%s\nepoch_ms=%d\ntick_ms=%d\nmax_age_ms=%d\nunsigned=%t\nstore=%s\n",
+		status.Layout, status.EpochMS, status.TickMS, status.MaxAgeMS, status.Unsigned, status.Store)
+}
+
+// Headroom is how much is left of one sequence or pool, as this daemon last saw it.
+type Headroom struct {
+	counter.Named
+	UsedRatio float64 // over all lengths, for a pool
+	Used      uint64  // at the present length, for a pool; so are the next two
+	Recovered uint64
+	Free      uint64
+}
+
+// Headrooms returns the headroom of every counter of a kind, without calling the store.
+func (s *Service) Headrooms(kind *counter.Kind) []Headroom {
+	var all []Headroom
+	for _, c := range s.bank.Remembered(kind) {
+		c.Record.Tidy(time.Now())
+		switch r := c.Record.(type) {
+		case *sequence.Record:
+			shown := r.Describe(c.Name, false)
+			all = append(all, Headroom{Named: c, UsedRatio: r.UsedRatio(), Used: shown.Used, Free: shown.Free})
+		case *keys.Record:
+			shown := r.Describe(c.Name, false)
+			all = append(all, Headroom{Named: c, UsedRatio: r.UsedRatio(), Used: shown.Used, Recovered: shown.Recovered, Free: shown.Free})
+		}
+	}
+	return all
+}

@@ -1,0 +1,174 @@
+// Package socket accepts the daemon's connections, within limits, and speaks the binary protocol.
+package socket
+
+import (
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/protocol"
+)
+
+// StallLimit is how long a client may take to finish a request that it has begun, or to accept a reply.
+const StallLimit = 10 * time.Second
+
+// Access is how far a connection's peer is trusted.
+type Access int
+
+// The levels of access, from the least.
+const (
+	Remote Access = iota // over TCP
+	Local                // any user of the Unix socket
+	Admin                // root or the daemon's own user
+)
+
+// HTTP is the server's other face.
+type HTTP interface {
+	// Serve answers requests on conn until it ends.
+	Serve(conn net.Conn, access Access)
+	// Refusal returns a whole response that says why a connection is turned away.
+	Refusal(err *protocol.Error) []byte
+}
+
+// Server serves any number of listeners under one limit on connections.
+type Server struct {
+	service *service.Service
+	http    HTTP
+	log     *zap.Logger
+	door    *door
+	active  sync.WaitGroup
+}
+
+// NewServer returns a server that holds at most maxConnections, or as many as the file limit allows.
+func NewServer(s *service.Service, http HTTP, maxConnections int, log *zap.Logger) *Server {
+	return &Server{service: s, http: http, log: log, door: newDoor(maxConnections, &s.Stats, log)}
+}
+
+// Serve accepts connections in the background until the listener is closed.
+func (s *Server) Serve(listener net.Listener) {
+	s.active.Go(func() {
+		for failing := false; ; {
+			conn, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
+			if err == nil {
+				failing = false
+				s.accept(conn)
+				continue
+			}
+			if !failing {
+				s.log.Error("cannot accept connections", zap.Error(err))
+			}
+			failing = true
+			time.Sleep(10 * time.Millisecond)
+		}
+	})
+}
+
+func (s *Server) accept(conn net.Conn) {
+	user, access := identify(conn)
+	if refusal := s.door.admit(conn, user); refusal != nil {
+		s.turnAway(conn, access, s.service.Refuse(refusal))
+		return
+	}
+	s.active.Go(func() {
+		defer s.door.leave(conn, user)
+		if access == Remote {
+			s.http.Serve(conn, access)
+		} else {
+			s.serveUnix(conn, access)
+		}
+	})
+}
+
+func identify(conn net.Conn) (user int64, access Access) {
+	unix, ok := conn.(*net.UnixConn)
+	if !ok {
+		return remoteUser, Remote
+	}
+	raw, err := unix.SyscallConn()
+	if err == nil && raw.Control(func(fd uintptr) { user, err = peerUser(int(fd)) }) == nil && err == nil {
+		if user == 0 || user == int64(os.Geteuid()) {
+			return user, Admin
+		}
+		return user, Local
+	}
+	return unknownUser, Local
+}
+
+// serveUnix picks the protocol by the connection's first byte.
+func (s *Server) serveUnix(conn net.Conn, access Access) {
+	c := &binaryConn{service: s.service, conn: conn}
+	if !c.fill() {
+		return
+	}
+	if isLetter(c.in[0]) {
+		s.http.Serve(&replayConn{Conn: conn, unread: c.in[:c.end]}, access)
+	} else {
+		c.serve()
+	}
+}
+
+func isLetter(b byte) bool { return 'A' <= b && b <= 'Z' || 'a' <= b && b <= 'z' }
+
+// replayConn gives back the bytes that were read to pick the protocol.
+type replayConn struct {
+	net.Conn
+	unread []byte
+}
+
+func (c *replayConn) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+// turnAway tells a connection why it is not served. To answer in its protocol, a few at a time may wait for their first bytes.
+func (s *Server) turnAway(conn net.Conn, access Access, refusal *protocol.Error) {
+	answer := func(http bool) {
+		reply := appendError(nil, refusal)
+		if http {
+			reply = s.http.Refusal(refusal)
+		}
+		_ = conn.SetWriteDeadline(time.Now().Add(lobbyWait))
+		_, _ = conn.Write(reply)
+		_ = conn.Close()
+	}
+	select {
+	case s.door.lobby <- struct{}{}:
+		s.active.Go(func() {
+			defer func() { <-s.door.lobby }()
+			var first [protocol.MaxRequestBody]byte
+			_ = conn.SetReadDeadline(time.Now().Add(lobbyWait))
+			_, _ = conn.Read(first[:])
+			answer(access == Remote || isLetter(first[0]))
+		})
+	default:
+		answer(access == Remote)
+	}
+}
+
+// Shutdown lets requests that have arrived finish for up to grace, and closes every connection.
+// The listeners must have been closed.
+func (s *Server) Shutdown(grace time.Duration) {
+	s.door.shut(func(conn net.Conn) { _ = conn.(interface{ CloseRead() error }).CloseRead() })
+	done := make(chan struct{})
+	go func() {
+		s.active.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(grace):
+		s.door.shut(func(conn net.Conn) { _ = conn.Close() })
+	}
+}

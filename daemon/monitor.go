@@ -1,0 +1,104 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/protocol"
+)
+
+const (
+	monitorInterval = time.Second
+	largeStep       = time.Second // of the wall clock
+)
+
+// monitor reports changes of state to the log and to systemd, and reloads on a hangup.
+func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPath string) {
+	watchdog := newWatchdog(socketPath)
+	// The first look comes early, so that a quick start is reported as such.
+	timer := time.NewTimer(monitorInterval / 10)
+	defer timer.Stop()
+	var before protocol.DaemonStatus
+	line, then := "", d.keeper.Clock.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+			d.reload()
+		case <-timer.C:
+		}
+		timer.Reset(watchdog.within(monitorInterval))
+		now := d.keeper.Clock.Now()
+		d.reportStep(clock.StepBetween(then, now))
+		status := d.service.Status()
+		d.reportStatus(before, status)
+		if next := statusLine(status); next != line {
+			line = next
+			notify("STATUS=" + line)
+		}
+		if d.service.Alive() {
+			watchdog.feed()
+		}
+		before, then = status, now
+	}
+}
+
+func (d *daemon) reportStep(step time.Duration) {
+	switch {
+	case step >= largeStep:
+		d.keeper.Hurry()
+		d.service.Stats.StepsForward.Add(1)
+		d.log.Warn("the clock stepped forward, or the machine was suspended", zap.Duration("step", step))
+	case step <= -largeStep:
+		d.service.Stats.StepsBack.Add(1)
+		d.log.Warn("the clock stepped back", zap.Duration("step", -step))
+	}
+}
+
+func (d *daemon) reportStatus(before, status protocol.DaemonStatus) {
+	switch {
+	case status.Ready && !before.Ready:
+		d.log.Info("ready")
+	case status.Ready || status.Code == before.Code || status.Code == protocol.Busy.String():
+	case before.Ready || status.Code != protocol.NoLease.String():
+		d.log.Error("not ready", zap.String("code", status.Code), zap.String("reason", status.Reason))
+	default:
+		d.log.Warn("not ready yet", zap.String("code", status.Code), zap.String("reason", status.Reason))
+	}
+	if status.Blocked && !before.Blocked {
+		d.log.Error("sequences and pools are blocked until `idgen recover`")
+	} else if before.Blocked && !status.Blocked {
+		d.log.Info("sequences and pools are no longer blocked")
+	}
+	for _, warning := range status.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			d.log.Warn(warning)
+		}
+	}
+}
+
+func statusLine(status protocol.DaemonStatus) string {
+	var line string
+	switch {
+	case !status.Ready:
+		return "not ready: " + status.Reason
+	case status.Machine != nil:
+		line = fmt.Sprintf("serving as machine %d", *status.Machine)
+	default:
+		line = fmt.Sprintf("serving the shards %.200s", status.Shards)
+	}
+	if status.StoreError != "" {
+		line += fmt.Sprintf(", for %d s more without the store", status.LeaseLeftMS/1000)
+	}
+	if status.Blocked {
+		line += "; sequences and pools await `idgen recover`"
+	}
+	return line
+}

@@ -1,0 +1,218 @@
+// Package daemon runs idgen. It wires the parts together and owns the order of start-up and shutdown.
+package daemon
+
+import (
+	"context"
+	crand "crypto/rand"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/httpapi"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/keys"
+	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/metrics"
+	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/socket"
+	"example.com/idgen/daemon/internal/state"
+	"example.com/idgen/daemon/internal/store"
+)
+
+const (
+	drainLimit   = 300 * time.Millisecond // for requests under way at a stop
+	releaseLimit = 3 * time.Second        // for giving the numbers back
+)
+
+// daemon is the running parts.
+type daemon struct {
+	*plan
+	level   zap.AtomicLevel
+	log     *zap.Logger
+	keeper  *lease.Keeper
+	bank    *counter.Bank
+	service *service.Service
+}
+
+// Run serves until ctx ends, and then gives its numbers back. It logs to standard error, reloads
+// on SIGHUP, and speaks systemd's protocols if they are offered. Wrong settings give a *ConfigError.
+func Run(ctx context.Context, config Config) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	p, err := config.plan()
+	if err != nil {
+		return err
+	}
+	folder, err := openFolder(p.StateDir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	var records store.Store = p.consul
+	if p.consul != nil {
+		defer p.consul.Close()
+	} else if records, err = folder.Embedded(); err != nil {
+		return asConfigError(err)
+	}
+	listening, err := p.listen(folder.Path())
+	if err != nil {
+		return err
+	}
+	defer listening.close()
+	past, err := folder.Begin(p.ConsulPrefix)
+	if err != nil {
+		return asConfigError(err)
+	}
+
+	work, stopWork := context.WithCancel(context.Background())
+	d := &daemon{plan: p, level: zap.NewAtomicLevelAt(p.level)}
+	d.log = newLogger(p.LogFormat, d.level)
+	d.logStart(listening, folder, past)
+	d.assemble(work, records, folder, past)
+	server := d.newServer()
+	for _, listener := range listening {
+		server.Serve(listener)
+	}
+	var loops sync.WaitGroup
+	fatal := make(chan error, 1)
+	loops.Go(func() { fatal <- d.keeper.Run(work) })
+	loops.Go(func() { d.audit(work) })
+	loops.Go(func() { d.monitor(work, hangups, listening.socketPath()) })
+	notify(systemd.SdNotifyReady)
+	if os.Getenv("NOTIFY_SOCKET") == "" {
+		greet(listening.socketPath())
+	}
+
+	select {
+	case <-ctx.Done():
+	case err = <-fatal:
+	}
+
+	// Callers are sent away first, so that they redial and find the next daemon, not one without a lease.
+	notify(systemd.SdNotifyStopping)
+	d.service.Stop()
+	listening.close()
+	server.Shutdown(drainLimit)
+	stopWork()
+	loops.Wait()
+	d.release(folder, err == nil)
+	return asConfigError(err)
+}
+
+func openFolder(path string) (_ *state.Folder, err error) {
+	if path == "" {
+		if path, err = state.DefaultPath(); err != nil {
+			return nil, wrong("state-dir", "%w", err)
+		}
+	}
+	return state.Open(path)
+}
+
+// asConfigError marks the faults that were found only on contact with the store or the state folder.
+func asConfigError(err error) error {
+	if mismatch, ok := errors.AsType[*fleet.MismatchError](err); ok {
+		return &ConfigError{Setting: mismatch.Setting, Err: err}
+	}
+	switch {
+	case errors.Is(err, store.ErrBadTTL):
+		return wrong("lease-ttl", "%w; use a TTL in that range", err)
+	case errors.Is(err, state.ErrOtherStore):
+		return &ConfigError{Setting: "state-dir", Err: err}
+	}
+	return err
+}
+
+func (d *daemon) assemble(work context.Context, records store.Store, folder *state.Folder, past state.Past) {
+	host, _ := os.Hostname()
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // it never fails
+	member := fleet.Join(fleet.Config{
+		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Layout: d.layout, TTL: d.LeaseTTL,
+		Identity: crand.Text(), Save: d.saver(folder), Log: d.log,
+	}, past.Memory)
+	d.keeper = lease.New(member, lease.Config{
+		Numbers: d.numbers, Crashed: past.Crashed, StaleSession: past.StaleSession, Host: host, Rand: rand.New(rand.NewChaCha8(seed)),
+	})
+	d.bank = counter.NewBank(member, counter.Config{
+		Kinds: []*counter.Kind{sequence.Kind, keys.Kind},
+		Go:    func(task func(context.Context)) { go task(work) }, Sleep: clock.Sleep, Random: rand.Float64,
+	})
+	d.service = service.New(service.Config{
+		Keeper: d.keeper, Bank: d.bank, Version: Version(), StoreName: d.Store,
+		IDs: ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
+	})
+}
+
+// saver returns how the daemon's memory reaches the state folder.
+func (d *daemon) saver(folder *state.Folder) func(fleet.Memory) error {
+	if d.consul != nil {
+		return func(memory fleet.Memory) error { return folder.Remember(d.ConsulPrefix, memory) }
+	}
+	// The embedded store is in the same folder, and is renewed too often to write everything twice.
+	return func(memory fleet.Memory) error {
+		folder.RememberLater(memory)
+		return nil
+	}
+}
+
+func (d *daemon) newServer() *socket.Server {
+	config := httpapi.Config{Metrics: metrics.Handler(d.service, d.keeper), RemoteIDs: d.HTTPIDs, Pprof: d.Pprof}
+	if d.token != nil {
+		config.Token = d.token.current
+	}
+	return socket.NewServer(d.service, httpapi.New(d.service, config), d.MaxConnections, d.log)
+}
+
+func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.Past) {
+	fields := []zap.Field{
+		zap.String("version", Version()), zap.String("socket", listening.socketPath()), zap.String("store", d.Store),
+		zap.String("state_dir", folder.Path()), zap.Stringer("layout", d.layout), zap.Time("exhausted_at", d.layout.End()),
+	}
+	if last := listening[len(listening)-1].Addr(); last.Network() == "tcp" {
+		fields = append(fields, zap.Stringer("http", last))
+	}
+	if d.consul != nil {
+		fields = append(fields, zap.String("consul", d.consul.Address()), zap.String("consul_prefix", d.ConsulPrefix))
+	}
+	d.log.Info("starting", fields...)
+	switch {
+	case d.consul == nil:
+		d.log.Warn("using the embedded store: IDs are unique across hosts only if their --machines differ; pass --consul to join a fleet")
+	case folder.Unretired():
+		d.log.Warn("the state folder has an embedded store that Consul knows nothing of; to keep its sequences and pools, use `idgen export --retire` and `idgen import`")
+	}
+	if past.Crashed {
+		d.log.Warn("the last run did not stop cleanly")
+	}
+	if d.HTTPIDs && d.token == nil {
+		d.log.Warn("anyone who can reach the HTTP address can draw values; consider --http-token-file")
+	}
+}
+
+// release gives the numbers back. If that fails, the next start treats this stop as a crash, and ends the session.
+func (d *daemon) release(folder *state.Folder, wasServing bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseLimit)
+	defer cancel()
+	err := d.keeper.Release(ctx)
+	if err == nil {
+		err = folder.End()
+	}
+	if err != nil {
+		d.log.Warn("stopped without giving the lease back; it stays reserved until its ceiling", zap.Error(err))
+	} else if wasServing {
+		d.log.Info("stopped")
+	}
+}

@@ -1,0 +1,57 @@
+package daemon
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"example.com/idgen/protocol"
+)
+
+// notify tells systemd, if it listens, how the daemon is doing.
+func notify(state string) { _, _ = systemd.SdNotify(false, state) }
+
+// watchdog feeds systemd's watchdog for as long as the daemon answers on its own socket.
+type watchdog struct {
+	socketPath string
+	interval   time.Duration // 0 if there is no watchdog
+	fedAt      time.Time
+}
+
+func newWatchdog(socketPath string) *watchdog {
+	limit, _ := systemd.SdWatchdogEnabled(false)
+	return &watchdog{socketPath: socketPath, interval: limit / 4}
+}
+
+// within returns pause, or less if the watchdog needs feeding sooner.
+func (w *watchdog) within(pause time.Duration) time.Duration {
+	if w.interval == 0 {
+		return pause
+	}
+	return min(pause, w.interval)
+}
+
+func (w *watchdog) feed() {
+	if w.interval > 0 && time.Since(w.fedAt) >= w.interval && w.answers() {
+		w.fedAt = time.Now()
+		notify(systemd.SdNotifyWatchdog)
+	}
+}
+
+// answers reports whether a request gets a reply of any status. A refusal is a sign of life too.
+func (w *watchdog) answers() bool {
+	conn, err := net.DialTimeout("unix", w.socketPath, w.interval)
+	if err != nil {
+		// A socket that the daemon may not open or that was removed says nothing against the daemon.
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(w.interval))
+	_, _ = conn.Write(protocol.AppendRequest(nil, protocol.OpInfo, 1, nil))
+	_, err = io.ReadFull(conn, make([]byte, protocol.HeaderSize))
+	return err == nil
+}
