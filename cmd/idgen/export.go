@@ -1,0 +1,50 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/settings"
+	"example.com/idgen/daemon"
+)
+
+func newExport() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "export",
+		Short: "Print the store's contents as JSON",
+		Long: `Print the store's contents as JSON, as a backup. It holds the secrets of the key
+pools, so keep it private. Only root and the daemon's user may do this.
+
+To move from the embedded store to Consul, stop the daemon and use --retire. That
+reads its state folder and marks the folder never to serve again, so the export
+is final and can be imported without skipping anything.`,
+		Example: `  idgen export > backup.json
+  idgen export --retire --state-dir /var/lib/idgen > final.json`,
+		Args: takes(0, 0),
+	}
+	r := &remote{command: command, timeout: addTimeout(command, storeTimeout)}
+	retire := command.Flags().Bool("retire", false, "export a stopped daemon's embedded store, and retire it for good")
+	settings.Define(command.Flags(), "state-dir")
+	command.RunE = func(*cobra.Command, []string) error {
+		if *retire {
+			loaded, err := settings.Load(command.Flags(), os.Environ())
+			if err != nil {
+				return err
+			}
+			return loaded.Locate(daemon.Retire(loaded.Config.StateDir, command.OutOrStdout()))
+		}
+		if command.Flags().Changed("state-dir") || command.Flags().Changed("config") {
+			return usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
+		}
+		var contents json.RawMessage
+		if err := r.api().Get(command.Context(), "/v1/export", &contents); err != nil {
+			return err
+		}
+		encoder := newEncoder(command.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(contents)
+	}
+	return command
+}

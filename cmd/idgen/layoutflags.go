@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/api"
+	"example.com/idgen/daemon"
+	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
+)
+
+// layoutFlags choose the layout for the commands that read IDs and need no daemon.
+type layoutFlags struct {
+	command  *cobra.Command
+	name     string
+	epoch    epoch
+	tick     *duration
+	unsigned bool
+}
+
+// epoch is a flag that is zero unless given.
+type epoch struct{ time.Time }
+
+func (e *epoch) Set(text string) (err error) {
+	e.Time, err = layout.ParseEpoch(text)
+	return err
+}
+
+func (e *epoch) String() string {
+	if e.IsZero() {
+		return ""
+	}
+	return e.Format(time.RFC3339Nano)
+}
+
+func (*epoch) Type() string { return "time" }
+
+func addLayoutFlags(command *cobra.Command) *layoutFlags {
+	f := &layoutFlags{command: command}
+	command.Flags().StringVar(&f.name, "layout", "", "the `layout`: a preset, twitter, discord, or a list of fields (default the daemon's)")
+	completeFlag(command, "layout", layout.Presets()...)
+	command.Flags().Var(&f.epoch, "epoch", "the time of tick 0: a date, RFC 3339 or Unix ms (default the layout's)")
+	f.tick = addDuration(command, "tick", duration{}, "the length of a tick (default the layout's)")
+	command.Flags().BoolVar(&f.unsigned, "unsigned", false, "IDs may use the sign bit")
+	return f
+}
+
+// check refuses wrong flags, and returns a function that gives the layout.
+// Only that function asks the daemon, since UUIDs and ObjectIDs need no layout.
+func (f *layoutFlags) check() (func() layout.Layout, error) {
+	name := f.name
+	if name == "" {
+		name = daemon.DefaultConfig().Layout
+	}
+	chosen, err := layout.Parse(name)
+	if err == nil {
+		err = f.adjust(chosen).Validate()
+	}
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return func() layout.Layout {
+		if f.name != "" {
+			return f.adjust(chosen)
+		}
+		served, err := f.askDaemon()
+		if err != nil {
+			note(f.command, "assuming the default layout, %s, since --layout is not given and %v", name, err)
+			return f.adjust(chosen)
+		}
+		return f.adjust(served)
+	}, nil
+}
+
+func (f *layoutFlags) adjust(l layout.Layout) layout.Layout {
+	if !f.epoch.IsZero() {
+		l.Epoch = f.epoch.Time
+	}
+	if f.tick.given {
+		l.Tick = f.tick.value
+	}
+	l.Unsigned = l.Unsigned || f.unsigned
+	return l
+}
+
+func (f *layoutFlags) askDaemon() (layout.Layout, error) {
+	var status protocol.DaemonStatus
+	client := api.Client{Socket: socketOf(f.command), Timeout: defaultTimeout}
+	if err := client.Get(f.command.Context(), statusRoute, &status); err != nil {
+		return layout.Layout{}, err
+	}
+	l, err := layout.Parse(status.Layout)
+	if err == nil {
+		l.Epoch, l.Tick = time.UnixMilli(status.EpochMS).UTC(), time.Duration(status.TickMS)*time.Millisecond
+		l.Unsigned = status.Unsigned
+		err = l.Validate()
+	}
+	if err != nil {
+		return layout.Layout{}, fmt.Errorf("the daemon's is unreadable: %w", err)
+	}
+	return l, nil
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"math"
+
+	"github.com/spf13/cobra"
+
+	idgen "example.com/idgen/clients/go"
+)
+
+func newNext() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "next",
+		Short: "Print time-ordered 64-bit IDs",
+		Example: `  idgen next
+  idgen next -n 1000000 > ids.txt
+  idgen next --after 4194304000151557
+  idgen next --shard 1341`,
+		Args: takes(0, 0),
+	}
+	printer := addValuePrinter(command)
+	after := addNumber(command, "after", "", anyNumber(), "print only IDs above this `ID`, which may come from another host")
+	shard := addNumber(command, "shard", "", number{most: math.MaxUint32}, "the `number` to put in the layout's shard field")
+	command.RunE = func(*cobra.Command, []string) error {
+		if after.given && shard.given {
+			return usagef("--after and --shard do not go together: a shard's IDs rise already")
+		}
+		ctx, awaited := command.Context(), !after.given
+		return stream(printer, func(client *idgen.Client, count int) ([]uint64, error) {
+			switch {
+			case shard.given:
+				return client.ShardIDsUint64(ctx, uint32(shard.value), count)
+			case awaited:
+				return client.TakeUint64(ctx, count)
+			}
+			// A client's IDs rise, so only the first needs the condition.
+			awaited = true
+			id, err := client.AfterUint64(ctx, after.value)
+			return []uint64{id}, err
+		}, printer.number)
+	}
+	return command
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/input"
+)
+
+// report prints reply as JSON, or else what describe writes, with its tabs lined up as columns.
+func report(command *cobra.Command, asJSON bool, reply any, describe func(io.Writer)) error {
+	if asJSON {
+		return newEncoder(command.OutOrStdout()).Encode(reply)
+	}
+	var text bytes.Buffer
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	describe(columns)
+	if err := columns.Flush(); err != nil {
+		return err
+	}
+	for line := range strings.Lines(text.String()) {
+		if _, err := fmt.Fprintln(command.OutOrStdout(), strings.TrimRight(line, " \n")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newEncoder(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// row writes a line of a table. Text from the store or another host cannot break the table or steer the terminal.
+func row(out io.Writer, cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) {
+				return ' '
+			}
+			return r
+		}, fmt.Sprint(cell))
+	}
+	fmt.Fprintln(out, strings.Join(texts, "\t"))
+}
+
+// note tells a person something that is no part of the result.
+func note(command *cobra.Command, format string, args ...any) {
+	fmt.Fprintf(command.ErrOrStderr(), "idgen: "+format+"\n", args...)
+}
+
+func thousands(number uint64) string {
+	digits := strconv.FormatUint(number, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func milliseconds(count int64) string {
+	return input.FormatDuration(time.Duration(count) * time.Millisecond)
+}
+
+// roughly writes a duration to the precision that a person cares about.
+func roughly(d time.Duration) string {
+	switch {
+	case d >= time.Hour:
+		d = d.Round(time.Minute)
+	case d >= time.Second:
+		d = d.Round(time.Second)
+	}
+	return input.FormatDuration(max(d, 0).Round(time.Millisecond))
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func blockedNote(blocked bool) string {
+	if blocked {
+		return "BLOCKED: run idgen recover"
+	}
+	return ""
+}

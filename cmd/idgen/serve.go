@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/settings"
+	"example.com/idgen/daemon"
+	"example.com/idgen/protocol/layout"
+)
+
+func newServe() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon",
+		Long: `Run the daemon until SIGTERM or SIGINT. With no settings it uses an embedded
+store, which suits one host; with --consul it joins a fleet.
+
+Settings come from flags, then variables, then a TOML file, under the same names:
+--lease-ttl 30s, IDGEN_LEASE_TTL=30s, lease-ttl = "30s". SIGHUP reads the file
+again, and applies shards and log-level.`,
+		Example: `  idgen serve
+  idgen serve --consul 127.0.0.1:8500
+  idgen serve --config /etc/idgen/idgen.toml --check`,
+		Args: takes(0, 0),
+	}
+	settings.Define(command.Flags())
+	check := command.Flags().Bool("check", false, "validate the settings and exit")
+	completeFlag(command, "layout", layout.Presets()...)
+	completeFlag(command, "store", daemon.StoreConsul, daemon.StoreLocal)
+	completeFlag(command, "log-level", "debug", "info", "warn", "error")
+	completeFlag(command, "log-format", "auto", "json", "text")
+	command.RunE = func(*cobra.Command, []string) error {
+		loaded, err := loadChecked(command)
+		if err != nil {
+			return err
+		}
+		for _, warning := range loaded.Warnings {
+			note(command, "warning: %s", warning)
+		}
+		if *check {
+			_, err := fmt.Fprintln(command.OutOrStdout(), "The settings are valid.")
+			return err
+		}
+		config := loaded.Config
+		config.Reload = func() (daemon.Config, error) {
+			reloaded, err := loadChecked(command)
+			if err != nil {
+				return daemon.Config{}, err
+			}
+			return reloaded.Config, nil
+		}
+		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
+		defer stop()
+		// A second signal gets its default action, for someone who cannot wait for a clean stop.
+		context.AfterFunc(ctx, stop)
+		return loaded.Locate(daemon.Run(ctx, config))
+	}
+	return command
+}
+
+func loadChecked(command *cobra.Command) (*settings.Settings, error) {
+	loaded, err := settings.Load(command.Flags(), os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	return loaded, loaded.Locate(loaded.Config.Check())
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	idgen "example.com/idgen/clients/go"
+)
+
+// batchSize bounds the memory that any count takes, and lets the slowest preset fill a batch well within the timeout.
+const batchSize = 4096
+
+// valuePrinter is what the commands that draw values share.
+type valuePrinter struct {
+	*remote
+	count *number
+	out   *bufio.Writer
+}
+
+// jsonValue is a line of --json.
+type jsonValue struct {
+	ID        string    `json:"id"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// addValuePrinter adds -n, --timeout and --json.
+func addValuePrinter(command *cobra.Command) *valuePrinter {
+	count := addNumber(command, "count", "n", number{value: 1, least: 1, most: math.MaxUint64}, "how many to print")
+	return &valuePrinter{remote: addRemote(command, defaultTimeout), count: count}
+}
+
+// stream draws the values in batches, and prints each batch before it asks for the next.
+func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), printOne func(T)) error {
+	client := p.client()
+	defer client.Close()
+	p.out = bufio.NewWriterSize(p.command.OutOrStdout(), 1<<16)
+	for left := p.count.value; left > 0; {
+		values, err := draw(client, int(min(left, batchSize)))
+		if err != nil {
+			return err
+		}
+		for _, value := range values {
+			printOne(value)
+		}
+		if err := p.out.Flush(); err != nil {
+			return err
+		}
+		left -= uint64(len(values))
+	}
+	return nil
+}
+
+// The writer keeps its first error for Flush, so these ignore it.
+
+func (p *valuePrinter) expiring(text string, expires time.Time) {
+	if p.json {
+		_ = newEncoder(p.out).Encode(jsonValue{ID: text, ExpiresAt: expires.UTC()})
+		return
+	}
+	_, _ = p.out.WriteString(text)
+	_ = p.out.WriteByte('\n')
+}
+
+func (p *valuePrinter) text(text string) { p.expiring(text, time.Time{}) }
+
+func (p *valuePrinter) number(value uint64) { p.text(strconv.FormatUint(value, 10)) }
+
+func stringOf[T fmt.Stringer](p *valuePrinter) func(T) {
+	return func(value T) { p.text(value.String()) }
+}
