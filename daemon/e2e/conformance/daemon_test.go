@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/rig"
+	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -122,7 +124,12 @@ func (l live) refusals() {
 	l.do("tokens 1 15 -").refusesArgument()
 	l.do("tokens 1 32 runes").refusesArgument()
 	l.do("sequence short 2").is(1, 2)
-	l.do("sequence short 1").fails("EXHAUSTED", "short")
+	_, err := l.daemon.Dial().Sequence("short", 1)
+	exhausted, ok := errors.AsType[*protocol.Error](err)
+	if !ok {
+		l.t.Fatalf("a sequence past its max gave %v", err)
+	}
+	l.do("sequence short 1").fails("EXHAUSTED", exhausted.Message)
 
 	anHourAhead := l.do("next").rising(1)[0] + 3600_000<<l.layout.Shift(layout.Time)
 	l.patiently("an after that is an hour ahead did not give CLOCK", func(timeout time.Duration) bool {

@@ -19,7 +19,7 @@ import (
 func TestInstall(t *testing.T) {
 	eachLanguage(t, func(t *testing.T, lang language) {
 		if lang.name != lang.folder {
-			return // a second face of a package that is installed under its own name
+			return // part of the package that is installed under the folder's name
 		}
 		socket := rig.StartDaemon(t).Socket
 		if lang.name == "go" {
