@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -31,8 +30,6 @@ func addNumber(command *cobra.Command, name, shorthand string, n number, usage s
 	command.Flags().VarP(&n, name, shorthand, usage)
 	return &n
 }
-
-func anyNumber() number { return number{most: math.MaxUint64} }
 
 func (n *number) Set(text string) error {
 	value, err := strconv.ParseUint(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10, 64)

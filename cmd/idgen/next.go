@@ -19,7 +19,7 @@ func newNext() *cobra.Command {
 		Args: takes(0, 0),
 	}
 	printer := addValuePrinter(command)
-	after := addNumber(command, "after", "", anyNumber(), "print only IDs above this `ID`, which may come from another host")
+	after := addNumber(command, "after", "", number{most: math.MaxUint64}, "print only IDs above this `ID`, which may come from another host")
 	shard := addNumber(command, "shard", "", number{most: math.MaxUint32}, "the `number` to put in the layout's shard field")
 	command.RunE = func(*cobra.Command, []string) error {
 		if after.given && shard.given {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"time"
 
@@ -31,7 +32,8 @@ issued since the backup.`,
 	}
 	r := addRemote(command, storeTimeout)
 	dryRun := command.Flags().Bool("dry-run", false, "show the plan, and change nothing")
-	margin := addNumber(command, "margin", "", anyNumber(), "how many values each counter skips (default the daemon's choice)")
+	margin := addNumber(command, "margin", "", number{least: 1, most: math.MaxInt64},
+		"how many values each counter skips (default 1,000,000, or 1% of a small one, plus what the store is known to have lost)")
 	command.RunE = func(*cobra.Command, []string) error {
 		path := "/v1/recover"
 		if margin.given {

@@ -37,8 +37,8 @@ Only root and the daemon's user may do this.`,
 	}
 	r := addRemote(command, defaultTimeout)
 	start := addNumber(command, "start", "", number{value: 1, most: math.MaxInt64}, "the first value")
-	stride := addNumber(command, "stride", "", number{value: 1, least: 1, most: math.MaxInt64}, "the step between values")
-	block := addNumber(command, "block", "", number{least: 1, most: math.MaxInt64},
+	stride := addNumber(command, "stride", "", number{value: 1, least: 1, most: math.MaxUint32}, "the step between values")
+	block := addNumber(command, "block", "", number{least: 1, most: math.MaxUint32},
 		"values that a daemon takes at once; 1 keeps strict order across the fleet (default by demand)")
 	highest := addNumber(command, "max", "", number{most: math.MaxInt64}, "the highest value (default 2^63-1)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -94,7 +94,10 @@ func newSequenceAdvance() *cobra.Command {
 		Use:   "advance NAME VALUE",
 		Short: "Make a sequence go on above a value",
 		Long: `Make a sequence go on above VALUE, as after rows were loaded from elsewhere.
-It never moves a sequence back. Only root and the daemon's user may do this.`,
+It never moves a sequence back. Only root and the daemon's user may do this.
+
+Another daemon that holds a lower block serves from it until it next reads the
+sequence, so advance before the traffic starts.`,
 		Example: "  idgen sequence advance orders 5000000",
 		Args:    named(2, 2),
 	}

@@ -43,7 +43,7 @@ func table(c *daemon.Config) []setting {
 		{"max-wait", &c.MaxWait, "the longest `duration` that a request waits"},
 		{"clock-tolerance", &c.ClockTolerance, "the longest `duration` of a step back of the clock to serve through"},
 		{"spread", &c.Spread, "vary the counter's start in quiet ticks, so that id % n is even"},
-		{"http", &c.HTTP, "a TCP `address` for health and metrics, such as 127.0.0.1:8080"},
+		{"http", &c.HTTP, "a TCP `address` for health and metrics, such as 127.0.0.1:7070"},
 		{"http-ids", &c.HTTPIDs, "issue values on the TCP address too"},
 		{"http-token-file", &c.HTTPTokenFile, "a `file` with the bearer token that /v1 requires on TCP"},
 		{"pprof", &c.Pprof, "serve /debug/pprof/ on the socket, to root and the daemon's user"},
