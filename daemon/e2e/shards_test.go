@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+
+	"example.com/idgen/daemon/internal/rig"
+	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
+)
+
+// configured is a daemon that takes settings from a file.
+type configured struct {
+	*rig.Daemon
+	t    *testing.T
+	path string
+}
+
+func startConfigured(t *testing.T, toml string, flags ...string) configured {
+	t.Helper()
+	path := filepath.Join(rig.Dir(t), "idgen.toml")
+	writeFile(t, path, toml)
+	return configured{rig.StartDaemon(t, append(flags, "--config", path)...), t, path}
+}
+
+func (c configured) reload(toml string) {
+	c.t.Helper()
+	writeFile(c.t, c.path, toml)
+	c.Signal(syscall.SIGHUP)
+}
+
+func (c configured) waitHolding(shards string) {
+	c.t.Helper()
+	waitHolding(c.t, c.Daemon, shards)
+}
+
+func waitHolding(t *testing.T, d *rig.Daemon, shards string) {
+	t.Helper()
+	rig.Eventually(t, "shards "+shards, func() error {
+		if held := d.Status().Shards; held != shards {
+			return fmt.Errorf("it holds %.100q", held)
+		}
+		return nil
+	})
+}
+
+func TestShardMovesBetweenLoadedDaemons(t *testing.T) {
+	t.Parallel()
+	const moving = 7
+	type host struct {
+		configured
+		own             uint32
+		staying, moving *load
+	}
+	flags, ledger := newFleet(t).Flags("--layout", "instagram"), newLedger(t)
+	start := func(own uint32, shards string) host {
+		d := startConfigured(t, fmt.Sprintf("shards = %q", shards), flags...)
+		d.waitHolding(shards)
+		return host{d, own, startLoad(t, d.Daemon, ledger, shardIDs(own, 500)), startLoad(t, d.Daemon, ledger, shardIDs(moving, 5000))}
+	}
+	from, to := start(1, "1,7"), start(2, "2")
+	wantMentions(t, to.moving.waitRefused(protocol.NotFound).err.Error(), "7", from.Machines().Machines[0].Host)
+
+	for round := range 4 {
+		from.moving.waitServed(10)
+		giveUp := func() { from.reload(fmt.Sprintf(`shards = "%d"`, from.own)) }
+		takeOver := func() { to.reload(fmt.Sprintf(`shards = "%d,%d"`, to.own, moving)) }
+		if round%2 == 0 {
+			takeOver()
+			to.moving.waitRefused(protocol.NoLease)
+			giveUp()
+		} else {
+			giveUp()
+			from.moving.waitRefused(protocol.NotFound)
+			takeOver()
+		}
+		if id := to.moving.waitServed(10).lowest; mustLayout(t, "instagram").Value(id, layout.Shard) != moving {
+			t.Errorf("%d is not of shard %d", id, moving)
+		}
+		from.moving.waitRefused(protocol.NotFound)
+		from, to = to, from
+	}
+	wantOrdered(t, slices.Concat(from.moving.stop(), to.moving.stop()))
+	wantNoError(t, slices.Concat(from.staying.stop(), to.staying.stop()))
+}
+
+func TestReloadThatCannotApplyChangesNothing(t *testing.T) {
+	t.Parallel()
+	d := startConfigured(t, `shards = "1"`, newFleet(t).Flags("--layout", "instagram")...)
+	l := startLoad(t, d.Daemon, newLedger(t), shardIDs(1, 10))
+
+	d.reload(`shardz = "2"`)
+	waitLogged(t, d.Daemon, "shardz")
+	d.reload(`shards = "99999"`)
+	waitLogged(t, d.Daemon, "99999")
+	d.waitHolding("1")
+
+	d.reload("shards = \"1-2\"\nmax-age = \"50ms\"")
+	d.waitHolding("1-2")
+	waitLogged(t, d.Daemon, "restart")
+	if maxAge := d.Status().MaxAgeMS; maxAge != 10 {
+		t.Errorf("max-age needs a restart, yet is %d ms", maxAge)
+	}
+	l.waitServed(5)
+	wantNoError(t, l.stop())
+}
+
+func TestAnyHostServesAnyShardWhenTheLayoutHasMachinesToo(t *testing.T) {
+	t.Parallel()
+	const fields = "time:41,shard:8,machine:7,counter:7"
+	flags, ledger := newFleet(t).Flags("--layout", fields), newLedger(t)
+	first, second := rig.StartDaemon(t, flags...), rig.StartDaemon(t, flags...)
+	for _, l := range []*load{startLoad(t, first, ledger, shardIDs(255, 500)), startLoad(t, second, ledger, shardIDs(255, 500))} {
+		if id := l.waitServed(20).lowest; mustLayout(t, fields).Value(id, layout.Shard) != 255 {
+			t.Errorf("%d is not of shard 255", id)
+		}
+		wantNoError(t, l.stop())
+	}
+	if runs, err := first.Dial().ShardIDs(256, 1); statusOf(err) == protocol.OK {
+		t.Errorf("shard 256 of 0 to 255: %v, %v", runs, err)
+	}
+}
+
+func TestOneHostHoldsAllShardsWithin128MB(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		rig.Skip(t, "/proc, to read a process's memory", "use Linux")
+	}
+	// So many writes would slow down the other users of a shared server.
+	fleet := rig.StartConsul(t, rig.ConsulOptions{}).NewFleet()
+	d := rig.NewDaemon(t, fleet.Flags("--layout", "instagram", "--shards", "0-8191")...)
+	d.Binary = rig.PlainBinary(t)
+	waitHolding(t, d.Start().WaitReady(), "0-8191")
+
+	conn, ledger, instagram := d.Dial(), newLedger(t), mustLayout(t, "instagram")
+	for shard := range uint32(8192) {
+		runs, err := shardIDs(shard, 1000)(conn, ledger)
+		must(t, err)
+		if got := instagram.Value(runs[0].First, layout.Shard); got != uint64(shard) {
+			t.Fatalf("asked for shard %d, got %d", shard, got)
+		}
+	}
+	firstWrite := fleet.Record("machines/8191").ModifyIndex
+	rig.Eventually(t, "a renewal", func() error {
+		if index := fleet.Record("machines/8191").ModifyIndex; index == firstWrite {
+			return fmt.Errorf("the last shard's index is still %d", index)
+		}
+		return nil
+	})
+	if listed := len(d.Machines().Machines); listed != 8192 {
+		t.Errorf("%d shards are listed", listed)
+	}
+
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.PID()))
+	must(t, err)
+	peakKB := numbers(t, regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindStringSubmatch(string(status))[1:])[0]
+	if t.Logf("peak resident memory: %d kB", peakKB); peakKB*1024 > 128e6 {
+		t.Error("that is over 128 MB")
+	}
+}

@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/internal/rig"
+	"example.com/idgen/protocol"
+)
+
+// everyKind draws IDs, sequence values and keys from one daemon after another, and checks that none repeats.
+type everyKind struct {
+	t                 *testing.T
+	ids, values, keys *rig.Ledger
+}
+
+func newEveryKind(t *testing.T) everyKind {
+	return everyKind{t, newLedger(t), newLedger(t), newLedger(t)}
+}
+
+// drawFrom returns the calls for IDs.
+func (e everyKind) drawFrom(d *rig.Daemon) []call {
+	e.t.Helper()
+	loads := []*load{
+		startLoad(e.t, d, e.ids, ids(5000)),
+		startLoad(e.t, d, e.values, sequenceValues("orders", 500)),
+		startLoad(e.t, d, e.keys, poolKeys("links", 200)),
+	}
+	for _, l := range loads {
+		l.waitServed(10)
+	}
+	for _, l := range loads {
+		l.stop()
+	}
+	return loads[0].history()
+}
+
+func runImport(t *testing.T, d *rig.Daemon, export string) {
+	t.Helper()
+	if result := d.Exec(rig.Command{Args: []string{"import"}, Stdin: export}); result.Code != 0 {
+		t.Fatalf("import: %+v", result)
+	}
+}
+
+func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
+	t.Parallel()
+	kinds := newEveryKind(t)
+	// The old host's clock is ahead, so only the imported ceiling keeps the new one off its ticks.
+	old := rig.NewDaemon(t, "--machines", "5")
+	old.Clock = rig.NewClock(t, 0)
+	createCounters(t, old.Start().WaitReady())
+	fleet := newFleet(t)
+	importer := rig.StartDaemon(t, fleet.Flags("--machines", "6")...)
+
+	retire := []string{"export", "--retire", "--state-dir", old.StateDir}
+	wantFailure(t, old.Try(retire...), old.StateDir)
+	old.Clock.Set(8 * time.Second)
+	calls := kinds.drawFrom(old)
+	old.Stop()
+	export := old.Run(retire...)
+	wantNoStart(t, old, "retire")
+
+	runImport(t, importer, export)
+	heir := rig.NewDaemon(t, fleet.Flags("--machines", "5")...).Start().WaitReady()
+	wantOrdered(t, append(calls, kinds.drawFrom(heir)...))
+
+	// A second import only raises, so it takes no counter back.
+	runImport(t, importer, old.Run(retire...))
+	kinds.drawFrom(importer)
+}
+
+func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
+	t.Parallel()
+	onEachStore(t, func(t *testing.T, store []string) {
+		kinds := newEveryKind(t)
+		lost := rig.StartDaemon(t, newFleet(t).Flags("--machines", "1", "--lease-ttl", "6s")...)
+		createCounters(t, lost)
+		kinds.drawFrom(lost)
+		backup := lost.Run("export")
+		kinds.drawFrom(lost)
+		lost.Kill()
+
+		d := rig.StartDaemon(t, append(store, "--machines", "2", "--lease-ttl", "6s")...)
+		runImport(t, d, backup)
+		for range 2 {
+			conn := d.Dial()
+			_, err := conn.Sequence("orders", 1)
+			wantRefusal(t, err, protocol.Blocked, "idgen recover")
+			_, _, err = conn.Keys("links", 1)
+			wantRefusal(t, err, protocol.Blocked, "idgen recover")
+			wantProblem(t, d.HTTP().Get("/v1/sequences/orders/next"), 409, "BLOCKED")
+			nextID(t, conn)
+			d.Stop()
+			d.Start().WaitReady()
+		}
+
+		rig.Eventually(t, "recover", func() error {
+			if result := d.Try("recover"); result.Code != 0 {
+				return fmt.Errorf("%+v", result)
+			}
+			return nil
+		})
+		kinds.drawFrom(d)
+	})
+}
+
+func TestImportRefusesANameThatDiffers(t *testing.T) {
+	t.Parallel()
+	source := rig.StartDaemon(t)
+	createCounters(t, source)
+	source.Stop()
+	export := source.Run("export", "--retire", "--state-dir", source.StateDir)
+
+	for _, tc := range []struct{ name, path, settings, absent string }{
+		{"orders", "/v1/sequences/orders", `{"stride":"2"}`, "/v1/keys/links"},
+		{"links", "/v1/keys/links", `{}`, "/v1/sequences/orders"}, // the same settings, but another secret
+	} {
+		d := rig.StartDaemon(t, newFleet(t).Flags()...)
+		d.HTTP().JSON(http.MethodPut, tc.path, tc.settings, nil)
+		wantFailure(t, d.Exec(rig.Command{Args: []string{"import"}, Stdin: export}), tc.name)
+		wantProblem(t, d.HTTP().Get(tc.absent), 404, "NOT_FOUND")
+		getValues(t, d.HTTP(), tc.path+"/next")
+	}
+}
