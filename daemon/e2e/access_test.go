@@ -98,7 +98,7 @@ func TestBadCountsAndLengthsChangeNothing(t *testing.T) {
 		wantProblem(t, web.Get("/v1/"+path), 400, "BAD_REQUEST")
 	}
 	for path, bodies := range map[string][]string{
-		"/v1/sequences/new": {`{`, `{"stride":"0"}`, `{"start":"10","max":"5"}`, `{"start":"-1"}`, `{"strat":"5"}`},
+		"/v1/sequences/new": {`{`, `{"stride":"0"}`, `{"start":"10","max":"5"}`, `{"start":"-1"}`, `{"begin":"5"}`},
 		"/v1/keys/new": {`{"length":3}`, `{"length":11}`, `{"length":0}`, `{"length":7,"max_length":6}`, `{"length":5,"alphabet":"digits"}`,
 			`{"alphabet":"printable"}`, `{"ttl_ms":-1}`, `{"prefix":"a\nb"}`},
 	} {

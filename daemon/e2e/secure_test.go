@@ -145,7 +145,7 @@ func poolSecret(t *testing.T, export string) []string {
 		raw, err = base64.StdEncoding.DecodeString(match[1])
 		must(t, err)
 	}
-	return []string{hex.EncodeToString(raw), base64.RawStdEncoding.EncodeToString(raw), strings.Trim(fmt.Sprint(raw), "[]")}
+	return []string{hex.EncodeToString(raw), base64.RawStdEncoding.EncodeToString(raw), strings.Trim(fmt.Sprintf("%d", raw), "[]")}
 }
 
 func TestSecretsAppearOnlyInExport(t *testing.T) {
