@@ -56,6 +56,8 @@ func TestProxyFaults(t *testing.T) {
 		t.Errorf("%d replies lost: %v", proxy.Lost(), err)
 	}
 	wantStored(t, fleet, "lost")
+	read := `[{"KV":{"Verb":"get","Key":"` + fleet.Prefix + `/key"}}]`
+	NewHTTP(t, "tcp", proxy.Addr).JSON("PUT", "/v1/txn", read, nil)
 
 	proxy.Heal()
 	proxy.Delay(200 * time.Millisecond)

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"strings"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -28,6 +28,9 @@ type Proxy struct {
 
 	dials, requests, commits, lost atomic.Int64
 }
+
+// writingVerb tells a transaction that writes from one that only reads.
+var writingVerb = regexp.MustCompile(`"Verb":"(set|cas|lock|unlock|delete[a-z-]*)"`)
 
 type faults struct {
 	drop      bool
@@ -62,7 +65,7 @@ func (p *Proxy) Drop() { p.change(func(f *faults) { f.drop = true }) }
 // its way arrives even if its caller gives up, so a long delay makes writes commit late.
 func (p *Proxy) Delay(roundTrip time.Duration) { p.change(func(f *faults) { f.delay = roundTrip }) }
 
-// LoseReplies cuts the connection in place of the reply to one in every so many committed transactions.
+// LoseReplies cuts the connection in place of the reply to one in every so many committed writes.
 func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery = int64(every) }) }
 
 // Heal ends all faults.
@@ -81,7 +84,7 @@ func (p *Proxy) Heal() {
 // Requests returns how many requests have arrived.
 func (p *Proxy) Requests() int { return int(p.requests.Load()) }
 
-// Commits returns how many transactions Consul has accepted through the proxy.
+// Commits returns how many writing transactions Consul has accepted through the proxy.
 func (p *Proxy) Commits() int { return int(p.commits.Load()) }
 
 // Lost returns how many replies LoseReplies has cost.
@@ -121,6 +124,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), Patience)
 		defer cancel()
 	}
+	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
 	request, err := http.NewRequestWithContext(ctx, r.Method, "http://consul"+r.RequestURI, bytes.NewReader(body))
 	hangUpIf(err != nil)
 	request.Header = r.Header
@@ -130,7 +134,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	body, err = io.ReadAll(reply.Body)
 	hangUpIf(err != nil)
 
-	if strings.HasPrefix(r.URL.Path, "/v1/txn") && reply.StatusCode == http.StatusOK {
+	if writes && reply.StatusCode == http.StatusOK {
 		if count, every := p.commits.Add(1), p.current().loseEvery; every > 0 && count%every == 0 {
 			p.lost.Add(1)
 			hangUpIf(true)
