@@ -173,13 +173,20 @@ func TestSecretsAppearOnlyInExport(t *testing.T) {
 	shown["an outage"] = fmt.Sprint(waitNotReady(t, d, "consul"), d.Try("keys", "show"))
 	proxy.Heal()
 	d.WaitReady().Stop()
-	state, err := os.ReadFile(filepath.Join(d.StateDir, "state.json"))
-	must(t, err)
-	shown["the state file"], shown["the log"] = string(state), d.Log()+d.Stdout()
+	shown["the log"] = d.Log() + d.Stdout()
 	for where, text := range shown {
 		wantNoSecret(t, where, text, secrets...)
 	}
 	wantJSONLines(t, d.Log())
+
+	// These files are where a pool is kept, secret and all, so they must be private.
+	for _, path := range []string{filepath.Join(d.StateDir, "state.json"), filepath.Join(other.StateDir, "store.json")} {
+		info, err := os.Stat(path)
+		must(t, err)
+		if info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has the mode %v", path, info.Mode())
+		}
+	}
 }
 
 func wantJSONLines(t *testing.T, log string) {
