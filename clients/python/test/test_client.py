@@ -102,6 +102,13 @@ class ClientTest(DaemonTestCase):
         self.daemon.replies.clear()
         stuck.join()
 
+    def test_the_lock_is_made_on_first_use_so_that_gevent_can_patch_it(self):
+        lock = mock.MagicMock()
+        with mock.patch("idgen._client.threading", **{"Lock.return_value": lock}):
+            self.client.next()
+        self.client.take(1)
+        self.assertEqual(lock.acquire.call_count, 2)
+
     def test_a_closed_client_connects_again(self):
         self.client.next()
         self.client.close()

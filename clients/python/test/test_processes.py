@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
+from unittest import mock
 
 from fake_daemon import PATIENCE, DaemonTestCase
 
@@ -22,7 +24,11 @@ def draw(client):
 
 
 def report(client, pipe):
-    pipe.send(draw(client))
+    # As in gunicorn's gevent worker, threading is patched after the fork.
+    with mock.patch("threading.Lock", wraps=threading.Lock) as patched:
+        ids = [client.next()] if isinstance(client, idgen.Client) else []
+    assert patched.call_count == len(ids)
+    pipe.send(ids + draw(client))
 
 
 def draw_in_child(method, client):
@@ -55,7 +61,7 @@ class ProcessesTest(DaemonTestCase):
                 # A process of its own, since this one has the fake daemon's threads.
                 command = [sys.executable, __file__, method, self.path]
                 ids = json.loads(subprocess.check_output(command, timeout=PATIENCE))
-                self.assertEqual(len(set(ids)), 800)
+                self.assertEqual(len(set(ids)), 802)
                 self.assertEqual(self.daemon.connections, 6, "one for each parent and child")
 
 

@@ -14,6 +14,10 @@ from ._values import Info
 
 _DEFAULT_SOCKET = "/run/idgen.sock"
 
+# The owner of a session that is replaced on first use. Only then is the lock made: gevent patches
+# threading after the import or the fork, and an unpatched lock would stall every greenlet.
+_NO_PROCESS = -1
+
 
 class BaseClient(Generic[Lock]):
     @staticmethod
@@ -42,7 +46,7 @@ class BaseClient(Generic[Lock]):
         self._timeout = timeout
         self._max_age = max_age
         self._info: Info | None = None
-        self._session = Session(self._new_lock())
+        self._session = Session(_NO_PROCESS, self._new_lock())
         _clients.add(self)
 
     @property
@@ -71,12 +75,12 @@ class BaseClient(Generic[Lock]):
         # The pid is checked as well as the fork hook set, since servers that fork from C,
         # such as uWSGI, skip Python's hooks.
         session = self._session
-        return session if session.pid == getpid() else self._disown(session)
+        return session if session.pid == getpid() else self._start_session(session)
 
-    def _disown(self, inherited: Session[Lock]) -> Session[Lock]:
+    def _start_session(self, inherited: Session[Lock]) -> Session[Lock]:
         inherited.clear()
         # No inherited lock can be trusted, so setdefault picks one heir if threads race here.
-        heir = Session(self._new_lock(), inherited.last_id)
+        heir = Session(getpid(), self._new_lock(), inherited.last_id)
         self._session = heir = inherited.heirs.setdefault(heir.pid, heir)
         return heir
 
@@ -86,7 +90,8 @@ _clients: weakref.WeakSet[BaseClient[Any]] = weakref.WeakSet()
 
 def _after_fork() -> None:
     for client in _clients:
-        client._disown(client._session)
+        client._session.clear()
+        client._session.pid = _NO_PROCESS
 
 
 os.register_at_fork(after_in_child=_after_fork)

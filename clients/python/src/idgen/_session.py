@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Generator
-from os import getpid
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
@@ -23,8 +22,8 @@ Lock = TypeVar("Lock")
 class Session(Generic[Lock]):
     """One process's state of a client. Hold `lock` for anything but popping from `stock`."""
 
-    def __init__(self, lock: Lock, last_id: int = -1) -> None:
-        self.pid = getpid()
+    def __init__(self, pid: int, lock: Lock, last_id: int = -1) -> None:
+        self.pid = pid
         self.lock = lock
         self.heirs: dict[int, Session[Lock]] = {}
         self.connection: Connection | None = None
