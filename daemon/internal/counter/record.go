@@ -34,7 +34,7 @@ type Record interface {
 	Count() *Tally
 	Policy() Policy
 	// Reserve takes up to want positions and returns how many it took, which end at the new Next.
-	// With urgent, a caller is waiting. It returns an EXHAUSTED error if it can take none.
+	// With urgent, a caller is waiting. It returns an ExhaustedError if it can take none.
 	Reserve(want uint64, urgent bool, now time.Time) (uint64, error)
 	// Tidy does the record's upkeep, and reports whether that changed it.
 	Tidy(now time.Time) bool
@@ -45,6 +45,11 @@ type Record interface {
 	// Show returns the number that stands for a position in reports.
 	Show(position uint64) uint64
 }
+
+// ExhaustedError says why a counter has nothing left, in words that follow its name.
+type ExhaustedError string
+
+func (e ExhaustedError) Error() string { return string(e) }
 
 // Policy says how a counter's blocks are sized and held.
 type Policy struct {

@@ -17,7 +17,7 @@ const (
 	// horizon is how long a block sized by demand should last. The next is
 	// fetched with half of it left, which outlasts a Consul election.
 	horizon   = time.Minute
-	maxGrowth = 8 // from one block to the next
+	maxGrowth = 4 // from one block to the next, so that a short burst wastes little
 
 	firstRetry   = 20 * time.Millisecond
 	longestRetry = 500 * time.Millisecond
@@ -106,7 +106,10 @@ func (r *refill) reserve(current Record, view fleet.View) (Record, error) {
 		demand += ticket.count
 	}
 	var err error
-	if r.count, err = current.Reserve(a.blockSize(demand, r.sent), demand > 0, r.sent.Wall); err != nil {
+	r.count, err = current.Reserve(a.blockSize(demand, r.sent), demand > 0, r.sent.Wall)
+	if reason, ok := errors.AsType[ExhaustedError](err); ok {
+		return nil, protocol.Errorf(protocol.Exhausted, "the %s %s", a, reason)
+	} else if err != nil {
 		return nil, err
 	}
 	r.tickets = slices.Clone(a.waiting)

@@ -46,7 +46,9 @@ func (m *Member) LastNumber() (uint64, bool) {
 func (m *Member) NoteSession(session string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.memory.Session, m.changes = session, m.changes+1
+	if m.memory.Session != session {
+		m.memory.Session, m.changes = session, m.changes+1
+	}
 }
 
 // NoteWrites remembers a confirmed write to one of the daemon's numbers. With only, it forgets all other numbers.

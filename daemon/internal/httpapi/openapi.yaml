@@ -1,1 +1,326 @@
 openapi: 3.0.3
+info:
+  title: idgen
+  version: "1"
+  description: |
+    Every route is served on the Unix socket, as in `curl --unix-socket /run/idgen.sock http://idgen/v1/ids`.
+    With `--http`, the routes not tagged `admin` are served on TCP too. There, those tagged `values` need
+    `--http-ids`, and all under `/v1/` need the bearer token if `--http-token-file` is set.
+    Numbers that can pass 2^53 are strings.
+tags:
+  - {name: values, description: "Issue exactly `count` values."}
+  - {name: state, description: Report how things stand.}
+  - {name: health, description: Open to anyone.}
+  - {name: admin, description: "Only for root and the daemon's own user, on the Unix socket."}
+security: [{}, {token: []}]
+paths:
+  /v1/ids:
+    get:
+      tags: [values]
+      summary: Time-ordered IDs, rising
+      parameters:
+        - $ref: "#/components/parameters/count"
+        - {name: after, in: query, description: All IDs are above this one., schema: {$ref: "#/components/schemas/Number"}}
+        - {name: shard, in: query, description: For a layout with a shard field., schema: {type: integer, minimum: 0}}
+      responses: &values
+        "200": {$ref: "#/components/responses/Values"}
+        default: &error {$ref: "#/components/responses/Error"}
+  /v1/uuids:
+    get:
+      tags: [values]
+      summary: UUIDs
+      parameters:
+        - $ref: "#/components/parameters/count"
+        - {name: version, in: query, schema: {type: integer, enum: [4, 7], default: 7}}
+      responses: *values
+  /v1/objectids:
+    get:
+      tags: [values]
+      summary: BSON ObjectIDs, in hexadecimal
+      parameters: &count [$ref: "#/components/parameters/count"]
+      responses: *values
+  /v1/tokens:
+    get:
+      tags: [values]
+      summary: Unguessable tokens
+      parameters:
+        - $ref: "#/components/parameters/count"
+        - {name: length, in: query, schema: {type: integer, minimum: 16, maximum: 128, default: 32}}
+        - {name: alphabet, in: query, schema: {type: string, enum: [base62, base64url, base32, digits, printable], default: base62}}
+      responses: *values
+  /v1/sequences/{name}/next:
+    parameters: &name [$ref: "#/components/parameters/name"]
+    get: {tags: [values], summary: Values of a sequence, parameters: *count, responses: *values}
+    post: {tags: [values], summary: The same as GET, parameters: *count, responses: *values}
+  /v1/keys/{name}/next:
+    parameters: *name
+    get: {tags: [values], summary: Short keys of a pool, parameters: *count, responses: *values}
+    post: {tags: [values], summary: The same as GET, parameters: *count, responses: *values}
+
+  /healthz:
+    get: {tags: [health], summary: Whether the daemon is alive; the store plays no part, responses: &text {"200": {$ref: "#/components/responses/Text"}, default: *error}}
+  /readyz:
+    get: {tags: [health], summary: Whether it can issue time-ordered IDs; 503 if not, responses: *text}
+  /metrics:
+    get: {tags: [health], summary: Prometheus metrics, responses: *text}
+  /openapi.yaml:
+    get:
+      tags: [health]
+      summary: This file
+      responses: {"200": {description: YAML., content: {application/yaml: {}}}}
+  /v1/status:
+    get:
+      tags: [state]
+      summary: The daemon's state, ready or not
+      responses:
+        "200": {description: The state., content: {application/json: {schema: {$ref: "#/components/schemas/DaemonStatus"}}}}
+        default: *error
+  /v1/machines:
+    get:
+      tags: [state]
+      summary: Every machine number or shard that was ever claimed
+      responses:
+        "200": {description: The numbers., content: {application/json: {schema: {$ref: "#/components/schemas/Machines"}}}}
+        default: *error
+  /v1/sequences:
+    get:
+      tags: [state]
+      summary: All sequences
+      responses:
+        "200": {description: By name., content: {application/json: {schema: {$ref: "#/components/schemas/Sequences"}}}}
+        default: *error
+  /v1/keys:
+    get:
+      tags: [state]
+      summary: All pools of short keys
+      responses:
+        "200": {description: By name., content: {application/json: {schema: {$ref: "#/components/schemas/Pools"}}}}
+        default: *error
+
+  /v1/sequences/{name}:
+    parameters: *name
+    get:
+      tags: [state]
+      summary: One sequence
+      responses: &sequence
+        "200": {description: The sequence., content: {application/json: {schema: {$ref: "#/components/schemas/Sequence"}}}}
+        default: *error
+    put:
+      tags: [admin]
+      summary: Create a sequence; with the same settings again, change nothing
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SequenceSettings"}}}}
+      responses: *sequence
+  /v1/sequences/{name}/advance:
+    parameters: *name
+    post:
+      tags: [admin]
+      summary: Make later values greater than a given one
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Advance"}}}}
+      responses: *sequence
+  /v1/keys/{name}:
+    parameters: *name
+    get:
+      tags: [state]
+      summary: One pool
+      responses: &pool
+        "200": {description: The pool., content: {application/json: {schema: {$ref: "#/components/schemas/Pool"}}}}
+        default: *error
+    put:
+      tags: [admin]
+      summary: Create a pool; with the same settings again, change nothing
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PoolSettings"}}}}
+      responses: *pool
+  /v1/export:
+    get:
+      tags: [admin]
+      summary: The store's contents, with the secrets of pools
+      responses:
+        "200": {description: A file for /v1/import., content: {application/json: {schema: {type: object}}}}
+        default: *error
+  /v1/import:
+    post:
+      tags: [admin]
+      summary: Raise counters and ceilings to those of an export
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: What was raised., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
+        default: *error
+  /v1/recover:
+    get:
+      tags: [admin]
+      summary: What a recovery would do
+      parameters: &margin
+        - {name: margin, in: query, description: How many values to skip; 0 works it out for each counter., schema: {type: integer, minimum: 0}}
+      responses: &recovery
+        "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
+        default: *error
+    post: {tags: [admin], summary: Skip blocked counters ahead and lift the block, parameters: *margin, responses: *recovery}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    count: {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1}}
+    name: {name: name, in: path, required: true, description: 'Without "..".', schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}}
+  responses:
+    Values:
+      description: "The values. With `Accept: text/plain`, one a line."
+      headers:
+        Idgen-Expires-At: {description: When keys of a pool with a TTL expire., schema: {$ref: "#/components/schemas/Time"}}
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Values"}}
+        text/plain: {schema: {type: string}}
+    Text:
+      description: Plain text.
+      content: {text/plain: {schema: {type: string}}}
+    Error:
+      description: A refusal. A 503 is worth a retry and has a Retry-After header.
+      content: {application/json: {schema: {$ref: "#/components/schemas/ErrorReply"}}}
+  schemas:
+    Number: {type: string, pattern: "^[0-9]+$"}
+    Time: {type: string, format: date-time}
+    Values:
+      type: object
+      required: [ids]
+      properties:
+        ids: &strings {type: array, items: {type: string}}
+        expires_at: &time {$ref: "#/components/schemas/Time"}
+    ErrorReply:
+      type: object
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/ErrorDetail"}
+    ErrorDetail:
+      type: object
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          enum: [BAD_REQUEST, UNSUPPORTED, NOT_FOUND, NO_LEASE, CLOCK, BUSY, STORE, EXHAUSTED, BLOCKED, UNAUTHORIZED, FORBIDDEN, METHOD_NOT_ALLOWED]
+        message: {type: string, description: The cause and the remedy.}
+    DaemonStatus:
+      type: object
+      properties:
+        version: {type: string}
+        ready: {type: boolean}
+        code: {type: string, description: When not ready.}
+        reason: {type: string, description: When not ready.}
+        until: *time
+        machine: {type: integer, nullable: true}
+        shards: {type: string, example: "0-99,200"}
+        layout: {type: string}
+        epoch_ms: {type: integer}
+        tick_ms: {type: integer}
+        max_age_ms: {type: integer}
+        unsigned: {type: boolean}
+        workers: {type: integer}
+        exhausted_at: *time
+        store: {type: string, enum: [consul, local]}
+        store_error: {type: string}
+        fleet: {type: string}
+        lease_left_ms: {type: integer, description: How long it could serve without the store.}
+        blocked: {type: boolean, description: Whether sequences and pools await a recovery.}
+        clock_behind_ms: {type: integer}
+        started_at: *time
+        connections: {type: integer}
+        warnings: *strings
+    Machines:
+      type: object
+      properties:
+        field: {type: string, enum: [machine, shard]}
+        total: {type: integer}
+        machines: {type: array, items: {$ref: "#/components/schemas/Machine"}}
+    Machine:
+      type: object
+      properties:
+        number: {type: integer}
+        host: {type: string}
+        state: {type: string, enum: [held, reserved, free, unreadable]}
+        ceiling: *time
+        self: {type: boolean}
+        note: {type: string}
+    SequenceSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        start: &number {$ref: "#/components/schemas/Number"}
+        stride: *number
+        block: *number
+        max: *number
+    Sequence:
+      type: object
+      properties:
+        name: {type: string}
+        start: *number
+        stride: *number
+        block: *number
+        max: *number
+        next: *number
+        used: *number
+        free: *number
+        blocked: {type: boolean}
+        created: {type: boolean}
+    Sequences:
+      type: object
+      properties:
+        sequences: {type: array, items: {$ref: "#/components/schemas/Sequence"}}
+    Advance:
+      type: object
+      required: [value]
+      additionalProperties: false
+      properties:
+        value: *number
+    PoolSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        length: {type: integer, minimum: 4, maximum: 10, default: 6}
+        max_length: {type: integer, minimum: 4, maximum: 10}
+        alphabet: {type: string, enum: [base64url, base62, base32, digits], default: base64url}
+        prefix: {type: string, pattern: "^[A-Za-z0-9_.~-]{0,16}$"}
+        ttl_ms: {type: integer, minimum: 0}
+        quarantine_ms: {type: integer, minimum: 0, description: 24 hours unless given.}
+    Pool:
+      type: object
+      properties:
+        name: {type: string}
+        first_length: {type: integer}
+        length: {type: integer}
+        max_length: {type: integer}
+        alphabet: {type: string}
+        characters: {type: string}
+        prefix: {type: string}
+        ttl_ms: {type: integer}
+        quarantine_ms: {type: integer}
+        used: *number
+        recovered: *number
+        free: *number
+        blocked: {type: boolean}
+        created: {type: boolean}
+        warnings: *strings
+    Pools:
+      type: object
+      properties:
+        pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+    Imported:
+      type: object
+      properties:
+        machines: {type: integer}
+        sequences: {type: integer}
+        pools: {type: integer}
+        blocked: {type: boolean}
+    Recovery:
+      type: object
+      properties:
+        blocked: {type: boolean}
+        applied: {type: boolean}
+        wait_ms: {type: integer, description: Until other daemons have had time to report; POST is BUSY till then.}
+        counters: {type: array, items: {$ref: "#/components/schemas/RecoveredCounter"}}
+    RecoveredCounter:
+      type: object
+      properties:
+        kind: {type: string, enum: [sequence, pool]}
+        name: {type: string}
+        stored: *number
+        remembered: *number
+        next: *number

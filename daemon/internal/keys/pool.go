@@ -2,6 +2,7 @@
 package keys
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -67,7 +68,7 @@ func (r *Record) Reserve(want uint64, urgent bool, now time.Time) (uint64, error
 		if len(r.Marks) > 0 {
 			remedy = "wait for keys to come back, from " + r.returnTime(r.Marks[0]).UTC().Format(time.RFC3339) + " on, or " + remedy
 		}
-		return 0, protocol.Errorf(protocol.Exhausted, "the pool has no free key left at its max-length, %d; %s", r.MaxLength, remedy)
+		return 0, counter.ExhaustedError(fmt.Sprintf("has no free key left at its max-length, %d; %s", r.MaxLength, remedy))
 	}
 	cipher, err := ff1.New(r.Secret, nil, len(r.characters), r.Length)
 	if err != nil {

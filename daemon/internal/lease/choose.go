@@ -37,6 +37,11 @@ func (k *Keeper) pick(choices Numbers, found records, tick int64) (uint64, bool)
 	return 0, false
 }
 
+// beyondAnyLease reports whether only a clock that disagrees with this host's can have written a ceiling.
+func (k *Keeper) beyondAnyLease(ceiling time.Time, longestTTL time.Duration) bool {
+	return ceiling.Sub(k.Clock.Now().Wall) > longestTTL+k.Layout.Tick+time.Second
+}
+
 func (k *Keeper) whyNone(choices Numbers, found records) *Lack {
 	var held, reserved, unreadable int
 	var soonest time.Time
@@ -70,6 +75,9 @@ func (k *Keeper) whyNone(choices Numbers, found records) *Lack {
 	default:
 		lack.Reason = fmt.Sprintf("%s is reserved by its last holder %q until its ceiling, %s; wait, or %s",
 			name, last.Host, soonest.Format(time.RFC3339), remedy)
+	}
+	if seen, _ := k.Seen(); reserved > 0 && k.beyondAnyLease(soonest, seen.LongestTTL()) {
+		lack.Reason += ". No lease reaches that far: this host's clock is behind, or the last holder's was ahead"
 	}
 	return lack
 }

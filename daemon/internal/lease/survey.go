@@ -48,8 +48,8 @@ func (k *Keeper) describe(s stored, longestTTL time.Duration, now time.Time) pro
 		}
 	case !s.freeAt(k.Layout.TickAt(now)):
 		machine.State = "reserved"
-		if machine.Ceiling.Sub(now) > longestTTL+k.Clock.Tolerance()+k.Layout.Tick {
-			machine.Note = "spent until its ceiling, by a clock that was ahead"
+		if k.beyondAnyLease(machine.Ceiling, longestTTL) {
+			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's"
 		}
 	}
 	return machine

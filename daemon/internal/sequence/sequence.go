@@ -71,7 +71,7 @@ func (r *Record) Policy() counter.Policy {
 // Reserve implements counter.Record.
 func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
 	if r.free() == 0 {
-		return 0, protocol.Errorf(protocol.Exhausted, "the sequence has reached its max, %d; create another with a higher range", r.Max)
+		return 0, counter.ExhaustedError(fmt.Sprintf("has reached its max, %d; create another with a higher range", r.Max))
 	}
 	count := min(want, r.free())
 	r.Next += count

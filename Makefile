@@ -1,0 +1,61 @@
+# RACE=1 runs the Go tests, and the daemons that they start, under the race detector.
+# With CI=true, whatever would be skipped for lack of a tool fails instead.
+GO_TEST := go test $(if $(RACE),-race) -timeout 25m
+GOLANGCI_LINT ?= golangci-lint
+
+# Each client beside the programs that it needs.
+CLIENTS := python:python3 node:node,npm java:javac,mvn rust:cargo c:cc,c++
+
+# for_clients runs a target of every client whose toolchain is there, and names the others.
+define for_clients
+	@for entry in $(CLIENTS); do \
+		client=$${entry%%:*}; missing=; \
+		for tool in $$(echo $${entry#*:} | tr , ' '); do command -v $$tool >/dev/null || missing=$$tool; done; \
+		if [ -z "$$missing" ]; then $(MAKE) -C clients/$$client $(1) || exit 1; \
+		else echo "*** SKIPPED the $$client client: install $$missing to include it" >&2; [ "$$CI" != true ] || exit 1; fi; \
+	done
+endef
+
+.PHONY: build test test-go test-clients lint test-packaging chaos soak endurance fuzz bench dist
+
+build:
+	go build -o bin/idgen ./cmd/idgen
+
+test: test-go test-clients
+
+# Packages run one at a time, since many of their tests start whole fleets.
+# The simulation is single-threaded, so the race detector would only slow it.
+test-go:
+	$(GO_TEST) -p 1 $$(go list ./... | grep -v /internal/sim)
+	go test ./daemon/internal/sim/...
+
+test-clients:
+	$(call for_clients,test)
+
+lint:
+	go vet ./...
+	$(GOLANGCI_LINT) run
+	$(call for_clients,lint)
+	packaging/lint.sh
+
+test-packaging:
+	packaging/test/run.sh
+
+CHAOS ?= full
+chaos:
+	go test ./daemon/e2e/chaos -count 1 -v -timeout 20m -chaos=$(CHAOS)
+
+soak:
+	go test ./daemon/internal/sim -count 1 -v -timeout 30m -run Soak -soak
+
+endurance:
+	go test ./daemon/e2e/chaos -count 1 -v -timeout 20m -run Endurance -endurance=10m
+
+FUZZ_TIME ?= 20s
+fuzz:
+	@git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=' :' read -r file _ name; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) </dev/null || exit 1; \
+	done
+
+dist:
+	packaging/dist.sh
