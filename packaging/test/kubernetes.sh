@@ -90,11 +90,10 @@ job_pod() { field "{.items[0]$1}" apps get pods --selector job-name=idgen-sideca
 tally() { apps logs job/idgen-sidecar-example --container app 2>/dev/null; }
 signal() { ctr --namespace k8s.io tasks kill --signal "$1" "$(job_pod ".status.$2[0].containerID" | sed 's|.*//||')"; }
 
-# The example with the looping client as its application. How soon a container is
-# restarted is the kubelet's affair, so the calls get more than the default deadline.
+# The example, with the looping client as its application.
 start_looping_job() {
   kubectl patch --local --output yaml --filename "$examples/sidecar.yaml" \
-    --patch '{"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "localhost/draw:dev", "args": ["-timeout=30s"]}]}}}}' |
+    --patch '{"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "localhost/draw:dev", "args": null}]}}}}' |
     apps apply --filename -
 }
 
@@ -167,6 +166,27 @@ every_shape() {
   require "sidecar: the chart's Deployment becomes ready" rolled_out apps deployment/idgen-app
 }
 
+node_tally() { nodes logs idgen-client-example 2>/dev/null; }
+
+# How soon a pod is replaced is the cluster's affair, so these calls get more than the default deadline.
+start_looping_pod() {
+  nodes delete pod idgen-client-example &&
+    kubectl patch --local --output yaml --filename "$examples/daemonset-client.yaml" \
+      --patch '{"spec": {"containers": [{"name": "app", "image": "localhost/draw:dev", "args": ["-timeout=60s"]}]}}' |
+    nodes apply --filename -
+}
+
+roll_daemonset() {
+  require "daemonset: a looping client starts" start_looping_pod
+  require "daemonset: it draws IDs" keeps_drawing node_tally
+  nodes rollout restart daemonset/idgen-node >/dev/null
+  require "daemonset: a rollout replaces the daemon" rolled_out nodes daemonset/idgen-node
+  check "daemonset: the client goes on drawing" keeps_drawing node_tally
+  check "daemonset: no call failed and no ID came twice" drew_flawlessly node_tally
+  note "$(node_tally | tail -n 1)"
+  nodes delete pod idgen-client-example --wait=false >/dev/null
+}
+
 ready_daemons() {
   kubectl get pods --all-namespaces --output go-template='
     {{- range .items}}{{range .status.containerStatuses}}{{if and (eq .name "idgen") .ready}}x{{end}}{{end}}{{end}}' | wc -c
@@ -194,4 +214,5 @@ inspect_image
 dry_runs
 sidecar_job
 every_shape
+roll_daemonset
 lose_consul

@@ -7,6 +7,10 @@ mkdir -p /run/debian/{changes,scratch,root}
 mount -t overlay overlay "$root" \
   -o lowerdir=/run/tools/debian-bookworm/root,upperdir=/run/debian/changes,workdir=/run/debian/scratch
 
+# debootstrap leaves no hosts file, and copies in the host's resolver.
+echo '127.0.0.1 localhost' >"$root/etc/hosts"
+: >"$root/etc/resolv.conf"
+
 # The suite's exit status becomes that of systemd, and so of systemd-nspawn.
 cat >"$root/etc/systemd/system/suite.service" <<'UNIT'
 [Unit]
