@@ -61,12 +61,9 @@ export class Client {
   }
 
   /** One ID, above every ID that this client has returned. */
-  next(options?: CallOptions): Promise<bigint> {
-    const prefetcher = this.#prefetcher;
-    if (!prefetcher) return one(this.take(1, options));
-    const id = options?.signal?.aborted ? undefined : prefetcher.pop();
-    if (id !== undefined) return Promise.resolve(id);
-    return this.#call(options, (deadline) => deadline.run(prefetcher.wait));
+  async next(options?: CallOptions): Promise<bigint> {
+    options?.signal?.throwIfAborted();
+    return this.#prefetcher?.pop() ?? this.#fetchNext(options);
   }
 
   /** Like `next`, as a decimal string, which is how IDs belong in JSON. */
@@ -177,6 +174,13 @@ export class Client {
     if (this.#closing) return;
     this.#prefetcher?.drop();
     this.#session.disconnect();
+  }
+
+  // Apart from next, whose every call would otherwise allocate this closure's context.
+  #fetchNext(options?: CallOptions): Promise<bigint> {
+    const prefetcher = this.#prefetcher;
+    if (!prefetcher) return one(this.take(1, options));
+    return this.#call(options, (deadline) => deadline.run(prefetcher.wait));
   }
 
   #ids(count: number, after?: bigint): Task<bigint[]> {

@@ -1,16 +1,20 @@
-import { performance } from "node:perf_hooks";
 import type { Outcome, Task } from "./deadline.js";
 import type { Session } from "./session.js";
 import { MAX_COUNT, type Run } from "./wire.js";
 
-const MAX_BATCH = 8192;
+const MAX_BATCH = 16_384;
+const FOREVER_MS = 1e12; // keeps the times within 64 bits
+const LONG_AGO_NS = -(2n ** 62n);
+
+// Every call of next reads the clock, and this is the cheapest monotonic one.
+const nowNs = process.hrtime.bigint.bind(process.hrtime);
 
 /** Serves `next` from batches. Calls that find none share one request. */
 export class Prefetcher {
   readonly #session: Session;
-  readonly #maxAgeMs: number;
+  readonly #maxAgeNs: bigint;
   #batch = 1;
-  #staleAt = -Infinity;
+  #staleAtNs = LONG_AGO_NS;
 
   // IDs are made from their runs one at a time, so a batch that goes stale has cost nothing.
   #runs: Run[] = []; // in reverse
@@ -24,16 +28,16 @@ export class Prefetcher {
 
   constructor(session: Session, maxAgeMs: number) {
     this.#session = session;
-    this.#maxAgeMs = maxAgeMs;
+    this.#maxAgeNs = BigInt(Math.ceil(Math.min(maxAgeMs, FOREVER_MS) * 1e6));
   }
 
   /** Returns a prefetched ID, if there is a fresh one. */
   pop(): bigint | undefined {
-    return performance.now() < this.#staleAt ? this.#pop() : undefined;
+    return nowNs() < this.#staleAtNs ? this.#pop() : undefined;
   }
 
   drop(): void {
-    this.#staleAt = -Infinity;
+    this.#staleAtNs = LONG_AGO_NS;
   }
 
   readonly wait: Task<bigint> = (waiter) => {
@@ -89,7 +93,7 @@ export class Prefetcher {
         this.#batch = count;
         this.#runs = runs.reverse();
         this.#leftInRun = 0;
-        this.#staleAt = performance.now() + this.#maxAgeMs;
+        this.#staleAtNs = nowNs() + this.#maxAgeNs;
         this.#serve(() => this.#pop());
         this.#finish();
       },
@@ -108,8 +112,8 @@ export class Prefetcher {
   }
 
   #nextBatch(): number {
-    const staleForMs = performance.now() - this.#staleAt;
-    if (staleForMs < 0) return Math.min(this.#batch * 2, MAX_BATCH);
-    return staleForMs < this.#maxAgeMs ? Math.ceil(this.#batch / 2) : 1;
+    const staleForNs = nowNs() - this.#staleAtNs;
+    if (staleForNs < 0n) return Math.min(this.#batch * 2, MAX_BATCH);
+    return staleForNs < this.#maxAgeNs ? Math.ceil(this.#batch / 2) : 1;
   }
 }
