@@ -18,18 +18,19 @@ type Header struct {
 	Format int `json:"format"`
 }
 
-func (h *Header) header() *Header { return h }
+// Head returns the header itself, for the records that embed it.
+func (h *Header) Head() *Header { return h }
 
 // Record is a pointer to a struct that embeds Header.
 type Record interface {
-	header() *Header
+	Head() *Header
 	// Validate refuses contents that no release writes.
 	Validate() error
 }
 
 // Encode returns the stored form of r.
 func Encode(r Record) []byte {
-	r.header().Format = Format
+	r.Head().Format = Format
 	data, err := json.Marshal(r)
 	if err != nil {
 		panic(err) // records hold only numbers, strings and JSON that was decoded before
@@ -41,9 +42,9 @@ func Encode(r Record) []byte {
 func Decode(name string, data []byte, r Record) error {
 	err := json.Unmarshal(data, r)
 	if err != nil {
-		_ = json.Unmarshal(data, r.header()) // a newer format may fail above on a field's type
+		_ = json.Unmarshal(data, r.Head()) // a newer format may fail above on a field's type
 	}
-	switch format := r.header().Format; {
+	switch format := r.Head().Format; {
 	case format > Format:
 		return fmt.Errorf("%s %w: it has format %d and this idgen knows only format %d; upgrade idgen",
 			name, ErrUnreadable, format, Format)
