@@ -96,8 +96,8 @@ func newSequenceAdvance() *cobra.Command {
 		Long: `Make a sequence go on above VALUE, as after rows were loaded from elsewhere.
 It never moves a sequence back. Only root and the daemon's user may do this.
 
-Another daemon that holds a lower block serves from it until it next reads the
-sequence, so advance before the traffic starts.`,
+Another daemon that holds a lower block may serve from it for up to 30s more,
+so advance before the traffic starts.`,
 		Example: "  idgen sequence advance orders 5000000",
 		Args:    named(2, 2),
 	}
