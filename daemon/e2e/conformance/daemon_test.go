@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"example.com/idgen/daemon/internal/rig"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -199,13 +201,17 @@ func (l live) lateReply() {
 			return false
 		}
 		l.daemon.Signal(syscall.SIGSTOP)
-		abandoned := l.do("sequence low 1")
+		// A signal only begins the stop. Until every thread has heard of it, one may still answer.
+		rig.Eventually(l.t, "the daemon to stop", func() error {
+			return unix.Waitid(unix.P_PID, l.daemon.PID(), new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
+		})
+		l.do("sequence low 1").fails("TIMEOUT", "")
 		l.daemon.Signal(syscall.SIGCONT)
 		a := l.do("sequence high 1")
 		if a.kind == "ok" && a.rising(1)[0] < 1000000 {
 			a.fail("a value of its own sequence")
 		}
-		return abandoned.kind == "TIMEOUT" && a.kind == "ok"
+		return a.kind == "ok"
 	})
 }
 
