@@ -128,7 +128,7 @@ func (l live) refusals() {
 	l.do("sequence short 2").is(1, 2)
 	_, err := l.daemon.Dial().Sequence("short", 1)
 	exhausted, ok := errors.AsType[*protocol.Error](err)
-	if !ok {
+	if !ok || !strings.Contains(exhausted.Message, "short") {
 		l.t.Fatalf("a sequence past its max gave %v", err)
 	}
 	l.do("sequence short 1").fails("EXHAUSTED", exhausted.Message)
