@@ -31,11 +31,13 @@ func TestKilledAndRestartedWithItsClockSetBack(t *testing.T) {
 
 		d.Kill()
 		d.Clock.Set(-time.Hour)
-		refused := len(l.history())
+		killed := time.Now()
 		waitNotReady(t, d.Start(), "clock")
-		l.waitFor(time.Now(), 2, func(error) error { return nil })
-		if calls := served(l.history()[refused+1:]); len(calls) > 0 {
-			t.Errorf("an hour below its only number's ceiling, it issued %d", calls[0].lowest)
+		l.waitAnswered(time.Now(), 2)
+		for _, c := range served(l.history()) {
+			if c.began.After(killed) {
+				t.Fatalf("an hour below its only number's ceiling, it issued %d", c.lowest)
+			}
 		}
 
 		d.Clock.Set(0)
@@ -89,7 +91,7 @@ func TestAnswersClockAtOnceAfterALargeStepBack(t *testing.T) {
 		l.waitServed(10)
 
 		d.Clock.Set(-time.Hour)
-		c := l.waitFor(time.Now(), 1, func(error) error { return nil })
+		c := l.waitAnswered(time.Now(), 1)
 		wantRefusal(t, c.err, protocol.Clock, "clock", "restart")
 		if took := c.ended.Sub(c.began); took > maxWait/2 {
 			t.Errorf("CLOCK came after %v", took)

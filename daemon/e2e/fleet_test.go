@@ -28,9 +28,7 @@ func TestSixteenDaemonsStartedAtOnce(t *testing.T) {
 	for _, d := range daemons {
 		loads = append(loads, startLoad(t, d, ledger, ids(protocol.MaxCount)), startLoad(t, d, ledger, ids(7)))
 	}
-	for _, l := range loads {
-		l.waitServed(20)
-	}
+	waitAllServed(loads, 20)
 	rig.Eventually(t, "ten million IDs", func() error {
 		if count := ledger.Count(); count < 10_000_000 {
 			return fmt.Errorf("%d so far", count)

@@ -189,7 +189,7 @@ func TestLastTickIsServedAndTheNextIsExhausted(t *testing.T) {
 			}
 
 			caller := startLoad(t, d, newLedger(t), ids(3))
-			caller.waitFor(l.End(), 3, func(error) error { return nil })
+			caller.waitAnswered(l.End(), 3)
 			calls := caller.stop()
 			for _, c := range calls {
 				if c.ended.Before(l.End()) {

@@ -14,8 +14,8 @@ import (
 
 const sixDigitKeys = 1_000_000
 
-// startForMillions starts a daemon without the race detector, under which enciphering a million keys takes too long.
-func startForMillions(t *testing.T, clock *rig.Clock, flags ...string) *rig.Daemon {
+// startPlain starts a daemon without the race detector, under which the tests of whole pools take too long.
+func startPlain(t *testing.T, clock *rig.Clock, flags ...string) *rig.Daemon {
 	t.Helper()
 	d := rig.NewDaemon(t, flags...)
 	d.Binary, d.Clock = rig.PlainBinary(t), clock
@@ -66,7 +66,7 @@ func drawAllSixDigitKeys(t *testing.T, conn *rig.Conn) ([]string, error) {
 
 func TestFullPoolGrows(t *testing.T) {
 	t.Parallel()
-	d := startForMillions(t, nil, newFleet(t).Flags()...)
+	d := startPlain(t, nil, newFleet(t).Flags()...)
 	d.Run("keys", "create", "pins", "--alphabet", "digits", "--length", "6")
 	if keys, err := drawAllSixDigitKeys(t, d.Dial()); err != nil || len(keys[0]) != 7 {
 		t.Errorf("after all keys of six digits: %q, %v", keys, err)
@@ -79,7 +79,7 @@ func TestFullPoolGrows(t *testing.T) {
 
 func TestFullPoolAtItsMaxLengthIsExhausted(t *testing.T) {
 	t.Parallel()
-	d := startForMillions(t, nil, newFleet(t).Flags()...)
+	d := startPlain(t, nil, newFleet(t).Flags()...)
 	d.Run("keys", "create", "pins", "--alphabet", "digits", "--length", "6", "--max-length", "6")
 	_, err := drawAllSixDigitKeys(t, d.Dial())
 	wantRefusal(t, err, protocol.Exhausted, "pins")
@@ -142,10 +142,10 @@ func (p *expiringPool) drain(conn *rig.Conn) {
 func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 	t.Parallel()
 	flags, clock := newFleet(t).Flags(), rig.NewClock(t, 0)
-	busy := startForMillions(t, clock, flags...)
+	busy := startPlain(t, clock, flags...)
 	pool, conn := newExpiringPool(t, busy), busy.Dial()
 	pauseWithABlock := func() (resume func()) {
-		d := startForMillions(t, clock, flags...)
+		d := startPlain(t, clock, flags...)
 		held := d.Dial()
 		pool.draw(held, 1)
 		d.Signal(syscall.SIGSTOP)
@@ -177,15 +177,24 @@ func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 func TestPoolRecordStaysSmall(t *testing.T) {
 	t.Parallel()
 	fleet := newFleet(t)
-	d := startForMillions(t, rig.NewClock(t, 0), fleet.Flags()...)
-	pool, conn := newExpiringPool(t, d), d.Dial()
-	// One mark for each step would outgrow the limit before the first of them expired.
-	const steps, step = 1500, 90 * time.Second
+	d := startPlain(t, rig.NewClock(t, 0), fleet.Flags()...)
+	d.Run("keys", "create", "pins", "--length", "8", "--ttl", "1m", "--quarantine", "40h")
+	conn := d.Dial()
+	// A mark for each step would outgrow the limit before the first of them expired.
+	const steps, step = 600, 5 * time.Minute
+	var lastWrite uint64
 	for i := range steps {
 		d.Clock.Set(time.Duration(i) * step)
-		pool.draw(conn, 1)
-		if size := len(fleet.Record("pools/pins").Value); size >= 16_000 {
-			t.Fatalf("after %d steps, the record has %d bytes", i, size)
+		_, _, err := nextKeys(t, conn, 1)
+		must(t, err)
+		record := fleet.Record("pools/pins")
+		if len(record.Value) >= 16_000 || record.ModifyIndex == lastWrite {
+			t.Fatalf("at step %d, the record has %d bytes, and its index went from %d to %d", i, len(record.Value), lastWrite, record.ModifyIndex)
 		}
+		lastWrite = record.ModifyIndex
+	}
+	var pool protocol.Pool
+	if d.HTTP().JSON(http.MethodGet, "/v1/keys/pins", "", &pool); pool.Recovered == 0 {
+		t.Errorf("no key came back: %+v", pool)
 	}
 }

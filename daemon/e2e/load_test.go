@@ -163,7 +163,24 @@ func (l *load) waitFor(since time.Time, count int, check func(error) error) call
 // waitServed waits for count more calls to succeed, and returns the first.
 func (l *load) waitServed(count int) call {
 	l.t.Helper()
-	return l.waitFor(time.Now(), count, func(err error) error { return err })
+	return l.waitFor(time.Now(), count, succeeded)
+}
+
+func succeeded(err error) error { return err }
+
+// waitAllServed waits for count more calls of each load to succeed.
+func waitAllServed(loads []*load, count int) {
+	since := time.Now()
+	for _, l := range loads {
+		l.t.Helper()
+		l.waitFor(since, count, succeeded)
+	}
+}
+
+// waitAnswered waits for count calls that begin after since, whatever their outcome, and returns the first.
+func (l *load) waitAnswered(since time.Time, count int) call {
+	l.t.Helper()
+	return l.waitFor(since, count, func(error) error { return nil })
 }
 
 // waitRefused waits for one more call to be refused with a status.

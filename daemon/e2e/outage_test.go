@@ -35,7 +35,7 @@ func TestCutOffFromConsul(t *testing.T) {
 			})
 			cut(proxy)
 			lapsed := time.Now().Add(ttl) // at the latest
-			l.waitFor(lapsed, 2, func(error) error { return nil })
+			l.waitAnswered(lapsed, 2)
 			for _, c := range l.history() {
 				if c.ended.Before(leaseEnd.Add(-nearTheEnd)) && c.err != nil {
 					t.Fatalf("%v before the lease's end: %v", leaseEnd.Sub(c.ended), c.err)
@@ -80,7 +80,7 @@ func TestDestroyedSessionCausesNoError(t *testing.T) {
 			return nil
 		})
 	}
-	l.waitFor(firstLeaseEnd, 1, func(error) error { return nil })
+	l.waitAnswered(firstLeaseEnd, 1)
 	wantNoError(t, l.stop())
 	if records := fleet.Records("machines/"); len(records) != 1 {
 		t.Errorf("the daemon used %d numbers", len(records))

@@ -91,7 +91,7 @@ func TestRotatedTokenFileIsPickedUp(t *testing.T) {
 	must(t, os.Rename(tokenFile+".new", tokenFile))
 	_, err := consul.API.ACL().TokenDelete(old.AccessorID, nil)
 	must(t, err)
-	l.waitFor(time.Now().Add(ttl), 5, func(error) error { return nil })
+	l.waitAnswered(time.Now().Add(ttl), 5)
 	wantNoError(t, l.stop())
 	wantNoSecret(t, "the log", d.Log(), old.SecretID, fresh.SecretID)
 }
@@ -100,12 +100,12 @@ func TestMissingRightIsReportedAsSuch(t *testing.T) {
 	t.Parallel()
 	const sessions, keys = `session_prefix "" { policy = "write" }`, `key_prefix "idgen/" { policy = "write" }`
 	for name, rules := range map[string]string{
-		"sessions":           keys,
-		"keys":               sessions,
-		"writing keys":       sessions + ` key_prefix "idgen/" { policy = "read" }`,
-		"writing machines":   sessions + keys + ` key_prefix "idgen/machines/" { policy = "read" }`,
-		"reading machines":   sessions + keys + ` key_prefix "idgen/machines/" { policy = "deny" }`,
-		"a token that lives": "",
+		"sessions":         keys,
+		"keys":             sessions,
+		"writing keys":     sessions + ` key_prefix "idgen/" { policy = "read" }`,
+		"writing machines": sessions + keys + ` key_prefix "idgen/machines/" { policy = "read" }`,
+		"reading machines": sessions + keys + ` key_prefix "idgen/machines/" { policy = "deny" }`,
+		"an unknown token": "",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

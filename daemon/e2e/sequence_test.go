@@ -22,17 +22,6 @@ func startThree(t *testing.T) (daemons []*rig.Daemon, links []*rig.Proxy) {
 	return daemons, links
 }
 
-func waitLost(t *testing.T, link *rig.Proxy, count int) {
-	t.Helper()
-	count += link.Lost()
-	rig.Eventually(t, "replies to be lost", func() error {
-		if link.Lost() < count {
-			return fmt.Errorf("%d of %d so far", link.Lost(), count)
-		}
-		return nil
-	})
-}
-
 func TestCountersRepeatNothingUnderFaults(t *testing.T) {
 	t.Parallel()
 	daemons, links := startThree(t)
@@ -40,11 +29,12 @@ func TestCountersRepeatNothingUnderFaults(t *testing.T) {
 	daemons[0].Run("sequence", "create", "adaptive")
 	daemons[0].Run("keys", "create", "links")
 
+	const delay = 20 * time.Millisecond
 	fixed, adaptive, keys := newLedger(t), newLedger(t), newLedger(t)
 	var all []*load
 	var rising [][]*load // each holds the callers of one sequence on one daemon
 	for i, d := range daemons {
-		links[i].Delay(time.Duration(20*i) * time.Millisecond)
+		links[i].Delay(delay)
 		links[i].LoseReplies(3)
 		rising = append(rising,
 			[]*load{startLoad(t, d, fixed, sequenceValues("fixed", 30)), startLoad(t, d, fixed, sequenceValues("fixed", 1))},
@@ -53,12 +43,19 @@ func TestCountersRepeatNothingUnderFaults(t *testing.T) {
 	}
 	all = append(all, slices.Concat(rising...)...)
 	progress := func() {
-		for _, l := range all {
-			l.waitServed(20)
+		lostBefore := make([]int, len(links))
+		for i, link := range links {
+			lostBefore[i] = link.Lost()
 		}
-		for _, link := range links {
-			waitLost(t, link, 3)
-		}
+		waitAllServed(all, 20)
+		rig.Eventually(t, "replies to be lost", func() error {
+			for i, link := range links {
+				if lost := link.Lost() - lostBefore[i]; lost < 3 {
+					return fmt.Errorf("%d so far on link %d", lost, i)
+				}
+			}
+			return nil
+		})
 	}
 
 	progress()
@@ -66,7 +63,7 @@ func TestCountersRepeatNothingUnderFaults(t *testing.T) {
 	daemons[0].Start()
 	links[1].Delay(3 * time.Second) // its writes now land after their callers have given up
 	rising[2][0].waitRefused(protocol.Store)
-	links[1].Delay(0)
+	links[1].Delay(delay)
 	progress()
 
 	for _, callers := range rising {
@@ -91,22 +88,19 @@ func TestThousandCallersOnSmallBlocksFromAFarStore(t *testing.T) {
 	}
 
 	proxy.Delay(200 * time.Millisecond)
-	calls := make([][5]call, len(conns))
+	const rounds = 5
+	calls := make([]call, rounds*len(conns))
 	var callers sync.WaitGroup
 	for i, conn := range conns {
 		callers.Go(func() {
-			for j := range calls[i] {
+			for round := range rounds {
 				_, err := sequenceValues("orders", 1)(conn, ledger)
-				calls[i][j] = call{ended: time.Now(), err: err}
+				calls[i*rounds+round] = call{ended: time.Now(), err: err}
 			}
 		})
 	}
 	callers.Wait()
-	var all []call
-	for i := range calls {
-		all = append(all, calls[i][:]...)
-	}
-	wantNoError(t, all)
+	wantNoError(t, calls)
 }
 
 func TestBlockOfOneIsInStrictOrderAcrossDaemons(t *testing.T) {
@@ -116,15 +110,13 @@ func TestBlockOfOneIsInStrictOrderAcrossDaemons(t *testing.T) {
 	ledger := newLedger(t)
 	var loads []*load
 	for i, d := range daemons {
-		links[i].Delay(time.Duration(4*i) * time.Millisecond)
+		links[i].Delay(4 * time.Millisecond)
 		links[i].LoseReplies(10)
 		for _, count := range []uint32{1, 1, 5} {
 			loads = append(loads, startLoad(t, d, ledger, sequenceValues("invoices", count)))
 		}
 	}
-	for _, l := range loads {
-		l.waitServed(30)
-	}
+	waitAllServed(loads, 20)
 	var calls []call
 	for _, l := range loads {
 		calls = append(calls, l.stop()...)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -139,11 +140,23 @@ func TestOneHostHoldsAllShardsWithin128MB(t *testing.T) {
 	waitHolding(t, d.Start().WaitReady(), "0-8191")
 
 	conn, ledger, instagram := d.Dial(), newLedger(t), mustLayout(t, "instagram")
-	for shard := range uint32(8192) {
-		runs, err := shardIDs(shard, 1000)(conn, ledger)
+	const shards, pipelined, count = 8192, 128, 1000
+	for first := uint32(0); first < shards; first += pipelined {
+		var requests []byte
+		for shard := first; shard < first+pipelined; shard++ {
+			requests = protocol.AppendRequest(requests, protocol.OpShardIDs, count, binary.BigEndian.AppendUint32(nil, shard))
+		}
+		_, err := conn.Write(requests)
 		must(t, err)
-		if got := instagram.Value(runs[0].First, layout.Shard); got != uint64(shard) {
-			t.Fatalf("asked for shard %d, got %d", shard, got)
+		for shard := first; shard < first+pipelined; shard++ {
+			body, err := conn.Reply()
+			must(t, err)
+			runs, err := protocol.ParseRuns(nil, body, count)
+			must(t, err)
+			ledger.Add(d.Socket, runs...)
+			if got := instagram.Value(runs[0].First, layout.Shard); got != uint64(shard) {
+				t.Fatalf("asked for shard %d, got %d", shard, got)
+			}
 		}
 	}
 	firstWrite := fleet.Record("machines/8191").ModifyIndex
@@ -153,7 +166,7 @@ func TestOneHostHoldsAllShardsWithin128MB(t *testing.T) {
 		}
 		return nil
 	})
-	if listed := len(d.Machines().Machines); listed != 8192 {
+	if listed := len(d.Machines().Machines); listed != shards {
 		t.Errorf("%d shards are listed", listed)
 	}
 

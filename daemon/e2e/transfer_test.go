@@ -28,9 +28,7 @@ func (e everyKind) drawFrom(d *rig.Daemon) []call {
 		startLoad(e.t, d, e.values, sequenceValues("orders", 500)),
 		startLoad(e.t, d, e.keys, poolKeys("links", 200)),
 	}
-	for _, l := range loads {
-		l.waitServed(10)
-	}
+	waitAllServed(loads, 10)
 	for _, l := range loads {
 		l.stop()
 	}
@@ -47,15 +45,14 @@ func runImport(t *testing.T, d *rig.Daemon, export string) {
 func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 	t.Parallel()
 	kinds := newEveryKind(t)
-	// The old host's clock is ahead, so only the imported ceiling keeps the new one off its ticks.
-	old := rig.NewDaemon(t, "--machines", "5")
-	old.Clock = rig.NewClock(t, 0)
-	createCounters(t, old.Start().WaitReady())
+	old := startWithClock(t, "--machines", "5")
+	createCounters(t, old)
 	fleet := newFleet(t)
 	importer := rig.StartDaemon(t, fleet.Flags("--machines", "6")...)
 
 	retire := []string{"export", "--retire", "--state-dir", old.StateDir}
 	wantFailure(t, old.Try(retire...), old.StateDir)
+	// With the old clock ahead, only the imported ceiling keeps the heir off its ticks.
 	old.Clock.Set(8 * time.Second)
 	calls := kinds.drawFrom(old)
 	old.Stop()
@@ -63,7 +60,7 @@ func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 	wantNoStart(t, old, "retire")
 
 	runImport(t, importer, export)
-	heir := rig.NewDaemon(t, fleet.Flags("--machines", "5")...).Start().WaitReady()
+	heir := rig.StartDaemon(t, fleet.Flags("--machines", "5")...)
 	wantOrdered(t, append(calls, kinds.drawFrom(heir)...))
 
 	// A second import only raises, so it takes no counter back.
