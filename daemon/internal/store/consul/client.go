@@ -1,6 +1,7 @@
 package consul
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,6 +16,9 @@ import (
 
 // maxConnections stays well under the 200 that an agent takes from all local programs together.
 const maxConnections = 32
+
+// localAgent is not the client's own default, localhost, which an image without /etc/hosts cannot resolve.
+const localAgent = "127.0.0.1:8500"
 
 var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9_.-]*(/[A-Za-z0-9_-][A-Za-z0-9_.-]*)*$`)
 
@@ -38,9 +42,7 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 		}
 	}
 	config := api.DefaultConfig()
-	if address != "" {
-		config.Address = address
-	}
+	config.Address = cmp.Or(address, os.Getenv(api.HTTPAddrEnvName), localAgent)
 	if strings.Contains(config.Address, "@") {
 		return nil, errors.New("the address holds a user name, which logs would show; put it in CONSUL_HTTP_AUTH")
 	}
