@@ -1,0 +1,135 @@
+package faults
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"example.com/idgen/daemon/internal/rig"
+	"example.com/idgen/protocol"
+)
+
+const tooMany = "too many connections"
+
+// dialServed opens connections, each of which must be served.
+func dialServed(t *testing.T, d *rig.Daemon, count int) []*rig.Conn {
+	t.Helper()
+	conns := make([]*rig.Conn, count)
+	for i := range conns {
+		// The daemon may not yet have noticed that earlier callers have left.
+		rig.Eventually(t, "a connection to be let in", func() (err error) {
+			conns[i] = d.Dial()
+			_, err = conns[i].IDs(1)
+			return err
+		})
+	}
+	return conns
+}
+
+// wantTurnedAway checks that a new connection is told why without asking, and then closed.
+func wantTurnedAway(t *testing.T, conn *rig.Conn, phrases ...string) {
+	t.Helper()
+	_, err := conn.Reply()
+	check(t, refusal(err, protocol.Busy, append(phrases, tooMany, "--max-connections")...), closed(conn))
+}
+
+func closed(conn *rig.Conn) error {
+	if _, err := conn.Reply(); !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
+		return errors.Join(errors.New("want the connection closed"), err)
+	}
+	return nil
+}
+
+func wantOtherUserServed(t *testing.T, d *rig.Daemon) {
+	t.Helper()
+	if result := d.Exec(rig.Command{Args: []string{"next"}, User: rig.Nobody}); result.Code != 0 || result.Stdout == "" {
+		t.Errorf("another user got %+v", result)
+	}
+}
+
+func TestOneUserGetsFourFifthsOfTheConnections(t *testing.T) {
+	t.Parallel()
+	d := rig.StartDaemon(t, "--max-connections", "20")
+	held := dialServed(t, d, 16)
+	wantTurnedAway(t, d.Dial(), "16 of the limit of 20", "16 of them yours")
+
+	// The daemon waits only briefly to learn a refused caller's protocol, which a starved test can miss.
+	rig.Eventually(t, "a refusal in HTTP", func() error {
+		return exchange(d.Dial(), "GET /v1/ids HTTP/1.1\r\nHost: idgen\r\n\r\n", http.StatusServiceUnavailable, "BUSY", tooMany, "Retry-After")
+	})
+	for _, conn := range held {
+		_, err := conn.IDs(1)
+		check(t, err)
+	}
+	wantOtherUserServed(t, d)
+
+	check(t, held[0].Close(), held[1].Close())
+	dialServed(t, d, 1)
+	rig.Eventually(t, "refusals to be counted", func() error {
+		if d.Metric("idgen_connections_refused_total") < 2 {
+			return errors.New("there are fewer than two")
+		}
+		return lacks(d.Log(), "refusing connections")
+	})
+}
+
+func TestTCPCannotLockOutTheSocket(t *testing.T) {
+	t.Parallel()
+	addr := rig.FreeAddr(t)
+	d := rig.NewDaemon(t, "--max-connections", "20", "--http", addr).Start()
+	local := dialServed(t, d.WaitReady(), 1)
+	const request = "GET /healthz HTTP/1.1\r\nHost: idgen\r\n\r\n"
+	for range 16 {
+		rig.Eventually(t, "a connection to be let in", func() error { return exchange(dialTCP(t, addr), request, http.StatusOK) })
+	}
+	check(t, exchange(dialTCP(t, addr), request, http.StatusServiceUnavailable, "BUSY", tooMany))
+	for _, conn := range append(local, dialServed(t, d, 2)...) {
+		_, err := conn.IDs(1)
+		check(t, err)
+	}
+}
+
+func TestConnectionsStayWithinTheFileLimit(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("prlimit"); err != nil {
+		rig.Skip(t, "prlimit", "install util-linux")
+	}
+	each(t, stores, func(t *testing.T, open newStore) {
+		s, v := open(t), newValues(t)
+		s.Wrapper = []string{"prlimit", "--nofile=130:130"}
+		createCounters(s.Start().WaitReady())
+		check(t, lacks(s.Log(), "the file limit allows fewer connections", "ulimit -n"))
+		held := dialServed(t, s.Daemon, 40) // of 50, since the daemon keeps 80 files for itself
+
+		// Far more callers come at once than there are files, and the store must still be within reach.
+		var extra []*rig.Conn
+		for range 100 {
+			extra = append(extra, s.Dial())
+		}
+		rig.Eventually(t, "values", func() error { return errors.Join(append(v.tryCounters(held[0]), v.tryIDs(held[0]))...) })
+		for _, conn := range extra {
+			wantTurnedAway(t, conn, "limit of 50")
+		}
+		wantOtherUserServed(t, s.Daemon)
+		if strings.Contains(s.Log(), "too many open files") {
+			t.Error("the daemon ran out of files")
+		}
+	})
+}
+
+func TestDefaultLimitOnConnections(t *testing.T) {
+	t.Parallel()
+	var files syscall.Rlimit
+	if check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Max < 17000 {
+		rig.Skip(t, "a hard limit of 17000 open files", "raise it with ulimit -Hn")
+	}
+	d := rig.NewDaemon(t)
+	d.Binary = rig.PlainBinary(t)
+	dialServed(t, d.Start().WaitReady(), 13108)
+	wantTurnedAway(t, d.Dial(), "13108 of the limit of 16384")
+	wantOtherUserServed(t, d)
+}
