@@ -62,6 +62,9 @@ func (k *Keeper) round(ctx context.Context, renewing bool) (poll time.Duration, 
 			dropped = dropped || claimed && s.claim == nil
 		}
 	}
+	if k.holdsStrayLock(found) {
+		k.abandonSession()
+	}
 	if len(k.stale) > 0 {
 		k.renewAt = 0
 		return 0, store.ErrConflict // ending those sessions will move the indexes just read
@@ -75,6 +78,17 @@ func (k *Keeper) round(ctx context.Context, renewing bool) (poll time.Duration, 
 		poll = time.Millisecond
 	}
 	return poll, nil
+}
+
+// holdsStrayLock reports whether the session locks a shard that was released. A restore
+// can bring such a lock back, and it would last for as long as the session is renewed.
+func (k *Keeper) holdsStrayLock(found records) bool {
+	for shard, s := range k.byShard {
+		if s.claim == nil && k.session != "" && found[shard].session == k.session {
+			return true
+		}
+	}
+	return false
 }
 
 // read fetches at least the records that the seats may write, or all.
