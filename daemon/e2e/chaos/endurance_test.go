@@ -60,7 +60,8 @@ func TestEnduranceWithIdleConnections(t *testing.T) {
 	conns := make([]*rig.Conn, idle)
 	for i := range conns {
 		conns[i] = crowded.Dial()
-		if err := request(conns[i], i, 10); err != nil {
+		_, err := conns[i].Info() // as a client does to decode; it needs the deepest stack
+		if err = errors.Join(err, request(conns[i], i, 10)); err != nil {
 			t.Fatalf("connection %d: %v", i, err)
 		}
 	}
