@@ -79,13 +79,14 @@ func (l *lab) afterTrial(do func() error) { l.pending = append(l.pending, do) }
 
 // prepare starts what rows need, and returns their trials in groups.
 func (l *lab) prepare(rows []row) [][]trial {
-	groups := l.trials()
+	groups, start := l.trials(), time.Now()
 	for i := range groups {
 		groups[i] = slices.DeleteFunc(groups[i], func(t trial) bool {
 			needed := slices.ContainsFunc(rows, func(r row) bool { return r.series.trial == t.name || r.baseline.series.trial == t.name })
 			return !needed || t.server != nil && t.server() == nil
 		})
 	}
+	fmt.Printf("setting up took %.1f s\n", time.Since(start).Seconds())
 	return groups
 }
 

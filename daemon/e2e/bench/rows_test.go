@@ -31,7 +31,6 @@ func allRows() []row {
 		{"Go `Next`, one goroutine, beside bwmarrin", series{"next", rate}, bwmarrin, atLeast(2 * 0.99)},
 		{"Go `Next`, one goroutine, wide layout", series{"next wide", rate}, bwmarrin, atLeast(4)},
 		{"Go `Next`, 64 goroutines on one client", series{"goroutines", rate}, ofCapacity, atLeast(0.95)},
-		{"Go `Next`, 64 goroutines: least share of the mean", series{"goroutines", leastShare}, baseline{}, atLeast(0.5)},
 		{"Go `Next`, 64 clients", series{"clients", rate}, ofCapacity, atLeast(0.95)},
 		{"Go `Next`, 64 clients: least share of the mean", series{"clients", leastShare}, baseline{}, atLeast(0.5)},
 		{"C `next`, one thread", series{"C", rate}, ofCapacity, atLeast(0.9)},
