@@ -108,6 +108,14 @@ func TestBlockOfOneIsInStrictOrderAcrossDaemons(t *testing.T) {
 	daemons, links := startThree(t)
 	daemons[0].Run("sequence", "create", "invoices", "--block", "1")
 	ledger := newLedger(t)
+	var calls []call
+	// Under load a prefetched value is gone at once. It shows when the daemons take turns.
+	for turn := range 3 * len(daemons) {
+		l := startLoad(t, daemons[turn%len(daemons)], ledger, sequenceValues("invoices", 1))
+		l.waitFor(time.Time{}, 2, succeeded)
+		calls = append(calls, l.stop()...)
+	}
+
 	var loads []*load
 	for i, d := range daemons {
 		links[i].Delay(4 * time.Millisecond)
@@ -117,7 +125,6 @@ func TestBlockOfOneIsInStrictOrderAcrossDaemons(t *testing.T) {
 		}
 	}
 	waitAllServed(loads, 20)
-	var calls []call
 	for _, l := range loads {
 		calls = append(calls, l.stop()...)
 	}
