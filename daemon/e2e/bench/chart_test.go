@@ -92,6 +92,6 @@ func (b bar) draw(svg *strings.Builder, s spread, scale float64, y int) {
 	low, high := barsLeft+s.low*scale, barsLeft+s.high*scale
 	fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, barsLeft-10, y+13, html.EscapeString(b.label))
 	fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%.1f" height="16" rx="2" fill="%s"/>`, barsLeft, y, s.median*scale, colour)
-	fmt.Fprintf(svg, `<path d="M%.1f %dv8m0-4H%.1fm0-4v8" fill="none" stroke="#5b646e" stroke-width="1.5"/>`, low, y+4, high)
+	fmt.Fprintf(svg, `<path d="M%.1f %dv8m0-4H%.1fm0-4v8" fill="none" stroke="#66707b" stroke-width="1.5"/>`, low, y+4, high)
 	fmt.Fprintf(svg, `<text x="%.1f" y="%d">%s</text>`+"\n", high+8, y+13, rate.format(s.median))
 }

@@ -289,7 +289,7 @@ func (l *lab) allShards(*server) figures {
 // trials lists them all, with each beside its baselines in a group.
 func (l *lab) trials() [][]trial {
 	wide := lazily(func() *server { return l.startMember(0, "--layout", wideLayout) })
-	few := lazily(func() *server { return l.startMember(max(l.scaled(100), 8)) })
+	few := lazily(func() *server { return l.startMember(max(l.scaled(30), 8)) })
 	many := lazily(func() *server { return l.startMember(10 * len(few().names)) })
 	floor := lazily(l.buildFloor)
 	echo := lazily(func() *server { return l.startBaseline(floor(), "echo") })
