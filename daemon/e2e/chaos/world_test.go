@@ -77,10 +77,10 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	// The pauses keep the load to a part of one core.
 	w.traffic = newTraffic(t)
 	ids, shardIDs := w.addBook("IDs by machine"), w.addBook("IDs by shard")
-	w.addCallers(byMachine, machines, ids, 20*time.Millisecond, drawIDs(5000))
-	w.addCallers(byMachine, machines, ids, 20*time.Millisecond, drawIDs(1))
+	w.addCallers(byMachine, machines, ids, 40*time.Millisecond, drawIDs(10000))
+	w.addCallers(byMachine, machines, ids, 50*time.Millisecond, drawIDs(1))
 	for shard := range uint32(shards) {
-		w.addCallers(byShard, 1, shardIDs, 20*time.Millisecond, drawShardIDs(shard, 2000))
+		w.addCallers(byShard, 1, shardIDs, 50*time.Millisecond, drawShardIDs(shard, 5000))
 	}
 	all := len(byMachine)
 	w.addCallers(byMachine, all, w.addBook("sequence, blocks by demand"), 100*time.Millisecond, drawSequence("demand", 1000))
