@@ -46,8 +46,10 @@ func exchange(conn net.Conn, request string, status int, phrases ...string) erro
 func TestBinaryRequestLimits(t *testing.T) {
 	t.Parallel()
 	conn := rig.StartDaemon(t).Dial()
-	_, err := conn.Call(protocol.OpUUID4, 65536, nil)
-	check(t, err)
+	body, err := conn.Call(protocol.OpUUID4, 65536, nil)
+	if check(t, err); len(body) != 128<<10 {
+		t.Errorf("the highest count got a reply of %d bytes", len(body))
+	}
 	_, err = conn.Call(protocol.OpUUID4, 65537, nil)
 	check(t, refusal(err, protocol.BadRequest, "1 to 65536"))
 
