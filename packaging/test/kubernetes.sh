@@ -113,6 +113,7 @@ sidecar_job() {
   check "sidecar: no call failed and no ID came twice" drew_flawlessly tally
   note "$(tally | tail -n 1)"
   check "sidecar: it stopped cleanly" prints 0 job_pod '.status.initContainerStatuses[0].state.terminated.exitCode'
+  check "sidecar: its log tells of no failure to release" mentions '"msg":"stopped"' apps logs job/idgen-sidecar-example --container idgen
   check "sidecar: its number is given back, and so is the crashed one" prints 0 numbers_locked
   apps delete --filename "$examples/sidecar.yaml" --wait=false >/dev/null
 }

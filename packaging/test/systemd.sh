@@ -11,6 +11,7 @@ unit() { systemctl show --value --property "$1" idgen.service; }
 as_user() { runuser --user nobody -- "$@"; }
 running_version() { idgen status --json | sed -nE 's/.*"version": ?"([0-9.]+).*/\1/p'; }
 fleet() { idgen status --json | sed -nE 's/.*"fleet": ?"([^"]+)".*/\1/p'; }
+machine() { idgen status | awk '$1 == "Machine" { print $2 }'; }
 replaced() { [[ $(unit MainPID) != "$1" && $(unit SubState) == running ]] && idgen status; }
 tally() { cat /run/draw.log; }
 
@@ -113,17 +114,21 @@ watchdog() {
 }
 
 stop_and_start() {
+  local number
   systemctl restart idgen
   require "the daemon serves" eventually idgen status
+  number=$(machine)
   systemctl stop idgen.service 2>/dev/null
   check "a stop is clean" prints success unit Result
   check "a stop gives the number back" prints 0 numbers_locked
   check "a call starts the stopped service" prints_ids 1 as_user idgen next
+  check "the number was free at once, so it is taken again" prints "${number:?}" machine
 
   echo 'lease-ttl = "soon"' >>/etc/idgen/idgen.toml
   check "a bad setting fails the start" exits 1 systemctl restart idgen
   check "and is not retried" prints failed unit ActiveState
   check "and the journal names it" eventually mentions 'lease-ttl' journalctl --output cat --lines 10 --unit idgen
+  check "and a caller gets an error" exits 1 as_user idgen next
   sed -i '/soon/d' /etc/idgen/idgen.toml
   systemctl restart idgen
   require "once it is mended, the daemon serves" eventually idgen status
