@@ -157,6 +157,7 @@ type Recovery struct {
 	Applied  bool               `json:"applied"`
 	WaitMS   int64              `json:"wait_ms"` // until other daemons have had time to report; POST is BUSY till then
 	Counters []RecoveredCounter `json:"counters"`
+	Warnings []string           `json:"warnings,omitempty"`
 }
 
 // RecoveredCounter shows how far a sequence or pool skips. The figures are a

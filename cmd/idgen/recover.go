@@ -72,6 +72,9 @@ func applyRecovery(r *remote, path string, wait time.Duration) (done protocol.Re
 }
 
 func reportRecovery(r *remote, recovery protocol.Recovery, dryRun bool) error {
+	for _, warning := range recovery.Warnings {
+		note(r.command, "warning: %s", warning)
+	}
 	return report(r.command, r.json, recovery, func(out io.Writer) {
 		switch {
 		case !recovery.Blocked:

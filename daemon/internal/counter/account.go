@@ -35,6 +35,13 @@ type account struct {
 type held struct {
 	Block
 	since clock.Instant // when the write that took it was sent
+	fence int64         // the fleet's, then
+}
+
+// usable is false for a block from before a rollback, since the store may have granted it again,
+// and for one held too long by either clock: a suspend stops the one, and a step back fools the other.
+func (h *held) usable(now clock.Instant, hold time.Duration, fence int64) bool {
+	return h.fence == fence && (hold == 0 || now.Mono-h.since.Mono < hold && now.Wall.Sub(h.since.Wall) < hold)
 }
 
 // A Ticket is a caller's place in the queue for a counter's next block.
@@ -93,7 +100,7 @@ func (b *Bank) ask(a *account, count uint64) (block Block, ticket *Ticket, open 
 	// While blocked, each request goes to the store, so that a recovery takes effect everywhere at once.
 	now := b.Clock.Now()
 	if len(a.waiting) == 0 && !b.Blocked() {
-		block = a.take(count, now)
+		block = a.take(count, now, b.Fence())
 	}
 	if block.Count == 0 {
 		ticket = &Ticket{account: a, count: count, done: make(chan struct{})}
@@ -116,10 +123,11 @@ func (b *Bank) account(at address) (*account, error) {
 	if err := protocol.CheckName(at.name); err != nil {
 		return nil, err
 	}
+	_, exists := b.Counter(at.key())
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.accounts[at] == nil {
-		if b.probes >= maxProbes {
+		if b.probes >= maxProbes && !exists {
 			return nil, protocol.Errorf(protocol.Busy, "%d new names are being looked up in the store; try again", b.probes)
 		}
 		b.accounts[at] = &account{address: at}
@@ -129,12 +137,9 @@ func (b *Bank) account(at address) (*account, error) {
 }
 
 // take serves from the oldest block that may still be used. It needs a.mu, like the next two.
-func (a *account) take(count uint64, now clock.Instant) Block {
-	// Both clocks count: a suspend stops the monotonic one, and a step back fools the other.
-	for hold := a.policy.Hold; hold > 0 && len(a.blocks) > 0; a.blocks = a.blocks[1:] {
-		if since := a.blocks[0].since; now.Mono-since.Mono < hold && now.Wall.Sub(since.Wall) < hold {
-			break
-		}
+func (a *account) take(count uint64, now clock.Instant, fence int64) Block {
+	for len(a.blocks) > 0 && !a.blocks[0].usable(now, a.policy.Hold, fence) {
+		a.blocks = a.blocks[1:]
 	}
 	if len(a.blocks) == 0 {
 		return Block{}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
@@ -34,7 +35,9 @@ func (b *Bank) Recover(ctx context.Context, margin uint64, apply bool) (protocol
 	var due []Named
 	for _, kind := range b.config.Kinds {
 		all, err := b.List(ctx, kind)
-		if err != nil {
+		if errors.Is(err, record.ErrUnreadable) { // such a counter refuses by itself, and must not hold up the others
+			report.Warnings = append(report.Warnings, "not skipped ahead: "+err.Error())
+		} else if err != nil {
 			return report, err
 		}
 		for _, c := range all {
@@ -87,6 +90,6 @@ func (b *Bank) skip(c Named, margin uint64) protocol.RecoveredCounter {
 		margin = r.Policy().Slack() + remembered - fallen
 	}
 	r.Skip(margin, b.Clock.Now().Wall)
-	tally.Blocked, tally.Fallen = false, nil
+	tally.Floor, tally.Blocked, tally.Fallen = tally.Next, false, nil
 	return protocol.RecoveredCounter{Kind: c.Kind.Name, Name: c.Name, Stored: r.Show(fallen), Remembered: r.Show(remembered), Next: r.Show(tally.Next)}
 }

@@ -31,6 +31,7 @@ type refill struct {
 
 	// These describe the attempt in flight.
 	sent    clock.Instant
+	fence   int64
 	count   uint64
 	tickets []*Ticket // who was waiting when the last call to the store was sent
 }
@@ -96,8 +97,7 @@ func (r *refill) reserve(current Record, view fleet.View) (Record, error) {
 		r.probes--
 		r.mu.Unlock()
 	}
-	a.policy, a.failure, r.sent = current.Policy(), nil, r.Clock.Now()
-	a.serve(r.sent) // those who queued only because of a block that is now lifted
+	a.policy, a.failure, r.sent, r.fence = current.Policy(), nil, r.Clock.Now(), view.Fleet.Fence
 	if !a.wantsMore(r.sent) {
 		return nil, nil
 	}
@@ -139,25 +139,21 @@ func (r *refill) deposit(written Record, now clock.Instant) (rivals bool) {
 	if r.count == 0 {
 		return false
 	}
-	a.blocks = append(a.blocks, held{Block{First: written.Count().Next - r.count, Count: r.count, Record: written}, r.sent})
+	a.blocks = append(a.blocks, held{Block{First: written.Count().Next - r.count, Count: r.count, Record: written}, r.sent, r.fence})
 	a.size, a.served, a.filledAt = r.count, 0, now.Mono
 	if a.policy.Block > 0 {
 		a.size = min(a.size, a.policy.Block)
 	}
 	a.trim()
+	share := func(t *Ticket) (Block, error) { return a.take(t.count, now, r.Fence()), nil }
 	if a.policy.Strict() {
 		// Whoever came after the write was sent may know a later value, so gets nothing of this block.
-		a.finish(r.tickets, func(t *Ticket) (Block, error) { return a.take(t.count, now), nil })
+		a.finish(r.tickets, share)
 		a.blocks = nil
 	} else {
-		a.serve(now)
+		a.finish(a.waiting, share)
 	}
 	return now.Mono < a.rivalsUntil
-}
-
-// serve gives the waiting what the held blocks have, in order of arrival.
-func (a *account) serve(now clock.Instant) {
-	a.finish(a.waiting, func(t *Ticket) (Block, error) { return a.take(t.count, now), nil })
 }
 
 // finish ends the wait of those of tickets, the start of an earlier copy of the queue,

@@ -32,6 +32,7 @@ type Config struct {
 type Member struct {
 	Config
 	blocked atomic.Bool
+	fence   atomic.Int64
 	doubts  chan struct{}
 	saving  sync.Mutex
 
@@ -221,6 +222,7 @@ func (m *Member) accept(fleet Record) {
 		m.changes++
 	}
 	m.seen = fleet
+	m.fence.Store(fleet.Fence)
 	m.blocked.Store(fleet.Blocked || m.wentBack != "")
 }
 
@@ -236,6 +238,9 @@ func (m *Member) Unblock(ctx context.Context, view View) error {
 
 // Blocked reports whether counters were blocked when the store was last read.
 func (m *Member) Blocked() bool { return m.blocked.Load() }
+
+// Fence returns the fleet's fence as of then. Each rollback that is noticed changes it.
+func (m *Member) Fence() int64 { return m.fence.Load() }
 
 // Seen returns the newest fleet record read, which is zero until the daemon
 // has joined, and for how long this process has known its fence.

@@ -316,6 +316,7 @@ components:
         applied: {type: boolean}
         wait_ms: {type: integer, description: Until other daemons have had time to report; POST is BUSY till then.}
         counters: {type: array, items: {$ref: "#/components/schemas/RecoveredCounter"}}
+        warnings: *strings
     RecoveredCounter:
       type: object
       properties:
