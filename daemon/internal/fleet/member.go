@@ -104,8 +104,17 @@ func (m *Member) readOnce(ctx context.Context, keys []string) (View, error) {
 	if err := m.checkFleet(entries[0], known, joined, &view.Fleet); err != nil {
 		return View{}, err
 	}
-	if ownWrites > 0 {
-		m.CheckWrites(entries[1], ownWrites)
+	if entries[0].Exists() && view.Fleet.Identity == known.Identity && view.Fleet.Fence > known.Fence && view.Fleet.Fence >= known.Ceiling {
+		// Another daemon has noticed a rollback since this one last looked, and its fence is above all that this one
+		// was granted. A second fence would add nothing, and would stop a fleet that may long have recovered.
+		m.forgetLostWrites(view.Fleet)
+	} else {
+		if view.Fleet.Writes < known.FleetWrites {
+			m.WentBack(fmt.Sprintf("the fleet record has had %d writes, down from %d", view.Fleet.Writes, known.FleetWrites))
+		}
+		if ownWrites > 0 {
+			m.CheckWrites(entries[1], ownWrites)
+		}
 	}
 
 	m.mu.Lock()
@@ -147,8 +156,6 @@ func (m *Member) checkFleet(entry store.Entry, known Memory, joined bool, fleet 
 			"check --consul and --consul-prefix, or, to join this fleet, use an empty state folder", known.Identity, fleet.Identity)
 	case known.Identity != fleet.Identity:
 		m.WentBack("the fleet record has a new identity")
-	case fleet.Writes < known.FleetWrites:
-		m.WentBack(fmt.Sprintf("the fleet record has had %d writes, down from %d", fleet.Writes, known.FleetWrites))
 	}
 	return nil
 }
@@ -190,13 +197,22 @@ func (m *Member) amend(ctx context.Context, view View, known Memory, evidence st
 	m.Log.Error("the store went back in time: IDs pause until the fence, and sequences and pools until `idgen recover`",
 		zap.String("evidence", evidence), zap.Time("fence", m.Layout.TimeOf(fleet.Fence)))
 	m.mu.Lock()
-	m.wentBack, m.seen = "", Record{Identity: fleet.Identity}
-	m.memory.Identity, m.memory.FleetWrites = fleet.Identity, 0
-	clear(m.memory.Writes) // the fence now stands in for the lost ceilings
+	m.wentBack, m.memory.Identity, m.memory.Fence = "", fleet.Identity, 0
+	m.mu.Unlock()
+	m.forgetLostWrites(fleet)
+	return nil
+}
+
+// forgetLostWrites lets the new fence of fleet stand in for the ceilings that the store has lost.
+func (m *Member) forgetLostWrites(fleet Record) {
+	m.mu.Lock()
+	if m.memory.Fence < fleet.Fence { // else a concurrent Read has done it
+		m.memory.FleetWrites, m.memory.Ceiling = 0, 0
+		clear(m.memory.Writes)
+	}
 	m.mu.Unlock()
 	m.accept(fleet)
 	m.Flush()
-	return nil
 }
 
 func (m *Member) write(ctx context.Context, view View, fleet Record) (Record, error) {
@@ -216,8 +232,8 @@ func (m *Member) accept(fleet Record) {
 		m.fenceSeen = m.Clock.Now().Mono
 		m.Doubt()
 	}
-	if fleet.Writes != m.memory.FleetWrites {
-		m.memory.Identity, m.memory.FleetWrites = fleet.Identity, fleet.Writes
+	if fleet.Writes != m.memory.FleetWrites || fleet.Fence != m.memory.Fence {
+		m.memory.Identity, m.memory.FleetWrites, m.memory.Fence = fleet.Identity, fleet.Writes, fleet.Fence
 		m.memory.LongestTTLMS = max(m.memory.LongestTTLMS, fleet.LongestTTLMS)
 		m.changes++
 	}

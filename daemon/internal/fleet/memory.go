@@ -13,10 +13,12 @@ type Memory struct {
 	Identity     string `json:"identity,omitempty"`
 	FleetWrites  uint64 `json:"fleet_writes,omitempty"`
 	LongestTTLMS int64  `json:"longest_ttl_ms,omitempty"`
+	Fence        int64  `json:"fence,omitempty"`
 
 	Session string            `json:"session,omitempty"` // to be ended after a crash
 	Number  *uint64           `json:"number,omitempty"`  // the one written last
 	Writes  map[uint64]uint64 `json:"writes,omitempty"`  // the write count of each own number
+	Ceiling int64             `json:"ceiling,omitempty"` // the highest that those writes had
 
 	Counters map[string]Counter `json:"counters,omitempty"` // by key
 }
@@ -52,13 +54,14 @@ func (m *Member) NoteSession(session string) {
 }
 
 // NoteWrites remembers a confirmed write to one of the daemon's numbers. With only, it forgets all other numbers.
-func (m *Member) NoteWrites(number, writes uint64, only bool) {
+func (m *Member) NoteWrites(number, writes uint64, ceiling int64, only bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if only {
 		clear(m.memory.Writes)
 	}
 	m.memory.Number, m.memory.Writes[number], m.changes = &number, writes, m.changes+1
+	m.memory.Ceiling = max(m.memory.Ceiling, ceiling)
 }
 
 // Writes returns the remembered write count of each own number.

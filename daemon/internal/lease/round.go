@@ -207,7 +207,7 @@ func (k *Keeper) commit(ctx context.Context, view fleet.View, batch []write) err
 	}
 	now := k.Clock.Now()
 	for _, w := range batch {
-		k.NoteWrites(w.seat.claim.number, w.found.Writes+1, !k.sharded)
+		k.NoteWrites(w.seat.claim.number, w.found.Writes+1, w.ceiling, !k.sharded)
 		w.confirm(index, view.Fleet.Fence, k.Layout.TickAt(now.Time), now.Mono, sent.Mono+reservation)
 	}
 	return nil
