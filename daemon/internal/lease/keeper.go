@@ -23,10 +23,11 @@ const (
 	ShortReservation = 3 * time.Second
 	trustedUptime    = time.Minute // by which the reservation has grown back
 
-	longestPause = 30 * time.Second // between renewals, however long the TTL
-	firstRetry   = 50 * time.Millisecond
-	longestRetry = 2 * time.Second
-	stuckAfter   = 2 * time.Minute // well above a pause plus the time limits of a round's calls
+	longestPause   = 30 * time.Second // between renewals, however long the TTL
+	firstRetry     = 50 * time.Millisecond
+	longestRetry   = 2 * time.Second
+	usualConflicts = 10              // in a row; more are reported as a failure
+	stuckAfter     = 2 * time.Minute // well above a pause plus the time limits of a round's calls
 )
 
 // Config is what a Keeper works with, beside the member's store, clock, layout and TTL.
@@ -176,7 +177,7 @@ func (k *Keeper) failed(ctx context.Context, err error) (time.Duration, error) {
 	}
 	k.failures++
 	retry := firstRetry
-	if errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrGone) {
+	if k.failures <= usualConflicts && (errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrGone)) {
 		retry /= 10 // the store is there, and a fresh read will do
 	} else if ctx.Err() == nil && k.failure.Swap(&err) == nil {
 		k.Log.Warn("cannot renew the lease; trying again", zap.Error(err))

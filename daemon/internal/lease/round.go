@@ -16,7 +16,8 @@ import (
 // How soon to look again for a number that is not free.
 const (
 	pollFew      = 200 * time.Millisecond
-	pollPerEntry = 100 * time.Microsecond // added for each record of a listing
+	pollPerEntry = 2 * time.Millisecond // added for each record of a listing, to spare the store
+	longestPoll  = 2 * time.Second
 )
 
 // records holds what a round has read, by number.
@@ -58,7 +59,7 @@ func (k *Keeper) round(ctx context.Context, renewing bool) (poll time.Duration, 
 			writes = append(writes, write{seat: s, found: found[s.claim.number]})
 		}
 		if s.wanted && (s.claim == nil || s.claim.releasing) {
-			poll = pollFew + time.Duration(len(found))*pollPerEntry
+			poll = min(pollFew+time.Duration(len(found))*pollPerEntry, longestPoll)
 			dropped = dropped || claimed && s.claim == nil
 		}
 	}

@@ -138,7 +138,7 @@ func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 		if strings.Contains(response.Errors[0].What, "invalid session") {
 			return 0, store.ErrGone
 		}
-		return 0, store.ErrConflict
+		return 0, fmt.Errorf("%w: %.300s", store.ErrConflict, response.Errors[0].What)
 	}
 	var index uint64
 	for _, result := range response.Results {
