@@ -141,7 +141,7 @@ func (d *daemon) assemble(work context.Context, records store.Store, folder *sta
 	_, _ = crand.Read(seed[:]) // it never fails
 	member := fleet.Join(fleet.Config{
 		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Layout: d.layout, TTL: d.LeaseTTL,
-		Identity: crand.Text(), Save: d.saver(folder), Log: d.log,
+		Identity: crand.Text(), Log: d.log, Save: func(memory fleet.Memory) error { return folder.Remember(d.ConsulPrefix, memory) },
 	}, past.Memory)
 	d.keeper = lease.New(member, lease.Config{
 		Numbers: d.numbers, Crashed: past.Crashed, StaleSession: past.StaleSession, Host: host, Rand: rand.New(rand.NewChaCha8(seed)),
@@ -154,18 +154,6 @@ func (d *daemon) assemble(work context.Context, records store.Store, folder *sta
 		Keeper: d.keeper, Bank: d.bank, Version: Version(), StoreName: d.Store,
 		IDs: ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
 	})
-}
-
-// saver returns how the daemon's memory reaches the state folder.
-func (d *daemon) saver(folder *state.Folder) func(fleet.Memory) error {
-	if d.consul != nil {
-		return func(memory fleet.Memory) error { return folder.Remember(d.ConsulPrefix, memory) }
-	}
-	// The embedded store is in the same folder, and is renewed too often to write everything twice.
-	return func(memory fleet.Memory) error {
-		folder.RememberLater(memory)
-		return nil
-	}
 }
 
 func (d *daemon) newServer() *socket.Server {

@@ -34,6 +34,8 @@ func (f *file) Validate() error {
 	return nil
 }
 
+func (f *file) Remedy() string { return "give the whole output of `idgen export`" }
+
 // Export returns the contents of a store, secrets of pools included.
 func Export(ctx context.Context, from store.Store, retired bool, now time.Time) ([]byte, error) {
 	f := file{ExportedAt: now.UTC(), Retired: retired}

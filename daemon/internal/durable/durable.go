@@ -26,6 +26,11 @@ func (e *envelope) Validate() error {
 	return nil
 }
 
+// Remedy says what to do about a lost file. Putting back an old copy would put back old counters.
+const Remedy = "start on an empty state folder; then, for the embedded store, restore it from a backup with `idgen import` and `idgen recover`"
+
+func (e *envelope) Remedy() string { return Remedy }
+
 // Load reads the file at path into r. A missing file gives fs.ErrNotExist.
 func Load(path string, r record.Record) error {
 	data, err := os.ReadFile(path)

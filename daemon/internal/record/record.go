@@ -38,7 +38,8 @@ func Encode(r Record) []byte {
 	return data
 }
 
-// Decode fills r from data. name says in errors which value this is.
+// Decode fills r from data. name says in errors which value this is,
+// and a Remedy method of r, if it has one, what to do about damage.
 func Decode(name string, data []byte, r Record) error {
 	err := json.Unmarshal(data, r)
 	if err != nil {
@@ -54,7 +55,11 @@ func Decode(name string, data []byte, r Record) error {
 		err = r.Validate()
 	}
 	if err != nil {
-		return fmt.Errorf("%s %w: it is damaged (%s); restore it from a backup", name, ErrUnreadable, withoutContent(err))
+		remedy := "restore it from a backup"
+		if special, ok := r.(interface{ Remedy() string }); ok {
+			remedy = special.Remedy()
+		}
+		return fmt.Errorf("%s %w: it is damaged (%s); %s", name, ErrUnreadable, withoutContent(err), remedy)
 	}
 	return nil
 }

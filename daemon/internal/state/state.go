@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -45,6 +46,8 @@ type Folder struct {
 
 	mu    sync.Mutex
 	notes notes
+
+	unsaved bool // whether the last Remember failed
 }
 
 // DefaultPath returns $STATE_DIRECTORY, else the folder for the user's state.
@@ -124,7 +127,7 @@ func (f *Folder) openEmbedded() (*local.Store, error) {
 	path := filepath.Join(f.path, storeFile)
 	store, err := local.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && f.notes.Embedded {
-		return nil, fmt.Errorf("%s is missing, and starting at zero could repeat values; restore it from a backup", path)
+		return nil, fmt.Errorf("%s is missing, and starting at zero could repeat values; %s", path, durable.Remedy)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s holds no embedded store; name the daemon's folder with --state-dir", f.path)
 	}
@@ -184,15 +187,20 @@ func (f *Folder) runName() (name string, certain bool) {
 }
 
 // Remember saves the memory of a daemon that began with prefix. From then on the folder belongs to that store.
+// Calls must not overlap.
 func (f *Folder) Remember(prefix string, memory fleet.Memory) error {
-	return f.update(func(n *notes) { n.Prefix, n.Memory = prefix, memory })
-}
-
-// RememberLater keeps the memory of a daemon on the embedded store, to be saved by End.
-func (f *Folder) RememberLater(memory fleet.Memory) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
+	old := f.notes.Memory
 	f.notes.Memory = memory
+	f.mu.Unlock()
+	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
+	sameCounters := maps.EqualFunc(old.Counters, memory.Counters, func(a, b fleet.Counter) bool { return a.Next == b.Next })
+	if prefix == "" && sameCounters && old.FleetWrites == memory.FleetWrites && !f.unsaved {
+		return nil
+	}
+	err := f.update(func(n *notes) { n.Prefix = prefix })
+	f.unsaved = err != nil
+	return err
 }
 
 // End notes a clean stop.
