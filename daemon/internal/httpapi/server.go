@@ -71,11 +71,27 @@ type peer struct {
 	access socket.Access
 	cursor ids.Cursor
 	runs   []protocol.Run
+
+	user     *socket.User
+	reserved int // bytes, for the last reply
+}
+
+// Read is called only once the last reply has been written.
+func (p *peer) Read(b []byte) (int, error) {
+	p.release()
+	return p.Conn.Read(b)
+}
+
+func (p *peer) release() {
+	p.user.Release(p.reserved)
+	p.reserved = 0
 }
 
 // Serve implements socket.HTTP.
-func (api *API) Serve(conn net.Conn, access socket.Access) {
-	_ = api.servers[access].ServeConn(&peer{Conn: conn, access: access, cursor: api.service.NewCursor()})
+func (api *API) Serve(conn net.Conn, access socket.Access, user *socket.User) {
+	p := &peer{Conn: conn, access: access, user: user, cursor: api.service.NewCursor()}
+	defer p.release()
+	_ = api.servers[access].ServeConn(p)
 }
 
 // Refusal implements socket.HTTP.

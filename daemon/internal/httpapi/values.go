@@ -11,12 +11,21 @@ import (
 
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/socket"
 	"example.com/idgen/protocol"
 )
 
-const defaultTokenLength = 32
+const (
+	defaultTokenLength = 32
 
-// values builds a reply of protocol.Values, or of lines, in the response's own buffer.
+	frameBytes    = 64 // of a reply, beside its values
+	numberWidth   = 20
+	keyWidth      = 26
+	uuidWidth     = 36
+	objectIDWidth = 24
+)
+
+// values builds a reply of protocol.Values, or of lines.
 type values struct {
 	body    []byte
 	plain   bool
@@ -24,20 +33,31 @@ type values struct {
 	expires time.Time
 }
 
-// startValues reads the count and the wanted form.
-func (c call) startValues() (values, error) {
+// startValues reads the count and the wanted form, and makes room for values of up to width bytes.
+func (c call) startValues(width int) (values, error) {
 	count, err := c.number("count", 1, 1, protocol.MaxHTTPCount)
+	if err != nil {
+		return values{}, err
+	}
 	accept := c.Request.Header.Peek(fasthttp.HeaderAccept)
-	v := values{
-		body:    c.Response.SwapBody(nil)[:0],
-		plain:   bytes.Contains(accept, []byte("text/plain")) && !bytes.Contains(accept, []byte("application/json")),
-		missing: uint32(count),
+	v := values{plain: bytes.Contains(accept, []byte("text/plain")) && !bytes.Contains(accept, []byte("application/json")), missing: uint32(count)}
+	size := int(count)*(width+len(`"",`)) + frameBytes
+	if c.peer.release(); !c.peer.user.Reserve(size) {
+		return v, protocol.Errorf(protocol.Busy, "too many large replies to you are still unread; read those, or ask for fewer")
+	}
+	if c.peer.reserved = size; size > socket.SmallReply {
+		v.body = make([]byte, 0, size) // the response's own buffer would stay this large
+	} else {
+		v.body = c.Response.SwapBody(nil)[:0]
 	}
 	if !v.plain {
 		v.body = append(v.body, `{"ids":[`...)
 	}
-	return v, err
+	return v, nil
 }
+
+// spent returns how much of max-wait the request has used, before another try for the values still missing.
+func (c call) spent() time.Duration { return time.Since(c.Time()) }
 
 func (v *values) add(text []byte) {
 	v.missing--
@@ -56,7 +76,7 @@ func (v *values) add(text []byte) {
 }
 
 func (v *values) addRun(run protocol.Run) {
-	var digits [20]byte
+	var digits [numberWidth]byte
 	for i := range run.Length {
 		v.add(strconv.AppendUint(digits[:0], run.At(i), 10))
 	}
@@ -75,12 +95,16 @@ func (c call) sendValues(v values) error {
 		}
 		v.body = append(v.body, '}', '\n')
 	}
-	c.Response.SwapBody(v.body)
+	if c.peer.reserved > socket.SmallReply {
+		c.Response.SetBodyRaw(v.body)
+	} else {
+		c.Response.SwapBody(v.body)
+	}
 	return nil
 }
 
 func (c call) ids() error {
-	v, err := c.startValues()
+	v, err := c.startValues(numberWidth)
 	request := ids.Request{HasShard: c.QueryArgs().Has("shard")}
 	if err == nil {
 		request.After, err = c.number("after", 0, 0, math.MaxUint64)
@@ -89,7 +113,7 @@ func (c call) ids() error {
 		request.Shard, err = c.number("shard", 0, 0, math.MaxUint32)
 	}
 	for err == nil && v.missing > 0 {
-		request.Count = v.missing
+		request.Count, request.Spent = v.missing, c.spent()
 		c.peer.runs, err = c.service.IDs(c.peer.runs[:0], &c.peer.cursor, request)
 		for _, run := range c.peer.runs {
 			v.addRun(run)
@@ -102,12 +126,12 @@ func (c call) ids() error {
 }
 
 func (c call) sequenceValues() error {
-	v, err := c.startValues()
+	v, err := c.startValues(numberWidth)
 	if err != nil {
 		return err
 	}
 	for v.missing > 0 {
-		run, err := c.service.Sequence(c.name, v.missing)
+		run, err := c.service.Sequence(c.name, v.missing, c.spent())
 		if err != nil {
 			return err
 		}
@@ -117,12 +141,12 @@ func (c call) sequenceValues() error {
 }
 
 func (c call) keys() error {
-	v, err := c.startValues()
+	v, err := c.startValues(keyWidth)
 	if err != nil {
 		return err
 	}
 	for v.missing > 0 {
-		lines, expires, err := c.service.Keys(nil, c.name, v.missing)
+		lines, expires, err := c.service.Keys(nil, c.name, v.missing, c.spent())
 		if err != nil {
 			return err
 		}
@@ -137,7 +161,7 @@ func (c call) keys() error {
 }
 
 func (c call) uuids() error {
-	v, err := c.startValues()
+	v, err := c.startValues(numberWidth)
 	if err != nil {
 		return err
 	}
@@ -159,11 +183,11 @@ func (c call) uuids() error {
 }
 
 func (c call) objectIDs() error {
-	v, err := c.startValues()
+	v, err := c.startValues(objectIDWidth)
 	if err != nil {
 		return err
 	}
-	var text [24]byte
+	var text [objectIDWidth]byte
 	for raw := c.service.Raw(nil, service.KindObjectID, int(v.missing)); len(raw) > 0; raw = raw[12:] {
 		v.add(hex.AppendEncode(text[:0], raw[:12]))
 	}
@@ -171,11 +195,11 @@ func (c call) objectIDs() error {
 }
 
 func (c call) tokens() error {
-	v, err := c.startValues()
+	length, err := c.number("length", defaultTokenLength, 16, 128)
 	if err != nil {
 		return err
 	}
-	length, err := c.number("length", defaultTokenLength, 16, 128)
+	v, err := c.startValues(int(length + length/16)) // with room for escapes
 	if err != nil {
 		return err
 	}

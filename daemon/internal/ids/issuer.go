@@ -93,6 +93,7 @@ type Request struct {
 	After    uint64
 	Shard    uint64
 	HasShard bool
+	Spent    time.Duration // of MaxWait, on earlier parts of the same call
 }
 
 // Refusal says why no ID can be issued now.
@@ -108,7 +109,7 @@ func (r *Refusal) Err() error { return &protocol.Error{Status: r.Status, Message
 
 var atCapacity = &Refusal{
 	Status: protocol.Busy,
-	Reason: "this host is issuing all the IDs that its layout allows; try again, or spread the load over more hosts",
+	Reason: "this host is issuing all the IDs that its layout allows; try again, ask for fewer, or spread the load over more hosts",
 }
 
 func refuse(status protocol.Status, format string, args ...any) *Refusal {

@@ -56,11 +56,12 @@ func (i *Issuer) Take(dst []protocol.Run, cursor *Cursor, request Request) ([]pr
 		}
 	}
 	start := time.Now()
+	deadline := start.Add(i.config.MaxWait - request.Spent)
 	for tries := 0; refusal != nil; tries++ {
-		left := i.config.MaxWait - time.Since(start)
+		left := time.Until(deadline)
 		// A small request first tries the next tick on its own, where bursts leave it a reserve.
 		if refusal == atCapacity && (burst || tries > 0) {
-			if dst, refusal = i.takeInTurn(dst, lane, cursor, request, start); refusal == atCapacity {
+			if dst, refusal = i.takeInTurn(dst, lane, cursor, request, deadline); refusal == atCapacity {
 				break
 			}
 			continue
@@ -81,8 +82,8 @@ func (i *Issuer) Take(dst []protocol.Run, cursor *Cursor, request Request) ([]pr
 }
 
 // takeInTurn queues for capacity. It returns atCapacity only when the request's time is up.
-func (i *Issuer) takeInTurn(dst []protocol.Run, lane *lane, cursor *Cursor, request Request, start time.Time) ([]protocol.Run, *Refusal) {
-	if !lane.enter(i.config.MaxWait - time.Since(start)) {
+func (i *Issuer) takeInTurn(dst []protocol.Run, lane *lane, cursor *Cursor, request Request, deadline time.Time) ([]protocol.Run, *Refusal) {
+	if !lane.enter(time.Until(deadline)) {
 		return dst, atCapacity
 	}
 	defer lane.leave()
@@ -96,7 +97,7 @@ func (i *Issuer) takeInTurn(dst []protocol.Run, lane *lane, cursor *Cursor, requ
 			return runs, refusal
 		}
 		pause := i.untilNextTick()
-		if time.Since(start)+pause > i.config.MaxWait {
+		if pause > time.Until(deadline) {
 			return dst, atCapacity
 		}
 		time.Sleep(pause)

@@ -124,8 +124,9 @@ func (s *Service) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Reques
 }
 
 // Sequence returns at least one and at most count values of a sequence.
-func (s *Service) Sequence(name string, count uint32) (protocol.Run, error) {
-	block, err := s.block(sequence.Kind, name, count, KindSequence)
+// spent is how much of max-wait has gone on earlier parts of the same call.
+func (s *Service) Sequence(name string, count uint32, spent time.Duration) (protocol.Run, error) {
+	block, err := s.block(sequence.Kind, name, count, spent, KindSequence)
 	if err != nil {
 		return protocol.Run{}, err
 	}
@@ -134,25 +135,25 @@ func (s *Service) Sequence(name string, count uint32) (protocol.Run, error) {
 
 // Keys appends at least one and at most count keys of a pool, each
 // followed by a newline. It returns their expiry, which is zero for never.
-func (s *Service) Keys(dst []byte, name string, count uint32) ([]byte, time.Time, error) {
-	block, err := s.block(keys.Kind, name, count, KindKey)
+func (s *Service) Keys(dst []byte, name string, count uint32, spent time.Duration) ([]byte, time.Time, error) {
+	block, err := s.block(keys.Kind, name, count, spent, KindKey)
 	if err != nil {
 		return dst, time.Time{}, err
 	}
 	return keys.Append(dst, block), keys.Expiry(block), nil
 }
 
-func (s *Service) block(kind *counter.Kind, name string, count uint32, issued Kind) (counter.Block, error) {
+func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration, issued Kind) (counter.Block, error) {
 	block, ticket, err := s.bank.Ask(kind, name, uint64(count))
 	if ticket != nil {
-		block, err = s.await(ticket)
+		block, err = s.await(ticket, spent)
 	}
 	s.Stats.Issued[issued].Add(block.Count)
 	return block, err
 }
 
-func (s *Service) await(ticket *counter.Ticket) (counter.Block, error) {
-	start, limit := time.Now(), time.NewTimer(s.config.IDs.MaxWait)
+func (s *Service) await(ticket *counter.Ticket, spent time.Duration) (counter.Block, error) {
+	start, limit := time.Now(), time.NewTimer(s.config.IDs.MaxWait-spent)
 	defer limit.Stop()
 	defer func() { s.Stats.waited(time.Since(start)) }()
 	select {

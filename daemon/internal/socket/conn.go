@@ -13,14 +13,18 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// usualInput holds any valid request. Idle connections are many, so only a longer one gets more room.
+const usualInput = 128
+
 // binaryConn is one connection that speaks the binary protocol. While idle it holds no reply buffer and no timer.
 type binaryConn struct {
 	service *service.Service
 	conn    net.Conn
+	user    *User
 	cursor  ids.Cursor
 	name    string // of the last request that had one
 
-	in         [protocol.HeaderSize + protocol.MaxRequestBody]byte
+	in         []byte
 	start, end int       // of what has been read and not yet answered
 	midFrame   bool      // whether a read deadline is set
 	writeArmed time.Time // when the write deadline was last moved
@@ -32,7 +36,11 @@ type scratch struct {
 	runs  []protocol.Run
 }
 
-var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+// The two pools keep a small reply from holding on to a buffer that a large one has grown.
+var (
+	smallScratch = &sync.Pool{New: func() any { return new(scratch) }}
+	largeScratch = &sync.Pool{New: smallScratch.New}
+)
 
 var errStalled = protocol.Errorf(protocol.BadRequest, "the rest of a request did not arrive within %v; reconnect and send whole frames", StallLimit)
 
@@ -61,7 +69,10 @@ func (c *binaryConn) serve() {
 
 // fill reads more bytes. It waits for ever between frames, but not inside one.
 func (c *binaryConn) fill() bool {
-	c.start, c.end = 0, copy(c.in[:], c.in[c.start:c.end])
+	c.start, c.end = 0, copy(c.in, c.in[c.start:c.end])
+	if c.end == len(c.in) {
+		c.in = append(c.in, make([]byte, protocol.MaxRequestBody)...)
+	}
 	if c.end > 0 && !c.midFrame {
 		c.midFrame = true
 		_ = c.conn.SetReadDeadline(time.Now().Add(StallLimit))
@@ -79,15 +90,22 @@ func (c *binaryConn) respond(header protocol.RequestHeader, body []byte) bool {
 		c.midFrame = false
 		_ = c.conn.SetReadDeadline(time.Time{})
 	}
-	room := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(room)
-	reply, err := c.answer(protocol.AppendReplyHeader(room.reply[:0], protocol.OK, 0), room, header, body)
+	// A user who leaves many large replies unread gets fewer items than asked for, as the protocol allows.
+	room, budget := largeScratch, largeReply
+	if header.Count <= smallCount || !c.user.Reserve(largeReply) {
+		room, budget = smallScratch, SmallReply
+	} else {
+		defer c.user.Release(largeReply)
+	}
+	buffers := room.Get().(*scratch)
+	defer room.Put(buffers)
+	reply, err := c.answer(protocol.AppendReplyHeader(buffers.reply[:0], protocol.OK, 0), buffers, uint32(budget), header, body)
 	if err != nil {
-		reply = appendError(room.reply[:0], c.service.Refuse(err))
+		reply = appendError(buffers.reply[:0], c.service.Refuse(err))
 	} else {
 		protocol.AppendReplyHeader(reply[:0], protocol.OK, len(reply)-protocol.HeaderSize)
 	}
-	room.reply = reply
+	buffers.reply = reply
 	return c.write(reply)
 }
 

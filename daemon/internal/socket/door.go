@@ -2,7 +2,9 @@ package socket
 
 import (
 	"net"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -13,17 +15,47 @@ import (
 )
 
 const (
-	// All peers over TCP share one user's allowance, and so do those without credentials.
-	remoteUser  = -1
-	unknownUser = -2
-
 	// userShare lets a user hold this many connections for each one still free: four fifths of what the others leave.
 	userShare = 4
+
+	// SmallReply is the size of reply that any connection may have in memory.
+	SmallReply = 2 << 10
+	// userReplyBytes bounds the larger replies that one user has not read yet.
+	userReplyBytes = 32 << 20
 
 	lobbySize  = 16
 	lobbyWait  = 200 * time.Millisecond
 	spareFiles = lobbySize + 64 // for the store, the state folder and the listeners
 )
+
+// identity is a local user's ID, or an address over TCP.
+type identity struct {
+	uid     int64
+	address netip.Addr
+}
+
+// User is what all connections of one identity share.
+type User struct {
+	identity
+	connections int // under the door's lock
+	replyBytes  atomic.Int64
+}
+
+// Reserve reports whether the user may have a reply of size bytes in memory. If so, Release must follow.
+func (u *User) Reserve(size int) bool {
+	if size > SmallReply && u.replyBytes.Add(int64(size)) > userReplyBytes {
+		u.Release(size)
+		return false
+	}
+	return true
+}
+
+// Release undoes Reserve.
+func (u *User) Release(size int) {
+	if size > SmallReply {
+		u.replyBytes.Add(-int64(size))
+	}
+}
 
 // door counts connections, in all and by user.
 type door struct {
@@ -34,7 +66,8 @@ type door struct {
 
 	mu       sync.Mutex
 	conns    map[net.Conn]struct{}
-	byUser   map[int64]int
+	users    map[identity]*User
+	remote   int // connections over TCP
 	closed   bool
 	loggedAt time.Time
 }
@@ -48,41 +81,64 @@ func newDoor(limit int, stats *service.Stats, log *zap.Logger) *door {
 	}
 	return &door{
 		limit: limit, stats: stats, log: log, lobby: make(chan struct{}, lobbySize),
-		conns: map[net.Conn]struct{}{}, byUser: map[int64]int{},
+		conns: map[net.Conn]struct{}{}, users: map[identity]*User{},
 	}
 }
 
 // admit counts a connection in, or says why it may not stay.
-func (d *door) admit(conn net.Conn, user int64) error {
+func (d *door) admit(conn net.Conn, who identity) (*User, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
-		return protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
+		return nil, protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
 	}
-	if held, free := d.byUser[user], d.limit-len(d.conns); held >= userShare*free {
-		d.stats.Refused.Add(1)
-		if time.Since(d.loggedAt) > time.Minute {
-			d.loggedAt = time.Now()
-			d.log.Warn("refusing connections", zap.Int64("uid", user), zap.Int("held", held), zap.Int("open", len(d.conns)), zap.Int("limit", d.limit))
-		}
-		return protocol.Errorf(protocol.Busy, "too many connections: %d of the limit of %d are open, %d of them yours, and some are kept for other users; "+
-			"share one client between threads, or raise --max-connections", len(d.conns), d.limit, held)
+	user := d.users[who]
+	if user == nil {
+		user = &User{identity: who}
 	}
-	d.conns[conn] = struct{}{}
-	d.byUser[user]++
-	d.stats.Connections.Add(1)
-	return nil
+	free := d.limit - len(d.conns)
+	if who.address.IsValid() {
+		// All of TCP gets one user's share, which its addresses divide by the same rule.
+		free = (userShare*free - d.remote + userShare) / (userShare + 1)
+	}
+	if user.connections >= userShare*free {
+		return nil, d.refuse(user)
+	}
+	d.conns[conn], d.users[who] = struct{}{}, user
+	d.count(user, 1)
+	return user, nil
 }
 
-func (d *door) leave(conn net.Conn, user int64) {
+func (d *door) refuse(user *User) error {
+	d.stats.Refused.Add(1)
+	if time.Since(d.loggedAt) > time.Minute {
+		d.loggedAt = time.Now()
+		who := zap.Int64("uid", user.uid)
+		if user.address.IsValid() {
+			who = zap.Stringer("address", user.address)
+		}
+		d.log.Warn("refusing connections", who, zap.Int("held", user.connections), zap.Int("open", len(d.conns)), zap.Int("limit", d.limit))
+	}
+	return protocol.Errorf(protocol.Busy, "too many connections: %d of the limit of %d are open, %d of them yours, and some are kept for other users; "+
+		"share one client between threads, or raise --max-connections", len(d.conns), d.limit, user.connections)
+}
+
+func (d *door) count(user *User, change int) {
+	if user.connections += change; user.connections == 0 {
+		delete(d.users, user.identity)
+	}
+	if user.address.IsValid() {
+		d.remote += change
+	}
+	d.stats.Connections.Add(int64(change))
+}
+
+func (d *door) leave(conn net.Conn, user *User) {
 	_ = conn.Close()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.conns, conn)
-	if d.byUser[user]--; d.byUser[user] == 0 {
-		delete(d.byUser, user)
-	}
-	d.stats.Connections.Add(-1)
+	d.count(user, -1)
 }
 
 // shut admits nobody from now on, and applies end to those inside.

@@ -8,11 +8,10 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// replyBudget bounds the body of a reply, and with it the memory that a client that never reads can pin.
-// A request for more gets fewer items than its count, as the protocol allows.
 const (
-	replyBudget  = 128 << 10
-	longestKey   = 16 + 10 + 1 // prefix, key and newline
+	largeReply   = 128 << 10        // the most for a body; a request for more gets fewer items than its count
+	smallCount   = SmallReply / 128 // items that fit a small reply, even as the longest tokens
+	longestKey   = 16 + 10 + 1      // prefix, key and newline
 	expiryLength = 8
 )
 
@@ -25,8 +24,8 @@ var rawOps = map[protocol.Op]struct {
 	protocol.OpObjectID: {service.KindObjectID, 12},
 }
 
-// answer appends the body of the reply to a request.
-func (c *binaryConn) answer(dst []byte, room *scratch, header protocol.RequestHeader, body []byte) ([]byte, error) {
+// answer appends the body of the reply to a request, in about budget bytes at most.
+func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
 	op, count := header.Op, header.Count
 	switch {
 	case op < protocol.OpInfo || op > protocol.OpTokens:
@@ -42,10 +41,10 @@ func (c *binaryConn) answer(dst []byte, room *scratch, header protocol.RequestHe
 		}
 		return protocol.AppendRuns(dst, room.runs), err
 	case protocol.OpSequence:
-		run, err := c.service.Sequence(c.nameIn(body), count)
+		run, err := c.service.Sequence(c.nameIn(body), count, 0)
 		return protocol.AppendRuns(dst, []protocol.Run{run}), err
 	case protocol.OpKeys:
-		reply, expiry, err := c.service.Keys(binary.BigEndian.AppendUint64(dst, 0), c.nameIn(body), min(count, (replyBudget-expiryLength)/longestKey))
+		reply, expiry, err := c.service.Keys(binary.BigEndian.AppendUint64(dst, 0), c.nameIn(body), min(count, (budget-expiryLength)/longestKey), 0)
 		if !expiry.IsZero() {
 			binary.BigEndian.PutUint64(reply[len(dst):], uint64(expiry.UnixMilli()))
 		}
@@ -55,15 +54,18 @@ func (c *binaryConn) answer(dst []byte, room *scratch, header protocol.RequestHe
 			return nil, badBody(op, body, "a length byte, then an optional alphabet name")
 		}
 		length := uint32(body[0])
-		return c.service.Tokens(dst, int(min(count, replyBudget/max(length, 1))), int(length), c.nameIn(body[1:]))
+		return c.service.Tokens(dst, int(min(count, budget/max(length, 1))), int(length), c.nameIn(body[1:]))
 	}
 	if len(body) > 0 {
 		return nil, badBody(op, body, "none")
 	}
 	if raw, ok := rawOps[op]; ok {
-		return c.service.Raw(dst, raw.kind, int(min(count, replyBudget/raw.size))), nil
+		return c.service.Raw(dst, raw.kind, int(min(count, budget/raw.size))), nil
 	}
-	return c.service.AppendInfo(dst), nil
+	// Made on a stack of its own: it would double this one, for as long as the connection idles afterwards.
+	info := make(chan []byte)
+	go func() { info <- c.service.AppendInfo(nil) }()
+	return append(dst, <-info...), nil
 }
 
 func idRequest(header protocol.RequestHeader, body []byte) (ids.Request, error) {

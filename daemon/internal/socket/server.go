@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,7 +31,7 @@ const (
 // HTTP is the server's other face.
 type HTTP interface {
 	// Serve answers requests on conn until it ends.
-	Serve(conn net.Conn, access Access)
+	Serve(conn net.Conn, access Access, user *User)
 	// Refusal returns a whole response that says why a connection is turned away.
 	Refusal(err *protocol.Error) []byte
 }
@@ -72,44 +73,50 @@ func (s *Server) Serve(listener net.Listener) {
 }
 
 func (s *Server) accept(conn net.Conn) {
-	user, access := identify(conn)
-	if refusal := s.door.admit(conn, user); refusal != nil {
+	who, access := identify(conn)
+	user, refusal := s.door.admit(conn, who)
+	if refusal != nil {
 		s.turnAway(conn, access, s.service.Refuse(refusal))
 		return
 	}
 	s.active.Go(func() {
 		defer s.door.leave(conn, user)
 		if access == Remote {
-			s.http.Serve(conn, access)
+			s.http.Serve(conn, access, user)
 		} else {
-			s.serveUnix(conn, access)
+			s.serveUnix(conn, access, user)
 		}
 	})
 }
 
-func identify(conn net.Conn) (user int64, access Access) {
-	unix, ok := conn.(*net.UnixConn)
-	if !ok {
-		return remoteUser, Remote
+func identify(conn net.Conn) (identity, Access) {
+	if _, unix := conn.(*net.UnixConn); !unix {
+		address, _ := conn.RemoteAddr().(*net.TCPAddr)
+		return identity{address: address.AddrPort().Addr()}, Remote
 	}
-	raw, err := unix.SyscallConn()
-	if err == nil && raw.Control(func(fd uintptr) { user, err = peerUser(int(fd)) }) == nil && err == nil {
-		if user == 0 || user == int64(os.Geteuid()) {
-			return user, Admin
-		}
-		return user, Local
+	const unknown = -1
+	who := identity{uid: unknown}
+	if raw, err := conn.(syscall.Conn).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if uid, err := peerUser(int(fd)); err == nil {
+				who.uid = uid
+			}
+		})
 	}
-	return unknownUser, Local
+	if who.uid == 0 || who.uid == int64(os.Geteuid()) {
+		return who, Admin
+	}
+	return who, Local
 }
 
 // serveUnix picks the protocol by the connection's first byte.
-func (s *Server) serveUnix(conn net.Conn, access Access) {
-	c := &binaryConn{service: s.service, conn: conn}
+func (s *Server) serveUnix(conn net.Conn, access Access, user *User) {
+	c := &binaryConn{service: s.service, conn: conn, user: user, in: make([]byte, usualInput)}
 	if !c.fill() {
 		return
 	}
 	if isLetter(c.in[0]) {
-		s.http.Serve(&replayConn{Conn: conn, unread: c.in[:c.end]}, access)
+		s.http.Serve(&replayConn{Conn: conn, unread: c.in[:c.end]}, access, user)
 	} else {
 		c.serve()
 	}
