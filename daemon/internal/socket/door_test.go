@@ -1,0 +1,34 @@
+package socket
+
+import (
+	"net"
+	"net/netip"
+	"testing"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/service"
+)
+
+func TestNobodyCanTakeTheLastConnections(t *testing.T) {
+	d := newDoor(100, &service.Stats{}, zap.NewNop())
+	for _, step := range []struct {
+		who  identity
+		gets int
+	}{
+		{identity{address: netip.MustParseAddr("127.0.0.1")}, 64},
+		{identity{address: netip.MustParseAddr("127.0.0.2")}, 13},
+		{identity{uid: 1000}, 19},
+		{identity{uid: 1001}, 4},
+	} {
+		got := 0
+		for ; got < 100; got++ {
+			if _, err := d.admit(new(net.UnixConn), step.who); err != nil {
+				break
+			}
+		}
+		if got != step.gets {
+			t.Errorf("%+v got %d connections, want %d", step.who, got, step.gets)
+		}
+	}
+}
