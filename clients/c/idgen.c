@@ -317,15 +317,16 @@ static idgen_status fetch_values(struct call *call) {
 /* Asks for IDs that rise above all earlier ones, also across connections. */
 static idgen_status request_ids(struct call *call, size_t count) {
     idgen_client *client = call->client;
-    struct maybe_id floor = client->highest;
-    if (!floor.known || (call->after.known && call->after.id > floor.id)) floor = call->after;
+    struct maybe_id own = client->highest;
+    bool own_is_higher = own.known && (!call->after.known || own.id > call->after.id);
+    struct maybe_id floor = own_is_higher ? own : call->after;
     struct maybe_id sent = client->ordered ? call->after : floor;
     uint8_t body[8];
     put_number(body, sizeof body, sent.id);
 
     idgen_status status = exchange(call, count, body, sent.known ? sizeof body : 0);
     /* A daemon that restarted with an earlier clock still issues unique IDs. */
-    if (status == IDGEN_CLOCK && !client->ordered) client->highest.known = false;
+    if (status == IDGEN_CLOCK && own_is_higher && !client->ordered) client->highest.known = false;
     if (!status) status = check_runs(call, count, &floor);
     if (status) return status;
     client->highest = floor;
@@ -494,7 +495,7 @@ static idgen_status run(idgen_client *client, struct call call, idgen_error *err
 idgen_client *idgen_new(const char *socket) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    if (!socket) socket = getenv("IDGEN_SOCKET");
+    if (!socket || !*socket) socket = getenv("IDGEN_SOCKET");
     if (!socket || !*socket) socket = "/run/idgen.sock";
     size_t size = strlen(socket) + 1;
     idgen_client *client = atfork_error ? NULL : calloc(1, sizeof *client + size);

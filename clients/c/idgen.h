@@ -45,7 +45,7 @@ typedef struct idgen_error {
 
 typedef struct idgen_client idgen_client;
 
-/* Makes a client for `socket`, or if that is NULL for IDGEN_SOCKET, else /run/idgen.sock.
+/* Makes a client for `socket`, or if that is NULL or empty for IDGEN_SOCKET, else /run/idgen.sock.
  * Returns NULL only when out of memory. */
 idgen_client *idgen_new(const char *socket);
 

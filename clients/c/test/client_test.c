@@ -50,6 +50,7 @@ static bool succeeds(pid_t child) {
 /* A call on a thread of its own. */
 struct caller {
     bool of_sequence; /* and not of idgen_next */
+    uint64_t after;   /* for idgen_after, unless 0 */
     pthread_t thread;
     idgen_status status;
     uint64_t value;
@@ -57,8 +58,12 @@ struct caller {
 
 static void *call(void *argument) {
     struct caller *caller = argument;
-    caller->status = caller->of_sequence ? idgen_sequence(client, "orders", &caller->value, 1, NULL)
-                                         : idgen_next(client, &caller->value, NULL);
+    if (caller->of_sequence)
+        caller->status = idgen_sequence(client, "orders", &caller->value, 1, NULL);
+    else if (caller->after)
+        caller->status = idgen_after(client, caller->after, &caller->value, NULL);
+    else
+        caller->status = idgen_next(client, &caller->value, NULL);
     return NULL;
 }
 
@@ -262,6 +267,29 @@ static void prefetched_ids_do_not_wait_for_a_slow_call(void) {
     CHECK(finish(&slow) == 50);
 }
 
+static void a_refused_after_does_not_cost_the_order(void) {
+    static const uint8_t clock[8] = {0xD1, IDGEN_CLOCK}, blocked[8] = {0xD1, IDGEN_BLOCKED};
+    close(prefetch_one());
+    struct caller ahead = {.after = 200};
+    start(&ahead);
+    int peer = await_first_request();
+    CHECK(write(peer, clock, sizeof clock) == sizeof clock);
+    CHECK(write(await_request(peer), blocked, sizeof blocked) == sizeof blocked);
+    CHECK(pthread_join(ahead.thread, NULL) == 0 && ahead.status == IDGEN_BLOCKED);
+
+    uint64_t id;
+    uint8_t request[64];
+    reply(peer, 4, 1);
+    CHECK(idgen_take(client, &id, 1, NULL) == IDGEN_OK);
+    CHECK(read(peer, request, sizeof request) == 16 && request[15] == 3);
+}
+
+static void an_empty_path_means_the_variable(void) {
+    CHECK(setenv("IDGEN_SOCKET", address.sun_path, 1) == 0);
+    client = idgen_new("");
+    prefetch_one();
+}
+
 static void a_path_too_long_for_a_socket_is_not_cut(void) {
     char path[200] = "/nonexistent/";
     memset(path + strlen(path), 'x', 150);
@@ -336,6 +364,8 @@ int main(void) {
     RUN(a_child_works_though_another_thread_held_the_mutex);
     RUN(a_cancelled_thread_does_not_break_the_client);
     RUN(prefetched_ids_do_not_wait_for_a_slow_call);
+    RUN(a_refused_after_does_not_cost_the_order);
+    RUN(an_empty_path_means_the_variable);
     RUN(a_path_too_long_for_a_socket_is_not_cut);
     RUN(a_key_without_room_for_its_nul_is_refused);
     RUN(layouts_that_outgrow_the_result_are_refused);

@@ -88,7 +88,7 @@ impl Turn<'_> {
                 self.session.ordered = true;
             }
             // A daemon that restarted with an earlier clock still issues unique IDs.
-            Err(Error::Clock(_)) if !self.session.ordered => self.session.highest_id = None,
+            Err(Error::Clock(_)) if sent != after => self.session.highest_id = None,
             Err(_) => {}
         }
         outcome

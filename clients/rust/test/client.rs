@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
@@ -180,9 +181,33 @@ fn prefetched_ids_do_not_wait_for_a_slow_call() {
     });
 }
 
+#[test]
+fn a_refused_after_does_not_cost_the_order() {
+    const CLOCK: u8 = 5;
+    const BLOCKED: u8 = 9;
+    let daemon = FakeDaemon::new("after");
+    let client = daemon.client();
+    // Shut down, since the children of other tests may hold copies of the descriptor.
+    daemon.prefetch_one(&client).shutdown(Shutdown::Both).unwrap();
+    let mut peer = thread::scope(|scope| {
+        scope.spawn(|| assert!(matches!(client.after(200), Err(Error::Blocked(_)))));
+        let mut peer = daemon.accept();
+        for status in [CLOCK, BLOCKED] {
+            request(&peer);
+            peer.write_all(&[0xD1, status, 0, 0, 0, 0, 0, 0]).unwrap();
+        }
+        peer
+    });
+
+    reply(&peer, 4, 1);
+    assert_eq!(client.take(1).unwrap(), [4]);
+    let mut frame = [0; 64];
+    let size = peer.read(&mut frame).unwrap();
+    assert_eq!(frame[8..size], 3_u64.to_be_bytes());
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::net::Shutdown;
     use std::os::fd::AsRawFd;
 
     use super::*;

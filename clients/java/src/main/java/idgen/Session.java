@@ -151,7 +151,7 @@ final class Session {
                 return runs;
             } catch (IdgenException e) {
                 // A daemon that restarted with an earlier clock still issues unique IDs, which beat having none.
-                if (e.code() == Code.CLOCK && !ordered) {
+                if (e.code() == Code.CLOCK && !sent.equals(after)) {
                     highestId = OptionalLong.empty();
                 }
                 throw e;

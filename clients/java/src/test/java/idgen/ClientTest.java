@@ -119,6 +119,22 @@ class ClientTest {
     }
 
     @Test
+    void aRefusedAfterDoesNotCostTheOrder() throws Exception {
+        prefetchOne();
+        daemon.hangUp();
+        Caller<IdgenException> ahead = new Caller<>(() -> assertThrows(IdgenException.class, () -> client.after(200)));
+        awaitFirstRequest();
+        daemon.refuse(FakeDaemon.CLOCK);
+        daemon.readRequest();
+        daemon.refuse(FakeDaemon.BLOCKED);
+        assertEquals(Code.BLOCKED, ahead.result.get().code());
+
+        daemon.replyWithRun(4, 1);
+        assertEquals(4, client.take(1)[0]);
+        assertEquals(3, daemon.readAfter());
+    }
+
+    @Test
     void closeEndsCallsInProgressAndLaterOnes() throws Exception {
         prefetchOne();
         Caller<String> waiting = new Caller<>(client::token);

@@ -12,6 +12,9 @@ import java.util.List;
 
 /** The daemon's end of a socket, which a test works by hand. */
 final class FakeDaemon implements AutoCloseable {
+    static final byte CLOCK = 5;
+    static final byte BLOCKED = 9;
+
     private final ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     private final List<SocketChannel> peers = new ArrayList<>();
 
@@ -28,6 +31,21 @@ final class FakeDaemon implements AutoCloseable {
     int readRequest() throws IOException {
         ByteBuffer request = ByteBuffer.allocate(64);
         return peer().read(request) < 0 ? -1 : request.getInt(4);
+    }
+
+    /** Waits for a request and returns its {@code after}, or 0 if it has none. */
+    long readAfter() throws IOException {
+        ByteBuffer request = ByteBuffer.allocate(64);
+        peer().read(request);
+        return request.getLong(Op.HEADER_BYTES);
+    }
+
+    void refuse(byte status) throws IOException {
+        peer().write(ByteBuffer.allocate(Op.HEADER_BYTES).put(0, Op.MAGIC).put(1, status));
+    }
+
+    void hangUp() throws IOException {
+        peer().close();
     }
 
     void replyWithRun(long first, int length) throws IOException {
