@@ -1,7 +1,7 @@
 /** A short key from a pool. */
 export interface Key {
   text: string;
-  /** When the pool may issue the key again; null is never. */
+  /** When you must stop using the key; null is never. */
   expires: Date | null;
 }
 

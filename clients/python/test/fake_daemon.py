@@ -39,10 +39,12 @@ class FakeDaemon(socketserver.ThreadingUnixStreamServer):
         self.answering = threading.Event()
         self.answering.set()
         self.replies = {}  # by op
+        self.ops = []  # of each request
         self.connections = 0
         self.issued = 0
 
     def reply(self, op, count):
+        self.ops.append(op)
         if op in self.replies:
             return self.replies[op]
         with self.lock:

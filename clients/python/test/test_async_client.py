@@ -28,6 +28,15 @@ class AsyncClientTest(DaemonTestCase):
         self.assertNotIn(1, ids, "the abandoned reply")
         self.assertEqual(self.daemon.connections, 2)
 
+    def test_a_long_call_lets_others_in_between_its_requests(self):
+        self.daemon.replies[6] = 0, bytes(16)  # one UUID a reply
+
+        async def scenario():
+            await asyncio.gather(self.client.uuid4s(3), self.client.next())
+
+        asyncio.run(scenario())
+        self.assertEqual(self.daemon.ops, [6, 2, 6, 6])
+
     def test_one_client_serves_successive_and_simultaneous_loops(self):
         async def crowd():
             return await asyncio.gather(*(self.client.take(1) for _ in range(25)))

@@ -3,6 +3,7 @@ import pathlib
 import pickle
 import signal
 import threading
+import time
 import uuid
 from datetime import datetime, timezone
 from unittest import mock
@@ -102,12 +103,28 @@ class ClientTest(DaemonTestCase):
         self.daemon.replies.clear()
         stuck.join()
 
+    def test_a_waiting_thread_goes_before_a_busy_ones_next_request(self):
+        self.daemon.replies[6] = 0, bytes(16)  # one UUID a reply
+        self.daemon.answering.clear()
+        busy = threading.Thread(target=self.client.uuid4s, args=[3])
+        busy.start()
+        self.await_request()
+        waiting = threading.Thread(target=self.client.next)
+        waiting.start()
+        while waiting.is_alive() and not self.client._session.lock._gate.locked():
+            time.sleep(0.001)
+        self.daemon.answering.set()
+        busy.join()
+        waiting.join()
+        self.assertEqual(self.daemon.ops, [6, 2, 6, 6])
+
     def test_the_lock_is_made_on_first_use_so_that_gevent_can_patch_it(self):
         lock = mock.MagicMock()
-        with mock.patch("idgen._client.threading", **{"Lock.return_value": lock}):
+        with mock.patch("idgen._turns.threading", **{"Lock.return_value": lock}):
             self.client.next()
+        lock.reset_mock()
         self.client.take(1)
-        self.assertEqual(lock.acquire.call_count, 2)
+        lock.acquire.assert_called()
 
     def test_a_closed_client_connects_again(self):
         self.client.next()

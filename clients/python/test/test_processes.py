@@ -27,7 +27,7 @@ def report(client, pipe):
     # As in gunicorn's gevent worker, threading is patched after the fork.
     with mock.patch("threading.Lock", wraps=threading.Lock) as patched:
         ids = [client.next()] if isinstance(client, idgen.Client) else []
-    assert patched.call_count == len(ids)
+    assert patched.called == bool(ids)
     pipe.send(ids + draw(client))
 
 

@@ -119,7 +119,8 @@ class AsyncClient(BaseClient[Turns]):
         deadline = Deadline(self.socket, self._timeout)
         while True:
             try:
-                await self._attempt(call, deadline)
+                while call.missing:
+                    await self._attempt(call, deadline)
                 return call.items
             except Error as error:
                 pause = deadline.pause_after(error)
@@ -130,7 +131,7 @@ class AsyncClient(BaseClient[Turns]):
         while not await session.lock.acquire(timeout=deadline.left()):
             pass
         try:
-            with closing(session.fill(call, deadline.path, self._max_age)) as waits:
+            with closing(session.fetch(call, deadline.path, self._max_age)) as waits:
                 for connection in waits:
                     await _readable(connection.fileno(), deadline.left())
         finally:

@@ -28,6 +28,10 @@ class Call(Generic[T]):
         self.body = body
         self.items: list[T] = []
 
+    @property
+    def missing(self) -> int:
+        return self.wanted - len(self.items)
+
 
 class IdCall(Call[int]):
     """A call for time-ordered IDs, which the session keeps in rising order."""

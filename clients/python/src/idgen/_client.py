@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import threading
 import time
 from contextlib import closing
 from typing import TypeVar
@@ -11,18 +10,19 @@ from ._base import BaseClient
 from ._calls import Call, IdCall
 from ._deadline import Deadline
 from ._errors import Error
+from ._turns import Turnstile
 from ._values import Decoded, Info, Key
 from ._wire import Op
 
 T = TypeVar("T")
 
 
-class Client(BaseClient["threading.Lock"]):
+class Client(BaseClient[Turnstile]):
     """A blocking client. Share one between threads, and carry it across forks."""
 
     @staticmethod
-    def _new_lock() -> threading.Lock:
-        return threading.Lock()
+    def _new_lock() -> Turnstile:
+        return Turnstile()
 
     def next(self) -> int:
         """Return one ID, above every ID that this client has returned."""
@@ -105,8 +105,12 @@ class Client(BaseClient["threading.Lock"]):
     def close(self) -> None:
         """Drop the connection, once no call is using it. A later call connects again."""
         session = self._own_session()
-        with session.lock:
+        while not session.lock.acquire(timeout=1):
+            pass
+        try:
             session.clear()
+        finally:
+            session.lock.release()
 
     def __enter__(self) -> Client:
         return self
@@ -118,7 +122,8 @@ class Client(BaseClient["threading.Lock"]):
         deadline = Deadline(self.socket, self._timeout)
         while True:
             try:
-                self._attempt(call, deadline)
+                while call.missing:
+                    self._attempt(call, deadline)
                 return call.items
             except Error as error:
                 pause = deadline.pause_after(error)
@@ -129,7 +134,7 @@ class Client(BaseClient["threading.Lock"]):
         while not session.lock.acquire(timeout=deadline.left()):
             pass
         try:
-            with closing(session.fill(call, deadline.path, self._max_age)) as waits:
+            with closing(session.fetch(call, deadline.path, self._max_age)) as waits:
                 for connection in waits:
                     connection.wait(deadline.left())
         finally:

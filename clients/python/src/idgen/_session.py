@@ -43,15 +43,17 @@ class Session(Generic[Lock]):
         self.stock = (deque(), -math.inf)
         self.disconnect()
 
-    def fill(self, call: Call[Any], path: str, max_age: float) -> Generator[Connection, None, None]:
-        """Fill a call, yielding the connection whenever it must be waited for to be readable."""
-        while (missing := min(call.wanted - len(call.items), _wire.MAX_COUNT)) > 0:
-            if not isinstance(call, IdCall):
-                call.items += yield from self._ask(call, missing, call.body, path)
-            elif call.prefetch and max_age:
-                yield from self._restock(call, path, max_age)
-            else:
-                call.items += yield from self._ask_ids(call, missing, path)
+    def fetch(
+        self, call: Call[Any], path: str, max_age: float
+    ) -> Generator[Connection, None, None]:
+        """Add one reply's items to a call, yielding the connection to wait until it is readable."""
+        count = min(call.missing, _wire.MAX_COUNT)
+        if not isinstance(call, IdCall):
+            call.items += yield from self._ask(call, count, call.body, path)
+        elif call.prefetch and max_age:
+            yield from self._restock(call, path, max_age)
+        else:
+            call.items += yield from self._ask_ids(call, count, path)
 
     def _restock(
         self, call: IdCall, path: str, max_age: float

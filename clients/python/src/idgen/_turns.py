@@ -1,8 +1,35 @@
+"""Locks that a busy caller cannot take back while another is waiting."""
+
 from __future__ import annotations
 
 import asyncio
 import threading
 from collections import OrderedDict
+from time import monotonic
+
+
+class Turnstile:
+    """A lock for threads.
+
+    A plain Lock goes back to the thread that released it, before a waiter has woken. Here the
+    waiter holds the gate, which that thread must pass first.
+    """
+
+    def __init__(self) -> None:
+        self._gate = threading.Lock()
+        self._lock = threading.Lock()
+
+    def acquire(self, timeout: float) -> bool:
+        end = monotonic() + timeout
+        if not self._gate.acquire(timeout=timeout):
+            return False
+        try:
+            return self._lock.acquire(timeout=max(end - monotonic(), 0))
+        finally:
+            self._gate.release()
+
+    def release(self) -> None:
+        self._lock.release()
 
 
 def wake(future: asyncio.Future[None]) -> None:

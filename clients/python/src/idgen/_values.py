@@ -17,7 +17,7 @@ class Key:
 
     text: str
     expires: datetime | None
-    """When the pool may issue the key again; None is never."""
+    """When you must stop using the key; None is never."""
 
     def __str__(self) -> str:
         return self.text
