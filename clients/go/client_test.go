@@ -216,6 +216,27 @@ func TestBinaryIDsAreStringsInJSON(t *testing.T) {
 	}
 }
 
+func TestBinaryIDsComeBackFromJSON(t *testing.T) {
+	type record struct {
+		U UUID
+		O ObjectID
+	}
+	want := record{UUID{0: 0xab, 15: 1}, ObjectID{0: 0xab, 11: 1}}
+	var got record
+	text := `{"U":"AB000000-0000-0000-0000-000000000001","O":"ab0000000000000000000001"}`
+	if err := json.Unmarshal([]byte(text), &got); err != nil || got != want {
+		t.Fatalf("got %v, %v", got, err)
+	}
+	for _, bad := range []string{
+		`{"U":""}`, `{"U":"ab0000000-000-0000-0000-000000000001"}`, `{"U":"xb000000-0000-0000-0000-000000000001"}`,
+		`{"O":"ab"}`, `{"O":"ab000000000000000000000100"}`, `{"O":"xb0000000000000000000001"}`,
+	} {
+		if err := json.Unmarshal([]byte(bad), &got); err == nil || got != want {
+			t.Errorf("%s gave %v, %v", bad, got, err)
+		}
+	}
+}
+
 func FuzzReplyBodies(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00abcdef\nghijkl\n"))
 	f.Add([]byte("machine=1\nlayout=time:41,counter:9\nepoch_ms=0\ntick_ms=1\nmax_age_ms=10\n"))

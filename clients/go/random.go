@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/idgen/protocol"
 )
@@ -22,6 +23,16 @@ func (u UUID) String() string {
 // MarshalText makes a UUID a string in JSON.
 func (u UUID) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
 
+// UnmarshalText reads the form that String returns, in either case.
+func (u *UUID) UnmarshalText(text []byte) error {
+	id, err := hex.DecodeString(strings.ReplaceAll(string(text), "-", ""))
+	if err != nil || len(id) != len(u) || !strings.EqualFold(UUID(id).String(), string(text)) {
+		return fmt.Errorf("%.40q is not a UUID, which has groups of 8-4-4-4-12 hexadecimal digits", text)
+	}
+	*u = UUID(id)
+	return nil
+}
+
 // ObjectID is a BSON ObjectID.
 type ObjectID [12]byte
 
@@ -30,6 +41,16 @@ func (o ObjectID) String() string { return hex.EncodeToString(o[:]) }
 
 // MarshalText makes an ObjectID a string in JSON.
 func (o ObjectID) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads the form that String returns, in either case.
+func (o *ObjectID) UnmarshalText(text []byte) error {
+	id, err := hex.DecodeString(string(text))
+	if err != nil || len(id) != len(o) {
+		return fmt.Errorf("%.40q is not an ObjectID, which has 24 hexadecimal digits", text)
+	}
+	*o = ObjectID(id)
+	return nil
+}
 
 // UUID4 returns n random UUIDs.
 func (c *Client) UUID4(ctx context.Context, n int) ([]UUID, error) {
