@@ -16,7 +16,6 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/pprofhandler"
 
-	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/daemon/internal/socket"
 	"example.com/idgen/protocol"
@@ -64,28 +63,6 @@ func New(s *service.Service, config Config) *API {
 type silent struct{}
 
 func (silent) Printf(string, ...any) {}
-
-// peer is a connection with what the handlers need to know of it.
-type peer struct {
-	net.Conn
-	access socket.Access
-	cursor ids.Cursor
-	runs   []protocol.Run
-
-	user     *socket.User
-	reserved int // bytes, for the last reply
-}
-
-// Read is called only once the last reply has been written.
-func (p *peer) Read(b []byte) (int, error) {
-	p.release()
-	return p.Conn.Read(b)
-}
-
-func (p *peer) release() {
-	p.user.Release(p.reserved)
-	p.reserved = 0
-}
 
 // Serve implements socket.HTTP.
 func (api *API) Serve(conn net.Conn, access socket.Access, user *socket.User) {

@@ -161,7 +161,7 @@ func (c call) keys() error {
 }
 
 func (c call) uuids() error {
-	v, err := c.startValues(numberWidth)
+	v, err := c.startValues(uuidWidth)
 	if err != nil {
 		return err
 	}
