@@ -21,13 +21,14 @@ endef
 build:
 	go build -o bin/idgen ./cmd/idgen
 
-test: test-go test-clients
+test: test-clients test-go
 
 # Packages run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-go:
-	$(GO_TEST) -p 1 $$(go list ./... | grep -v /internal/sim)
-	go test ./daemon/internal/sim/...
+	go test -count 1 ./daemon/internal/sim
+	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
+	$(GO_TEST) -count 1 -p 1 $$(go list ./... | grep -v /internal/sim)
 
 test-clients:
 	$(call for_clients,test)
@@ -56,6 +57,9 @@ fuzz:
 	@git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=' :' read -r file _ name; do \
 		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) </dev/null || exit 1; \
 	done
+
+bench:
+	go test ./daemon/e2e/bench -count 1 -v -timeout 30m -run TestMeasure -measure -docs docs
 
 dist:
 	packaging/dist.sh

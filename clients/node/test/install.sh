@@ -20,6 +20,7 @@ cd "$scratch/app"
 echo '{}' >package.json
 npm install --silent --offline --no-audit ../package/idgen-*.tgz
 
+# shellcheck disable=SC2016 # the backticks are Markdown's
 sed -n '/^```js$/,/^```$/{/^```/!p;}' "$source/README.md" >sample.mjs
 node sample.mjs >output
 node -e 'new (require("idgen").Client)().nextString().then(console.log)' >>output

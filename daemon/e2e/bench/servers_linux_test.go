@@ -111,37 +111,13 @@ func (l *lab) startBaseline(program string, args ...string) *server {
 // startRedis returns nil if there is none to be had. Persistence is off, which makes it as fast as it gets.
 func (l *lab) startRedis() *server {
 	var path string
-	if l.t.Run("redis", func(t *testing.T) { path = findRedis(t) }); path == "" {
+	if l.t.Run("redis", func(t *testing.T) { path = rig.Program(t, "redis-server", redisVersion) }); path == "" {
 		return nil
 	}
 	_, version, _ := strings.Cut(output(l.t, exec.Command(path, "--version")), " v=")
 	version, _, _ = strings.Cut(version, " ")
 	l.versions = append(l.versions, "Redis "+version)
 	return l.startBaseline(path, "--port", "0", "--save", "", "--appendonly", "no", "--unixsocket")
-}
-
-func findRedis(t *testing.T) string {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		t.Fatal(err)
-	}
-	prefix := filepath.Join(cache, "idgen", "redis-"+redisVersion)
-	cached := filepath.Join(prefix, "bin", "redis-server")
-	for _, path := range []string{"redis-server", cached} {
-		if exec.Command(path, "--version").Run() == nil {
-			return path
-		}
-	}
-	for _, conda := range []string{"micromamba", "mamba", "conda"} {
-		install := exec.Command(conda, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "redis-server="+redisVersion)
-		if install.Err == nil {
-			_ = os.RemoveAll(prefix) // what an interrupted attempt left
-			output(t, install)
-			return cached
-		}
-	}
-	rig.Skip(t, "Redis", "put redis-server on PATH, or micromamba, mamba or conda to install it with")
-	return ""
 }
 
 // buildClient returns the path of a client's own benchmark, or nothing if a tool is missing.

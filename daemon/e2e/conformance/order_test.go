@@ -65,6 +65,15 @@ var orderScripts = []script{
 		s.accept().expect(ids(1).after(high)).send(clockBehind).expect(ids(1).after(high)).send(run(high+1, 1))
 		s.answer().is(high + 1)
 	}},
+	{"keeps its last ID when the caller's after is refused", func(s *scene) {
+		s.hangUpAfter(500)
+		s.send("after 900")
+		p := s.accept().expect(ids(1).after(900)).send(clockBehind).expect(ids(1).after(900)).send(reply(protocol.Blocked, "stop"))
+		s.answer().fails("BLOCKED", "stop")
+		s.send("next")
+		p.expect(ids(1).after(500)).send(run(501, 1))
+		s.answer().is(501)
+	}},
 	{"refuses an ID that is not above after", func(s *scene) {
 		s.send("after 300")
 		s.accept().expect(ids(1).after(300)).send(run(300, 1))

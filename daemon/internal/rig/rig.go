@@ -33,13 +33,11 @@ func Skip(t testing.TB, missing, remedy string) {
 	if ci, _ := strconv.ParseBool(os.Getenv("CI")); ci {
 		t.Fatalf("%s (with CI=true a skip is a failure)", message)
 	}
-	// Without -v, go test hides all that a passing package prints.
-	out := os.Stderr
-	if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-		defer terminal.Close()
-		out = terminal
+	// Without -v, go test hides all that a passing package prints, so make test names a file and shows it at the end.
+	if file, err := os.OpenFile(os.Getenv("IDGEN_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(file, "*** SKIPPED:", message)
+		_ = file.Close()
 	}
-	fmt.Fprintln(out, "*** SKIPPED:", message)
 	t.Skip(message)
 }
 

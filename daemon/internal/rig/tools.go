@@ -23,7 +23,7 @@ var (
 	})
 	plainBuild = sync.OnceValues(func() (string, error) { return build("idgen") })
 	raceBuild  = sync.OnceValues(func() (string, error) { return build("idgen-race", "-race") })
-	findConsul = sync.OnceValues(installConsul)
+	programs   sync.Map // how to find each, by name
 
 	errNoInstaller = errors.New("no conda installer")
 )
@@ -90,25 +90,32 @@ func build(name string, flags ...string) (string, error) {
 // ConsulBinary returns Consul from PATH or the cache, where it installs it if need be.
 func ConsulBinary(t testing.TB) string {
 	t.Helper()
-	path, err := findConsul()
+	return Program(t, "consul", consulVersion)
+}
+
+// Program returns a program from PATH, or else that version of the conda-forge package of the same name, from the cache.
+func Program(t testing.TB, name, version string) string {
+	t.Helper()
+	find, _ := programs.LoadOrStore(name, sync.OnceValues(func() (string, error) { return install(name, version) }))
+	path, err := find.(func() (string, error))()
 	if err != nil {
-		Skip(t, fmt.Sprintf("Consul (%v)", err),
-			"put consul on PATH, or micromamba, mamba or conda, with which the tests install conda-forge's "+consulVersion)
+		Skip(t, fmt.Sprintf("%s (%v)", name, err),
+			"put it on PATH, or micromamba, mamba or conda, with which the tests install conda-forge's "+version)
 	}
 	return path
 }
 
-func installConsul() (string, error) {
-	if path, err := exec.LookPath("consul"); err == nil {
+func install(name, version string) (string, error) {
+	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	prefix, unlock, err := lockInCache("consul-" + consulVersion)
+	prefix, unlock, err := lockInCache(name + "-" + version)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	path := filepath.Join(prefix, "bin", "consul")
-	if exec.Command(path, "version").Run() == nil {
+	path := filepath.Join(prefix, "bin", name)
+	if exec.Command(path, "--version").Run() == nil {
 		return path, nil
 	}
 	for _, installer := range []string{"micromamba", "mamba", "conda"} {
@@ -120,7 +127,7 @@ func installConsul() (string, error) {
 			return "", err
 		}
 		cmd := exec.Command(installer, "create", "-y", "-q", "-p", prefix,
-			"--override-channels", "-c", "conda-forge", "consul="+consulVersion)
+			"--override-channels", "-c", "conda-forge", name+"="+version)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
 		}
