@@ -3,8 +3,10 @@ package faults
 import (
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,7 +61,7 @@ func TestOneUserGetsFourFifthsOfTheConnections(t *testing.T) {
 
 	// The daemon waits only briefly to learn a refused caller's protocol, which a starved test can miss.
 	rig.Eventually(t, "a refusal in HTTP", func() error {
-		return exchange(d.Dial(), "GET /v1/ids HTTP/1.1\r\nHost: idgen\r\n\r\n", http.StatusServiceUnavailable, "BUSY", tooMany, "Retry-After")
+		return exchange(d.Dial(), get("/v1/ids"), http.StatusServiceUnavailable, "BUSY", tooMany, "Retry-After")
 	})
 	for _, conn := range held {
 		_, err := conn.IDs(1)
@@ -77,20 +79,32 @@ func TestOneUserGetsFourFifthsOfTheConnections(t *testing.T) {
 	})
 }
 
-func TestTCPCannotLockOutTheSocket(t *testing.T) {
+func TestTCPCannotLockOutTheSocketNorOneAddressAnother(t *testing.T) {
 	t.Parallel()
 	addr := rig.FreeAddr(t)
-	d := rig.NewDaemon(t, "--max-connections", "20", "--http", addr).Start()
-	local := dialServed(t, d.WaitReady(), 1)
-	const request = "GET /healthz HTTP/1.1\r\nHost: idgen\r\n\r\n"
-	for range 16 {
-		rig.Eventually(t, "a connection to be let in", func() error { return exchange(dialTCP(t, addr), request, http.StatusOK) })
+	d := rig.StartDaemon(t, "--max-connections", "25", "--http", addr)
+	// fill connects from one address until that is refused, and returns how many got in.
+	fill := func(source byte) (count int) {
+		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, source)}}
+		for ; count <= 25; count++ {
+			conn, err := dialer.Dial("tcp", addr)
+			if errors.Is(err, syscall.EADDRNOTAVAIL) {
+				rig.Skip(t, "several loopback addresses", "use Linux")
+			}
+			check(t, err)
+			t.Cleanup(func() { _ = conn.Close() })
+			if err := exchange(conn, get("/healthz"), http.StatusOK); err != nil {
+				check(t, lacks(err.Error(), "503", "BUSY", tooMany))
+				break
+			}
+		}
+		return count
 	}
-	check(t, exchange(dialTCP(t, addr), request, http.StatusServiceUnavailable, "BUSY", tooMany))
-	for _, conn := range append(local, dialServed(t, d, 2)...) {
-		_, err := conn.IDs(1)
-		check(t, err)
+	// Each address gets four fifths of what is left of TCP's four fifths.
+	if counts := []int{fill(1), fill(2), fill(3)}; !slices.Equal(counts, []int{16, 4, 0}) {
+		t.Errorf("the addresses got %v connections", counts)
 	}
+	dialServed(t, d, 4)
 }
 
 func TestConnectionsStayWithinTheFileLimit(t *testing.T) {
@@ -127,9 +141,8 @@ func TestDefaultLimitOnConnections(t *testing.T) {
 	if check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Max < 17000 {
 		rig.Skip(t, "a hard limit of 17000 open files", "raise it with ulimit -Hn")
 	}
-	d := rig.NewDaemon(t)
-	d.Binary = rig.PlainBinary(t)
-	dialServed(t, d.Start().WaitReady(), 13108)
+	d := startPlain(t)
+	dialServed(t, d, 13108)
 	wantTurnedAway(t, d.Dial(), "13108 of the limit of 16384")
 	wantOtherUserServed(t, d)
 }

@@ -15,9 +15,7 @@ import (
 func TestCrashLoopServesAtOnceAndTiesUpFewNumbers(t *testing.T) {
 	const restarts, apart, mostTiedUp = 30, 500 * time.Millisecond, 10
 	fleet, v := rig.SharedConsul(t).NewFleet(), newValues(t)
-	d := rig.NewDaemon(t, fleet.Flags()...)
-	d.Binary = rig.PlainBinary(t)
-	d.Start().WaitReady()
+	d := startPlain(t, fleet.Flags()...)
 
 	var delays []time.Duration
 	tiedUp := 0

@@ -119,10 +119,11 @@ func TestUnreadableRecordIsRefusedAndLeftAlone(t *testing.T) {
 			wantUntouched = s.spoil(t, damage, keys...)
 			v.drawUntilRefused(s.Start().WaitListening(), protocol.Blocked, damage.remedy)
 			for _, command := range [][]string{
-				{"sequence", "create", "orders", "--block", "100"}, {"sequence", "advance", "orders", "5000"}, {"keys", "create", "links"}, {"recover"},
+				{"sequence", "create", "orders", "--block", "100"}, {"sequence", "advance", "orders", "5000"}, {"keys", "create", "links"},
 			} {
 				check(t, failure(s.Try(command...), damage.remedy))
 			}
+			check(t, lacks(s.Try("recover").Stderr, damage.remedy))
 			check(t, failure(s.Exec(rig.Command{Args: []string{"import"}, Stdin: backup}), damage.remedy))
 			s.Stop()
 

@@ -62,6 +62,13 @@ func failure(result rig.Result, phrases ...string) error {
 	return lacks(result.Stdout+result.Stderr, phrases...)
 }
 
+// startPlain starts a daemon without the race detector, for tests in which its speed or size matters.
+func startPlain(t *testing.T, flags ...string) *rig.Daemon {
+	d := rig.NewDaemon(t, flags...)
+	d.Binary = rig.PlainBinary(t)
+	return d.Start().WaitReady()
+}
+
 // failedStart runs a daemon to its end, which must be a failure with the phrases.
 func failedStart(d *rig.Daemon, phrases ...string) error {
 	logged := len(d.Log())

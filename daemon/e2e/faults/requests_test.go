@@ -86,8 +86,8 @@ func TestHTTPRequestLimits(t *testing.T) {
 		status  int
 		phrase  string
 	}{
-		"highest count":      {tcp, "GET /v1/uuids?count=10000 HTTP/1.1\r\nHost: idgen\r\n\r\n", 200, "ids"},
-		"count past it":      {tcp, "GET /v1/uuids?count=10001 HTTP/1.1\r\nHost: idgen\r\n\r\n", 400, "1 to 10000"},
+		"highest count":      {tcp, get("/v1/uuids?count=10000"), 200, "ids"},
+		"count past it":      {tcp, get("/v1/uuids?count=10001"), 400, "1 to 10000"},
 		"longest header":     {unix, withHeaderOf(8192), 200, "ok"},
 		"header past it":     {unix, withHeaderOf(8193), 431, "8192 bytes"},
 		"the same on TCP":    {tcp, withHeaderOf(8193), 431, "8192 bytes"},
@@ -148,7 +148,7 @@ func TestStalledCallersAreDroppedAfterTenSeconds(t *testing.T) {
 		"HTTP, half a header":   overHTTP(d.Dial(), halfHeader),
 		"HTTP, the same on TCP": overHTTP(dialTCP(t, addr), halfHeader),
 		"HTTP, half a body":     overHTTP(d.Dial(), "POST /v1/import HTTP/1.1\r\nHost: idgen\r\nContent-Length: 9\r\n\r\n{"),
-		"HTTP, never reads":     neverReads(d.Dial(), []byte("GET /v1/uuids?count=10000 HTTP/1.1\r\nHost: idgen\r\n\r\n")),
+		"HTTP, never reads":     neverReads(d.Dial(), []byte(get("/v1/uuids?count=10000"))),
 		"silent on TCP": func() error {
 			_ = silentTCP.SetDeadline(time.Now().Add(rig.Patience))
 			_, err := io.ReadAll(silentTCP)
@@ -209,7 +209,7 @@ func TestCallsToAStuckStoreAreBounded(t *testing.T) {
 	for range 30 {
 		conn := d.Dial()
 		inquiries.Go(func() {
-			const inquiry = "GET /v1/machines HTTP/1.1\r\nHost: idgen\r\n\r\n"
+			inquiry := get("/v1/machines")
 			if exchange(conn, inquiry, http.StatusServiceUnavailable, "BUSY", "8 other requests") == nil {
 				refused.Add(1)
 			}
