@@ -176,8 +176,10 @@ func (k *Keeper) review(s *seat, found stored) {
 	if c.confirmed && !c.releasing {
 		k.Log.Warn("lost the number to another writer", zap.Uint64(k.field(), c.number), zap.String("host", found.Host), zap.Error(found.err))
 	}
-	if found.session == k.session {
-		k.abandonSession() // locks are advisory: ours is still on the other's value
+	// Locks are advisory, so ours may still be on the other's value. A restore can also
+	// put it back, unseen by a daemon that has moved on and reads only its new machine.
+	if found.session == k.session || !k.sharded {
+		k.abandonSession()
 	}
 }
 

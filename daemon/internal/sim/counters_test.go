@@ -251,7 +251,7 @@ func (c *tracked) enter(r valueRange) *valueRange {
 
 func (p *process) failCounter(c *tracked, broken promise, format string, args ...any) {
 	if c.excused {
-		p.note(p.name, "repeated value excused")
+		p.note(p.name, repeatedValue)
 	} else {
 		p.fail(broken, format, args...)
 	}

@@ -40,7 +40,7 @@ var faults = []fault{
 	{"reboot", func(h *host) {
 		h.crash()
 		h.disk.ours = false
-		h.stepClock(h.upTo(h.ttl) - h.upTo(h.ttl))
+		h.stepClock(h.upTo(h.ttl) * oneOf[time.Duration](h.rand, -1, 1))
 		h.startSoon()
 	}},
 	{"crash loop", func(h *host) {

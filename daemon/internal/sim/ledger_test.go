@@ -45,7 +45,7 @@ func (p *process) record(run protocol.Run) {
 			continue
 		}
 		if earlier.by != p && p.tickOf(id) < p.limits.excusedBelow[p.numberOf(id)] {
-			p.note(p.name, "repeated ID excused")
+			p.note(p.name, repeatedID)
 			continue
 		}
 		p.fail(uniqueIDs, "%s issued the duplicate %d (number %d, tick %d), which %s had issued at %.6fs",

@@ -20,14 +20,21 @@ const (
 	clockAhead limit = "limit: clocks beyond the tolerance"
 	// A forgotten ceiling came from a longer lease-ttl than the store or the fencing daemon knows of.
 	unknownTTL limit = "limit: a forgotten lease-ttl"
-	// A fence that was worked out before one rollback lands after the next.
-	staleFence limit = "limit: a fence from before the last rollback"
+	// A write was prepared before a rollback and lands after it, since the records that it checks are as they were.
+	// It is as blind as a newcomer's. If it is a fence, it ends too early.
+	inFlight limit = "limit: a write in flight across the rollback"
+	// Such a write passes even a fence, if that has by chance the index which the fleet record had before.
+	repeatedIndex limit = "limit: a fence with a repeated index"
 	// A recovery skips less than a host took that was down or out of reach since the fence, or has lost its state folder.
 	unreported limit = "limit: a recovery without every host's report"
 )
 
-// anyLimit counts the seeds that met a limit.
-const anyLimit = "limit: any"
+// What else is counted of limits.
+const (
+	anyLimit      = "limit: any"
+	repeatedID    = "limit: an ID did repeat"
+	repeatedValue = "limit: a value or key did repeat"
+)
 
 // limits follows what rollbacks have lost. It does not look into the daemons.
 type limits struct {
@@ -87,7 +94,14 @@ func (l *limits) witness(k knowledge) bool {
 
 // blind returns why the sender of a commit that is about to land cannot know of a rollback, if so.
 func (l *limits) blind(on basis, ops []store.Op) limit {
-	if !l.unnoticed || l.witness(on.knew) {
+	switch outdated := on.rollbacks != l.rollbacks; {
+	case ops[0].Key != fleet.Key:
+		return "" // nothing excuses a write that does not check the fleet record
+	case outdated && on.fleet != l.consul.fleet:
+		return repeatedIndex
+	case outdated && l.unnoticed:
+		return inFlight
+	case !l.unnoticed || l.witness(on.knew):
 		return ""
 	}
 	for _, c := range l.counters {
@@ -141,7 +155,7 @@ func (l *limits) fenced(on basis, fence fleet.Record) {
 		switch g := l.forgotten[number]; {
 		case g.ceiling <= fence.Fence:
 		case on.rollbacks != l.rollbacks:
-			l.excuseNumber(number, staleFence)
+			l.excuseNumber(number, inFlight)
 		case g.clock.Add(time.Millisecond).After(on.clock.Add(l.tolerance)):
 			l.excuseNumber(number, clockAhead)
 		case g.ttl > fence.LongestTTL():

@@ -54,6 +54,19 @@ var mutants = []mutant{
 		"quarantine", "keys/marks.go",
 		"r.HoldMS + r.TTLMS + r.QuarantineMS", "r.HoldMS + r.TTLMS", []promise{keysRest},
 	},
+	{
+		"second look at the span", "lease/grant.go",
+		"return g.span.Load() == span", "return true", []promise{disjointSpans},
+	},
+	{
+		"strict order", "counter/refill.go",
+		"a.finish(r.tickets, func(t *Ticket) (Block, error) { return a.take(t.count, now), nil })",
+		"a.serve(now)", []promise{strictOrder},
+	},
+	{
+		"early renewal", "lease/keeper.go",
+		"k.reservation(now)/6", "k.reservation(now)/2", []promise{available},
+	},
 }
 
 // build compiles this package's tests against the mutant, which exists only as an overlay, and returns the program.

@@ -141,16 +141,24 @@ func TestShardMovedSinceTheSnapshotIsServedAfterARestore(t *testing.T) {
 	s.wantIDs(b, protocol.OK)
 }
 
-// This is why a planned restore keeps new daemons away until there is a fence.
-func TestNewcomerRepeatsValuesIfNoDaemonWithAMemoryHasNoticed(t *testing.T) {
+func TestMachineLostSinceTheSnapshotIsFreeAfterARestore(t *testing.T) {
 	s := tell(t, "thread", 2)
 	a := s.startHost()
-	orders := s.createSequence(a)
 	old := s.consul.snapshot()
-	s.wantValue(a, orders, protocol.OK)
+	a.cut(65 * time.Second)
+	s.consul.end(a.disk.memory.Session)
+	s.consul.depose(80 * time.Second) // so that nobody tells a that its session has ended
+	b, c := s.startHost(), s.startHost()
+	s.run(78 * time.Second)
+	s.wantIDs(a, protocol.NoLease)
 
-	a.cut(time.Minute)
-	s.consul.restore(old)
-	s.wantValue(s.startHost(), orders, protocol.OK)
-	s.wantLimit(newcomer, "repeated value excused")
+	b.crash()
+	c.crash()
+	s.run(time.Second)
+	s.consul.restore(old) // that session and its lock are back
+	s.run(time.Second)
+	d := s.startHost()
+	s.run(3 * time.Minute)
+	s.wantIDs(a, protocol.OK)
+	s.wantIDs(d, protocol.OK)
 }

@@ -64,8 +64,9 @@ func TestSoakFleetOf1024(t *testing.T) {
 	old := w.consul.snapshot()
 	w.run(time.Minute)
 	w.consul.restore(old)
+	restored := w.now
 	measure("after a restore", 90*time.Second)
-	t.Logf("fences raised for that restore: %d", w.reached["fence"])
+	t.Logf("fences raised for that restore: %d, the last after %v", w.reached["fence"], (w.limits.fencedAt - restored).Round(time.Millisecond))
 	w.hosts[0].process.recover()
 	w.run(time.Second)
 	requireServing()

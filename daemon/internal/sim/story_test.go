@@ -35,7 +35,7 @@ func tell(t *testing.T, layoutName string, numbers uint64) *story {
 		if s.broken != nil {
 			t.Error(s.broken)
 		}
-		if !s.mayRepeat && s.reached["repeated ID excused"]+s.reached["repeated value excused"] > 0 {
+		if !s.mayRepeat && s.reached[repeatedID]+s.reached[repeatedValue] > 0 {
 			t.Error("a value was repeated")
 		}
 		if t.Failed() {
