@@ -7,6 +7,6 @@
 //	go test ./daemon/internal/sim -run Seeds -seed 7 -v        # one seed, with its trace
 //	go test ./daemon/internal/sim -run Soak -soak -v           # more seeds, and the load of 1,024 daemons
 //
-// Start with scenarios_test.go. The promises are checked in ids_test.go, counters_test.go and settle_test.go;
-// limits_test.go says exactly when a store that went back excuses a repeat.
+// Start with scenarios_test.go. The promises are checked in ids_test.go, ledger_test.go, counters_test.go and
+// settle_test.go. limits_test.go says exactly when a store that went back excuses a repeat.
 package sim

@@ -57,13 +57,12 @@ func (p *process) record(run protocol.Run) {
 // occupy checks that holders use disjoint spans of ticks. That shows a flaw even where no two callers met in one tick.
 func (p *process) occupy(firstID, lastID uint64) {
 	number, first, last := p.numberOf(lastID), p.tickOf(firstID), p.tickOf(lastID)
-	var floor int64
-	if p.keeper.Sharded() {
-		floor = p.keeper.Shard(number).Span().Floor
-	} else {
-		floor = p.keeper.Machine().Span().Floor
+	span := p.span(number)
+	if span == nil || span.Number != number {
+		p.fail(failsClosed, "%s issued IDs of the number %d after giving it up", p.name, number)
+		return
 	}
-	all := p.tenures[number]
+	all, floor := p.tenures[number], span.Floor
 	i := slices.IndexFunc(all, func(t tenure) bool { return t.by == p && t.floor == floor })
 	if i < 0 {
 		i, all = len(all), append(all, tenure{p, floor, first, last})
@@ -76,4 +75,14 @@ func (p *process) occupy(firstID, lastID uint64) {
 			p.fail(disjointSpans, "%s and %s could both use tick %d of the number %d", p.name, other.by.name, shared, number)
 		}
 	}
+}
+
+func (p *process) span(shard uint64) *lease.Span {
+	if !p.keeper.Sharded() {
+		return p.keeper.Machine().Span()
+	}
+	if grant := p.keeper.Shard(shard); grant != nil {
+		return grant.Span()
+	}
+	return nil
 }

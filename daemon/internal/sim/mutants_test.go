@@ -56,12 +56,11 @@ var mutants = []mutant{
 	},
 	{
 		"second look at the span", "lease/grant.go",
-		"return g.span.Load() == span", "return true", []promise{disjointSpans},
+		"return g.span.Load() == span", "return true", []promise{failsClosed},
 	},
 	{
-		"strict order", "counter/refill.go",
-		"a.finish(r.tickets, func(t *Ticket) (Block, error) { return a.take(t.count, now), nil })",
-		"a.serve(now)", []promise{strictOrder},
+		"strict order", "counter/record.go",
+		"return p.Block == 1", "return false", []promise{strictOrder},
 	},
 	{
 		"early renewal", "lease/keeper.go",
