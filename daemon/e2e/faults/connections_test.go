@@ -142,7 +142,13 @@ func TestDefaultLimitOnConnections(t *testing.T) {
 		rig.Skip(t, "a hard limit of 17000 open files", "raise it with ulimit -Hn")
 	}
 	d := startPlain(t)
-	dialServed(t, d, 13108)
+	for open := 1; open <= 13108; open++ {
+		// Connections are let in in order, so an answer on one shows that the earlier ones have left the backlog.
+		if conn := d.Dial(); open%100 == 0 || open == 13108 {
+			_, err := conn.IDs(1)
+			check(t, err)
+		}
+	}
 	wantTurnedAway(t, d.Dial(), "13108 of the limit of 16384")
 	wantOtherUserServed(t, d)
 }

@@ -90,8 +90,9 @@ func TestDaemonThatMissedARestoreRaisesNoSecondFence(t *testing.T) {
 	v.drawAll(p.away, p.home)
 	p.away.Stop()
 	p.consul.Restore(snapshot)
-	fence := waitFenced(t, p.fleet)
+	waitFenced(t, p.fleet)
 	p.home.Run("recover")
+	fence := waitFenced(t, p.fleet) // as the recovery left it
 
 	v.drawAll(p.home, p.away.Start())
 	if now := waitFenced(t, p.fleet); now != fence {
