@@ -46,7 +46,7 @@ The layout is the daemon's unless --layout names one.`,
 			d.readArguments(args)
 		}
 		if err = errors.Join(err, d.out.Flush()); err == nil && d.failed {
-			return errReported
+			return reported{}
 		}
 		return err
 	}

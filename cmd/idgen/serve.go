@@ -6,7 +6,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
+	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/settings"
@@ -40,8 +42,13 @@ again, and applies shards and log-level.`,
 		if err != nil {
 			return err
 		}
+		asJSON := !*check && logsAreJSON(loaded.Config.LogFormat)
 		for _, warning := range loaded.Warnings {
-			note(command, "warning: %s", warning)
+			if asJSON {
+				logJSON(command, "warn", warning)
+			} else {
+				note(command, "warning: %s", warning)
+			}
 		}
 		if *check {
 			_, err := fmt.Fprintln(command.OutOrStdout(), "The settings are valid.")
@@ -59,7 +66,11 @@ again, and applies shards and log-level.`,
 		defer stop()
 		// A second signal gets its default action, for someone who cannot wait for a clean stop.
 		context.AfterFunc(ctx, stop)
-		return loaded.Locate(daemon.Run(ctx, config))
+		if err = loaded.Locate(daemon.Run(ctx, config)); err != nil && asJSON {
+			logJSON(command, "error", err.Error())
+			return reported{err}
+		}
+		return err
 	}
 	return command
 }
@@ -70,4 +81,17 @@ func loadChecked(command *cobra.Command) (*settings.Settings, error) {
 		return nil, err
 	}
 	return loaded, loaded.Locate(loaded.Config.Check())
+}
+
+func logsAreJSON(format string) bool {
+	return format == "json" || format == "auto" && !isatty.IsTerminal(os.Stderr.Fd())
+}
+
+// logJSON writes a line in the shape of the daemon's log, where a collector might drop plain text.
+func logJSON(command *cobra.Command, level, message string) {
+	_ = newEncoder(command.ErrOrStderr()).Encode(struct {
+		Level   string `json:"level"`
+		Time    string `json:"ts"`
+		Message string `json:"msg"`
+	}{level, time.Now().Format("2006-01-02T15:04:05.000Z0700"), message})
 }

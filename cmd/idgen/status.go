@@ -33,7 +33,7 @@ it can issue time-ordered IDs.`,
 		}
 		err := report(command, r.json, status, func(out io.Writer) { describeStatus(out, status, time.Now()) })
 		if err == nil && !status.Ready {
-			return errReported
+			return reported{}
 		}
 		return err
 	}

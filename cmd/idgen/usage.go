@@ -16,8 +16,12 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// errReported is a failure that the command has described already.
-var errReported = errors.New("")
+// reported is a failure that the command has described already. Its cause, if any, decides the exit code.
+type reported struct{ cause error }
+
+func (reported) Error() string { return "" }
+
+func (r reported) Unwrap() error { return r.cause }
 
 // usageError is a mistake in the command line.
 type usageError struct{ error }

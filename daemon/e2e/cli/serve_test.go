@@ -104,3 +104,28 @@ func TestStatusAndMachinesInAFleet(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestWarningsAndTheLastErrorAreInTheFormatOfTheLog(t *testing.T) {
+	t.Parallel()
+	d := rig.StartDaemon(t)
+	d.Stop()
+	serve := func(flags ...string) rig.Result {
+		args := append([]string{"serve", "--state-dir", d.StateDir, "--layout", "js53"}, flags...)
+		return d.Exec(rig.Command{Args: args, Env: []string{"IDGEN_IMAGE=1"}})
+	}
+	result := serve()
+	var entries []string
+	for line := range strings.Lines(result.Stderr) {
+		entry := parseJSON[struct{ Level, TS, Msg string }](t, line)
+		if entry.TS == "" {
+			t.Errorf("%s has no time", line)
+		}
+		entries = append(entries, entry.Level+" "+entry.Msg)
+	}
+	wantText(t, strings.Join(entries, "\n"), "warn IDGEN_IMAGE is not a setting", "info starting", "error --layout: ")
+	if result.Code != 2 {
+		t.Errorf("got %+v", result)
+	}
+	wantText(t, serve("--log-format", "text").Stderr, "idgen: warning: IDGEN_IMAGE", "idgen: --layout: ")
+	wantText(t, serve("--check").Stderr, "idgen: warning: IDGEN_IMAGE")
+}
