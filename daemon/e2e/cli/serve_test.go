@@ -129,3 +129,14 @@ func TestWarningsAndTheLastErrorAreInTheFormatOfTheLog(t *testing.T) {
 	wantText(t, serve("--log-format", "text").Stderr, "idgen: warning: IDGEN_IMAGE", "idgen: --layout: ")
 	wantText(t, serve("--check").Stderr, "idgen: warning: IDGEN_IMAGE")
 }
+
+func TestAnEmptyValueNeverChoosesTheStoreOrTheMachines(t *testing.T) {
+	t.Parallel()
+	d := rig.NewDaemon(t)
+	for _, flag := range []string{"--consul", "--store", "--machines"} {
+		wantFailure(t, d.Try("serve", "--check", flag, ""), 2, flag+": this is empty")
+	}
+	file := writeFile(t, d, "idgen.toml", "consul = '127.0.0.1:8500'\nmachines = []")
+	wantFailure(t, d.Try("serve", "--check", "--config", file), 2, file+":2: machines: this is empty")
+	wantText(t, d.Run("serve", "--check", "--config", file, "--machines", "all", "--store", "local", "--consul", ""), "valid")
+}

@@ -111,7 +111,20 @@ func (s *Settings) load(flags *pflag.FlagSet, environ []string) error {
 			faults = append(faults, fmt.Errorf("%s: %w", e.place, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, s.checkBlanks())...)
+}
+
+// checkBlanks refuses an empty value, such as an unset shell variable leaves, where the default could repeat another host's IDs.
+func (s *Settings) checkBlanks() error {
+	if place, set := s.places["machines"]; set && s.Config.Machines == "" {
+		return fmt.Errorf("%s: this is empty; write numbers such as 0-255, or all", place)
+	}
+	for _, name := range []string{"consul", "store"} {
+		if place, set := s.places[name]; set && s.Config.Consul == "" && s.Config.Store == "" {
+			return fmt.Errorf("%s: this is empty; give Consul's address, or set the store to consul or local", place)
+		}
+	}
+	return nil
 }
 
 func (s *Settings) apply(e entry) error {
