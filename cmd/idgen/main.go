@@ -56,6 +56,10 @@ Results go to standard output, one per line. The exit code is 0 on success,
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		group(completion)
 	}
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = helpTopic
+	}
 	return root
 }
 

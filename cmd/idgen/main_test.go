@@ -10,7 +10,7 @@ import (
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
-		if command.Name() == "completion" {
+		if command.Name() == "completion" || command.Name() == "help" {
 			return
 		}
 		if command.Example == "" {

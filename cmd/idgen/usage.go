@@ -51,10 +51,17 @@ func group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 		}
 		return fmt.Errorf("%.80q is not a command%s", args[0], didYouMean("", args[0], names))
 	}
-	// Without this, a misspelled command would be reported as an unknown flag of its own.
-	parent.FParseErrWhitelist.UnknownFlags = true
 	parent.Run = func(*cobra.Command, []string) {}
 	return parent
+}
+
+// helpTopic refuses help on a command that does not exist, where cobra would show its parent's and succeed.
+func helpTopic(help *cobra.Command, args []string) error {
+	topic, rest, err := help.Root().Find(args)
+	if err == nil && len(rest) > 0 && topic.HasSubCommands() {
+		return topic.ValidateArgs(rest)
+	}
+	return err
 }
 
 func didYouMean(prefix, word string, names []string) string {
@@ -84,6 +91,10 @@ func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 }
 
 func explainFlag(command *cobra.Command, err error) error {
+	// After a misspelled command, its flags are unknown too.
+	if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
+		return command.ValidateArgs(words)
+	}
 	if invalid := new(pflag.InvalidValueError); errors.As(err, &invalid) {
 		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	}

@@ -15,6 +15,10 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                     "name a command",
 		"sevre --check":                        "did you mean serve?",
+		"--verison":                            "did you mean --version?",
+		"--sokcet x status":                    "did you mean --socket?",
+		"help sevre":                           "did you mean serve?",
+		"help keys craete":                     "did you mean create?",
 		"sequence":                             "advance, create, next, show",
 		"keys craete links":                    "did you mean create?",
 		"completion zhs":                       "did you mean zsh?",
@@ -113,6 +117,7 @@ func TestVersionCompletionsAndAReproducibleManPage(t *testing.T) {
 	t.Parallel()
 	d := rig.NewDaemon(t)
 	wantOutput(t, d.Run("--version"), d.Run("version"))
+	wantOutput(t, d.Run("help", "keys", "create"), d.Run("keys", "create", "--help"))
 	wantText(t, d.Run("completion", "bash"), "__start_idgen")
 	wantText(t, d.Run("__complete", "serve", "--layout", ""), "thread snowflake")
 	var pages [2]string
