@@ -27,10 +27,6 @@ whole day. Without a zone it is in UTC.`,
 	var asJSON bool
 	addJSON(command, &asJSON)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		layoutOf, err := flags.check()
-		if err != nil {
-			return err
-		}
 		now := time.Now()
 		from, _, err := input.ParseSpan(args[0], now)
 		if err != nil {
@@ -40,11 +36,15 @@ whole day. Without a zone it is in UTC.`,
 		if err != nil {
 			return usageError{err}
 		}
+		l, err := flags.certain()
+		if err != nil {
+			return err
+		}
 		var bounds struct {
 			Lowest  uint64 `json:"lowest,string"`
 			Highest uint64 `json:"highest,string"`
 		}
-		if bounds.Lowest, bounds.Highest, err = layoutOf().Bounds(from, to); err != nil {
+		if bounds.Lowest, bounds.Highest, err = l.Bounds(from, to); err != nil {
 			return usageError{err}
 		}
 		return report(command, asJSON, bounds, func(out io.Writer) {

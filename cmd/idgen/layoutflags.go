@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,6 +76,22 @@ func (f *layoutFlags) check() (func() layout.Layout, error) {
 		}
 		return f.adjust(served)
 	}, nil
+}
+
+// certain is check for a result that goes into a query. It assumes the default layout only where there is no sign of a daemon.
+func (f *layoutFlags) certain() (layout.Layout, error) {
+	layoutOf, err := f.check()
+	if err != nil {
+		return layout.Layout{}, err
+	}
+	if _, err := os.Stat(socketOf(f.command)); f.name != "" || errors.Is(err, fs.ErrNotExist) {
+		return layoutOf(), nil
+	}
+	served, err := f.askDaemon()
+	if err != nil {
+		return layout.Layout{}, fmt.Errorf("the layout is unknown, since --layout is not given and %w", err)
+	}
+	return f.adjust(served), nil
 }
 
 func (f *layoutFlags) adjust(l layout.Layout) layout.Layout {

@@ -133,3 +133,12 @@ func TestVersionCompletionsAndAReproducibleManPage(t *testing.T) {
 	wantOutput(t, pages[1], pages[0])
 	wantText(t, pages[0], ".TH IDGEN 1 2026-01-01", ".SS idgen keys create NAME", `\-\-lease\-ttl`)
 }
+
+func TestBoundsDoesNotGuessTheLayoutOfADaemonThatIsAway(t *testing.T) {
+	t.Parallel()
+	d := rig.NewDaemon(t, "--layout", "js53")
+	wantText(t, d.Try("bounds", "now").Stderr, "assuming the default layout")
+	d.Start().WaitReady().Kill()
+	wantFailure(t, d.Try("bounds", "now"), 1, "--layout is not given", d.Socket)
+	rising(t, d.Run("bounds", "--layout", "js53", "now"), 2)
+}
