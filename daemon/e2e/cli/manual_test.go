@@ -25,10 +25,11 @@ func codeBlocks(t *testing.T, name, language string) (blocks []string) {
 	return blocks
 }
 
-func TestTheTranscriptsOfTheSchemesPageAreTrue(t *testing.T) {
+func TestTheTranscriptsOfTheManualAreTrue(t *testing.T) {
 	t.Parallel()
 	d := rig.StartDaemon(t)
-	transcript := strings.Join(codeBlocks(t, "schemes.md", "console"), "")
+	blocks := append(codeBlocks(t, "schemes.md", "console"), codeBlocks(t, "migrating.md", "console")...)
+	transcript := regexp.MustCompile(`(?m)^ +`).ReplaceAllString(strings.Join(blocks, ""), "")
 	for _, step := range strings.Split(transcript, "$ idgen ")[1:] {
 		line, want, _ := strings.Cut(step, "\n")
 		result := d.Try(strings.Fields(line)...)
