@@ -15,7 +15,7 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                     "name a command",
 		"sevre --check":                        "did you mean serve?",
-		"--verison":                            "did you mean --version?",
+		"--vresion":                            "did you mean --version?",
 		"--sokcet x status":                    "did you mean --socket?",
 		"help sevre":                           "did you mean serve?",
 		"help keys craete":                     "did you mean create?",
