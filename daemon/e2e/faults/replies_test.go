@@ -60,17 +60,22 @@ func TestUnreadRepliesOfOneUserAreBounded(t *testing.T) {
 	t.Run("binary", func(t *testing.T) {
 		d := startPlain(t)
 		probe, request := d.Dial(), protocol.AppendRequest(nil, protocol.OpUUID4, 65536, nil)
-		for range allowance/(128<<10) + 10 {
-			_, err := d.Dial().Write(bytes.Repeat(request, 8)) // more than the kernel buffers
-			check(t, err)
-		}
+		stalled := 0
 		rig.Eventually(t, "a short reply", func() error {
+			for range 32 {
+				_, err := d.Dial().Write(bytes.Repeat(request, 8)) // for more than the kernel buffers
+				check(t, err)
+				stalled++
+			}
 			body, err := probe.Call(protocol.OpUUID4, 65536, nil)
 			if check(t, err); len(body) != 2<<10 {
 				return fmt.Errorf("it has %d bytes", len(body))
 			}
 			return nil
 		})
+		if stalled < allowance/(128<<10) {
+			t.Errorf("replies shrank after only %d were left unread", stalled)
+		}
 	})
 }
 
