@@ -112,6 +112,9 @@ func (m *Member) readOnce(ctx context.Context, keys []string) (View, error) {
 		if view.Fleet.Writes < known.FleetWrites {
 			m.WentBack(fmt.Sprintf("the fleet record has had %d writes, down from %d", view.Fleet.Writes, known.FleetWrites))
 		}
+		if view.Fleet.Fence < known.Fence { // the count starts again at a wipe, so a restore after one may not lower it
+			m.WentBack("the fleet record has lost its fence")
+		}
 		if ownWrites > 0 {
 			m.CheckWrites(entries[1], ownWrites)
 		}
@@ -188,7 +191,7 @@ func (m *Member) amend(ctx context.Context, view View, known Memory, evidence st
 	if evidence != "" {
 		// Every span that the store has forgotten was granted before now, by a clock within the tolerance of ours.
 		end := m.Clock.Now().Time.Add(fleet.LongestTTL() + m.Clock.Tolerance())
-		fleet.Fence, fleet.Blocked = max(fleet.Fence+1, m.Layout.TickAt(end)+1), true
+		fleet.Fence, fleet.Blocked = max(fleet.Fence+1, known.Fence+1, m.Layout.TickAt(end)+1), true
 	}
 	fleet, err := m.write(ctx, view, fleet)
 	if err != nil || evidence == "" {
@@ -225,7 +228,7 @@ func (m *Member) write(ctx context.Context, view View, fleet Record) (Record, er
 func (m *Member) accept(fleet Record) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.memory.Identity != "" && (fleet.Identity != m.memory.Identity || fleet.Writes < m.memory.FleetWrites) {
+	if m.memory.Identity != "" && (fleet.Identity != m.memory.Identity || fleet.Writes < m.memory.FleetWrites || fleet.Fence < m.memory.Fence) {
 		return
 	}
 	if fleet.Fence != m.seen.Fence || m.seen.Identity == "" {

@@ -53,7 +53,7 @@ func (w *world) addHost() *host {
 	return h
 }
 
-func (h *host) drift() time.Duration { return h.now / 1_000_000 * time.Duration(h.driftPPM) }
+func (h *host) drift() time.Duration { return h.now * time.Duration(h.driftPPM) / 1_000_000 }
 
 func (h *host) mono() time.Duration { return h.now + h.drift() - h.suspended }
 

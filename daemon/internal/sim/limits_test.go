@@ -55,7 +55,7 @@ type grant struct {
 	holder  *process
 }
 
-// knowledge is the latest of a daemon's confirmed writes, which it must remember.
+// knowledge is the latest of a daemon's confirmed writes and of the fences that it has read, which it must remember.
 type knowledge struct {
 	fleet       fleet.Record
 	leaseKey    string
@@ -85,10 +85,17 @@ func (p *process) learn(on basis, op store.Op, sent time.Duration) {
 	}
 }
 
+// see notes a fleet record that was read. A new fence stands in for what the daemon knew of its lease.
+func (k *knowledge) see(read fleet.Record) {
+	if read.Identity == k.fleet.Identity && read.Fence > k.fleet.Fence {
+		k.fleet, k.leaseKey, k.leaseWrites = read, "", 0
+	}
+}
+
 // witness reports whether the store shows less of the fleet or the lease than a daemon knows.
 func (l *limits) witness(k knowledge) bool {
 	stored := l.consul.fleet
-	return k.fleet.Identity != "" && (k.fleet.Identity != stored.Identity || k.fleet.Writes > stored.Writes) ||
+	return k.fleet.Identity != "" && (k.fleet.Identity != stored.Identity || k.fleet.Writes > stored.Writes || k.fleet.Fence > stored.Fence) ||
 		k.leaseWrites > decoded[fleet.Machine](l.consul.table.Entries[k.leaseKey].Value).Writes
 }
 

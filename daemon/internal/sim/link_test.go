@@ -114,6 +114,10 @@ func (l link) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
 		on.fleet, on.rollbacks = l.consul.fleet, l.limits.rollbacks
 		return l.consul.table.Read(keys...), nil
 	})
+	if err == nil {
+		l.knows.see(on.fleet)
+		on.knew.see(on.fleet)
+	}
 	t.basis = on
 	return entries, err
 }

@@ -128,6 +128,25 @@ func TestRollbackFencesIDsAndBlocksCountersUntilRecover(t *testing.T) {
 	}
 }
 
+func TestRestoreAfterAWipeIsFencedAgain(t *testing.T) {
+	s := tell(t, "instagram", 1)
+	a := s.startHost()
+	a.stop(nil)
+	s.run(moment)
+	backup := s.consul.snapshot()
+	a.start()
+	s.run(moment)
+	b := s.startHost()
+
+	a.cut(time.Hour)
+	s.consul.wipe()
+	s.run(time.Second)
+	s.consul.restore(backup) // its fleet record has as many writes as the new one, but no fence
+	s.run(20 * time.Second)
+	s.wantIDs(a, protocol.OK)
+	s.wantIDs(b, protocol.NoLease)
+}
+
 func TestShardMovedSinceTheSnapshotIsServedAfterARestore(t *testing.T) {
 	s := tell(t, "instagram", 1)
 	a, b := s.startHost(), s.startHost()
