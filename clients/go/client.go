@@ -135,7 +135,7 @@ func (c *Client) awaitTurn(l limit) bool {
 
 func (c *Client) endTurn() { <-c.turn }
 
-// collect gathers exactly n items. Each fetch appends 1 to count of them.
+// collect gathers exactly n items, or fewer with an error. Each fetch appends 1 to count of them.
 func collect[T any](ctx context.Context, c *Client, n int, fetch func(l limit, items []T, count int) ([]T, error)) ([]T, error) {
 	if n < 0 {
 		return nil, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 0 or more", n)
@@ -151,10 +151,7 @@ func collect[T any](ctx context.Context, c *Client, n int, fetch func(l limit, i
 		}
 		return len(items) == n, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return items, nil
+	return items, err
 }
 
 // only unwraps the result of a call for one item.

@@ -36,7 +36,10 @@ func newNext() *cobra.Command {
 			// A client's IDs rise, so only the first needs the condition.
 			awaited = true
 			id, err := client.AfterUint64(ctx, after.value)
-			return []uint64{id}, err
+			if err != nil {
+				return nil, err
+			}
+			return []uint64{id}, nil
 		}, printer.number)
 	}
 	return command

@@ -25,7 +25,7 @@ highest that any daemon remembers, plus a margin for what nobody remembers.
 Only root and the daemon's user may do this.
 
 Choose a margin above the number of values that any one sequence or pool can have
-issued since the backup.`,
+taken since the backup, blocks in hand included.`,
 		Example: `  idgen recover --dry-run
   idgen recover --margin 50000000`,
 		Args: takes(0, 0),

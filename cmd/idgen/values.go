@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -41,13 +42,10 @@ func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), 
 	p.out = bufio.NewWriterSize(p.command.OutOrStdout(), 1<<16)
 	for left := p.count.value; left > 0; {
 		values, err := draw(client, int(min(left, batchSize)))
-		if err != nil {
-			return err
-		}
-		for _, value := range values {
+		for _, value := range values { // also before an error: a sequence's last values must not be lost
 			printOne(value)
 		}
-		if err := p.out.Flush(); err != nil {
+		if err := cmp.Or(err, p.out.Flush()); err != nil {
 			return err
 		}
 		left -= uint64(len(values))

@@ -89,6 +89,9 @@ func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
 			wantRefusal(t, err, protocol.Blocked, "idgen recover")
 			wantProblem(t, d.HTTP().Get("/v1/sequences/orders/next"), 409, "BLOCKED")
 			nextID(t, conn)
+			if !d.Status().Blocked {
+				t.Error("the status does not show the block")
+			}
 			d.Stop()
 			d.Start().WaitReady()
 		}
@@ -99,7 +102,9 @@ func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
 			}
 			return nil
 		})
-		kinds.drawFrom(d)
+		if kinds.drawFrom(d); d.Status().Blocked {
+			t.Error("the status still shows the block")
+		}
 	})
 }
 

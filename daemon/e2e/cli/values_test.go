@@ -98,7 +98,9 @@ func TestSequences(t *testing.T) {
 	}
 	wantFailure(t, d.Try("sequence", "create", "orders"), 2, "orders")
 	wantText(t, d.Run("sequence", "advance", "orders", "500"), "orders 502")
-	wantOutput(t, d.Run("sequence", "next", "orders", "-n", "2"), "502\n504\n")
+	if last := d.Try("sequence", "next", "orders", "-n", "3"); last.Stdout != "502\n504\n" || last.Code != 1 {
+		t.Errorf("asking for one too many gave %+v", last)
+	}
 	wantFailure(t, d.Try("sequence", "next", "orders"), 1, "EXHAUSTED")
 
 	d.Run("sequence", "create", "users")

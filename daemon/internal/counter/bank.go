@@ -187,7 +187,7 @@ func (b *Bank) putBack(ctx context.Context, at address, view fleet.View, current
 // observe remembers a state of a counter. One that this daemon wrote is on disk, to within the slack, before it is used.
 func (b *Bank) observe(at address, r Record, value []byte, written bool) {
 	tally, policy := r.Count(), r.Policy()
-	saved, ok := b.NoteCounter(at.key(), fleet.Counter{Next: tally.Next, Record: value})
+	saved, ok := b.NoteCounter(at.key(), fleet.Counter{Next: tally.Next, Blocked: tally.Blocked, Record: value})
 	if written && (!ok || tally.Next > saved+policy.Slack() || policy.Era > 0 && saved <= policy.Era) {
 		b.Flush()
 	}

@@ -150,7 +150,7 @@ func (m *Member) checkFleet(entry store.Entry, known Memory, joined bool, fleet 
 	}
 	if setting, recorded, given := fleet.Differs(m.Layout); setting != "" {
 		return mismatch(setting, "this daemon has the %s %s, but its fleet has %s; use the fleet's, "+
-			"or start a new fleet with another --consul-prefix and --state-dir", setting, given, recorded)
+			"or start a new fleet with another --state-dir and, on Consul, another --consul-prefix", setting, given, recorded)
 	}
 	switch {
 	case known.Identity == "":

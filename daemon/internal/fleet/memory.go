@@ -25,8 +25,9 @@ type Memory struct {
 
 // Counter is the furthest state seen of a sequence or pool. It is kept whole, so that it can be put back after a wipe.
 type Counter struct {
-	Next   uint64          `json:"next,string"`
-	Record json.RawMessage `json:"record"`
+	Next    uint64          `json:"next,string"`
+	Blocked bool            `json:"blocked,omitempty"`
+	Record  json.RawMessage `json:"record"`
 }
 
 func (m Memory) clone() Memory {
@@ -97,6 +98,18 @@ func (m *Member) Counters() map[string]Counter {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return maps.Clone(m.memory.Counters)
+}
+
+// AnyBlocked reports whether anything awaited recovery when it was last read: all counters, or an imported one.
+func (m *Member) AnyBlocked() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, counter := range m.memory.Counters {
+		if counter.Blocked {
+			return true
+		}
+	}
+	return m.Blocked()
 }
 
 // Flush saves the memory if it has changed. A failure is logged and otherwise borne:

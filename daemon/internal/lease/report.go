@@ -109,7 +109,7 @@ func (k *Keeper) Explain(grant *Grant, now clock.Instant) (lack Lack, soon bool)
 		lack.Reason = fmt.Sprintf("the lease on %s %d ran out: %v. Bring the store back; idgen recovers by itself, and a restart does not help",
 			k.field(), span.Number, failure)
 	case failure != nil:
-		lack.Reason = fmt.Sprintf("cannot lease a %s: %v. idgen keeps trying", k.field(), failure)
+		lack.Reason = fmt.Sprintf("cannot lease a %s: %v. Bring the store back or correct the settings; idgen keeps trying", k.field(), failure)
 	case span != nil:
 		k.Hurry()
 		return Lack{Reason: fmt.Sprintf("the lease on %s %d ran out, and the store has not yet confirmed its renewal; try again", k.field(), span.Number)}, true

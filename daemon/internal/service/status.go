@@ -27,7 +27,7 @@ func (s *Service) Status() protocol.DaemonStatus {
 	status := protocol.DaemonStatus{
 		Version: s.config.Version, Layout: l.String(), EpochMS: l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
 		MaxAgeMS: s.config.IDs.MaxAge.Milliseconds(), Unsigned: l.Unsigned, Workers: s.config.IDs.Workers, ExhaustedAt: l.End(),
-		Store: s.config.StoreName, Fleet: fleet.Identity, Blocked: s.keeper.Blocked(),
+		Store: s.config.StoreName, Fleet: fleet.Identity, Blocked: s.keeper.AnyBlocked(),
 		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()),
 	}
 	left, refusal := s.issuer.Ready()

@@ -43,6 +43,9 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 	}
 	config := api.DefaultConfig()
 	config.Address = cmp.Or(address, os.Getenv(api.HTTPAddrEnvName), localAgent)
+	if address != "" && !strings.ContainsAny(address, ":/") {
+		config.Address += ":8500"
+	}
 	if strings.Contains(config.Address, "@") {
 		return nil, errors.New("the address holds a user name, which logs would show; put it in CONSUL_HTTP_AUTH")
 	}

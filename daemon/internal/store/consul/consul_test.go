@@ -56,3 +56,14 @@ func TestOnlyConsulsOwnAnswerConfirmsAWrite(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestAddresses(t *testing.T) {
+	t.Setenv("CONSUL_HTTP_ADDR", "")
+	for given, want := range map[string]string{
+		"": "127.0.0.1:8500", "127.0.0.2": "127.0.0.2:8500", "[::1]:99": "[::1]:99", "https://localhost": "https://localhost",
+	} {
+		if s, err := New(given, "idgen", time.Second); err != nil || s.Address() != want {
+			t.Errorf("%q gives %+v, %v; want %s", given, s, err, want)
+		}
+	}
+}
