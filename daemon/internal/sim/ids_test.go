@@ -193,7 +193,7 @@ func (p *process) cover(id uint64) {
 	if p.crashed && ttl > lease.ShortReservation {
 		settled = max(settled, p.started+time.Minute+p.host.suspended)
 	}
-	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= p.consul.fleet.Fence {
+	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.Fence, p.knows.fleet.Fence) {
 		p.covered[number] = p.now + ttl*3/4
 	}
 }

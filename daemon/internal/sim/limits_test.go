@@ -23,7 +23,7 @@ const (
 	// A write was prepared before a rollback and lands after it, since the records that it checks are as they were.
 	// It is as blind as a newcomer's. If it is a fence, it ends too early.
 	inFlight limit = "limit: a write in flight across the rollback"
-	// Such a write passes even a fence, if the new fleet record has by chance the index of the one that it read.
+	// Such a write passes even a fence, or overwrites it, if the new fleet record has by chance the index of the one that it read.
 	repeatedIndex limit = "limit: a fleet record with a repeated index"
 	// A recovery skips less than a host took that was down or out of reach since the fence, or has lost its state folder.
 	unreported limit = "limit: a recovery without every host's report"
