@@ -94,6 +94,19 @@ func TestStoreGoesBackWhileTheOnlyDaemonIsDown(t *testing.T) {
 	})
 }
 
+// The lease is not renewed between the snapshot and the crash, so only the counters can show the rollback.
+func TestCrashJustAfterTheSnapshotIsNoticed(t *testing.T) {
+	t.Parallel()
+	consul, v := rig.StartConsul(t, rig.ConsulOptions{}), newValues(t)
+	d := rig.StartDaemon(t, consul.NewFleet().Flags("--lease-ttl", "10m")...)
+	createCounters(d)
+	snapshot := consul.Snapshot()
+	v.drawAll(d)
+	d.Kill()
+	consul.Restore(snapshot)
+	v.wantBlocked(d.Start())
+}
+
 func waitFenced(t *testing.T, fleet rig.Fleet) (fence int64) {
 	t.Helper()
 	rig.Eventually(t, "a fence", func() error {
