@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"regexp"
 	"testing"
 	"time"
 
@@ -10,16 +9,20 @@ import (
 )
 
 // This is the remedy that docs/operations.md gives.
-func TestAFenceFromAClockFarAheadCanBeLoweredByHand(t *testing.T) {
+func TestAFenceFromAClockFarAheadIsLeftBehindUnderANewPrefix(t *testing.T) {
 	t.Parallel()
 	consul := rig.StartConsul(t, rig.ConsulOptions{})
 	fleet := consul.NewFleet()
 	flags := fleet.Flags("--lease-ttl", "3s", "--clock-tolerance", "1s")
 	ahead := rig.NewDaemon(t, flags...)
 	ahead.Clock = rig.NewClock(t, 1000*time.Hour)
-	ahead.Start().WaitReady()
+	v := newValues(t)
+	createCounters(ahead.Start().WaitReady())
+	v.drawAll(ahead)
 	consul.Wipe()
 	waitFenced(t, fleet)
+	v.wantBlocked(ahead)
+	ahead.Run("recover")
 	ahead.Stop()
 
 	waiting := rig.NewDaemon(t, flags...).Start().WaitListening()
@@ -28,9 +31,13 @@ func TestAFenceFromAClockFarAheadCanBeLoweredByHand(t *testing.T) {
 		_, err := conn.IDs(1)
 		return refusal(err, protocol.NoLease, "fence")
 	})
-	record := fleet.Record("fleet")
-	record.Value = regexp.MustCompile(`"fence":\d+`).ReplaceAll(record.Value, []byte(`"fence":1`))
-	_, err := consul.API.KV().Put(record, nil)
-	check(t, err)
-	waiting.WaitReady()
+	export := waiting.Run("export")
+	waiting.Stop()
+
+	moved := rig.StartDaemon(t, consul.NewFleet().Flags()...)
+	if imported := moved.Exec(rig.Command{Args: []string{"import"}, Stdin: export}); imported.Code != 0 {
+		t.Fatalf("%+v", imported)
+	}
+	moved.Run("recover")
+	v.drawAll(moved.WaitReady())
 }

@@ -125,10 +125,6 @@ func TestOldCopyOfTheEmbeddedStoreIsNoticed(t *testing.T) {
 		v := s.use(t)
 		old := readFile(t, s.path("store.json"))
 		v.drawAll(s.Start())
-		// Counters may trail on disk by less than a recovery skips, but only until the next renewal.
-		rig.Eventually(t, "the counters to be remembered", func() error {
-			return lacks(string(readFile(t, s.path("state.json"))), string(s.read()["sequences/strict"]))
-		})
 		end(s.Daemon)
 		check(t, os.WriteFile(s.path("store.json"), old, 0o600))
 

@@ -49,7 +49,7 @@ func use(t *testing.T, kind *counter.Kind, r counter.Record) {
 			t.Fatal("a value passes the max")
 		}
 	}
-	r.Skip(r.Policy().Slack(), now)
+	r.Skip(r.Policy().Margin(), now)
 	again, err := kind.Decode("again", record.Encode(r))
 	if err != nil || again.Count().Next < before {
 		t.Fatalf("from position %d the record became %s: %v", before, record.Encode(r), err)

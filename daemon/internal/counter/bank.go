@@ -184,11 +184,12 @@ func (b *Bank) putBack(ctx context.Context, at address, view fleet.View, current
 	return store.ErrConflict
 }
 
-// observe remembers a state of a counter. One that this daemon wrote is on disk, to within the slack, before it is used.
+// observe remembers a state of a counter. One that this daemon wrote is on disk before
+// it is used, or a crash would take with it the only sign that a restore has lost it.
 func (b *Bank) observe(at address, r Record, value []byte, written bool) {
-	tally, policy := r.Count(), r.Policy()
-	saved, ok := b.NoteCounter(at.key(), fleet.Counter{Next: tally.Next, Blocked: tally.Blocked, Record: value})
-	if written && (!ok || tally.Next > saved+policy.Slack() || policy.Era > 0 && saved <= policy.Era) {
+	tally := r.Count()
+	b.NoteCounter(at.key(), fleet.Counter{Next: tally.Next, Blocked: tally.Blocked, Record: value})
+	if written {
 		b.Flush()
 	}
 	b.mu.RLock()

@@ -58,14 +58,13 @@ type Policy struct {
 	Most     uint64        // size of such a block; it wins over Least
 	Hold     time.Duration // how long a block may be used; 0 is for ever
 	Capacity uint64        // positions in all, or at the first length
-	Era      uint64        // the position at which positions last changed their meaning
 }
 
 // Strict reports whether every request goes to the store.
 func (p Policy) Strict() bool { return p.Block == 1 }
 
-// Slack is the most by which a daemon's state folder trails what it has served. Recovery skips at least as far.
-func (p Policy) Slack() uint64 { return max(min(1_000_000, p.Capacity/100), 1) }
+// Margin is how far a recovery skips by default, for the blocks of daemons that cannot report.
+func (p Policy) Margin() uint64 { return max(min(1_000_000, p.Capacity/100), 1) }
 
 // Kind is one sort of counter.
 type Kind struct {

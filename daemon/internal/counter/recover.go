@@ -14,7 +14,7 @@ import (
 )
 
 // Recover skips every blocked counter ahead and lifts the block; without apply it only says what it would do.
-// A margin of 0 stands for the counter's slack plus what the rollback is known to have lost.
+// A margin of 0 stands for the counter's own plus what the rollback is known to have lost.
 func (b *Bank) Recover(ctx context.Context, margin uint64, apply bool) (protocol.Recovery, error) {
 	report := protocol.Recovery{Counters: []protocol.RecoveredCounter{}}
 	if err := b.Audit(ctx); err != nil {
@@ -87,7 +87,7 @@ func (b *Bank) skip(c Named, margin uint64) protocol.RecoveredCounter {
 		fallen = *tally.Fallen
 	}
 	if margin == 0 {
-		margin = r.Policy().Slack() + remembered - fallen
+		margin = r.Policy().Margin() + remembered - fallen
 	}
 	r.Skip(margin, b.Clock.Now().Wall)
 	tally.Floor, tally.Blocked, tally.Fallen = tally.Next, false, nil

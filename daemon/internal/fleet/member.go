@@ -38,7 +38,6 @@ type Member struct {
 
 	mu        sync.Mutex
 	memory    Memory
-	saved     Memory
 	changes   int // to memory since it was saved
 	saveErr   error
 	seen      Record        // the newest fleet record read by this process; zero until it has joined
@@ -48,7 +47,7 @@ type Member struct {
 
 // Join returns a member that starts from what an earlier run remembered. It does not call the store.
 func Join(config Config, memory Memory) *Member {
-	m := &Member{Config: config, memory: memory.clone(), saved: memory, doubts: make(chan struct{}, 1)}
+	m := &Member{Config: config, memory: memory.clone(), doubts: make(chan struct{}, 1)}
 	if m.memory.Writes == nil {
 		m.memory.Writes = map[uint64]uint64{}
 	}

@@ -72,17 +72,14 @@ func (m *Member) Writes() map[uint64]uint64 {
 	return maps.Clone(m.memory.Writes)
 }
 
-// NoteCounter remembers the state of a counter, unless a further one is known. It returns
-// the Next that the state folder holds for it, and whether it holds any.
-func (m *Member) NoteCounter(key string, counter Counter) (saved uint64, ok bool) {
+// NoteCounter remembers the state of a counter, unless a further one is known.
+func (m *Member) NoteCounter(key string, counter Counter) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	known, ok := m.memory.Counters[key]
 	if !ok || counter.Next >= known.Next && !slices.Equal(counter.Record, known.Record) {
 		m.memory.Counters[key], m.changes = counter, m.changes+1
 	}
-	onDisk, ok := m.saved.Counters[key]
-	return onDisk.Next, ok
 }
 
 // Counter returns the remembered state of one counter.
@@ -130,7 +127,7 @@ func (m *Member) Flush() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err == nil {
-		m.saved, m.changes = memory, m.changes-changes
+		m.changes -= changes
 	} else if m.saveErr == nil {
 		m.Log.Error("cannot save the state folder; after a restart this daemon might not notice a restored store", zap.Error(err))
 	}

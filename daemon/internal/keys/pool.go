@@ -52,7 +52,7 @@ func (r *Record) free() uint64 { return r.space(r.Length) - min(r.Next-r.Tail, r
 func (r *Record) Policy() counter.Policy {
 	policy := counter.Policy{
 		Least: 1000, Most: min(r.free()/64, math.MaxUint32), Hold: time.Duration(r.HoldMS) * time.Millisecond,
-		Capacity: r.space(r.FirstLength), Era: r.Base,
+		Capacity: r.space(r.FirstLength),
 	}
 	if policy.Hold > 0 {
 		policy.Least = 16 // what is left of a block at the end of its hold is lost for a whole lap
