@@ -143,9 +143,13 @@ func (d *daemon) assemble(work context.Context, records store.Store, folder *sta
 		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Layout: d.layout, TTL: d.LeaseTTL,
 		Identity: crand.Text(), Log: d.log, Save: func(memory fleet.Memory) error { return folder.Remember(d.ConsulPrefix, memory) },
 	}, past.Memory)
-	d.keeper = lease.New(member, lease.Config{
+	leasing := lease.Config{
 		Numbers: d.numbers, Crashed: past.Crashed, StaleSession: past.StaleSession, Host: host, Rand: rand.New(rand.NewChaCha8(seed)),
-	})
+	}
+	if d.consul == nil {
+		leasing.LeastPause = time.Second // syncing the file is most of what an idle daemon does
+	}
+	d.keeper = lease.New(member, leasing)
 	d.bank = counter.NewBank(member, counter.Config{
 		Kinds: []*counter.Kind{sequence.Kind, keys.Kind},
 		Go:    func(task func(context.Context)) { go task(work) }, Sleep: clock.Sleep, Random: rand.Float64,

@@ -32,9 +32,10 @@ const (
 
 // Config is what a Keeper works with, beside the member's store, clock, layout and TTL.
 type Config struct {
-	Numbers      Numbers // the machines to choose one from, or the shards to hold
-	Crashed      bool    // whether the last run ended uncleanly
-	StaleSession string  // that run's session, if it is certainly dead
+	Numbers      Numbers       // the machines to choose one from, or the shards to hold
+	Crashed      bool          // whether the last run ended uncleanly
+	StaleSession string        // that run's session, if it is certainly dead
+	LeastPause   time.Duration // between renewals
 	Host         string
 	Rand         *rand.Rand
 }
@@ -150,6 +151,7 @@ func (k *Keeper) Step(ctx context.Context) (time.Duration, error) {
 	k.failures = 0
 	if renewing {
 		pause := min(k.reservation(now)/6, longestPause)
+		pause = max(pause, k.config.LeastPause)
 		k.renewAt = now.Mono + pause - time.Duration(k.config.Rand.Int64N(int64(pause/10)+1))
 	}
 	now = k.Clock.Now()
