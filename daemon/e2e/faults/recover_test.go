@@ -118,6 +118,24 @@ func TestRecoveryPassesADamagedCounter(t *testing.T) {
 	wantUntouched()
 }
 
+// Upgraded daemons could read that counter, and would serve it without a skip.
+func TestRecoveryStopsAtACounterOfANewerFormat(t *testing.T) {
+	t.Parallel()
+	p, v := startPair(t), newValues(t)
+	p.home.Run("sequence", "create", "newer")
+	newer := p.fleet.Record("sequences/newer")
+	newer.Value = []byte(`{"format":2}`)
+	_, err := p.consul.API.KV().Put(newer, nil)
+	check(t, err)
+	snapshot := p.snapshot(t)
+	v.drawAll(p.away, p.home)
+	p.consul.Restore(snapshot)
+	v.wantBlocked(p.away, p.home)
+
+	check(t, failure(p.home.Try("recover"), "upgrade idgen"))
+	v.wantBlocked(p.away, p.home)
+}
+
 func TestOldCopyOfTheEmbeddedStoreIsNoticed(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]func(*rig.Daemon){"stopped": (*rig.Daemon).Stop, "killed": (*rig.Daemon).Kill}, func(t *testing.T, end func(*rig.Daemon)) {

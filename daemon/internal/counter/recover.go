@@ -35,8 +35,10 @@ func (b *Bank) Recover(ctx context.Context, margin uint64, apply bool) (protocol
 	var due []Named
 	for _, kind := range b.config.Kinds {
 		all, err := b.List(ctx, kind)
-		if errors.Is(err, record.ErrUnreadable) { // such a counter refuses by itself, and must not hold up the others
-			report.Warnings = append(report.Warnings, "not skipped ahead: "+err.Error())
+		// A damaged counter refuses by itself, and must not hold up the others. One of a newer format
+		// must, since other daemons would serve it without a skip once the block is lifted.
+		if errors.Is(err, record.ErrUnreadable) && !errors.Is(err, record.ErrNewer) {
+			report.Warnings = append(report.Warnings, "not skipped ahead, so raise its counter when you repair it: "+err.Error())
 		} else if err != nil {
 			return report, err
 		}

@@ -13,6 +13,9 @@ const Format = 1
 // ErrUnreadable marks a value that is damaged or newer than this release. It must not be overwritten.
 var ErrUnreadable = errors.New("cannot be read")
 
+// ErrNewer is the ErrUnreadable of a value that a later release can read.
+var ErrNewer = fmt.Errorf("%w", ErrUnreadable)
+
 // Header is embedded in every record.
 type Header struct {
 	Format int `json:"format"`
@@ -48,7 +51,7 @@ func Decode(name string, data []byte, r Record) error {
 	switch format := r.Head().Format; {
 	case format > Format:
 		return fmt.Errorf("%s %w: it has format %d and this idgen knows only format %d; upgrade idgen",
-			name, ErrUnreadable, format, Format)
+			name, ErrNewer, format, Format)
 	case err == nil && format < 1:
 		err = errors.New("it names no format")
 	case err == nil:
