@@ -59,6 +59,15 @@ func (p *peer) Write(b []byte) (int, error) {
 	return p.Conn.Write(b)
 }
 
+// reserve counts a reply of size bytes against the user, in place of the connection's last.
+func (p *peer) reserve(size int) error {
+	if p.release(); !p.user.Reserve(size) {
+		return protocol.Errorf(protocol.Busy, "too many large replies to you are still unread; read those, or ask for fewer")
+	}
+	p.reserved = size
+	return nil
+}
+
 func (p *peer) release() {
 	p.user.Release(p.reserved)
 	p.reserved = 0

@@ -139,7 +139,16 @@ func (c call) run(route *route, escapedName []byte) error {
 	if err := c.checkParameters(route.parameters); err != nil {
 		return err
 	}
-	return route.handle(c)
+	if err := route.handle(c); err != nil || route.audience == drawers || route.audience == admins {
+		return err // values are counted before they are drawn
+	}
+	body := c.Response.Body()
+	c.Response.SwapBody(nil) // or the connection would keep a large buffer while idle
+	if err := c.peer.reserve(len(body)); err != nil {
+		return err
+	}
+	c.Response.SetBodyRaw(body)
+	return nil
 }
 
 // allowed reports whether the peer is among the audience, and otherwise answers the request.

@@ -42,10 +42,10 @@ func (c call) startValues(width int) (values, error) {
 	accept := c.Request.Header.Peek(fasthttp.HeaderAccept)
 	v := values{plain: bytes.Contains(accept, []byte("text/plain")) && !bytes.Contains(accept, []byte("application/json")), missing: uint32(count)}
 	size := int(count)*(width+len(`"",`)) + frameBytes
-	if c.peer.release(); !c.peer.user.Reserve(size) {
-		return v, protocol.Errorf(protocol.Busy, "too many large replies to you are still unread; read those, or ask for fewer")
+	if err := c.peer.reserve(size); err != nil {
+		return v, err
 	}
-	if c.peer.reserved = size; size > socket.SmallReply {
+	if size > socket.SmallReply {
 		v.body = make([]byte, 0, size) // the response's own buffer would stay this large
 	} else {
 		v.body = c.Response.SwapBody(nil)[:0]

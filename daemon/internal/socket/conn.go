@@ -92,7 +92,7 @@ func (c *binaryConn) respond(header protocol.RequestHeader, body []byte) bool {
 	}
 	// A user who leaves many large replies unread gets fewer items than asked for, as the protocol allows.
 	room, budget := largeScratch, largeReply
-	if header.Count <= smallCount || !c.user.Reserve(largeReply) {
+	if header.Count <= smallCount || answersInRuns(header.Op) || !c.user.Reserve(largeReply) {
 		room, budget = smallScratch, SmallReply
 	} else {
 		defer c.user.Release(largeReply)

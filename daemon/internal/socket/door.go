@@ -37,8 +37,8 @@ type identity struct {
 // User is what all connections of one identity share.
 type User struct {
 	identity
-	connections int // under the door's lock
-	replyBytes  atomic.Int64
+	connections int           // under the door's lock
+	replyBytes  *atomic.Int64 // all of TCP has one, since addresses are cheap
 }
 
 // Reserve reports whether the user may have a reply of size bytes in memory. If so, Release must follow.
@@ -63,6 +63,8 @@ type door struct {
 	stats *service.Stats
 	log   *zap.Logger
 	lobby chan struct{} // of connections being turned away
+
+	remoteReplyBytes atomic.Int64
 
 	mu       sync.Mutex
 	conns    map[net.Conn]struct{}
@@ -94,7 +96,9 @@ func (d *door) admit(conn net.Conn, who identity) (*User, error) {
 	}
 	user := d.users[who]
 	if user == nil {
-		user = &User{identity: who}
+		if user = (&User{identity: who, replyBytes: &d.remoteReplyBytes}); !who.address.IsValid() {
+			user.replyBytes = new(atomic.Int64)
+		}
 	}
 	free := d.limit - len(d.conns)
 	if who.address.IsValid() {

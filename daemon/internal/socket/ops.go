@@ -24,6 +24,9 @@ var rawOps = map[protocol.Op]struct {
 	protocol.OpObjectID: {service.KindObjectID, 12},
 }
 
+// answersInRuns reports whether an op's replies are short whatever the count.
+func answersInRuns(op protocol.Op) bool { return op >= protocol.OpIDs && op <= protocol.OpSequence }
+
 // answer appends the body of the reply to a request, in about budget bytes at most.
 func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
 	op, count := header.Op, header.Count
