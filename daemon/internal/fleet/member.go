@@ -199,7 +199,7 @@ func (m *Member) amend(ctx context.Context, view View, known Memory, evidence st
 	m.Log.Error("the store went back in time: IDs pause until the fence, and sequences and pools until `idgen recover`",
 		zap.String("evidence", evidence), zap.Time("fence", m.Layout.TimeOf(fleet.Fence)))
 	m.mu.Lock()
-	m.wentBack, m.memory.Identity, m.memory.Fence = "", fleet.Identity, 0
+	m.wentBack, m.memory.Identity = "", fleet.Identity
 	m.mu.Unlock()
 	m.forgetLostWrites(fleet)
 	return nil

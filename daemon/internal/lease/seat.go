@@ -104,7 +104,7 @@ func (w *write) confirm(index uint64, fence, tick int64, mono, deadline time.Dur
 	c.confirmed, c.writes, c.index = true, w.found.Writes+1, index
 	span := Span{Number: c.number, Floor: max(c.floor, fence), Ceiling: w.ceiling, Deadline: deadline}
 	if old := s.Span(); old != nil && span.Floor <= old.Ceiling {
-		span.Floor = min(span.Floor, old.Floor) // the new ticks join on to the old
+		span.Floor = old.Floor // the new ticks join on to the old
 	} else if old.Covers(tick, mono) {
 		return // the ticks up to the fence are not granted, but the old span is good while it lasts
 	}
