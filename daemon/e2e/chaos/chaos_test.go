@@ -32,7 +32,7 @@ var goals = map[string]goal{
 
 func TestChaos(t *testing.T) {
 	if *size == "" {
-		return
+		t.Skip("`make chaos` runs this, with -chaos")
 	}
 	goal, known := goals[*size]
 	if !known {

@@ -53,7 +53,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 func TestEnduranceWithIdleConnections(t *testing.T) {
 	if *endurance == 0 {
-		return
+		t.Skip("`make endurance` runs this, with -endurance")
 	}
 	const idle, mostBytes, leastRatio = 10_000, 100 * megabyte, 0.9
 	crowded, empty := startStocked(t), startStocked(t)
@@ -112,7 +112,7 @@ var gauges = []struct {
 
 func TestEnduranceUnderLoad(t *testing.T) {
 	if *endurance == 0 {
-		return
+		t.Skip("`make endurance` runs this, with -endurance")
 	}
 	d := startStocked(t, "--lease-ttl", "30s")
 	var requests, connections atomic.Int64

@@ -57,7 +57,7 @@ $ idgen keys next lapped -n 3
 
 func TestMakeFixtures(t *testing.T) {
 	if *makeFixtures == "" {
-		return
+		t.Skip("this makes the fixtures of a new format, when given a folder")
 	}
 	check(t, os.Mkdir(*makeFixtures, 0o755)) // fixtures that exist are never made again
 	each(t, map[string]string{"local": "local", "consul": "consul", "fenced": "consul-fenced"}, func(t *testing.T, name string) {
