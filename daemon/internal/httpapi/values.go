@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/keys"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/daemon/internal/socket"
 	"example.com/idgen/protocol"
@@ -20,7 +21,6 @@ const (
 
 	frameBytes    = 64 // of a reply, beside its values
 	numberWidth   = 20
-	keyWidth      = 26
 	uuidWidth     = 36
 	objectIDWidth = 24
 )
@@ -141,7 +141,7 @@ func (c call) sequenceValues() error {
 }
 
 func (c call) keys() error {
-	v, err := c.startValues(keyWidth)
+	v, err := c.startValues(keys.MaxWidth)
 	if err != nil {
 		return err
 	}

@@ -15,14 +15,18 @@ import (
 )
 
 const (
-	shortest    = 4
-	longest     = 10
-	leastSpace  = 1_000_000 // FF1 is not safe on fewer values
-	secretBytes = 32
-	longestMS   = 100 * 365 * 24 * 3600 * 1000 // of a TTL or a quarantine
+	shortest      = 4
+	longest       = 10
+	longestPrefix = 16
+	leastSpace    = 1_000_000 // FF1 is not safe on fewer values
+	secretBytes   = 32
+	longestMS     = 100 * 365 * 24 * 3600 * 1000 // of a TTL or a quarantine
 )
 
-var validPrefix = regexp.MustCompile(`^[A-Za-z0-9_.~-]{0,16}$`)
+// MaxWidth is the most bytes that a key has, with its prefix.
+const MaxWidth = longestPrefix + longest
+
+var validPrefix = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9_.~-]{0,%d}$`, longestPrefix))
 
 // New returns an unused pool with a new secret.
 func New(settings protocol.PoolSettings) (*Record, error) {
@@ -68,7 +72,7 @@ func (r *Record) Validate() (err error) {
 		return fmt.Errorf("%d characters of %s make only %d keys, too few to be unguessable; use a length that makes at least %d",
 			r.FirstLength, r.Alphabet, r.space(r.FirstLength), leastSpace)
 	case !validPrefix.MatchString(r.Prefix):
-		return fmt.Errorf("%.80q is not a valid prefix; use up to 16 letters, digits, '_', '.', '~' and '-'", r.Prefix)
+		return fmt.Errorf("%.80q is not a valid prefix; use up to %d letters, digits, '_', '.', '~' and '-'", r.Prefix, longestPrefix)
 	case r.TTLMS < 0 || r.TTLMS > longestMS || r.QuarantineMS < 0 || r.QuarantineMS > longestMS:
 		return errors.New("the ttl or the quarantine is out of range; use 0 to 100 years")
 	case r.TTLMS == 0 && r.QuarantineMS != 0:

@@ -84,9 +84,6 @@ func (p *Proxy) Heal() {
 // Requests returns how many requests have arrived.
 func (p *Proxy) Requests() int { return int(p.requests.Load()) }
 
-// Commits returns how many writing transactions Consul has accepted through the proxy.
-func (p *Proxy) Commits() int { return int(p.commits.Load()) }
-
 // Lost returns how many replies LoseReplies has cost.
 func (p *Proxy) Lost() int { return int(p.lost.Load()) }
 

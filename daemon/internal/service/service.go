@@ -89,7 +89,8 @@ func New(config Config) *Service {
 // Stop makes the service report that it is shutting down, and ends waits for the store.
 func (s *Service) Stop() { close(s.stopping) }
 
-var errStopping = protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
+// ErrStopping refuses what comes too late.
+var ErrStopping = protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
 
 // Refuse counts an error that is about to be sent to a caller, and gives it its status.
 func (s *Service) Refuse(err error) *protocol.Error {
@@ -163,7 +164,7 @@ func (s *Service) await(ticket *counter.Ticket, spent time.Duration) (counter.Bl
 		if block, err := ticket.Result(); err == nil {
 			return block, nil
 		}
-		return counter.Block{}, errStopping
+		return counter.Block{}, ErrStopping
 	}
 	return ticket.Result()
 }

@@ -33,7 +33,7 @@ func (s *Service) Status() protocol.DaemonStatus {
 	left, refusal := s.issuer.Ready()
 	select {
 	case <-s.stopping:
-		refusal = &ids.Refusal{Status: errStopping.Status, Reason: errStopping.Message}
+		refusal = &ids.Refusal{Status: ErrStopping.Status, Reason: ErrStopping.Message}
 	default:
 	}
 	if status.Ready, status.LeaseLeftMS = refusal == nil, left.Milliseconds(); refusal != nil {

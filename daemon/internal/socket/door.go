@@ -92,7 +92,7 @@ func (d *door) admit(conn net.Conn, who identity) (*User, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed {
-		return nil, protocol.Errorf(protocol.Busy, "idgen is shutting down; try again")
+		return nil, service.ErrStopping
 	}
 	user := d.users[who]
 	if user == nil {
