@@ -37,9 +37,10 @@ func installGo(t *testing.T, socket string) {
 	check(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(sample(t, "clients/go/README.md", "go")), 0o644))
 	runIn(t, module, socket, "go", "mod", "init", "example.org/user")
 	install := strings.ReplaceAll(sample(t, "clients/go/README.md", "sh"), "/path/to/idgen", strconv.Quote(checkout))
-	// With no proxy, this also shows that the client pulls in no other module.
-	runIn(t, module, socket, "env", "GOPROXY=off", "sh", "-ec", install)
-	expectNewID(t, runIn(t, module, socket, "env", "GOPROXY=off", "go", "run", "."))
+	// With no proxy and an empty module cache, this also shows that the client pulls in no other module.
+	cache := "GOMODCACHE=" + t.TempDir()
+	runIn(t, module, socket, "env", "GOPROXY=off", cache, "sh", "-ec", install)
+	expectNewID(t, runIn(t, module, socket, "env", "GOPROXY=off", cache, "go", "run", "."))
 }
 
 // TestSamples runs the clients in docs/protocol.md.
