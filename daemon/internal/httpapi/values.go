@@ -13,6 +13,7 @@ import (
 	"example.com/idgen/daemon/internal/keys"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/daemon/internal/socket"
+	"example.com/idgen/daemon/internal/stateless"
 	"example.com/idgen/protocol"
 )
 
@@ -195,7 +196,7 @@ func (c call) objectIDs() error {
 }
 
 func (c call) tokens() error {
-	length, err := c.number("length", defaultTokenLength, 16, 128)
+	length, err := c.number("length", defaultTokenLength, stateless.MinTokenLength, stateless.MaxTokenLength)
 	if err != nil {
 		return err
 	}

@@ -90,12 +90,15 @@ func (s *Service) Pools(ctx context.Context) (protocol.Pools, error) {
 	return protocol.Pools{Pools: all}, err
 }
 
-func (s *Service) create(ctx context.Context, kind *counter.Kind, name string, fresh counter.Record) (counter.Record, bool, error) {
+func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, fresh counter.Record) (shown T, created bool, err error) {
 	r, created, err := s.bank.Create(ctx, kind, name, fresh)
-	if err == nil && created {
+	if err != nil {
+		return shown, false, err
+	}
+	if created {
 		s.bank.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
 	}
-	return r, created, err
+	return describe[T](r, name, false), created, nil
 }
 
 // CreateSequence makes a sequence, unless one of that name and those settings exists.
@@ -104,13 +107,9 @@ func (s *Service) CreateSequence(ctx context.Context, name string, settings prot
 	if err != nil {
 		return protocol.Sequence{}, err
 	}
-	r, created, err := s.create(ctx, sequence.Kind, name, fresh)
-	if err != nil {
-		return protocol.Sequence{}, err
-	}
-	shown := describe[protocol.Sequence](r, name, false)
+	shown, created, err := create[protocol.Sequence](ctx, s, sequence.Kind, name, fresh)
 	shown.Created = created
-	return shown, nil
+	return shown, err
 }
 
 // AdvanceSequence makes later values of a sequence greater than value.
@@ -129,11 +128,10 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 	if err != nil {
 		return protocol.Pool{}, err
 	}
-	r, created, err := s.create(ctx, keys.Kind, name, fresh)
+	shown, created, err := create[protocol.Pool](ctx, s, keys.Kind, name, fresh)
 	if err != nil {
 		return protocol.Pool{}, err
 	}
-	shown := describe[protocol.Pool](r, name, false)
 	shown.Created = created
 	others, err := s.bank.List(ctx, keys.Kind)
 	if err != nil {

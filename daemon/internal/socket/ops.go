@@ -6,13 +6,14 @@ import (
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/keys"
 	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/stateless"
 	"example.com/idgen/protocol"
 )
 
 const (
-	largeReply   = 128 << 10         // the most for a body; a request for more gets fewer items than its count
-	smallCount   = SmallReply / 128  // items that fit a small reply, even as the longest tokens
-	longestKey   = keys.MaxWidth + 1 // with its newline
+	largeReply   = 128 << 10                             // the most for a body; a request for more gets fewer items than its count
+	smallCount   = SmallReply / stateless.MaxTokenLength // items that fit a small reply, even as the longest tokens
+	longestKey   = keys.MaxWidth + 1                     // with its newline
 	expiryLength = 8
 )
 

@@ -8,18 +8,20 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// The lengths that a token may have.
 const (
-	minTokenLength  = 16
-	maxTokenLength  = 128
-	defaultAlphabet = "base62"
+	MinTokenLength = 16
+	MaxTokenLength = 128
 )
+
+const defaultAlphabet = "base62"
 
 // AppendTokens appends count tokens of length characters each, with nothing between them.
 // An empty alphabetName means base62. On an error, which is a *protocol.Error, dst comes back unchanged.
 func (s *Source) AppendTokens(dst []byte, count, length int, alphabetName string) ([]byte, error) {
-	if length < minTokenLength || length > maxTokenLength {
+	if length < MinTokenLength || length > MaxTokenLength {
 		return dst, protocol.Errorf(protocol.BadRequest,
-			"a token has %d to %d characters, not %d; for shorter ones use a pool of keys", minTokenLength, maxTokenLength, length)
+			"a token has %d to %d characters, not %d; for shorter ones use a pool of keys", MinTokenLength, MaxTokenLength, length)
 	}
 	if count < 0 {
 		return dst, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for at least 1", count)

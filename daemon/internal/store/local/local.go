@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/durable"
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/store"
@@ -75,12 +76,8 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 	if entries, _ := s.Read(ctx, key); entries[0].Index != index {
 		return nil
 	}
-	select {
-	case <-time.After(limit):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	clock.Sleep(ctx, limit)
+	return ctx.Err()
 }
 
 // Commit implements store.Store.
