@@ -152,15 +152,12 @@ func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
 
 	for user, commands := range map[int][]string{
 		stranger: {"next", "uuid", "objectid", "token", "sequence next orders", "keys next links", "status"},
-		owner:    administration[:5],
+		owner:    administration,
 	} {
 		for _, command := range commands {
 			if result := as(user, command); result.Code != 0 {
 				t.Errorf("user %d: %s: %+v", user, command, result)
 			}
 		}
-	}
-	if result := as(owner, "import"); result.Code != 0 {
-		t.Errorf("the daemon's user: import: %+v", result)
 	}
 }

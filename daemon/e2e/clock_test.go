@@ -99,7 +99,7 @@ func TestAnswersClockAtOnceAfterALargeStepBack(t *testing.T) {
 		if status := d.Status(); status.Ready || status.Code != "CLOCK" || d.Metric("idgen_clock_behind_seconds") < 3500 {
 			t.Errorf("status: %+v", status)
 		}
-		waitLogged(t, d, `"level":"error"`)
+		d.WaitLogged(`"level":"error"`)
 
 		d.Clock.Set(0)
 		l.waitServed(10)

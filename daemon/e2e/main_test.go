@@ -127,10 +127,9 @@ func wantFailure(t *testing.T, result rig.Result, mentions ...string) {
 // wantNoStart starts a daemon that must give up, and returns its exit code.
 func wantNoStart(t *testing.T, d *rig.Daemon, mentions ...string) int {
 	t.Helper()
-	earlier := len(d.Log())
-	code := d.Start().Wait()
-	wantFailure(t, rig.Result{Code: code, Stderr: d.Log()[earlier:]}, mentions...)
-	return code
+	result := d.StartAndWait()
+	wantFailure(t, result, mentions...)
+	return result.Code
 }
 
 // waitNotReady waits until a daemon gives a reason for not being ready that holds the text.
@@ -145,16 +144,6 @@ func waitNotReady(t *testing.T, d *rig.Daemon, text string) protocol.DaemonStatu
 		return nil
 	})
 	return status
-}
-
-func waitLogged(t *testing.T, d *rig.Daemon, text string) {
-	t.Helper()
-	rig.Eventually(t, "a log line", func() error {
-		if !strings.Contains(d.Log(), text) {
-			return fmt.Errorf("none holds %q", text)
-		}
-		return nil
-	})
 }
 
 func writeFile(t *testing.T, path, text string) {

@@ -52,7 +52,7 @@ func TestShippedPolicySufficesOverTLS(t *testing.T) {
 	for _, command := range []string{"machines", "sequence advance orders 1000000", "sequence show", "keys show", "recover"} {
 		d.Run(strings.Fields(command)...)
 	}
-	runImport(t, d, d.Run("export"))
+	d.Import(d.Run("export"))
 	d.Kill()
 	d.Start().WaitReady().Stop()
 
@@ -140,11 +140,8 @@ func poolSecret(t *testing.T, export string) []string {
 	if match == nil {
 		t.Fatalf("the export holds no secret: %s", export)
 	}
-	raw, err := hex.DecodeString(match[1])
-	if err != nil {
-		raw, err = base64.StdEncoding.DecodeString(match[1])
-		must(t, err)
-	}
+	raw, err := base64.StdEncoding.DecodeString(match[1])
+	must(t, err)
 	return []string{hex.EncodeToString(raw), base64.RawStdEncoding.EncodeToString(raw), strings.Trim(fmt.Sprintf("%d", raw), "[]")}
 }
 

@@ -36,21 +36,6 @@ func (c configured) reload(toml string) {
 	c.Signal(syscall.SIGHUP)
 }
 
-func (c configured) waitHolding(shards string) {
-	c.t.Helper()
-	waitHolding(c.t, c.Daemon, shards)
-}
-
-func waitHolding(t *testing.T, d *rig.Daemon, shards string) {
-	t.Helper()
-	rig.Eventually(t, "shards "+shards, func() error {
-		if held := d.Status().Shards; held != shards {
-			return fmt.Errorf("it holds %.100q", held)
-		}
-		return nil
-	})
-}
-
 func TestShardMovesBetweenLoadedDaemons(t *testing.T) {
 	t.Parallel()
 	const moving = 7
@@ -62,7 +47,7 @@ func TestShardMovesBetweenLoadedDaemons(t *testing.T) {
 	flags, ledger := newFleet(t).Flags("--layout", "instagram"), newLedger(t)
 	start := func(own uint32, shards string) host {
 		d := startConfigured(t, fmt.Sprintf("shards = %q", shards), flags...)
-		d.waitHolding(shards)
+		d.WaitHolding(shards)
 		return host{d, own, startLoad(t, d.Daemon, ledger, shardIDs(own, 500)), startLoad(t, d.Daemon, ledger, shardIDs(moving, 5000))}
 	}
 	from, to := start(1, "1,7"), start(2, "2")
@@ -97,14 +82,14 @@ func TestReloadThatCannotApplyChangesNothing(t *testing.T) {
 	l := startLoad(t, d.Daemon, newLedger(t), shardIDs(1, 10))
 
 	d.reload(`shardz = "2"`)
-	waitLogged(t, d.Daemon, "shardz")
+	d.WaitLogged("shardz")
 	d.reload(`shards = "99999"`)
-	waitLogged(t, d.Daemon, "99999")
-	d.waitHolding("1")
+	d.WaitLogged("99999")
+	d.WaitHolding("1")
 
 	d.reload("shards = \"1-2\"\nmax-age = \"50ms\"")
-	d.waitHolding("1-2")
-	waitLogged(t, d.Daemon, "restart")
+	d.WaitHolding("1-2")
+	d.WaitLogged("restart")
 	if maxAge := d.Status().MaxAgeMS; maxAge != 10 {
 		t.Errorf("max-age needs a restart, yet is %d ms", maxAge)
 	}
@@ -137,7 +122,7 @@ func TestOneHostHoldsAllShardsWithin128MB(t *testing.T) {
 	fleet := rig.StartConsul(t, rig.ConsulOptions{}).NewFleet()
 	d := rig.NewDaemon(t, fleet.Flags("--layout", "instagram", "--shards", "0-8191")...)
 	d.Binary = rig.PlainBinary(t)
-	waitHolding(t, d.Start().WaitReady(), "0-8191")
+	d.Start().WaitReady().WaitHolding("0-8191")
 
 	conn, ledger, instagram := d.Dial(), newLedger(t), mustLayout(t, "instagram")
 	const shards, pipelined, count = 8192, 128, 1000

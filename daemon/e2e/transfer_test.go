@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -35,13 +34,6 @@ func (e everyKind) drawFrom(d *rig.Daemon) []call {
 	return loads[0].history()
 }
 
-func runImport(t *testing.T, d *rig.Daemon, export string) {
-	t.Helper()
-	if result := d.Exec(rig.Command{Args: []string{"import"}, Stdin: export}); result.Code != 0 {
-		t.Fatalf("import: %+v", result)
-	}
-}
-
 func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 	t.Parallel()
 	kinds := newEveryKind(t)
@@ -59,12 +51,12 @@ func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 	export := old.Run(retire...)
 	wantNoStart(t, old, "retire")
 
-	runImport(t, importer, export)
+	importer.Import(export)
 	heir := rig.StartDaemon(t, fleet.Flags("--machines", "5")...)
 	wantOrdered(t, append(calls, kinds.drawFrom(heir)...))
 
 	// A second import only raises, so it takes no counter back.
-	runImport(t, importer, old.Run(retire...))
+	importer.Import(old.Run(retire...))
 	kinds.drawFrom(importer)
 }
 
@@ -80,7 +72,7 @@ func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
 		lost.Kill()
 
 		d := rig.StartDaemon(t, append(store, "--machines", "2", "--lease-ttl", "6s")...)
-		runImport(t, d, backup)
+		d.Import(backup)
 		for range 2 {
 			conn := d.Dial()
 			_, err := conn.Sequence("orders", 1)
@@ -96,12 +88,7 @@ func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
 			d.Start().WaitReady()
 		}
 
-		rig.Eventually(t, "recover", func() error {
-			if result := d.Try("recover"); result.Code != 0 {
-				return fmt.Errorf("%+v", result)
-			}
-			return nil
-		})
+		rig.Eventually(t, "recover", func() error { return d.Try("recover").Err() })
 		if kinds.drawFrom(d); d.Status().Blocked {
 			t.Error("the status still shows the block")
 		}

@@ -142,7 +142,7 @@ func (w *world) restore() {
 	}
 	for _, f := range w.fleets {
 		h := f.hosts[w.random.IntN(len(f.hosts))]
-		rig.Eventually(w.t, "idgen recover", func() error { return succeeded(h.Try("recover")) })
+		rig.Eventually(w.t, "idgen recover", func() error { return h.Try("recover").Err() })
 	}
 	w.waitRecovered()
 	w.traffic.mayBlock.Store(false)

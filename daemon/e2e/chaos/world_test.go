@@ -71,7 +71,7 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 		{"sequence", "create", "demand"}, {"sequence", "create", "fixed", "--block", "500"},
 		{"sequence", "create", "strict", "--block", "1"}, {"keys", "create", "links"},
 	} {
-		rig.Eventually(t, "a counter to be created", func() error { return succeeded(byMachine[0].Try(command...)) })
+		rig.Eventually(t, "a counter to be created", func() error { return byMachine[0].Try(command...).Err() })
 	}
 
 	// The pauses keep the load to a part of one core.
@@ -183,11 +183,4 @@ func (w *world) wantNoNewFence() {
 			w.t.Errorf("the fence of fleet %d moved from %d to %d, though the store did not go back", i, w.fences[i], fence)
 		}
 	}
-}
-
-func succeeded(result rig.Result) error {
-	if result.Code != 0 {
-		return fmt.Errorf("exit code %d: %s", result.Code, result.Stderr)
-	}
-	return nil
 }

@@ -59,22 +59,12 @@ func TestReloadReadsTheFileAgainAndSurvivesABadOne(t *testing.T) {
 
 	writeFile(t, d, "idgen.toml", "shard = 3")
 	d.Signal(syscall.SIGHUP)
-	rig.Eventually(t, "the fault is logged", func() error {
-		if !strings.Contains(d.Log(), "idgen.toml:1") {
-			return fmt.Errorf("the log is %s", d.Log())
-		}
-		return nil
-	})
+	d.WaitLogged("idgen.toml:1")
 	wantText(t, d.Run("decode", d.Run("next", "--shard", "2")), "shard=2")
 
 	writeFile(t, d, "idgen.toml", "shards = 3")
 	d.Signal(syscall.SIGHUP)
-	rig.Eventually(t, "the shards change", func() error {
-		if held := d.Status().Shards; held != "3" {
-			return fmt.Errorf("it holds %s", held)
-		}
-		return nil
-	})
+	d.WaitHolding("3")
 	wantText(t, d.Run("status"), "Shards 3")
 	wantText(t, d.Run("decode", d.Run("next", "--shard", "3")), "shard=3")
 	wantFailure(t, d.Try("next", "--shard", "2"), 1, "NOT_FOUND")

@@ -111,7 +111,7 @@ func TestUnreadableRecordIsRefusedAndLeftAlone(t *testing.T) {
 			sound := s.read()
 
 			wantUntouched := s.spoil(t, damage, "fleet")
-			check(t, failedStart(s.Daemon, "fleet", damage.remedy))
+			check(t, failure(s.StartAndWait(), "fleet", damage.remedy))
 			wantUntouched()
 			s.write("fleet", sound["fleet"])
 

@@ -35,9 +35,7 @@ func TestAFenceFromAClockFarAheadIsLeftBehindUnderANewPrefix(t *testing.T) {
 	waiting.Stop()
 
 	moved := rig.StartDaemon(t, consul.NewFleet().Flags()...)
-	if imported := moved.Exec(rig.Command{Args: []string{"import"}, Stdin: export}); imported.Code != 0 {
-		t.Fatalf("%+v", imported)
-	}
+	moved.Import(export)
 	moved.Run("recover")
 	v.drawAll(moved.WaitReady())
 }

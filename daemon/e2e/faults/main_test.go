@@ -69,13 +69,6 @@ func startPlain(t *testing.T, flags ...string) *rig.Daemon {
 	return d.Start().WaitReady()
 }
 
-// failedStart runs a daemon to its end, which must be a failure with the phrases.
-func failedStart(d *rig.Daemon, phrases ...string) error {
-	logged := len(d.Log())
-	code := d.Start().Wait()
-	return failure(rig.Result{Code: code, Stderr: d.Log()[logged:]}, phrases...)
-}
-
 // stored has the fields of the fleet's and the machines' records that the tests look at.
 type stored struct {
 	Identity       string

@@ -118,9 +118,7 @@ func stock(t *testing.T, s store) {
 	other.Clock = s.Clock
 	other.Start().WaitReady().Run("sequence", "create", "restored")
 	other.Run("sequence", "next", "restored")
-	if result := s.Exec(rig.Command{Args: []string{"import"}, Stdin: other.Run("export")}); result.Code != 0 {
-		t.Fatalf("%+v", result)
-	}
+	s.Import(other.Run("export"))
 }
 
 func saveFixture(t *testing.T, s store, dir, commands string) {

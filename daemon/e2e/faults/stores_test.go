@@ -109,7 +109,7 @@ func (s store) contents(t *testing.T) map[string]string {
 func (s store) wantNoStart(t *testing.T, phrases ...string) {
 	t.Helper()
 	before := s.contents(t)
-	check(t, failedStart(s.Daemon, phrases...))
+	check(t, failure(s.StartAndWait(), phrases...))
 	if after := s.contents(t); !maps.Equal(before, after) {
 		t.Errorf("the state folder went from %v to %v", before, after)
 	}

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -110,6 +111,28 @@ func (d *Daemon) WaitReady() *Daemon {
 	return d
 }
 
+// WaitHolding waits until the daemon holds exactly the shards, written as in its status.
+func (d *Daemon) WaitHolding(shards string) {
+	d.t.Helper()
+	Eventually(d.t, "shards "+shards, func() error {
+		if held := d.Status().Shards; held != shards {
+			return fmt.Errorf("it holds %.100q", held)
+		}
+		return nil
+	})
+}
+
+// WaitLogged waits until the daemon's log holds the text.
+func (d *Daemon) WaitLogged(text string) {
+	d.t.Helper()
+	Eventually(d.t, "a log line", func() error {
+		if !strings.Contains(d.Log(), text) {
+			return fmt.Errorf("none holds %q", text)
+		}
+		return nil
+	})
+}
+
 func (d *Daemon) probe() (map[string]string, error) {
 	d.t.Helper()
 	if !d.Running() {
@@ -143,6 +166,14 @@ func (d *Daemon) Wait() int {
 	return code
 }
 
+// StartAndWait starts a daemon that is to exit by itself, and returns its exit code and the log of this run.
+func (d *Daemon) StartAndWait() Result {
+	d.t.Helper()
+	earlier := len(d.Log())
+	code := d.Start().Wait()
+	return Result{Code: code, Stderr: d.Log()[earlier:]}
+}
+
 // Stop sends SIGTERM, and fails the test unless the daemon exits with 0.
 func (d *Daemon) Stop() {
 	d.t.Helper()
@@ -168,53 +199,4 @@ func (d *Daemon) Dial() *Conn {
 	must(d.t, err)
 	d.t.Cleanup(func() { _ = conn.Close() })
 	return conn
-}
-
-// Command is one run of the idgen command line, with IDGEN_SOCKET set.
-type Command struct {
-	Args  []string
-	Stdin string
-	Env   []string
-	User  int // 0: the test's own
-}
-
-// Result is the outcome of a Command.
-type Result struct {
-	Stdout, Stderr string
-	Code           int
-}
-
-// Exec runs a command against the daemon, whether that runs or not.
-func (d *Daemon) Exec(c Command) Result {
-	d.t.Helper()
-	if c.User != 0 {
-		NeedRoot(d.t)
-	}
-	cmd := command(c.User, append([]string{"IDGEN_SOCKET=" + d.Socket}, c.Env...), d.binaryFor(c.User), c.Args...)
-	var stdout, stderr strings.Builder
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.Stdin), &stdout, &stderr
-	p, err := spawn(cmd, nil)
-	must(d.t, err)
-	code, err := p.wait()
-	if err != nil {
-		d.t.Fatalf("idgen %q: %v\n%s", c.Args, err, stderr.String())
-	}
-	failOnCrash(d.t, cmd.String(), stderr.String())
-	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: code}
-}
-
-// Try runs `idgen args...` against the daemon.
-func (d *Daemon) Try(args ...string) Result {
-	d.t.Helper()
-	return d.Exec(Command{Args: args})
-}
-
-// Run runs `idgen args...`, which must succeed, and returns its standard output.
-func (d *Daemon) Run(args ...string) string {
-	d.t.Helper()
-	result := d.Try(args...)
-	if result.Code != 0 {
-		d.t.Fatalf("idgen %q exited with %d: %s%s", args, result.Code, result.Stdout, result.Stderr)
-	}
-	return result.Stdout
 }
