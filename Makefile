@@ -26,9 +26,9 @@ test: test-clients test-go
 # Packages run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-go:
-	go test -count 1 ./daemon/internal/sim
+	go test -count 1 ./daemon/test/simulation
 	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
-	$(GO_TEST) -count 1 -p 1 $$(go list ./... | grep -v /internal/sim)
+	$(GO_TEST) -count 1 -p 1 $$(go list ./... | grep -v /test/simulation)
 
 test-clients:
 	$(call for_clients,test)
@@ -44,13 +44,13 @@ test-packaging:
 
 CHAOS ?= full
 chaos:
-	go test ./daemon/e2e/chaos -count 1 -v -timeout 20m -chaos=$(CHAOS)
+	go test ./daemon/test/chaos -count 1 -v -timeout 20m -chaos=$(CHAOS)
 
 soak:
-	go test ./daemon/internal/sim -count 1 -v -timeout 30m -run Soak -soak
+	go test ./daemon/test/simulation -count 1 -v -timeout 30m -run Soak -soak
 
 endurance:
-	go test ./daemon/e2e/chaos -count 1 -v -timeout 20m -run Endurance -endurance=10m
+	go test ./daemon/test/chaos -count 1 -v -timeout 20m -run Endurance -endurance=10m
 
 FUZZ_TIME ?= 20s
 fuzz:
@@ -59,7 +59,7 @@ fuzz:
 	done
 
 bench:
-	go test ./daemon/e2e/bench -count 1 -v -timeout 30m -run TestMeasure -measure -docs docs
+	go test ./daemon/test/benchmarks -count 1 -v -timeout 30m -run TestMeasure -measure -docs docs
 
 dist:
 	packaging/dist.sh

@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/coord/counter"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/activation"
 
-	"example.com/idgen/daemon/internal/socket"
+	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
 )
 

@@ -12,7 +12,7 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// These tests cover what only Go has. daemon/e2e/conformance covers what all clients share.
+// These tests cover what only Go has. daemon/test/conformance covers what all clients share.
 
 // handler appends the body of a reply. It may block.
 type handler func(body []byte, request protocol.RequestHeader) (protocol.Status, []byte)

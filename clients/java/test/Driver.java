@@ -19,7 +19,7 @@ import java.util.concurrent.CompletionException;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Runs the commands of the conformance suite, which daemon/e2e/conformance/README.md defines. */
+/** Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines. */
 final class Driver {
     private volatile Client client = new Client();
 

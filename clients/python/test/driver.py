@@ -1,4 +1,4 @@
-"""The driver that daemon/e2e/conformance/README.md describes."""
+"""The driver that daemon/test/conformance/README.md describes."""
 
 import asyncio
 import os

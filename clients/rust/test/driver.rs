@@ -1,4 +1,4 @@
-//! Runs the commands of the conformance suite, which daemon/e2e/conformance/README.md defines.
+//! Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines.
 
 use std::str::FromStr;
 use std::sync::Arc;

@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/backup"
-	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/keys"
-	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/daemon/internal/coord/backup"
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/protocol"
 )
 

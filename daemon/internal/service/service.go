@@ -6,14 +6,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
-	"example.com/idgen/daemon/internal/ids"
-	"example.com/idgen/daemon/internal/keys"
-	"example.com/idgen/daemon/internal/lease"
-	"example.com/idgen/daemon/internal/record"
-	"example.com/idgen/daemon/internal/sequence"
-	"example.com/idgen/daemon/internal/stateless"
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/issue/stateless"
+	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 )
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/ids"
-	"example.com/idgen/daemon/internal/keys"
-	"example.com/idgen/daemon/internal/lease"
-	"example.com/idgen/daemon/internal/sequence"
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/protocol"
 )
 

@@ -1,0 +1,137 @@
+// Package sequence is the counter whose values are dense integers.
+package sequence
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/protocol"
+)
+
+const (
+	leastBlock = 1000
+	mostBlock  = math.MaxUint32
+)
+
+// Kind describes sequences to a bank.
+var Kind = &counter.Kind{Name: "sequence", Command: "sequence", Folder: "sequences/", New: func() counter.Record { return &Record{} }}
+
+// Record is a stored sequence. Its position n has the value Start + n*Stride.
+type Record struct {
+	counter.Tally
+	Start  uint64 `json:"start,string"`
+	Stride uint64 `json:"stride,string"`
+	Block  uint64 `json:"block,string"`
+	Max    uint64 `json:"max,string"`
+}
+
+// New returns an unused sequence.
+func New(settings protocol.SequenceSettings) (*Record, error) {
+	r := &Record{Start: 1, Stride: 1, Max: math.MaxInt64}
+	for field, given := range map[*uint64]*uint64{&r.Start: settings.Start, &r.Stride: settings.Stride, &r.Block: settings.Block, &r.Max: settings.Max} {
+		if given != nil {
+			*field = *given
+		}
+	}
+	if err := r.Validate(); err != nil {
+		return nil, protocol.Errorf(protocol.BadRequest, "%v", err)
+	}
+	return r, nil
+}
+
+// Validate implements counter.Record.
+func (r *Record) Validate() error {
+	switch {
+	case r.Stride < 1 || r.Stride > math.MaxUint32:
+		return fmt.Errorf("the stride is %d; use 1 to %d", r.Stride, uint32(math.MaxUint32))
+	case r.Block > mostBlock:
+		return fmt.Errorf("the block is %d; use 1 to %d, or leave it out to size blocks by demand", r.Block, uint32(mostBlock))
+	case r.Max > math.MaxInt64:
+		return errors.New("the max does not fit a signed 64-bit integer; use at most 9223372036854775807")
+	case r.Start > r.Max:
+		return fmt.Errorf("the start %d is above the max %d; lower the one or raise the other", r.Start, r.Max)
+	}
+	return r.Check(r.capacity())
+}
+
+func (r *Record) capacity() uint64 { return (r.Max-r.Start)/r.Stride + 1 }
+
+func (r *Record) free() uint64 { return r.capacity() - r.Next }
+
+// Policy implements counter.Record. Blocks shrink towards the end, so that one daemon does not sit on all that is left.
+func (r *Record) Policy() counter.Policy {
+	return counter.Policy{Block: r.Block, Least: leastBlock, Most: min(mostBlock, r.free()/16), Capacity: r.capacity()}
+}
+
+// Reserve implements counter.Record.
+func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
+	if r.free() == 0 {
+		return 0, counter.ExhaustedError(fmt.Sprintf("has reached its max, %d; create another with a higher range", r.Max))
+	}
+	count := min(want, r.free())
+	r.Next += count
+	return count, nil
+}
+
+// Tidy implements counter.Record.
+func (r *Record) Tidy(time.Time) bool { return false }
+
+// Skip implements counter.Record.
+func (r *Record) Skip(positions uint64, _ time.Time) { r.Next += min(positions, r.free()) }
+
+// Settings implements counter.Record.
+func (r *Record) Settings() string {
+	block := "by demand"
+	if r.Block > 0 {
+		block = strconv.FormatUint(r.Block, 10)
+	}
+	return fmt.Sprintf("start %d, stride %d, block %s, max %d", r.Start, r.Stride, block, r.Max)
+}
+
+// Show implements counter.Record.
+func (r *Record) Show(position uint64) uint64 { return r.Start + position*r.Stride }
+
+// Run returns the values of a block of a sequence.
+func Run(block counter.Block) protocol.Run {
+	r := block.Record.(*Record)
+	return protocol.Run{First: r.Show(block.First), Length: uint32(block.Count), Step: uint32(r.Stride)}
+}
+
+// Advance returns the change that makes every later value of the sequence name greater than value.
+func Advance(name string, value uint64) counter.Change {
+	return func(current counter.Record, view fleet.View) (counter.Record, error) {
+		if current == nil {
+			return nil, counter.Usable(Kind, name, nil, view)
+		}
+		r := current.(*Record)
+		if value > r.Max {
+			return nil, protocol.Errorf(protocol.BadRequest, "%d is above the max of the sequence %s, %d; check the value", value, name, r.Max)
+		}
+		if value < r.Start || (value-r.Start)/r.Stride < r.Floor {
+			return nil, nil
+		}
+		r.Floor = (value-r.Start)/r.Stride + 1
+		r.Next = max(r.Next, r.Floor)
+		return r, nil
+	}
+}
+
+// Describe returns the sequence as users see it.
+func (r *Record) Describe(name string, blocked bool) protocol.Sequence {
+	s := protocol.Sequence{
+		Name: name, Start: r.Start, Stride: r.Stride, Block: r.Block, Max: r.Max,
+		Used: r.Next, Free: r.free(), Blocked: blocked || r.Blocked,
+	}
+	if s.Free > 0 {
+		s.Next = strconv.FormatUint(r.Show(r.Next), 10)
+	}
+	return s
+}
+
+// UsedRatio returns how much of the sequence is gone, from 0 to 1.
+func (r *Record) UsedRatio() float64 { return float64(r.Next) / float64(r.capacity()) }

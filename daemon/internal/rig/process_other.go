@@ -1,8 +1,0 @@
-//go:build !linux
-
-package rig
-
-import "syscall"
-
-// dieWithParent has no means here, so only a test's cleanup ends its children.
-func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }

@@ -1,6 +1,0 @@
-//go:build race
-
-package rig
-
-// Race reports whether the test, and so Binary, has the race detector.
-const Race = true

@@ -1,0 +1,126 @@
+// Package metrics reports the service to Prometheus.
+package metrics
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttpadaptor"
+
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/protocol"
+)
+
+// maxNames bounds the sequences, and the pools, that get series of their own. The fullest come first.
+const maxNames = 100
+
+// Handler returns the handler of /metrics.
+func Handler(s *service.Service, keeper *lease.Keeper) fasthttp.RequestHandler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		&collector{service: s, keeper: keeper},
+	)
+	return fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
+}
+
+// collector reads everything at the time of a scrape, so that requests pay only for atomic counters.
+type collector struct {
+	service *service.Service
+	keeper  *lease.Keeper
+	census  census
+}
+
+// Describe sends nothing, which tells the registry that the series vary.
+func (*collector) Describe(chan<- *prometheus.Desc) {}
+
+// sink takes samples. Labels are pairs of name and value.
+type sink chan<- prometheus.Metric
+
+func (out sink) send(kind prometheus.ValueType, name, help string, value float64, labels []string) {
+	set := prometheus.Labels{}
+	for pair := range slices.Chunk(labels, 2) {
+		set[pair[0]] = pair[1]
+	}
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("idgen_"+name, help, nil, set), kind, value)
+}
+
+func (out sink) gauge(name, help string, value float64, labels ...string) {
+	out.send(prometheus.GaugeValue, name, help, value, labels)
+}
+
+func (out sink) counter(name, help string, value float64, labels ...string) {
+	out.send(prometheus.CounterValue, name, help, value, labels)
+}
+
+func (out sink) flag(name, help string, set bool) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	out.gauge(name, help, value)
+}
+
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	out, status := sink(metrics), c.service.Status()
+	out.gauge("build_info", "The version of idgen.", 1, "version", status.Version)
+	out.flag("ready", "Whether time-ordered IDs can be issued.", status.Ready)
+	out.flag("store_up", "Whether the last attempt to renew or claim got its answers from the store.", status.StoreError == "")
+	out.flag("blocked", "Whether sequences and pools await idgen recover.", status.Blocked)
+	out.gauge("lease_seconds_left", "How long IDs could be issued without the store.", float64(status.LeaseLeftMS)/1000)
+	out.gauge("clock_behind_seconds", "How far the wall clock is behind the daemon's time.", float64(status.ClockBehindMS)/1000)
+	out.gauge("years_left", "Until the layout's time field runs out.", float64(status.ExhaustedAt.Unix()-time.Now().Unix())/service.Year.Seconds())
+	out.gauge("numbers_held", "Machine numbers or shards that this daemon holds.", float64(len(c.keeper.Held())))
+	out.gauge("numbers_allowed", "Machine numbers that this daemon may choose from, or shards that it should hold.", float64(c.keeper.Allowed().Len()))
+	if inUse, ok := c.census.inUse(c.keeper); ok {
+		out.gauge("numbers_in_use", "Allowed numbers that any daemon holds or has reserved.", float64(inUse))
+	}
+	c.collectStats(out)
+	c.collectHeadroom(out)
+}
+
+func (c *collector) collectStats(out sink) {
+	stats := &c.service.Stats
+	for kind, name := range service.KindNames {
+		out.counter("issued_total", "Values issued.", float64(stats.Issued[kind].Load()), "kind", name)
+	}
+	for status := protocol.BadRequest; status <= protocol.Blocked; status++ {
+		out.counter("errors_total", "Requests refused.", float64(stats.Errors[status].Load()), "status", status.String())
+	}
+	out.counter("waits_total", "Requests that had to wait for a tick or for the store.", float64(stats.Waits.Load()))
+	out.counter("wait_seconds_total", "Time that requests have waited.", time.Duration(stats.Waited.Load()).Seconds())
+	const steps = "Steps of the wall clock of a second or more."
+	out.counter("clock_steps_total", steps, float64(stats.StepsBack.Load()), "direction", "back")
+	out.counter("clock_steps_total", steps, float64(stats.StepsForward.Load()), "direction", "forward")
+	out.gauge("connections", "Open connections.", float64(stats.Connections.Load()))
+	out.counter("connections_refused_total", "Connections turned away at the limit.", float64(stats.Refused.Load()))
+}
+
+func (c *collector) collectHeadroom(out sink) {
+	for _, h := range c.fullest(sequence.Kind) {
+		out.gauge("sequence_free", "Values that a sequence has left.", float64(h.Free), "name", h.Name)
+		out.gauge("sequence_used_ratio", "How much of a sequence is gone.", h.UsedRatio, "name", h.Name)
+	}
+	for _, h := range c.fullest(keys.Kind) {
+		for state, count := range map[string]uint64{"used": h.Used, "recovered": h.Recovered, "free": h.Free} {
+			out.gauge("pool_keys", "Keys of a pool at its present length.", float64(count), "name", h.Name, "state", state)
+		}
+		out.gauge("pool_used_ratio", "How much of a pool is gone, over all lengths up to its max-length.", h.UsedRatio, "name", h.Name)
+	}
+}
+
+func (c *collector) fullest(kind *counter.Kind) []service.Headroom {
+	all := c.service.Headrooms(kind)
+	slices.SortStableFunc(all, func(a, b service.Headroom) int { return cmp.Compare(b.UsedRatio, a.UsedRatio) })
+	return all[:min(len(all), maxNames)]
+}

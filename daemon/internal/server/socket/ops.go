@@ -1,0 +1,101 @@
+package socket
+
+import (
+	"encoding/binary"
+
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/stateless"
+	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/protocol"
+)
+
+const (
+	largeReply   = 128 << 10                             // the most for a body; a request for more gets fewer items than its count
+	smallCount   = SmallReply / stateless.MaxTokenLength // items that fit a small reply, even as the longest tokens
+	longestKey   = keys.MaxWidth + 1                     // with its newline
+	expiryLength = 8
+)
+
+var rawOps = map[protocol.Op]struct {
+	kind service.Kind
+	size uint32
+}{
+	protocol.OpUUID4:    {service.KindUUID4, 16},
+	protocol.OpUUID7:    {service.KindUUID7, 16},
+	protocol.OpObjectID: {service.KindObjectID, 12},
+}
+
+// answersInRuns reports whether an op's replies are short whatever the count.
+func answersInRuns(op protocol.Op) bool { return op >= protocol.OpIDs && op <= protocol.OpSequence }
+
+// answer appends the body of the reply to a request, in about budget bytes at most.
+func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
+	op, count := header.Op, header.Count
+	switch {
+	case op < protocol.OpInfo || op > protocol.OpTokens:
+		return nil, protocol.Errorf(protocol.Unsupported, "op %d is unknown; this idgen has the ops 1 to %d, so check the request or upgrade it", op, protocol.OpTokens)
+	case op != protocol.OpInfo && (count < 1 || count > protocol.MaxCount):
+		return nil, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 1 to %d", count, protocol.MaxCount)
+	}
+	switch op {
+	case protocol.OpIDs, protocol.OpShardIDs:
+		request, err := idRequest(header, body)
+		if err == nil {
+			room.runs, err = c.service.IDs(room.runs[:0], &c.cursor, request)
+		}
+		return protocol.AppendRuns(dst, room.runs), err
+	case protocol.OpSequence:
+		run, err := c.service.Sequence(c.nameIn(body), count, 0)
+		return protocol.AppendRuns(dst, []protocol.Run{run}), err
+	case protocol.OpKeys:
+		reply, expiry, err := c.service.Keys(binary.BigEndian.AppendUint64(dst, 0), c.nameIn(body), min(count, (budget-expiryLength)/longestKey), 0)
+		if !expiry.IsZero() {
+			binary.BigEndian.PutUint64(reply[len(dst):], uint64(expiry.UnixMilli()))
+		}
+		return reply, err
+	case protocol.OpTokens:
+		if len(body) == 0 {
+			return nil, badBody(op, body, "a length byte, then an optional alphabet name")
+		}
+		length := uint32(body[0])
+		return c.service.Tokens(dst, int(min(count, budget/max(length, 1))), int(length), c.nameIn(body[1:]))
+	}
+	if len(body) > 0 {
+		return nil, badBody(op, body, "none")
+	}
+	if raw, ok := rawOps[op]; ok {
+		return c.service.Raw(dst, raw.kind, int(min(count, budget/raw.size))), nil
+	}
+	// Made on a stack of its own: it would double this one, for as long as the connection idles afterwards.
+	info := make(chan []byte)
+	go func() { info <- c.service.AppendInfo(nil) }()
+	return append(dst, <-info...), nil
+}
+
+func idRequest(header protocol.RequestHeader, body []byte) (ids.Request, error) {
+	request := ids.Request{Count: header.Count, HasShard: header.Op == protocol.OpShardIDs}
+	switch {
+	case request.HasShard && len(body) == 4:
+		request.Shard = uint64(binary.BigEndian.Uint32(body))
+	case request.HasShard:
+		return request, badBody(header.Op, body, "a shard of 4 bytes")
+	case len(body) == 8:
+		request.After = binary.BigEndian.Uint64(body)
+	case len(body) != 0:
+		return request, badBody(header.Op, body, "none, or an ID of 8 bytes")
+	}
+	return request, nil
+}
+
+// nameIn returns body as a string, without allocating while a connection keeps to one name.
+func (c *binaryConn) nameIn(body []byte) string {
+	if c.name != string(body) {
+		c.name = string(body)
+	}
+	return c.name
+}
+
+func badBody(op protocol.Op, body []byte, wanted string) error {
+	return protocol.Errorf(protocol.BadRequest, "op %d cannot take a body of %d bytes; send %s", op, len(body), wanted)
+}

@@ -1,0 +1,237 @@
+// Package consul keeps idgen's records in Consul's key-value store.
+package consul
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"example.com/idgen/daemon/internal/storage/store"
+)
+
+// Store is a store.Store on Consul.
+type Store struct {
+	client  *api.Client
+	http    *http.Client
+	address string
+	prefix  string
+	timeout time.Duration
+}
+
+// Address returns where the store looks for Consul.
+func (s *Store) Address() string { return s.address }
+
+// Close drops idle connections.
+func (s *Store) Close() { s.http.CloseIdleConnections() }
+
+// MaxOps implements store.Store. A transaction has at most 64 operations, and a checked write takes two.
+func (s *Store) MaxOps() int { return 32 }
+
+// Read implements store.Store.
+func (s *Store) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	ops := make(api.TxnOps, len(keys))
+	for i, key := range keys {
+		ops[i] = &api.TxnOp{KV: &api.KVTxnOp{Verb: api.KVGet, Key: s.prefix + key}}
+	}
+	for {
+		ok, response, err := s.transact(ctx, ops)
+		if err != nil {
+			return nil, err
+		}
+		if ok {
+			return s.entriesFor(ops, response.Results)
+		}
+		// Getting a missing key fails the whole transaction. Asking again, with the
+		// claim that those keys are missing, keeps the answer one snapshot.
+		for _, failure := range response.Errors {
+			if failure.OpIndex >= len(ops) || !strings.Contains(failure.What, "exist") {
+				return nil, s.explain(errors.New(failure.What))
+			}
+			if op := ops[failure.OpIndex].KV; op.Verb == api.KVGet {
+				op.Verb = api.KVCheckNotExists
+			} else {
+				op.Verb = api.KVGet
+			}
+		}
+	}
+}
+
+func (s *Store) entriesFor(ops api.TxnOps, results api.TxnResults) ([]store.Entry, error) {
+	found := make(map[string]*api.KVPair, len(results))
+	for _, result := range results {
+		if result.KV != nil {
+			found[result.KV.Key] = result.KV
+		}
+	}
+	entries := make([]store.Entry, len(ops))
+	for i, op := range ops {
+		pair := found[op.KV.Key]
+		if pair == nil && op.KV.Verb == api.KVGet {
+			return nil, s.denied("reading " + op.KV.Key) // Consul silently drops what the token may not read
+		}
+		if pair == nil {
+			pair = &api.KVPair{Key: op.KV.Key}
+		}
+		entries[i] = s.entry(pair)
+	}
+	return entries, nil
+}
+
+func (s *Store) entry(pair *api.KVPair) store.Entry {
+	return store.Entry{Key: strings.TrimPrefix(pair.Key, s.prefix), Value: pair.Value, Index: pair.ModifyIndex, Session: pair.Session}
+}
+
+// List implements store.Store. A token without rights gets an empty list, so callers also Read.
+func (s *Store) List(ctx context.Context, folder string) ([]store.Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	pairs, _, err := s.client.KV().List(s.prefix+folder, consistent(ctx))
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	entries := make([]store.Entry, len(pairs))
+	for i, pair := range pairs {
+		entries[i] = s.entry(pair)
+	}
+	return entries, nil
+}
+
+// Wait implements store.Store.
+func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit+limit/16+s.timeout) // Consul adds up to a sixteenth
+	defer cancel()
+	options := &api.QueryOptions{WaitIndex: index, WaitTime: limit}
+	_, _, err := s.client.KV().Get(s.prefix+key, options.WithContext(ctx))
+	return s.explain(err)
+}
+
+var verbs = map[store.Verb]api.KVOp{store.Put: api.KVSet, store.Lock: api.KVLock, store.Unlock: api.KVUnlock}
+
+// Commit implements store.Store.
+func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	var checks, writes api.TxnOps
+	for _, op := range ops {
+		check := &api.KVTxnOp{Verb: api.KVCheckIndex, Key: s.prefix + op.Key, Index: op.Index}
+		if op.Index == 0 {
+			check.Verb = api.KVCheckNotExists
+		}
+		checks = append(checks, &api.TxnOp{KV: check})
+		if op.Verb != store.Check {
+			writes = append(writes, &api.TxnOp{KV: &api.KVTxnOp{Verb: verbs[op.Verb], Key: check.Key, Value: op.Value, Session: op.Session}})
+		}
+	}
+	ok, response, err := s.transact(ctx, append(checks, writes...))
+	if err != nil {
+		return 0, err
+	}
+	if !ok {
+		if strings.Contains(response.Errors[0].What, "invalid session") {
+			return 0, store.ErrGone
+		}
+		return 0, fmt.Errorf("%w: %.300s", store.ErrConflict, response.Errors[0].What)
+	}
+	var index uint64
+	for _, result := range response.Results {
+		if result.KV != nil {
+			index = max(index, result.KV.ModifyIndex)
+		}
+	}
+	return index, nil
+}
+
+// transact runs a transaction. If it was rolled back, the response has at least one error.
+func (s *Store) transact(ctx context.Context, ops api.TxnOps) (bool, *api.TxnResponse, error) {
+	ok, response, _, err := s.client.Txn().Txn(ops, consistent(ctx))
+	if err != nil {
+		return false, nil, s.explain(err)
+	}
+	if ok != (len(response.Errors) == 0) || ok && len(response.Results) == 0 && ops[len(ops)-1].KV.Value != nil {
+		return false, nil, s.explain(errors.New("the reply is not that of a transaction"))
+	}
+	// A missing right looks like any other rollback.
+	for _, failure := range response.Errors {
+		if strings.Contains(failure.What, "Permission denied") {
+			return false, nil, s.denied("a transaction under " + s.prefix)
+		}
+	}
+	return ok, response, nil
+}
+
+// OpenSession implements store.Store.
+func (s *Store) OpenSession(ctx context.Context, ttl time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	session, _, err := s.client.Session().CreateNoChecks(&api.SessionEntry{
+		Name:      "idgen " + s.prefix,
+		TTL:       ttl.String(),
+		Behavior:  api.SessionBehaviorRelease, // deleting the key would drop its ceiling
+		LockDelay: time.Millisecond,           // 0 would mean 15 s
+	}, writing(ctx))
+	if err != nil && strings.Contains(err.Error(), "Invalid Session TTL") {
+		return "", fmt.Errorf("%w: %w", store.ErrBadTTL, err)
+	}
+	return session, s.explain(err)
+}
+
+// RenewSession implements store.Store.
+func (s *Store) RenewSession(ctx context.Context, session string) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	entry, _, err := s.client.Session().Renew(session, writing(ctx))
+	if err == nil && entry == nil {
+		return store.ErrGone
+	}
+	return s.explain(err)
+}
+
+// EndSession implements store.Store.
+func (s *Store) EndSession(ctx context.Context, session string) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	_, err := s.client.Session().Destroy(session, writing(ctx))
+	if err != nil && strings.Contains(err.Error(), "Unknown session") { // how Consul 1.7 with ACLs says "already ended"
+		return nil
+	}
+	return s.explain(err)
+}
+
+func consistent(ctx context.Context) *api.QueryOptions {
+	return (&api.QueryOptions{RequireConsistent: true}).WithContext(ctx)
+}
+
+func writing(ctx context.Context) *api.WriteOptions { return (&api.WriteOptions{}).WithContext(ctx) }
+
+func (s *Store) denied(what string) error {
+	return fmt.Errorf(`%w by Consul at %s (%s); give idgen a token (CONSUL_HTTP_TOKEN or CONSUL_HTTP_TOKEN_FILE) `+
+		`with write on key_prefix %q and on session_prefix ""`, store.ErrDenied, s.address, what, s.prefix)
+}
+
+// explain words an error of Consul's client for an operator.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err // the URL only adds noise
+	}
+	text := strings.TrimSpace(err.Error())
+	switch {
+	case strings.Contains(text, "ACL not found"):
+		return s.denied("it does not know the token")
+	case strings.Contains(text, "Permission denied"), strings.Contains(text, "code: 403"):
+		return s.denied("the token lacks a right")
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer from Consul at %s within %v", s.address, s.timeout)
+	}
+	return fmt.Errorf("no usable answer from Consul at %s: %.300s", s.address, text)
+}

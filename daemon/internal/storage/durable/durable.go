@@ -1,0 +1,83 @@
+// Package durable keeps a record in a file that is replaced atomically and checked when read.
+package durable
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"example.com/idgen/daemon/internal/storage/record"
+)
+
+// envelope guards against damage that leaves valid JSON, such as a changed digit of a counter.
+type envelope struct {
+	record.Header
+	CRC32 uint32          `json:"crc32"`
+	Data  json.RawMessage `json:"data"`
+}
+
+func (e *envelope) Validate() error {
+	if len(e.Data) == 0 || crc32.ChecksumIEEE(e.Data) != e.CRC32 {
+		return errors.New("its checksum is wrong")
+	}
+	return nil
+}
+
+// Remedy says what to do about a lost file. Putting back an old copy would put back old counters.
+const Remedy = "start on an empty state folder; then, for the embedded store, restore it from a backup with `idgen import` and `idgen recover`"
+
+func (e *envelope) Remedy() string { return Remedy }
+
+// Load reads the file at path into r. A missing file gives fs.ErrNotExist.
+func Load(path string, r record.Record) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var e envelope
+	if err := record.Decode(path, data, &e); err != nil {
+		return err
+	}
+	return record.Decode(path, e.Data, r)
+}
+
+// Save replaces the file at path and returns once that is on disk. Calls for one path must not overlap.
+func Save(path string, r record.Record) error {
+	data := record.Encode(r)
+	data = fmt.Appendf(nil, `{"format":%d,"crc32":%d,"data":%s}`+"\n", record.Format, crc32.ChecksumIEEE(data), data)
+	if err := replace(path, data); err != nil {
+		return fmt.Errorf("%w; the state folder must be writable and have free space", err)
+	}
+	return nil
+}
+
+// replace uses one fixed temporary name, so that crashes leave no pile of files behind.
+func replace(path string, data []byte) error {
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = syncAndClose(file, err); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return syncAndClose(folder, nil)
+}
+
+func syncAndClose(file *os.File, err error) error {
+	if err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,207 @@
+// Package state is the daemon's folder on disk: its lock, what the daemon remembers, and the embedded store.
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/storage/durable"
+	"example.com/idgen/daemon/internal/storage/local"
+	"example.com/idgen/daemon/internal/storage/record"
+)
+
+const (
+	lockFile  = "lock"
+	stateFile = "state.json"
+	storeFile = "store.json"
+)
+
+// ErrOtherStore marks a folder that has belonged to another store than the one asked for.
+var ErrOtherStore = errors.New("use another --state-dir")
+
+// notes is state.json.
+type notes struct {
+	record.Header
+	Embedded bool   `json:"embedded,omitempty"`      // store.json has been created
+	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
+	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to Consul
+	// Run names the boot and the lock file of a daemon that has not stopped cleanly.
+	Run    string       `json:"run,omitempty"`
+	Memory fleet.Memory `json:"memory"`
+}
+
+func (n *notes) Validate() error { return nil }
+
+// Folder is an open state folder, locked against other processes.
+type Folder struct {
+	path string
+	lock *os.File
+
+	mu    sync.Mutex
+	notes notes
+
+	unsaved bool // whether the last Remember failed
+}
+
+// DefaultPath returns $STATE_DIRECTORY, else the folder for the user's state.
+func DefaultPath() (string, error) {
+	if paths := filepath.SplitList(os.Getenv("STATE_DIRECTORY")); len(paths) > 0 {
+		return paths[0], nil
+	}
+	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "idgen"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default state folder (%w); name one with --state-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", "idgen"), nil
+}
+
+// Open creates the folder if need be, locks it and reads it.
+func Open(path string) (*Folder, error) {
+	f := &Folder{path: path}
+	err := os.MkdirAll(path, 0o700)
+	if err == nil {
+		f.lock, err = os.OpenFile(filepath.Join(path, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w; make it writable, or name another with --state-dir", err)
+	}
+	if err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("the state folder %s is locked by another idgen that is running; stop that one, or name another folder with --state-dir", path)
+	} else if err != nil {
+		err = fmt.Errorf("cannot lock the state folder %s: %w; put it on a local disk", path, err)
+	} else if err = durable.Load(filepath.Join(path, stateFile), &f.notes); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Path returns where the folder is.
+func (f *Folder) Path() string { return f.path }
+
+// Close unlocks the folder.
+func (f *Folder) Close() { _ = f.lock.Close() }
+
+func (f *Folder) update(change func(*notes)) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change(&f.notes)
+	return durable.Save(filepath.Join(f.path, stateFile), &f.notes)
+}
+
+// Embedded opens the embedded store, and creates it only in a folder that has never had one.
+func (f *Folder) Embedded() (*local.Store, error) {
+	switch {
+	case f.notes.Prefix != "":
+		return nil, fmt.Errorf("the state folder %s has belonged to a Consul fleet, and the embedded store could repeat that fleet's IDs; "+
+			"pass --consul or --store consul, or %w", f.path, ErrOtherStore)
+	case f.notes.Retired:
+		return nil, fmt.Errorf("the embedded store in %s was retired by `idgen export --retire` and must not serve again; "+
+			"pass --consul, or %w", f.path, ErrOtherStore)
+	}
+	path := filepath.Join(f.path, storeFile)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && !f.notes.Embedded {
+		if err := local.Create(path); err != nil {
+			return nil, err
+		}
+	}
+	store, err := f.openEmbedded()
+	f.notes.Embedded = err == nil
+	return store, err
+}
+
+func (f *Folder) openEmbedded() (*local.Store, error) {
+	path := filepath.Join(f.path, storeFile)
+	store, err := local.Open(path)
+	if errors.Is(err, fs.ErrNotExist) && f.notes.Embedded {
+		return nil, fmt.Errorf("%s is missing, and starting at zero could repeat values; %s", path, durable.Remedy)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s holds no embedded store; name the daemon's folder with --state-dir", f.path)
+	}
+	return store, err
+}
+
+// Retire opens the embedded store for the last time.
+func (f *Folder) Retire() (*local.Store, error) {
+	store, err := f.openEmbedded()
+	if err != nil {
+		return nil, err
+	}
+	return store, f.update(func(n *notes) { n.Retired = true })
+}
+
+// Unretired reports whether the folder has an embedded store that was never exported for good.
+func (f *Folder) Unretired() bool { return f.notes.Embedded && !f.notes.Retired }
+
+// Past is what the folder says of the last run.
+type Past struct {
+	Memory       fleet.Memory
+	Crashed      bool
+	StaleSession string // of a crashed run that certainly used this very folder on this boot
+}
+
+// Begin notes that a daemon runs here, on Consul under prefix or, if that is empty, on the embedded store.
+func (f *Folder) Begin(prefix string) (Past, error) {
+	if f.notes.Prefix != "" && f.notes.Prefix != prefix {
+		return Past{}, fmt.Errorf("the state folder %s remembers the fleet under the Consul prefix %q, not %q; correct --consul-prefix, or %w",
+			f.path, f.notes.Prefix, prefix, ErrOtherStore)
+	}
+	run, certain := f.runName()
+	var past Past
+	if f.notes.Prefix == prefix { // what it knows of an embedded store says nothing about Consul
+		past = Past{Memory: f.notes.Memory, Crashed: f.notes.Run != ""}
+		if certain && f.notes.Run == run {
+			past.StaleSession = past.Memory.Session
+		} else {
+			past.Memory.Session = ""
+		}
+	}
+	return past, f.update(func(n *notes) {
+		if n.Run = run; n.Prefix == prefix {
+			n.Memory = past.Memory
+		}
+	})
+}
+
+// runName tells this boot and this very lock file from any other, such as that of a copy of the folder.
+func (f *Folder) runName() (name string, certain bool) {
+	boot := bootID()
+	var stat syscall.Stat_t
+	if boot == "" || syscall.Fstat(int(f.lock.Fd()), &stat) != nil {
+		return "unknown", false
+	}
+	return fmt.Sprintf("%s %d %d", boot, stat.Dev, stat.Ino), true
+}
+
+// Remember saves the memory of a daemon that began with prefix. From then on the folder belongs to that store.
+// Calls must not overlap.
+func (f *Folder) Remember(prefix string, memory fleet.Memory) error {
+	f.mu.Lock()
+	old := f.notes.Memory
+	f.notes.Memory = memory
+	f.mu.Unlock()
+	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
+	sameCounters := maps.EqualFunc(old.Counters, memory.Counters, func(a, b fleet.Counter) bool { return a.Next == b.Next })
+	if prefix == "" && sameCounters && old.FleetWrites == memory.FleetWrites && !f.unsaved {
+		return nil
+	}
+	err := f.update(func(n *notes) { n.Prefix = prefix })
+	f.unsaved = err != nil
+	return err
+}
+
+// End notes a clean stop.
+func (f *Folder) End() error { return f.update(func(n *notes) { n.Run = "" }) }

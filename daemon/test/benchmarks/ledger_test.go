@@ -1,0 +1,139 @@
+package benchmarks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// span stands for the values from first to last.
+type span struct{ first, last uint64 }
+
+// trail notes the values that one goroutine gets, which must be positive and
+// rise. It costs about a nanosecond a value, so it can sit in a measured loop.
+type trail struct {
+	open   span // empty until the first value
+	closed []span
+	fault  error
+}
+
+func (t *trail) add(first, last uint64) {
+	if first != t.open.last+1 {
+		t.jump(first)
+	}
+	t.open.last = last
+}
+
+func (t *trail) jump(to uint64) {
+	if to <= t.open.last && t.fault == nil {
+		t.fault = fmt.Errorf("%d came after %d", to, t.open.last)
+	}
+	t.closed = append(t.closed, t.open)
+	t.open.first = to
+}
+
+// ledger checks all that one source issues in a whole run.
+type ledger struct {
+	trails  []*trail
+	highest uint64 // of those settled
+}
+
+func (l *ledger) newTrail() *trail {
+	t := &trail{open: span{1, 0}}
+	l.trails = append(l.trails, t)
+	return t
+}
+
+// settle checks that each trail rose, that no two met, and that all lie above
+// those settled before. That last rule lets it forget them.
+func (l *ledger) settle() error {
+	var spans []span
+	for _, t := range l.trails {
+		if t.fault != nil {
+			return t.fault
+		}
+		spans = append(append(spans, t.closed...), t.open)
+	}
+	l.trails = nil
+	spans = slices.DeleteFunc(spans, func(s span) bool { return s.last < s.first })
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.first, b.first) })
+	for _, s := range spans {
+		if s.first <= l.highest {
+			return fmt.Errorf("%d was issued twice, or to a connection made after %d was issued", s.first, l.highest)
+		}
+		l.highest = s.last
+	}
+	return nil
+}
+
+// distinct checks values that have no order. It sorts them.
+func distinct(values []uint64) error {
+	slices.Sort(values)
+	for i := 1; i < len(values); i++ {
+		if values[i] == values[i-1] {
+			return fmt.Errorf("the value with the bits %016x was issued twice", values[i])
+		}
+	}
+	return nil
+}
+
+func TestLedger(t *testing.T) {
+	for name, c := range map[string]struct {
+		trails [][]span
+		sound  bool
+	}{
+		"interleaved":          {[][]span{{{11, 12}, {13, 13}, {20, 29}}, {{14, 19}, {30, 30}}, {}}, true},
+		"repeat on one":        {[][]span{{{11, 11}, {11, 11}}}, false},
+		"falling":              {[][]span{{{15, 15}, {12, 12}}}, false},
+		"ends meet":            {[][]span{{{11, 15}}, {{15, 16}}}, false},
+		"one inside another":   {[][]span{{{11, 99}}, {{50, 50}}}, false},
+		"from an earlier time": {[][]span{{{10, 11}}}, false},
+	} {
+		l := ledger{highest: 10}
+		for _, spans := range c.trails {
+			trail := l.newTrail()
+			for _, s := range spans {
+				trail.add(s.first, s.last)
+			}
+		}
+		if err := l.settle(); (err == nil) != c.sound {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestLedgerRemembersEarlierTrials(t *testing.T) {
+	var l ledger
+	l.newTrail().add(1, 5)
+	first := l.settle()
+	l.newTrail().add(5, 6)
+	if second := l.settle(); first != nil || second == nil {
+		t.Errorf("got %v, then %v", first, second)
+	}
+}
+
+func TestCheckersAgreeWithASet(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var l ledger
+		var all []uint64
+		seen, rising := map[uint64]bool{}, true
+		for _, values := range rapid.SliceOfN(rapid.SliceOfN(rapid.Uint64Range(1, 20), 0, 3), 1, 3).Draw(t, "trails") {
+			trail := l.newTrail()
+			for _, value := range values {
+				trail.add(value, value)
+				seen[value] = true
+			}
+			all, rising = append(all, values...), rising && slices.IsSorted(values)
+		}
+		unique := len(seen) == len(all)
+		if err := l.settle(); (err == nil) != (unique && rising) {
+			t.Fatalf("the ledger says %v", err)
+		}
+		if err := distinct(all); (err == nil) != unique {
+			t.Fatalf("distinct says %v", err)
+		}
+	})
+}

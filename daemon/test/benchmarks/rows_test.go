@@ -1,0 +1,74 @@
+package benchmarks
+
+import "fmt"
+
+const (
+	capacity   = 8_192_000 // IDs a second of the default layout
+	wideLayout = "time:41,machine:2,thread:3,counter:18"
+)
+
+var (
+	tripConnections = []int{1, 8, 64}
+	httpConnections = []int{1, 8}
+)
+
+// at names a trial that runs at several numbers of connections.
+func at(name string, connections int) string {
+	if connections == 1 {
+		return name + ", 1 connection"
+	}
+	return fmt.Sprintf("%s, %d connections", name, connections)
+}
+
+// allRows is every target, in the order of the table.
+func allRows() []row {
+	ofCapacity := baseline{name: "capacity", constant: capacity}
+	against := func(name, trial string, f figure) baseline { return baseline{name: name, series: series{trial, f}} }
+	bwmarrin, bulk := against("bwmarrin", "bwmarrin", rate), against("echo", "echo batch", rate)
+
+	rows := []row{
+		{"Go `Next`, one goroutine", series{"next", rate}, ofCapacity, atLeast(0.99)},
+		{"Go `Next`, one goroutine, beside bwmarrin", series{"next", rate}, bwmarrin, atLeast(2 * 0.99)},
+		{"Go `Next`, one goroutine, wide layout", series{"next wide", rate}, bwmarrin, atLeast(4)},
+		{"Go `Next`, 64 goroutines on one client", series{"goroutines", rate}, ofCapacity, atLeast(0.95)},
+		{"Go `Next`, 64 clients", series{"clients", rate}, ofCapacity, atLeast(0.95)},
+		{"Go `Next`, 64 clients: least share of the mean", series{"clients", leastShare}, baseline{}, atLeast(0.5)},
+		{"C `next`, one thread", series{"C", rate}, ofCapacity, atLeast(0.9)},
+		{"Rust `next`, one thread", series{"Rust", rate}, ofCapacity, atLeast(0.9)},
+		{"Java `next`, one thread", series{"Java", rate}, ofCapacity, atLeast(0.9)},
+		{"Node.js `next`", series{"Node.js", rate}, against("`randomUUID`", "Node.js", uuidRate), atLeast(1.0 / 3)},
+		{"Python `next`", series{"Python", rate}, against("`uuid4`", "Python", uuidRate), atLeast(1)},
+	}
+	for _, n := range tripConnections {
+		work, ours := at("One ID a round trip", n), at("idgen", n)
+		rows = append(rows,
+			row{work, series{ours, rate}, against("echo", at("echo", n), rate), atLeast(0.9)},
+			row{work + ", beside Redis", series{ours, rate}, against("Redis", at("Redis", n), rate), atLeast(1)},
+			row{work + ": p99", series{ours, p99}, against("echo", at("echo", n), p99), atMost(1.5)})
+	}
+	for _, n := range httpConnections {
+		rows = append(rows, row{at("HTTP, one ID a request", n), series{at("HTTP", n), rate}, against("fasthttp", at("fasthttp", n), rate), atLeast(0.85)})
+	}
+	return append(rows, []row{
+		{"Batches of 1,000 IDs", series{"batch", rate}, ofCapacity, atLeast(0.99)},
+		{"Batches of 1,000 sequence values", series{"sequence", rate}, bulk, atLeast(0.7)},
+		{"Batches of 1,000 UUIDv4", series{"uuid4", rate}, bulk, atLeast(0.2)},
+		{"Batches of 1,000 UUIDv7", series{"uuid7", rate}, bulk, atLeast(0.2)},
+		{"Batches of 1,000 short keys", series{"keys", rate}, bulk, atLeast(0.05)},
+		{"One ID each 5 ms while another client drains the host: p99", series{"modest", p99}, baseline{}, atMost(1e-3)},
+		{"Daemon CPU a request, 640 connections", series{"many connections", cpuPerItem}, against("with 64", "few connections", cpuPerItem), atMost(1.5)},
+		{"Daemon CPU a request, 300 sequences", series{"many sequences", cpuPerItem}, against("with 30", "few sequences", cpuPerItem), atMost(1.5)},
+		{"Daemon CPU a request, 300 pools", series{"many pools", cpuPerItem}, against("with 30", "few pools", cpuPerItem), atMost(1.5)},
+		{"Daemon's share of a core while `Next` draws all it can", series{"next", cpu}, baseline{}, atMost(0.15)},
+		{"Allocations an ID, Go client", series{"allocations", clientAllocations}, baseline{}, atMost(0.01)},
+		{"Allocations an ID, daemon", series{"allocations", daemonAllocations}, baseline{}, atMost(0.01)},
+		{"Allocations an ID without prefetch, Go client", series{"allocations unbatched", clientAllocations}, baseline{}, atMost(0.1)},
+		{"Allocations an ID without prefetch, daemon", series{"allocations unbatched", daemonAllocations}, baseline{}, atMost(0.1)},
+		{"From exec to the first ID, on Consul", series{"start", delay}, baseline{}, atMost(0.1)},
+		{"Idle on Consul: share of a core", series{"idle Consul", cpu}, baseline{}, atMost(0.002)},
+		{"Idle on Consul: resident", series{"idle Consul", resident}, baseline{}, atMost(25e6)},
+		{"Idle on the embedded store: share of a core", series{"idle embedded", cpu}, baseline{}, atMost(0.002)},
+		{"Idle on the embedded store: resident", series{"idle embedded", resident}, baseline{}, atMost(25e6)},
+		{"8,192 shards: peak resident", series{"shards", resident}, baseline{}, atMost(128e6)},
+	}...)
+}

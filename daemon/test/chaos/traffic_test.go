@@ -1,0 +1,163 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
+)
+
+// book holds every value of one kind that a run has drawn.
+type book struct {
+	harness.Ledger
+	name string
+}
+
+// drawn is the contents of one reply: runs or keys.
+type drawn struct {
+	runs []protocol.Run
+	keys []string
+}
+
+type draw func(*harness.Conn) (drawn, error)
+
+func ofRuns(runs []protocol.Run, err error) (drawn, error) { return drawn{runs: runs}, err }
+
+func drawIDs(count uint32) draw {
+	return func(conn *harness.Conn) (drawn, error) { return ofRuns(conn.IDs(count)) }
+}
+
+func drawShardIDs(shard, count uint32) draw {
+	return func(conn *harness.Conn) (drawn, error) { return ofRuns(conn.ShardIDs(shard, count)) }
+}
+
+func drawSequence(name string, count uint32) draw {
+	return func(conn *harness.Conn) (drawn, error) { return ofRuns(conn.Sequence(name, count)) }
+}
+
+func drawKeys(pool string, count uint32) draw {
+	return func(conn *harness.Conn) (drawn, error) {
+		keys, _, err := conn.Keys(pool, count)
+		return drawn{keys: keys}, err
+	}
+}
+
+// caller makes one kind of request of one daemon, over and over.
+type caller struct {
+	source, socket string
+	book           *book
+	pause          time.Duration
+	draw           draw
+
+	mutex sync.Mutex
+	began time.Time // of the latest call
+	err   error
+}
+
+// servedSince returns nil if the latest call began after since and succeeded.
+func (c *caller) servedSince(since time.Time) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.err != nil {
+		return fmt.Errorf("%s: %w", c.source, c.err)
+	}
+	if c.began.Before(since) {
+		return fmt.Errorf("%s has not answered yet", c.source)
+	}
+	return nil
+}
+
+// traffic runs callers. It fails the test if values do not rise on a connection,
+// if a call hangs, or if a refusal is not one that the faults explain.
+type traffic struct {
+	t        *testing.T
+	ctx      context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+	mayBlock atomic.Bool // from a restore until the recovery
+
+	mutex    sync.Mutex
+	failures map[string]int
+}
+
+func newTraffic(t *testing.T) *traffic {
+	tr := &traffic{t: t, failures: map[string]int{}}
+	tr.ctx, tr.cancel = context.WithCancel(t.Context())
+	t.Cleanup(tr.stop)
+	return tr
+}
+
+func (tr *traffic) stop() {
+	tr.cancel()
+	tr.running.Wait()
+}
+
+func (tr *traffic) start(c *caller) {
+	tr.running.Go(func() {
+		for ; tr.ctx.Err() == nil; time.Sleep(c.pause) {
+			if conn, err := harness.Dial(c.socket); err != nil {
+				tr.record(c, time.Now(), err)
+			} else {
+				tr.converse(c, conn)
+			}
+		}
+	})
+}
+
+// converse draws until the connection breaks.
+func (tr *traffic) converse(c *caller, conn *harness.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(tr.ctx, func() { _ = conn.Close() })()
+	for highest := uint64(0); ; time.Sleep(c.pause) {
+		began := time.Now()
+		got, err := c.draw(conn)
+		c.book.Add(c.source, got.runs...)
+		c.book.AddKeys(c.source, got.keys...)
+		for _, run := range got.runs {
+			if run.First <= highest {
+				tr.t.Errorf("%s: %s gave %d after %d on one connection", c.book.name, c.source, run.First, highest)
+			}
+			highest = run.Last()
+		}
+		if tr.ctx.Err() != nil || !tr.record(c, began, err) {
+			return
+		}
+	}
+}
+
+// record judges the outcome of a call, and reports whether its connection is still usable.
+func (tr *traffic) record(c *caller, began time.Time, err error) (usable bool) {
+	c.mutex.Lock()
+	c.began, c.err = began, err
+	c.mutex.Unlock()
+	if err == nil {
+		return true
+	}
+	kind, explained := "no connection", brokenConnection(err)
+	refusal, refused := errors.AsType[*protocol.Error](err)
+	if refused {
+		kind = refusal.Status.String()
+		explained = refusal.Status.Retryable() || refusal.Status == protocol.Blocked && tr.mayBlock.Load()
+	}
+	if !explained {
+		tr.t.Errorf("%s: %s answered: %v", c.book.name, c.source, err)
+	}
+	tr.mutex.Lock()
+	defer tr.mutex.Unlock()
+	tr.failures[kind]++
+	return refused
+}
+
+// brokenConnection tells a daemon that went away from one that hangs or sends nonsense.
+func brokenConnection(err error) bool {
+	_, fromSystem := errors.AsType[*os.SyscallError](err)
+	return fromSystem || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}

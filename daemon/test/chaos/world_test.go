@@ -1,0 +1,186 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/test/internal/harness"
+)
+
+// Leases are short, so that a fault of a few seconds makes a number change hands.
+const (
+	leaseTTL  = 2 * time.Second
+	tolerance = 2 * time.Second
+
+	machines = 3 // for one daemon more
+	shards   = 2 // all wanted by both of two daemons
+)
+
+// host is a daemon with a clock and a link to Consul of its own.
+type host struct {
+	*harness.Daemon
+	name string
+	link *harness.Proxy
+}
+
+type fleet struct {
+	harness.Fleet
+	hosts []*host
+}
+
+// world is two fleets under load, one that leases machine numbers and one that leases shards, on three Consul servers.
+type world struct {
+	t      *testing.T
+	random *rand.Rand
+	began  time.Time
+
+	cluster *harness.Cluster
+	agent   *harness.Consul
+	fleets  []*fleet
+	hosts   []*host
+	traffic *traffic
+	books   []*book
+	needs   []need
+
+	hostDeck   deck[*host]
+	consulDeck deck[*world]
+	faults     map[string]int
+	fences     []int64 // of each fleet, as the last restore left them
+	snapshot   []byte
+}
+
+// need is how many of some callers are served in a healthy world.
+type need struct {
+	callers []*caller
+	least   int
+}
+
+func newWorld(t *testing.T, random *rand.Rand) *world {
+	harness.PlainBinary(t)
+	w := &world{
+		t: t, random: random, cluster: harness.StartCluster(t, harness.FastTuning), faults: map[string]int{},
+		hostDeck: deck[*host]{all: hostFaults}, consulDeck: deck[*world]{all: consulFaults},
+	}
+	w.agent = w.cluster.StartAgent()
+	byMachine := w.addFleet("machine-host", machines+1, "--machines", fmt.Sprint("0-", machines-1), "--workers", "2")
+	byShard := w.addFleet("shard-host", 2, "--layout", "instagram", "--shards", fmt.Sprint("0-", shards-1))
+	for _, command := range [][]string{
+		{"sequence", "create", "demand"}, {"sequence", "create", "fixed", "--block", "500"},
+		{"sequence", "create", "strict", "--block", "1"}, {"keys", "create", "links"},
+	} {
+		harness.Eventually(t, "a counter to be created", func() error { return byMachine[0].Try(command...).Err() })
+	}
+
+	// The pauses keep the load to a part of one core.
+	w.traffic = newTraffic(t)
+	ids, shardIDs := w.addBook("IDs by machine"), w.addBook("IDs by shard")
+	w.addCallers(byMachine, machines, ids, 40*time.Millisecond, drawIDs(10000))
+	w.addCallers(byMachine, machines, ids, 50*time.Millisecond, drawIDs(1))
+	for shard := range uint32(shards) {
+		w.addCallers(byShard, 1, shardIDs, 50*time.Millisecond, drawShardIDs(shard, 5000))
+	}
+	all := len(byMachine)
+	w.addCallers(byMachine, all, w.addBook("sequence, blocks by demand"), 100*time.Millisecond, drawSequence("demand", 1000))
+	w.addCallers(byMachine, all, w.addBook("sequence, blocks of 500"), 100*time.Millisecond, drawSequence("fixed", 100))
+	w.addCallers(byMachine, all, w.addBook("sequence, blocks of 1"), 250*time.Millisecond, drawSequence("strict", 3))
+	w.addCallers(byMachine, all, w.addBook("short keys"), 100*time.Millisecond, drawKeys("links", 100))
+
+	w.waitRecovered()
+	w.began, w.fences, w.snapshot = time.Now(), make([]int64, len(w.fleets)), w.cluster.Leader().Snapshot()
+	return w
+}
+
+// addFleet starts daemons. Half reach Consul through the agent, and half through a balancer in front of the servers.
+func (w *world) addFleet(name string, count int, flags ...string) []*host {
+	f := &fleet{Fleet: w.agent.NewFleet()}
+	// Without spread, two holders of one number in one tick would issue the very same IDs.
+	flags = append(flags, "--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false")
+	for i := range count {
+		backends := w.cluster.Addrs()
+		if i%2 == 1 {
+			backends = []string{w.agent.Addr}
+		}
+		h := &host{name: fmt.Sprint(name, "-", i), link: harness.StartProxy(w.t, backends...)}
+		h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(flags...)...)
+		h.Binary, h.Clock = harness.PlainBinary(w.t), harness.NewClock(w.t, 0)
+		h.Start().WaitListening()
+		f.hosts = append(f.hosts, h)
+	}
+	w.fleets, w.hosts = append(w.fleets, f), append(w.hosts, f.hosts...)
+	return f.hosts
+}
+
+func (w *world) addBook(name string) *book {
+	w.books = append(w.books, &book{name: name})
+	return w.books[len(w.books)-1]
+}
+
+func (w *world) addCallers(hosts []*host, least int, b *book, pause time.Duration, next draw) {
+	n := need{least: least}
+	for _, h := range hosts {
+		c := &caller{source: h.name, socket: h.Socket, book: b, pause: pause, draw: next}
+		w.traffic.start(c)
+		n.callers = append(n.callers, c)
+	}
+	w.needs = append(w.needs, n)
+}
+
+// waitRecovered waits until every number and shard is being served, and every counter on every host.
+func (w *world) waitRecovered() {
+	w.t.Helper()
+	w.cluster.WaitHealthy()
+	w.agent.WaitReady()
+	since := time.Now()
+	harness.Eventually(w.t, "the fleets to recover", func() error {
+		for _, n := range w.needs {
+			var failures []error
+			for _, c := range n.callers {
+				if err := c.servedSince(since); err != nil {
+					failures = append(failures, err)
+				}
+			}
+			if len(n.callers)-len(failures) < n.least {
+				return fmt.Errorf("%s: %v", n.callers[0].book.name, failures)
+			}
+		}
+		return nil
+	})
+}
+
+// readFences returns the fence of each fleet, past the faulty links.
+func (w *world) readFences() ([]int64, error) {
+	var fences []int64
+	for _, f := range w.fleets {
+		pair, _, err := w.agent.API.KV().Get(f.Prefix+"/fleet", nil)
+		if err != nil {
+			return nil, err
+		}
+		var record struct{ Fence int64 }
+		if pair == nil || json.Unmarshal(pair.Value, &record) != nil {
+			return nil, fmt.Errorf("the fleet record is %v", pair)
+		}
+		fences = append(fences, record.Fence)
+	}
+	return fences, nil
+}
+
+func (w *world) currentFences() (fences []int64) {
+	w.t.Helper()
+	harness.Eventually(w.t, "the fleet records", func() (err error) {
+		fences, err = w.readFences()
+		return err
+	})
+	return fences
+}
+
+func (w *world) wantNoNewFence() {
+	w.t.Helper()
+	for i, fence := range w.currentFences() {
+		if fence != w.fences[i] {
+			w.t.Errorf("the fence of fleet %d moved from %d to %d, though the store did not go back", i, w.fences[i], fence)
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package faults
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+
+	"example.com/idgen/daemon/test/internal/harness"
+)
+
+// pair is two daemons of a fleet on a Consul of their own. One of them will be away during a restore.
+type pair struct {
+	consul     *harness.Consul
+	fleet      harness.Fleet
+	away, home *harness.Daemon
+}
+
+func startPair(t *testing.T) pair {
+	p := pair{consul: harness.StartConsul(t, harness.ConsulOptions{})}
+	p.fleet = p.consul.NewFleet()
+	start := func(number string) *harness.Daemon {
+		return harness.StartDaemon(t, p.fleet.Flags("--machines", number, "--lease-ttl", "3s", "--clock-tolerance", "1s")...)
+	}
+	p.away, p.home = start("0"), start("1")
+	createCounters(p.home)
+	return p
+}
+
+// snapshot returns a state of the store that both daemons remember having gone beyond.
+func (p pair) snapshot(t *testing.T) []byte {
+	snapshot := p.consul.Snapshot()
+	for range 2 { // a daemon has noted a write by the time that it sends the next
+		waitRenewed(t, p.fleet, "machines/0", "machines/1")
+	}
+	return snapshot
+}
+
+func TestBlockHeldThroughARecoveryIsDropped(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]string{"the store has passed it": "5000000", "the store is still behind it": ""}, func(t *testing.T, block string) {
+		p, v := startPair(t), newValues(t)
+		create := []string{"sequence", "create", "large"}
+		if block != "" {
+			create = append(create, "--block", block)
+		}
+		p.home.Run(create...)
+		draw := func(d *harness.Daemon, count uint32) {
+			conn := d.Dial()
+			harness.Eventually(t, "values", func() error {
+				runs, err := conn.Sequence("large", count)
+				v.orders.Add(d.Socket, runs...)
+				return err
+			})
+		}
+		snapshot := p.snapshot(t)
+
+		// One daemon takes far more than it serves, unseen by the other.
+		p.home.Signal(syscall.SIGSTOP)
+		draw(p.away, 20_000)
+		harness.Eventually(t, "a block in hand", func() error {
+			var record struct {
+				Next uint64 `json:",string"`
+			}
+			if err := json.Unmarshal(p.fleet.Record("sequences/large").Value, &record); err != nil || record.Next < 21_000 {
+				return errors.Join(fmt.Errorf("%d values are taken", record.Next), err)
+			}
+			return nil
+		})
+		p.away.Signal(syscall.SIGSTOP)
+		p.consul.Restore(snapshot)
+		p.home.Signal(syscall.SIGCONT)
+		waitFenced(t, p.fleet)
+		p.home.Run("recover", "--margin", "20100")
+		draw(p.home, 100)
+
+		p.away.Signal(syscall.SIGCONT)
+		waitRenewed(t, p.fleet, "machines/0")
+		p.away.Run("recover")
+		draw(p.away, 1000)
+	})
+}
+
+func TestDaemonThatMissedARestoreRaisesNoSecondFence(t *testing.T) {
+	t.Parallel()
+	p, v := startPair(t), newValues(t)
+	snapshot := p.snapshot(t)
+	v.drawAll(p.away, p.home)
+	p.away.Stop()
+	p.consul.Restore(snapshot)
+	waitFenced(t, p.fleet)
+	p.home.Run("recover")
+	fence := waitFenced(t, p.fleet) // as the recovery left it
+
+	v.drawAll(p.home, p.away.Start())
+	if now := waitFenced(t, p.fleet); now != fence {
+		t.Errorf("the fence moved from %d to %d", fence, now)
+	}
+}
+
+func TestRecoveryPassesADamagedCounter(t *testing.T) {
+	t.Parallel()
+	p, v := startPair(t), newValues(t)
+	p.home.Run("sequence", "create", "broken")
+	wantUntouched := inFleet(t, p.consul, p.fleet).spoil(t, recordDamages["damaged"], "sequences/broken")
+	snapshot := p.snapshot(t)
+	v.drawAll(p.away, p.home)
+	p.consul.Restore(snapshot)
+	waitFenced(t, p.fleet)
+	v.wantBlocked(p.away, p.home)
+
+	result := p.home.Try("recover")
+	check(t, lacks(result.Stdout, "Recovered"), lacks(result.Stderr, "warning", "broken"))
+	v.drawAll(p.away, p.home)
+	check(t, failure(p.home.Try("sequence", "next", "broken"), useBackup))
+	wantUntouched()
+}
+
+// Upgraded daemons could read that counter, and would serve it without a skip.
+func TestRecoveryStopsAtACounterOfANewerFormat(t *testing.T) {
+	t.Parallel()
+	p, v := startPair(t), newValues(t)
+	p.home.Run("sequence", "create", "newer")
+	newer := p.fleet.Record("sequences/newer")
+	newer.Value = []byte(`{"format":2}`)
+	_, err := p.consul.API.KV().Put(newer, nil)
+	check(t, err)
+	snapshot := p.snapshot(t)
+	v.drawAll(p.away, p.home)
+	p.consul.Restore(snapshot)
+	v.wantBlocked(p.away, p.home)
+
+	check(t, failure(p.home.Try("recover"), "upgrade idgen"))
+	v.wantBlocked(p.away, p.home)
+}
+
+func TestOldCopyOfTheEmbeddedStoreIsNoticed(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]func(*harness.Daemon){"stopped": (*harness.Daemon).Stop, "killed": (*harness.Daemon).Kill}, func(t *testing.T, end func(*harness.Daemon)) {
+		s := newEmbedded(t, "--clock-tolerance", "1s")
+		v := s.use(t)
+		old := readFile(t, s.path("store.json"))
+		v.drawAll(s.Start())
+		end(s.Daemon)
+		check(t, os.WriteFile(s.path("store.json"), old, 0o600))
+
+		v.wantBlocked(s.Start())
+		s.Run("recover")
+		v.drawAll(s.Daemon)
+	})
+}

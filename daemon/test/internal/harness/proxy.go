@@ -1,0 +1,161 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// Proxy is a faulty network in front of Consul's plain HTTP API. Faults add up until Heal.
+type Proxy struct {
+	Addr string
+
+	t         testing.TB
+	backends  []string
+	transport *http.Transport
+	server    *http.Server // nil while refusing
+
+	mutex  sync.Mutex
+	faults faults
+
+	dials, requests, commits, lost atomic.Int64
+}
+
+// writingVerb tells a transaction that writes from one that only reads.
+var writingVerb = regexp.MustCompile(`"Verb":"(set|cas|lock|unlock|delete[a-z-]*)"`)
+
+type faults struct {
+	drop      bool
+	delay     time.Duration
+	loseEvery int64
+}
+
+// StartProxy starts a proxy. Like a load balancer, it deals connections round
+// the backends, and passes over those that refuse.
+func StartProxy(t testing.TB, backends ...string) *Proxy {
+	t.Helper()
+	p := &Proxy{Addr: FreeAddr(t), t: t, backends: backends}
+	p.transport = &http.Transport{DialContext: p.dial, MaxIdleConnsPerHost: 64, DisableCompression: true}
+	p.Heal()
+	t.Cleanup(p.Refuse)
+	return p
+}
+
+// Refuse closes every connection, and refuses new ones.
+func (p *Proxy) Refuse() {
+	if p.server != nil {
+		_ = p.server.Close()
+		p.server = nil
+	}
+	p.transport.CloseIdleConnections()
+}
+
+// Drop swallows requests, and replies that are under way. The caller hears nothing until it gives up.
+func (p *Proxy) Drop() { p.change(func(f *faults) { f.drop = true }) }
+
+// Delay adds to each round trip, half on the way there. A request that is on
+// its way arrives even if its caller gives up, so a long delay makes writes commit late.
+func (p *Proxy) Delay(roundTrip time.Duration) { p.change(func(f *faults) { f.delay = roundTrip }) }
+
+// LoseReplies cuts the connection in place of the reply to one in every so many committed writes.
+func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery = int64(every) }) }
+
+// Heal ends all faults.
+func (p *Proxy) Heal() {
+	p.t.Helper()
+	p.change(func(f *faults) { *f = faults{} })
+	if p.server == nil {
+		listener, err := net.Listen("tcp", p.Addr)
+		must(p.t, err)
+		server := &http.Server{Handler: http.HandlerFunc(p.forward)}
+		p.server = server
+		go func() { _ = server.Serve(listener) }()
+	}
+}
+
+// Requests returns how many requests have arrived.
+func (p *Proxy) Requests() int { return int(p.requests.Load()) }
+
+// Lost returns how many replies LoseReplies has cost.
+func (p *Proxy) Lost() int { return int(p.lost.Load()) }
+
+func (p *Proxy) change(edit func(*faults)) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	edit(&p.faults)
+}
+
+func (p *Proxy) current() faults {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.faults
+}
+
+func (p *Proxy) dial(ctx context.Context, network, _ string) (conn net.Conn, err error) {
+	first := int(p.dials.Add(1))
+	for i := range p.backends {
+		if conn, err = new(net.Dialer).DialContext(ctx, network, p.backends[(first+i)%len(p.backends)]); err == nil {
+			break
+		}
+	}
+	return conn, err
+}
+
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
+	p.requests.Add(1)
+	body, err := io.ReadAll(r.Body)
+	hangUpIf(err != nil)
+	p.travel(r)
+
+	ctx := r.Context()
+	if r.Method != http.MethodGet {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), Patience)
+		defer cancel()
+	}
+	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
+	request, err := http.NewRequestWithContext(ctx, r.Method, "http://consul"+r.RequestURI, bytes.NewReader(body))
+	hangUpIf(err != nil)
+	request.Header = r.Header
+	reply, err := p.transport.RoundTrip(request)
+	hangUpIf(err != nil)
+	defer reply.Body.Close()
+	body, err = io.ReadAll(reply.Body)
+	hangUpIf(err != nil)
+
+	if writes && reply.StatusCode == http.StatusOK {
+		if count, every := p.commits.Add(1), p.current().loseEvery; every > 0 && count%every == 0 {
+			p.lost.Add(1)
+			hangUpIf(true)
+		}
+	}
+	p.travel(r)
+	maps.Copy(w.Header(), reply.Header)
+	w.WriteHeader(reply.StatusCode)
+	_, _ = w.Write(body) // the caller may have left
+}
+
+// travel is one way of the round trip.
+func (p *Proxy) travel(r *http.Request) {
+	now := p.current()
+	if now.drop {
+		<-r.Context().Done()
+	}
+	hangUpIf(now.drop)
+	time.Sleep(now.delay / 2)
+}
+
+// hangUpIf leaves the handler, and closes its connection without a reply.
+func hangUpIf(condition bool) {
+	if condition {
+		panic(http.ErrAbortHandler)
+	}
+}

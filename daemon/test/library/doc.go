@@ -1,0 +1,2 @@
+// Package library tests the daemon as a Go program embeds it, through daemon.Run.
+package library

@@ -1,0 +1,258 @@
+package simulation
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/protocol"
+)
+
+const maxCounters = 4
+
+// tracked is a sequence or pool, and the ledger of what it has issued.
+type tracked struct {
+	kind    *counter.Kind
+	name    string
+	slot    int
+	initial func() counter.Record
+	most    uint64 // that a caller asks for
+	created bool
+
+	ranges  []valueRange
+	texts   map[string]bool // a sample of the keys
+	highest uint64
+	taken   map[*host]position // the furthest of each host's confirmed writes
+	behind  bool               // a rollback has changed its record
+	excused bool
+}
+
+// A position is how far a counter has come. Sequences have the length 0.
+type position struct {
+	Next   uint64 `json:"next,string"`
+	Length int    `json:"length"`
+}
+
+// A valueRange is values of a sequence, or the inputs to a pool's permutation at one length.
+type valueRange struct {
+	length      int
+	first, last uint64
+	by          *process
+	at          time.Duration
+}
+
+func (c *tracked) key() string { return c.kind.Folder + c.name }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (w *world) track(kind *counter.Kind, name string, most uint64, initial func() counter.Record) *tracked {
+	c := &tracked{kind: kind, name: name, slot: len(w.counters), initial: initial, most: most, texts: map[string]bool{}, taken: map[*host]position{}}
+	w.counters = append(w.counters, c)
+	return c
+}
+
+func (w *world) addSequence(name string, most uint64, settings protocol.SequenceSettings) *tracked {
+	return w.track(sequence.Kind, name, most, func() counter.Record { return must(sequence.New(settings)) })
+}
+
+// addPool adds a pool that starts with the fewest keys allowed, a million.
+func (w *world) addPool(name string, most uint64, settings protocol.PoolSettings) *tracked {
+	settings.Alphabet = "digits"
+	return w.track(keys.Kind, name, most, func() counter.Record {
+		r := must(keys.New(settings))
+		for i := range r.Secret {
+			r.Secret[i] = byte(w.rand.Uint32())
+		}
+		return r
+	})
+}
+
+func (w *world) counterAt(key string) *tracked {
+	return w.counters[slices.IndexFunc(w.counters, func(c *tracked) bool { return c.key() == key })]
+}
+
+func (w *world) stored(c *tracked) position {
+	return decoded[position](w.consul.table.Entries[c.key()].Value)
+}
+
+// counterCallers is the callers of one process.
+type counterCallers struct {
+	waiting []*draw
+	last    [maxCounters]uint64
+}
+
+// A draw is one request for values.
+type draw struct {
+	counter *tracked
+	count   uint64
+	above   uint64 // the highest value that any caller had when it began
+	created bool   // whether the counter existed by then
+	ticket  *counter.Ticket
+	done    bool
+	status  protocol.Status
+}
+
+func (p *process) draw(c *tracked, count uint64) *draw {
+	d := &draw{counter: c, count: count, above: c.highest, created: c.created}
+	p.after(0, func() {
+		if p.stopping {
+			return
+		}
+		block, ticket, err := p.bank.Ask(c.kind, c.name, count)
+		if d.ticket = ticket; ticket == nil {
+			p.finish(d, block, err)
+			return
+		}
+		p.waiting = append(p.waiting, d)
+		p.after(maxWait, func() {
+			if !d.done {
+				block, err := ticket.Result()
+				p.finish(d, block, err)
+			}
+		})
+	})
+	return d
+}
+
+func (p *process) collectTickets() {
+	p.waiting = slices.DeleteFunc(p.waiting, func(d *draw) bool {
+		select {
+		case <-d.ticket.Done():
+			block, err := d.ticket.Result()
+			p.finish(d, block, err)
+		default:
+		}
+		return d.done
+	})
+}
+
+// finish holds the answer to a draw against the promises.
+func (p *process) finish(d *draw, block counter.Block, err error) {
+	d.done = true
+	switch {
+	case err != nil:
+		p.checkDenial(d, err)
+	case block.Count == 0 || block.Count > d.count:
+		p.fail(failsClosed, "%s answered a request for %d of %s with %d", p.name, d.count, d.counter.name, block.Count)
+	case d.counter.kind == sequence.Kind:
+		p.checkSequence(d, block)
+	default:
+		p.checkKeys(d.counter, block)
+	}
+}
+
+func (p *process) checkDenial(d *draw, err error) {
+	c := d.counter
+	p.logf(p.name, "%s: %v", c.name, err)
+	refusal, due := errors.AsType[*protocol.Error](err)
+	if due {
+		d.status = refusal.Status
+		p.reached[c.kind.Name+" refused with "+d.status.String()]++
+	}
+	switch rolledBack := p.limits.rollbacks > 0; d.status {
+	case protocol.Store:
+		if p.host.calmSince() < p.now-2*maxWait {
+			p.fail(available, "%s refused %s with the store in reach: %v", p.name, c.name, err)
+		}
+	case protocol.Blocked:
+		due = rolledBack
+	case protocol.NotFound:
+		due = rolledBack || !d.created
+	case protocol.Exhausted:
+		due = rolledBack || p.stored(c).Next >= c.initial().Policy().Capacity
+	default:
+		due = false
+	}
+	if !due {
+		p.fail(failsClosed, "%s refused %s with the wrong error: %v", p.name, c.name, err)
+	}
+}
+
+func (p *process) checkSequence(d *draw, block counter.Block) {
+	c, r, run := d.counter, block.Record.(*sequence.Record), sequence.Run(block)
+	p.logf(p.name, "%s: %d to %d", c.name, run.First, run.Last())
+	if earlier := c.enter(valueRange{0, run.First, run.Last(), p, p.now}); earlier != nil {
+		p.failCounter(c, uniqueValues, "%s issued the duplicate %d of %s, which %s had issued at %.6fs",
+			p.name, max(run.First, earlier.first), c.name, earlier.by.name, earlier.at.Seconds())
+	}
+	if run.First < r.Start || run.Last() > r.Max || (run.First-r.Start)%r.Stride != 0 {
+		p.fail(failsClosed, "%s issued %v, which is not of the sequence %s", p.name, run, r.Settings())
+	}
+	if run.First <= p.last[c.slot] {
+		p.failCounter(c, ordered, "%s issued %d of %s after %d", p.name, run.First, c.name, p.last[c.slot])
+	}
+	if r.Block == 1 && run.First <= d.above {
+		p.failCounter(c, strictOrder, "%s issued %d of %s to a caller who came after %d was out", p.name, run.First, c.name, d.above)
+	}
+	p.last[c.slot], c.highest = run.Last(), max(c.highest, run.Last())
+}
+
+// checkKeys works on the inputs to the permutation, which costs the same for any number of keys, and spells out only one.
+func (p *process) checkKeys(c *tracked, block counter.Block) {
+	r := block.Record.(*keys.Record)
+	space := uint64(math.Pow10(r.Length))
+	first := (block.First - r.Base) % space
+	p.logf(p.name, "%s: %d keys of length %d from input %d", c.name, block.Count, r.Length, first)
+	if r.Length > r.FirstLength {
+		p.reached["pool grown"]++
+	}
+	p.enterKeys(c, r, first, min(first+block.Count, space)-1)
+	if first+block.Count > space {
+		p.enterKeys(c, r, 0, first+block.Count-space-1)
+	}
+	block.Count = 1
+	text := string(keys.Append(nil, block))
+	if len(text) != r.Length+1 || r.TTLMS == 0 && c.texts[text] {
+		p.failCounter(c, uniqueValues, "%s issued the duplicate or misshapen key %q of %s", p.name, text, c.name)
+	}
+	c.texts[text] = true
+	ttl := time.Duration(r.TTLMS) * time.Millisecond
+	if expiry := keys.Expiry(block); expiry.IsZero() != (ttl == 0) || ttl > 0 && p.host.wall().Add(ttl).Sub(expiry).Abs() > time.Millisecond {
+		p.fail(keysRest, "%s says at %v that keys of %s expire at %v", p.name, p.host.wall(), c.name, expiry)
+	}
+}
+
+func (p *process) enterKeys(c *tracked, r *keys.Record, first, last uint64) {
+	earlier := c.enter(valueRange{r.Length, first, last, p, p.now})
+	if earlier == nil {
+		return
+	}
+	// This one promise leans on clocks: what they have differed by comes off the quarantine.
+	rest := time.Duration(r.TTLMS+r.QuarantineMS)*time.Millisecond - (p.fastest - p.slowest)
+	switch age := p.now - earlier.at; {
+	case r.TTLMS == 0:
+		p.failCounter(c, uniqueValues, "%s issued duplicate keys of %s, which %s had issued at %.6fs", p.name, c.name, earlier.by.name, earlier.at.Seconds())
+	case age < rest:
+		p.failCounter(c, keysRest, "%s issued keys of %s only %v after %s did, not %v", p.name, c.name, age, earlier.by.name, rest)
+	default:
+		p.reached["key back after its quarantine"]++
+	}
+}
+
+// enter adds a range to the ledger, and returns the latest one that it overlaps.
+func (c *tracked) enter(r valueRange) *valueRange {
+	c.ranges = append(c.ranges, r)
+	for i := len(c.ranges) - 2; i >= 0; i-- {
+		if other := &c.ranges[i]; other.length == r.length && other.first <= r.last && r.first <= other.last {
+			return other
+		}
+	}
+	return nil
+}
+
+func (p *process) failCounter(c *tracked, broken promise, format string, args ...any) {
+	if c.excused {
+		p.note(p.name, repeatedValue)
+	} else {
+		p.fail(broken, format, args...)
+	}
+}

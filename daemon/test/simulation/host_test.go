@@ -1,0 +1,147 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/lease"
+)
+
+// A host is what outlives a process: clocks, a state folder, settings and a place in the network.
+type host struct {
+	*world
+	name      string
+	ttl       time.Duration
+	choices   lease.Numbers // its --machines or --shards
+	disk      disk
+	process   *process // nil while it is down
+	processes []*process
+
+	offset    time.Duration // of the wall clock from true time, without drift
+	driftPPM  int64         // of both clocks
+	suspended time.Duration // in all; the monotonic clock leaves it out
+
+	cutUntil      time.Duration
+	flakyUntil    time.Duration
+	diskFullUntil time.Duration
+	troubledUntil time.Duration // by anything that can keep it from the store
+	amnesiac      bool          // its state folder has lost something
+	trap          *trap
+}
+
+// disk is a state folder.
+type disk struct {
+	memory  fleet.Memory
+	knows   knowledge
+	unclean bool // the last run did not stop cleanly
+	ours    bool // that run used this very folder, on this boot
+}
+
+// A trap springs when the host's lease comes to a certain step.
+type trap struct {
+	phase  string // claim, renewal or release
+	step   string // if set, the only one that counts
+	skip   int    // steps of that phase to let pass
+	name   string
+	spring func(*process)
+}
+
+func (w *world) addHost() *host {
+	h := &host{world: w, name: fmt.Sprintf("h%d", len(w.hosts)), ttl: w.ttl, choices: lease.Range(0, w.numbers-1)}
+	w.hosts = append(w.hosts, h)
+	return h
+}
+
+func (h *host) drift() time.Duration { return h.now * time.Duration(h.driftPPM) / 1_000_000 }
+
+func (h *host) mono() time.Duration { return h.now + h.drift() - h.suspended }
+
+func (h *host) wall() time.Time {
+	wrong := h.offset + h.drift()
+	h.slowest, h.fastest = min(h.slowest, wrong), max(h.fastest, wrong)
+	return origin.Add(h.now + wrong)
+}
+
+func (h *host) trouble(d time.Duration) { h.troubledUntil = max(h.troubledUntil, h.now+d+aftermath) }
+
+// calmSince returns since when the host has been running and in easy reach of the store. It may lie ahead.
+func (h *host) calmSince() time.Duration {
+	if h.process == nil || h.process.stopping {
+		return h.now + 1
+	}
+	return max(h.troubledUntil, h.consul.troubledUntil, h.process.started)
+}
+
+func (h *host) stepClock(by time.Duration) {
+	h.logf(h.name, "clock steps by %v", by)
+	h.offset += by
+	if p := h.process; p != nil {
+		p.clockStepped(by)
+	}
+}
+
+func (h *host) cut(d time.Duration) {
+	h.logf(h.name, "cut off for %v", d)
+	h.cutUntil = max(h.cutUntil, h.now+d)
+	h.trouble(d)
+}
+
+func (h *host) flake(d time.Duration) {
+	h.logf(h.name, "flaky link for %v", d)
+	h.flakyUntil = max(h.flakyUntil, h.now+d)
+	h.trouble(d)
+}
+
+func (h *host) pause(d time.Duration) {
+	if p := h.process; p != nil {
+		h.logf(h.name, "paused for %v", d)
+		p.pausedUntil = max(p.pausedUntil, h.now+d)
+		h.trouble(d)
+	}
+}
+
+// suspend is a pause that the monotonic clock does not count.
+func (h *host) suspend(d time.Duration) {
+	if p := h.process; p != nil && h.now >= p.pausedUntil {
+		h.pause(d)
+		p.world.after(d, func() {
+			if !p.dead {
+				h.suspended += d
+				p.clockStepped(0)
+			}
+		})
+	}
+}
+
+func (h *host) crash() {
+	if p := h.process; p != nil {
+		h.logf(p.name, "killed")
+		p.exit()
+	}
+}
+
+// stop begins a clean stop, and calls then once the process is gone.
+func (h *host) stop(then func()) {
+	if p := h.process; p != nil {
+		p.after(0, func() { p.stop(then) })
+	}
+}
+
+func (h *host) replaceDisk(with disk) {
+	h.crash()
+	with.ours = false
+	h.disk, h.amnesiac = with, true
+}
+
+func (h *host) setShards(shards lease.Numbers) {
+	h.logf(h.name, "reloads with the shards %s", shards)
+	h.choices = shards
+	if p := h.process; p != nil {
+		p.after(0, func() {
+			clear(p.covered)
+			p.keeper.SetShards(h.choices)
+			p.hurry()
+		})
+	}
+}

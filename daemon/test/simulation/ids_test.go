@@ -1,0 +1,231 @@
+package simulation
+
+import (
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
+)
+
+// everything is more IDs than any simulated ring holds.
+const everything = 1 << 20
+
+// idCallers is the callers of one process, and what they are owed.
+type idCallers struct {
+	connection  *connection
+	highest     uint64                   // of all IDs issued
+	absorbedBy  time.Duration            // when all backward steps are made up for, on the monotonic clock
+	confirmedAt time.Duration            // when the last confirmed lease write was sent, on the monotonic clock
+	covered     map[uint64]time.Duration // until when each number must be served, whatever the store does
+	lastStatus  protocol.Status
+	probes      int
+}
+
+type connection struct {
+	cursor ids.Cursor
+	last   uint64
+	shards map[uint64]uint64 // the last ID of each that was named
+}
+
+func (p *process) connect() *connection {
+	return &connection{cursor: p.issuer.NewCursor(), last: p.highest, shards: map[uint64]uint64{}}
+}
+
+// startIDCallers has all hosts call at the same readings of their own clocks. If
+// two could issue the same IDs they then do, though they use few of all ticks.
+func (p *process) startIDCallers() {
+	p.covered, p.connection = map[uint64]time.Duration{}, p.connect()
+	grid := (p.ttl / 12).Truncate(10 * time.Millisecond)
+	var next func()
+	next = func() {
+		p.after(grid-p.host.wall().Sub(origin.Add(-24*time.Hour))%grid+p.layout.Tick/2, func() {
+			if !p.stopping {
+				p.callForIDs()
+				next()
+			}
+		})
+	}
+	next()
+}
+
+func (p *process) callForIDs() {
+	if p.chance(0.3) {
+		p.connection = p.connect()
+	}
+	for range oneOf(p.rand, 1, 1, 2, 3) {
+		request := ids.Request{Count: oneOf[uint32](p.rand, 1, 3, 64, 65, 600, 600, 5000)}
+		if p.layout.Bits(layout.Shard) > 0 && p.chance(0.8) {
+			request.Shard, request.HasShard = p.rand.Uint64N(p.numbers), true
+		}
+		if p.chance(0.1) {
+			request.After = p.latestID
+		}
+		if p.takeIDs(p.connection, request) != protocol.OK {
+			return
+		}
+	}
+}
+
+// drain takes all that the rings hold.
+func (p *process) drain() {
+	if !lease.LeasesShards(p.layout) {
+		p.takeIDs(p.connect(), ids.Request{Count: everything})
+		return
+	}
+	for _, shard := range p.keeper.Held() {
+		p.takeIDs(p.connection, ids.Request{Count: everything, Shard: shard, HasShard: true})
+	}
+}
+
+// probeEdges follows each step of the lease. It drains the rings where a mistake of one tick would
+// show: when a span begins, and on both sides of its end, should no renewal come first.
+func (p *process) probeEdges() {
+	left, refusal := p.issuer.Ready()
+	if p.stopping || refusal != nil {
+		return
+	}
+	if p.lastStatus != protocol.OK || p.highest == 0 || p.chance(0.05) {
+		p.drain()
+	}
+	p.probes++
+	probe := p.probes
+	p.after(left-p.layout.Tick/2, func() {
+		if probe == p.probes && !p.stopping {
+			p.drain()
+			p.after(p.layout.Tick, p.drain)
+		}
+	})
+}
+
+// stallRequest starts a request whose thread loses the processor between reading the clock and taking from the ring.
+func (p *process) stallRequest(d time.Duration) {
+	p.spawn(func() {
+		p.running.stall = d
+		p.takeIDs(p.connect(), ids.Request{Count: everything})
+	})
+}
+
+// clockStepped also stands for the daemon's monitor.
+func (p *process) clockStepped(by time.Duration) {
+	p.absorbedBy = max(p.absorbedBy, p.host.mono()) - 2*by
+	if by >= 0 {
+		clear(p.covered)
+		p.host.trouble(0)
+	}
+	p.clock.Now()
+	p.after(p.upTo(time.Second), func() {
+		if by >= 0 {
+			p.keeper.Hurry()
+			p.hurry()
+		}
+	})
+}
+
+// lead returns the most by which the daemon's time may be ahead of the wall clock.
+func (p *process) lead() time.Duration {
+	if left := p.absorbedBy - p.host.mono() + time.Microsecond; left > 0 {
+		return left/2 + time.Microsecond
+	}
+	return 0
+}
+
+// takeIDs makes one request and holds the answer against the promises.
+func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
+	start, began, beganMono, beganLead := p.now, p.host.wall(), p.host.mono(), p.lead()
+	runs, refusal := p.issuer.Try(nil, &c.cursor, request)
+	if refusal != nil && p.now != start {
+		return p.takeIDs(c, request) // as Take does when the span has changed under it
+	}
+	if p.dead {
+		return protocol.Busy
+	}
+	wall := p.host.wall()
+	if refusal != nil {
+		p.checkRefusal(request, refusal)
+		return refusal.Status
+	}
+	p.lastStatus = protocol.OK
+	if beganMono >= p.confirmedAt+p.host.ttl {
+		p.fail(failsClosed, "%s issued IDs %v after sending its last confirmed write", p.name, beganMono-p.confirmedAt)
+	}
+	oldest := min(p.layout.TickAt(began), p.layout.TickAt(wall)) - int64(p.maxAge/p.layout.Tick)
+	newest := max(p.layout.TickAt(began.Add(beganLead)), p.layout.TickAt(wall.Add(p.lead())))
+	last := c.last
+	if request.HasShard {
+		last = c.shards[request.Shard]
+	}
+	var count uint32
+	for _, run := range runs {
+		if last = max(last, request.After); run.First <= last {
+			p.fail(ordered, "%s issued %d, which is not above %d", p.name, run.First, last)
+		}
+		if last, count = run.Last(), count+run.Length; last>>63 != 0 {
+			p.fail(positive, "%s issued %d", p.name, last)
+		}
+		if tick := p.tickOf(last); tick < oldest || tick > newest {
+			p.fail(fresh, "%s issued an ID of tick %d, outside %d to %d", p.name, tick, oldest, newest)
+		}
+		p.record(run)
+	}
+	if count == 0 || count > request.Count || request.HasShard && p.layout.Value(last, layout.Shard) != request.Shard {
+		p.fail(failsClosed, "%s answered %+v with %v", p.name, request, runs)
+	}
+	if request.HasShard {
+		c.shards[request.Shard] = last
+	} else {
+		c.last = last
+	}
+	p.highest, p.latestID = max(p.highest, last), last
+	p.occupy(runs[0].First, last)
+	p.cover(last)
+	if p.trace != nil {
+		p.logf(p.name, "%d IDs of number %d, ticks %d to %d", count, p.numberOf(last), p.tickOf(runs[0].First), p.tickOf(last))
+	}
+	return protocol.OK
+}
+
+// cover notes that a daemon in good health owes three quarters of its TTL from now on: 45 s by default.
+// The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
+func (p *process) cover(id uint64) {
+	number, ttl, settled := p.numberOf(id), p.host.ttl, p.host.calmSince()
+	if p.crashed && ttl > lease.ShortReservation {
+		settled = max(settled, p.started+time.Minute+p.host.suspended)
+	}
+	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.Fence, p.knows.fleet.Fence) {
+		p.covered[number] = p.now + ttl*3/4
+	}
+}
+
+func (p *process) checkRefusal(request ids.Request, refusal *ids.Refusal) {
+	if refusal.Status != p.lastStatus {
+		p.reached["IDs refused with "+refusal.Status.String()]++
+		p.logf(p.name, "%v: %s", refusal.Status, refusal.Reason)
+	}
+	if refusal.Status != protocol.Busy && refusal.Status != protocol.NotFound {
+		p.lastStatus = refusal.Status
+	}
+	sharded, due := lease.LeasesShards(p.layout), true
+	switch refusal.Status {
+	case protocol.NoLease:
+		for number, until := range p.covered {
+			due = due && (p.now >= until || p.stopping || sharded && (!request.HasShard || number != request.Shard))
+		}
+		if refusal.Until.IsZero() && len(p.keeper.Held()) > 0 && !sharded {
+			p.hurry()
+		}
+	case protocol.Clock:
+		due = p.lead() > p.tolerance || p.tickOf(request.After) > p.layout.TickAt(p.host.wall())
+	case protocol.Exhausted:
+		due = !origin.Add(p.now + p.fastest).Before(p.layout.End())
+	case protocol.NotFound:
+		due = sharded && !p.keeper.Shards().Has(request.Shard)
+	case protocol.Busy:
+	default:
+		p.fail(failsClosed, "%s refused IDs with %v: %s", p.name, refusal.Status, refusal.Reason)
+	}
+	if !due {
+		p.fail(available, "%s refused IDs without need: %v: %s", p.name, refusal.Status, refusal.Reason)
+	}
+}

@@ -1,0 +1,164 @@
+//go:build !race
+
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const usualSeeds = 2000
+
+var (
+	oneSeed   = flag.Uint64("seed", 0, "replay this seed and print its trace")
+	firstSeed = flag.Uint64("first", 1, "the seed to start from")
+	seeds     = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	onlyFlag  = flag.String("only", "", "check only this promise, such as unique-ids, and stop at its first violation")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // worlds are small and short-lived
+	m.Run()
+}
+
+// A survey is the outcome of many seeds.
+type survey struct {
+	seeds     uint64
+	simulated time.Duration
+	reached   map[string]int // in how many seeds
+	failures  []string
+}
+
+// explore runs seeds from first on, on all processors, for as long as more says so and few have failed.
+func explore(first uint64, more func(done uint64) bool) survey {
+	s, only, mostFailures := survey{reached: map[string]int{}}, promise(*onlyFlag), 20
+	if only != "" {
+		mostFailures = 1
+	}
+	var mu sync.Mutex
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			mu.Lock()
+			defer mu.Unlock()
+			for more(s.seeds) && len(s.failures) < mostFailures {
+				seed := first + s.seeds
+				s.seeds++
+				mu.Unlock()
+				w := simulate(seed, only, nil)
+				mu.Lock()
+				s.simulated += w.now
+				for what := range w.reached {
+					s.reached[what]++
+				}
+				if w.broken != nil {
+					s.failures = append(s.failures, describe(seed, w))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return s
+}
+
+func describe(seed uint64, w *world) string {
+	replay := fmt.Sprintf("go test ./daemon/test/simulation -run Seeds -v -seed %d", seed)
+	if *onlyFlag != "" {
+		replay += " -only " + *onlyFlag
+	}
+	return fmt.Sprintf("seed %d %v\nreplay: %s", seed, w.broken, replay)
+}
+
+func (s survey) report(t *testing.T) {
+	t.Helper()
+	var table strings.Builder
+	for _, what := range slices.Sorted(maps.Keys(s.reached)) {
+		fmt.Fprintf(&table, "\n%7d  %s", s.reached[what], what)
+	}
+	t.Logf("%d seeds, %.0f hours of a fleet's time; the seeds that reached each case:%s", s.seeds, s.simulated.Hours(), &table)
+	for _, failure := range s.failures {
+		t.Error(failure)
+	}
+}
+
+func TestSeedsKeepEveryPromise(t *testing.T) {
+	if *oneSeed != 0 {
+		if w := simulate(*oneSeed, promise(*onlyFlag), os.Stdout); w.broken != nil {
+			t.Fatal(describe(*oneSeed, w))
+		}
+		return
+	}
+	s := explore(*firstSeed, func(done uint64) bool { return done < *seeds })
+	if s.report(t); t.Failed() || *onlyFlag != "" || *seeds < usualSeeds {
+		return
+	}
+	t.Run("and reach every kind of fault", func(t *testing.T) {
+		for _, what := range mustReach() {
+			if s.reached[what] == 0 {
+				t.Errorf("no seed reached %q", what)
+			}
+		}
+	})
+	t.Run("and most fences need no excuse", func(t *testing.T) {
+		if excused, fenced := s.reached[anyLimit], s.reached["fence"]; excused > fenced/3 {
+			t.Errorf("%d seeds met a limit, of %d with a fence", excused, fenced)
+		}
+	})
+}
+
+// mustReach lists each fault, and the effects that show that faults bite.
+func mustReach() []string {
+	cases := []string{
+		"drift", "more daemons than numbers", "clean stop", "session expires", "dead session confirmed",
+		"request lost", "slow call", "reply to commit lost", "reply to open lost", "commit lands late",
+		"fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
+		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
+	}
+	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {
+		cases = append(cases, f.name)
+	}
+	for kind, statuses := range map[string][]string{
+		"IDs":      {"NO_LEASE", "CLOCK", "BUSY", "EXHAUSTED", "NOT_FOUND"},
+		"sequence": {"STORE", "BLOCKED", "EXHAUSTED", "NOT_FOUND"},
+		"pool":     {"STORE", "BLOCKED", "EXHAUSTED", "NOT_FOUND"},
+	} {
+		for _, status := range statuses {
+			cases = append(cases, kind+" refused with "+status)
+		}
+	}
+	for phase, calls := range map[string][]string{
+		"claim": {"list", "read", "open", "commit"}, "renewal": {"renew", "read", "commit"}, "release": {"read", "commit", "end"},
+	} {
+		cases = append(cases, "crash in a "+phase+", before save")
+		for _, call := range calls {
+			cases = append(cases, "crash in a "+phase+", before "+call, "crash in a "+phase+", during "+call)
+		}
+	}
+	return cases
+}
+
+func TestSeedReplaysIdentically(t *testing.T) {
+	var previous string
+	for seed := uint64(1); seed <= 40; seed++ {
+		var first, second strings.Builder
+		traced := simulate(seed, "", &first)
+		simulate(seed, "", &second)
+		if first.String() != second.String() || first.String() == previous {
+			t.Fatalf("seed %d: want the same trace twice, and not that of the seed before", seed)
+		}
+		previous = first.String()
+		// Failures are found without a trace, so taking one must change nothing.
+		if quiet := simulate(seed, "", nil); quiet.serial != traced.serial || quiet.latestID != traced.latestID || !maps.Equal(quiet.reached, traced.reached) {
+			t.Fatalf("seed %d runs differently when it is traced", seed)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/protocol"
+)
+
+// operate does what is left to people: it creates the counters, and runs recover after a fence.
+func (w *world) operate() {
+	p := w.anyHost().process
+	if p == nil || p.stopping {
+		return
+	}
+	for _, c := range w.counters {
+		if !c.created {
+			p.create(c)
+		}
+	}
+	if w.consul.fleet.Blocked {
+		p.recover()
+	}
+}
+
+func (p *process) create(c *tracked) {
+	p.spawn(func() {
+		_, _, err := p.bank.Create(p.work, c.kind, c.name, c.initial())
+		c.created = c.created || err == nil
+	})
+}
+
+func (p *process) recover() {
+	p.spawn(func() {
+		report, err := p.bank.Recover(p.work, 0, true)
+		p.logf(p.name, "idgen recover: %+v, %v", report, err)
+	})
+}
+
+// settle ends all faults, and requires that the fleet serves again with no help but recover.
+func (w *world) settle() {
+	w.logf("world", "the faults are over")
+	calm, longest := max(w.now, w.consul.troubledUntil), w.ttl
+	for _, h := range w.hosts {
+		h.trap = nil
+		h.stepClock(-h.offset)
+		calm, longest = max(calm, h.troubledUntil), max(longest, h.ttl)
+	}
+	// A dead holder's session lasts two TTLs, and a late witness may fence again. What a fast clock reserved must pass.
+	deadline := calm + 4*longest + 2*w.tolerance + 2*(w.fastest-w.slowest)
+	for w.broken == nil {
+		for _, h := range w.hosts {
+			h.start()
+		}
+		lack := w.lack()
+		if lack == "" {
+			return
+		}
+		if w.now > deadline {
+			w.fail(servesAgain, "long after the last fault, %s", lack)
+			return
+		}
+		w.run(w.ttl / 4)
+	}
+}
+
+// lack returns something that the fleet should serve and does not.
+func (w *world) lack() string {
+	serving := map[uint64]bool{}
+	for _, h := range w.hosts {
+		p := h.process
+		if p.stopping || w.now < p.pausedUntil {
+			return p.name + " is not running"
+		}
+		for _, number := range p.keeper.Held() {
+			request := ids.Request{Count: 1}
+			if lease.LeasesShards(w.layout) {
+				request.Shard, request.HasShard = number, true
+			}
+			status := p.takeIDs(p.connect(), request)
+			serving[number] = serving[number] || status == protocol.OK || status == protocol.Exhausted
+		}
+	}
+	if lack := w.idleNumber(serving); lack != "" {
+		return lack
+	}
+	if w.consul.fleet.Blocked {
+		return "the counters are still blocked"
+	}
+	for _, c := range w.counters {
+		if lack := w.idleCounter(c); lack != "" {
+			return lack
+		}
+	}
+	return ""
+}
+
+// idleNumber names a number that nobody serves, though a host wants it and, for a machine, has no other.
+func (w *world) idleNumber(serving map[uint64]bool) string {
+	for _, h := range w.hosts {
+		if held := h.process.keeper.Held(); !lease.LeasesShards(w.layout) && len(held) > 0 && serving[held[0]] {
+			continue
+		}
+		for number := range h.choices.All() {
+			if !serving[number] {
+				return fmt.Sprintf("%s wants the number %d, and nobody serves it", h.process.name, number)
+			}
+		}
+	}
+	return ""
+}
+
+func (w *world) idleCounter(c *tracked) string {
+	draws, mayBeLost := make([]*draw, len(w.hosts)), false
+	for i, h := range w.hosts {
+		if h.process == nil {
+			return h.name + " is not running"
+		}
+		draws[i] = h.process.draw(c, 1)
+		mayBeLost = mayBeLost || c.created && c.behind && (h.amnesiac || len(c.taken) == 0)
+	}
+	w.run(100 * time.Millisecond)
+	for i, d := range draws {
+		if !d.done || d.status != protocol.OK && d.status != protocol.Exhausted && (d.status != protocol.NotFound || !mayBeLost) {
+			return fmt.Sprintf("%s does not serve %s (answered: %t, %v)", w.hosts[i].name, c.name, d.done, d.status)
+		}
+	}
+	return ""
+}
