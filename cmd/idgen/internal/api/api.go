@@ -18,6 +18,9 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// StatusRoute is the route that describes the daemon, its layout included.
+const StatusRoute = "/v1/status"
+
 // Client calls one daemon. It does not retry.
 type Client struct {
 	Socket  string

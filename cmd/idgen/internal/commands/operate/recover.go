@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/api"
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
 
@@ -28,23 +29,23 @@ Choose a margin above the number of values that any one sequence or pool can hav
 taken since the backup, blocks in hand included.`,
 		Example: `  idgen recover --dry-run
   idgen recover --margin 50000000`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
-	r := addRemote(command, storeTimeout)
+	r := cli.AddRemote(command, cli.StoreTimeout)
 	dryRun := command.Flags().Bool("dry-run", false, "show the plan, and change nothing")
-	margin := addNumber(command, "margin", "", number{least: 1, most: math.MaxInt64},
+	margin := cli.AddNumber(command, "margin", "", cli.Number{Least: 1, Most: math.MaxInt64},
 		"how many values each counter skips (default 1,000,000, or 1% of a small one, plus what the store is known to have lost)")
 	command.RunE = func(*cobra.Command, []string) error {
 		path := "/v1/recover"
-		if margin.given {
+		if margin.Given {
 			path += "?margin=" + margin.String()
 		}
 		var plan protocol.Recovery
-		if err := r.api().Get(command.Context(), path, &plan); err != nil {
+		if err := r.API().Get(command.Context(), path, &plan); err != nil {
 			return err
 		}
 		final := *dryRun || !plan.Blocked
-		if final || !r.json {
+		if final || !r.JSON {
 			if err := reportRecovery(r, plan, *dryRun); err != nil || final {
 				return err
 			}
@@ -58,24 +59,24 @@ taken since the backup, blocks in hand included.`,
 	return command
 }
 
-func applyRecovery(r *remote, path string, wait time.Duration) (done protocol.Recovery, err error) {
+func applyRecovery(r *cli.Remote, path string, wait time.Duration) (done protocol.Recovery, err error) {
 	if wait > 0 {
-		note(r.command, "waiting %s, so that every daemon has time to report the values that it remembers", roughly(wait))
+		cli.Note(r.Command, "waiting %s, so that every daemon has time to report the values that it remembers", cli.Roughly(wait))
 		time.Sleep(wait)
 	}
-	for deadline := time.Now().Add(r.timeout.value); ; time.Sleep(busyPause) {
-		err = r.api().Call(r.command.Context(), http.MethodPost, path, nil, &done)
+	for deadline := time.Now().Add(r.Timeout.Value); ; time.Sleep(busyPause) {
+		err = r.API().Call(r.Command.Context(), http.MethodPost, path, nil, &done)
 		if !api.Refused(err, protocol.Busy) || time.Now().After(deadline) {
 			return done, err
 		}
 	}
 }
 
-func reportRecovery(r *remote, recovery protocol.Recovery, dryRun bool) error {
+func reportRecovery(r *cli.Remote, recovery protocol.Recovery, dryRun bool) error {
 	for _, warning := range recovery.Warnings {
-		note(r.command, "warning: %s", warning)
+		cli.Note(r.Command, "warning: %s", warning)
 	}
-	return report(r.command, r.json, recovery, func(out io.Writer) {
+	return cli.Report(r.Command, r.JSON, recovery, func(out io.Writer) {
 		switch {
 		case !recovery.Blocked:
 			fmt.Fprintln(out, "Nothing is blocked.")
@@ -87,9 +88,9 @@ func reportRecovery(r *remote, recovery protocol.Recovery, dryRun bool) error {
 		default:
 			fmt.Fprintln(out, "Plan:")
 		}
-		row(out, "KIND", "NAME", "STORED", "REMEMBERED", "NEXT")
+		cli.Row(out, "KIND", "NAME", "STORED", "REMEMBERED", "NEXT")
 		for _, c := range recovery.Counters {
-			row(out, c.Kind, c.Name, c.Stored, c.Remembered, c.Next)
+			cli.Row(out, c.Kind, c.Name, c.Stored, c.Remembered, c.Next)
 		}
 	})
 }

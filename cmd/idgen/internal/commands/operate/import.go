@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/protocol"
 )
@@ -25,9 +26,9 @@ Counters have moved on since a backup was made, so after importing one they are
 blocked until "idgen recover".`,
 		Example: `  idgen import final.json
   idgen import < backup.json && idgen recover`,
-		Args: takes(0, 1),
+		Args: cli.Takes(0, 1),
 	}
-	r := addRemote(command, storeTimeout)
+	r := cli.AddRemote(command, cli.StoreTimeout)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		name, source := "standard input", command.InOrStdin()
 		if len(args) == 1 && args[0] != "-" {
@@ -44,13 +45,13 @@ blocked until "idgen recover".`,
 		}
 		var contents json.RawMessage
 		if err := json.Unmarshal(text, &contents); err != nil {
-			return usagef("%s is not the whole output of `idgen export`: %w", name, err)
+			return cli.Usagef("%s is not the whole output of `idgen export`: %w", name, err)
 		}
 		var imported protocol.Imported
-		if err := r.api().Call(command.Context(), http.MethodPost, "/v1/import", contents, &imported); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPost, "/v1/import", contents, &imported); err != nil {
 			return err
 		}
-		return report(command, r.json, imported, func(out io.Writer) {
+		return cli.Report(command, r.JSON, imported, func(out io.Writer) {
 			fmt.Fprintf(out, "Created or raised: machines %d, sequences %d, pools %d.\n", imported.Machines, imported.Sequences, imported.Pools)
 			if imported.Blocked {
 				fmt.Fprintln(out, "This was a backup, so its sequences and pools are blocked. Run `idgen recover`.")

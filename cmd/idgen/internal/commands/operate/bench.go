@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/load"
 	"example.com/idgen/protocol"
 )
@@ -31,18 +32,18 @@ This competes with the daemon's other callers for the host's capacity.`,
 		Example: `  idgen bench
   idgen bench --connections 8 --duration 1m
   idgen bench --batch 1000 --json`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
-	r := addRemote(command, defaultTimeout)
-	length := addDuration(command, "duration", duration{value: 3 * time.Second}, "how long to run")
-	connections := addNumber(command, "connections", "c", number{value: 1, least: 1, most: 256}, "connections that draw at once")
-	batch := addNumber(command, "batch", "", number{least: 1, most: protocol.MaxCount},
+	r := cli.AddRemote(command, cli.DefaultTimeout)
+	length := cli.AddDuration(command, "duration", cli.Duration{Value: 3 * time.Second}, "how long to run")
+	connections := cli.AddNumber(command, "connections", "c", cli.Number{Value: 1, Least: 1, Most: 256}, "connections that draw at once")
+	batch := cli.AddNumber(command, "batch", "", cli.Number{Least: 1, Most: protocol.MaxCount},
 		"IDs to take with each call (default one, from the client's prefetch)")
 	command.RunE = func(*cobra.Command, []string) error {
-		draws := make([]load.Draw, connections.value)
+		draws := make([]load.Draw, connections.Value)
 		var capacity float64
 		for i := range draws {
-			client := r.client()
+			client := r.Client()
 			defer client.Close()
 			// This also connects, before the clock starts.
 			info, err := client.Info(command.Context())
@@ -51,24 +52,24 @@ This competes with the daemon's other callers for the host's capacity.`,
 			}
 			capacity = info.Layout.PerSecond()
 			draws[i] = load.OneByOne(client.NextUint64)
-			if batch.given {
+			if batch.Given {
 				draws[i] = func(ctx context.Context, _ []uint64) ([]uint64, error) {
-					return client.TakeUint64(ctx, int(batch.value))
+					return client.TakeUint64(ctx, int(batch.Value))
 				}
 			}
 		}
 		start := time.Now()
-		count, err := load.Run(command.Context(), draws, length.value)
+		count, err := load.Run(command.Context(), draws, length.Value)
 		if err != nil {
-			return fmt.Errorf("after %s IDs: %w", thousands(count), err)
+			return fmt.Errorf("after %s IDs: %w", cli.Thousands(count), err)
 		}
 		seconds := time.Since(start).Seconds()
-		result := benchJSON{count, seconds, uint64(float64(count) / seconds), capacity, connections.value}
-		return report(command, r.json, result, func(out io.Writer) {
-			row(out, "Drawn", fmt.Sprintf("%s IDs in %.2fs", thousands(count), seconds))
-			row(out, "Rate", fmt.Sprintf("%s a second, %.1f%% of the layout's capacity",
-				thousands(result.PerSecond), 100*float64(result.PerSecond)/capacity))
-			row(out, "Checked", "no duplicate; each connection's IDs rose")
+		result := benchJSON{count, seconds, uint64(float64(count) / seconds), capacity, connections.Value}
+		return cli.Report(command, r.JSON, result, func(out io.Writer) {
+			cli.Row(out, "Drawn", fmt.Sprintf("%s IDs in %.2fs", cli.Thousands(count), seconds))
+			cli.Row(out, "Rate", fmt.Sprintf("%s a second, %.1f%% of the layout's capacity",
+				cli.Thousands(result.PerSecond), 100*float64(result.PerSecond)/capacity))
+			cli.Row(out, "Checked", "no duplicate; each connection's IDs rose")
 		})
 	}
 	return command

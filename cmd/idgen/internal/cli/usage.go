@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -16,28 +16,33 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// reported is a failure that the command has described already. Its cause, if any, decides the exit code.
-type reported struct{ cause error }
+// Reported is a failure that the command has described already. Its cause, if any, decides the exit code.
+type Reported struct{ Cause error }
 
-func (reported) Error() string { return "" }
+func (Reported) Error() string { return "" }
 
-func (r reported) Unwrap() error { return r.cause }
+func (r Reported) Unwrap() error { return r.Cause }
 
-// usageError is a mistake in the command line.
-type usageError struct{ error }
+// UsageError is a mistake in the command line.
+type UsageError struct{ Err error }
 
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func (e UsageError) Error() string { return e.Err.Error() }
 
-func exitCode(err error) int {
-	if errors.As(err, new(usageError)) || errors.As(err, new(*daemon.ConfigError)) ||
+// Usagef formats a UsageError.
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// ExitCode returns 2 for wrong usage or configuration, and 1 for any other failure.
+func ExitCode(err error) int {
+	if errors.As(err, new(UsageError)) || errors.As(err, new(*daemon.ConfigError)) ||
 		errors.Is(err, idgen.ErrBadRequest) || api.Refused(err, protocol.BadRequest) {
 		return 2
 	}
 	return 1
 }
 
-// group makes a command that only holds others fail on a missing or unknown one, where cobra would succeed.
-func group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
+// Group adds children to a command that does nothing by itself. Running it with a missing or unknown
+// subcommand is then an error; by default cobra would print the help and succeed.
+func Group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	parent.AddCommand(children...)
 	parent.Args = func(_ *cobra.Command, args []string) error {
 		var names []string
@@ -55,8 +60,8 @@ func group(parent *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	return parent
 }
 
-// helpTopic refuses help on a command that does not exist, where cobra would show its parent's and succeed.
-func helpTopic(help *cobra.Command, args []string) error {
+// HelpTopic refuses help on a command that does not exist, where cobra would show its parent's and succeed.
+func HelpTopic(help *cobra.Command, args []string) error {
 	topic, rest, err := help.Root().Find(args)
 	if err == nil && len(rest) > 0 && topic.HasSubCommands() {
 		return topic.ValidateArgs(rest)
@@ -71,8 +76,8 @@ func didYouMean(prefix, word string, names []string) string {
 	return ""
 }
 
-// takes checks the number of a command's arguments.
-func takes(least, most int) cobra.PositionalArgs {
+// Takes checks the number of a command's arguments.
+func Takes(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
@@ -86,11 +91,13 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-func normalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+// NormalizeFlag lets a flag be spelled in any case, and with underscores for dashes.
+func NormalizeFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(settings.Normalize(name))
 }
 
-func explainFlag(command *cobra.Command, err error) error {
+// ExplainFlag rewrites an error from parsing flags so that it names the cause and suggests a remedy.
+func ExplainFlag(command *cobra.Command, err error) error {
 	// After a misspelled command, its flags are unknown too.
 	if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
 		return command.ValidateArgs(words)

@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/api"
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/daemon"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -20,7 +21,7 @@ type layoutFlags struct {
 	command  *cobra.Command
 	name     string
 	epoch    epoch
-	tick     *duration
+	tick     *cli.Duration
 	unsigned bool
 }
 
@@ -44,9 +45,9 @@ func (*epoch) Type() string { return "time" }
 func addLayoutFlags(command *cobra.Command) *layoutFlags {
 	f := &layoutFlags{command: command}
 	command.Flags().StringVar(&f.name, "layout", "", "the `layout`: a preset, twitter, discord, or a list of fields (default the daemon's)")
-	completeFlag(command, "layout", layout.Presets()...)
+	cli.CompleteFlag(command, "layout", layout.Presets()...)
 	command.Flags().Var(&f.epoch, "epoch", "the time of tick 0: a date, RFC 3339 or Unix ms (default the layout's)")
-	f.tick = addDuration(command, "tick", duration{}, "the length of a tick (default the layout's)")
+	f.tick = cli.AddDuration(command, "tick", cli.Duration{}, "the length of a tick (default the layout's)")
 	command.Flags().BoolVar(&f.unsigned, "unsigned", false, "IDs may use the sign bit")
 	return f
 }
@@ -63,7 +64,7 @@ func (f *layoutFlags) check() (func() layout.Layout, error) {
 		err = f.adjust(chosen).Validate()
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return nil, cli.UsageError{Err: err}
 	}
 	return func() layout.Layout {
 		if f.name != "" {
@@ -71,7 +72,7 @@ func (f *layoutFlags) check() (func() layout.Layout, error) {
 		}
 		served, err := f.askDaemon()
 		if err != nil {
-			note(f.command, "assuming the default layout, %s, since --layout is not given and %v", name, err)
+			cli.Note(f.command, "assuming the default layout, %s, since --layout is not given and %v", name, err)
 			return f.adjust(chosen)
 		}
 		return f.adjust(served)
@@ -84,7 +85,7 @@ func (f *layoutFlags) certain() (layout.Layout, error) {
 	if err != nil {
 		return layout.Layout{}, err
 	}
-	if _, err := os.Stat(socketOf(f.command)); f.name != "" || errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(cli.SocketOf(f.command)); f.name != "" || errors.Is(err, fs.ErrNotExist) {
 		return layoutOf(), nil
 	}
 	served, err := f.askDaemon()
@@ -98,8 +99,8 @@ func (f *layoutFlags) adjust(l layout.Layout) layout.Layout {
 	if !f.epoch.IsZero() {
 		l.Epoch = f.epoch.Time
 	}
-	if f.tick.given {
-		l.Tick = f.tick.value
+	if f.tick.Given {
+		l.Tick = f.tick.Value
 	}
 	l.Unsigned = l.Unsigned || f.unsigned
 	return l
@@ -107,8 +108,8 @@ func (f *layoutFlags) adjust(l layout.Layout) layout.Layout {
 
 func (f *layoutFlags) askDaemon() (layout.Layout, error) {
 	var status protocol.DaemonStatus
-	client := api.Client{Socket: socketOf(f.command), Timeout: defaultTimeout}
-	if err := client.Get(f.command.Context(), statusRoute, &status); err != nil {
+	client := api.Client{Socket: cli.SocketOf(f.command), Timeout: cli.DefaultTimeout}
+	if err := client.Get(f.command.Context(), api.StatusRoute, &status); err != nil {
 		return layout.Layout{}, err
 	}
 	l, err := layout.Parse(status.Layout)

@@ -1,4 +1,4 @@
-package main
+package values
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
 
 const sequencesRoute = "/v1/sequences"
 
 func newSequence() *cobra.Command {
-	return group(&cobra.Command{
+	return cli.Group(&cobra.Command{
 		Use:     "sequence",
 		Aliases: []string{"sequences"},
 		Short:   "Create and draw from named counters",
@@ -35,23 +36,23 @@ Only root and the daemon's user may do this.`,
   idgen sequence create tickets --start 2 --stride 2`,
 		Args: named(1, 1),
 	}
-	r := addRemote(command, defaultTimeout)
-	start := addNumber(command, "start", "", number{value: 1, most: math.MaxInt64}, "the first value")
-	stride := addNumber(command, "stride", "", number{value: 1, least: 1, most: math.MaxUint32}, "the step between values")
-	block := addNumber(command, "block", "", number{least: 1, most: math.MaxUint32},
+	r := cli.AddRemote(command, cli.DefaultTimeout)
+	start := cli.AddNumber(command, "start", "", cli.Number{Value: 1, Most: math.MaxInt64}, "the first value")
+	stride := cli.AddNumber(command, "stride", "", cli.Number{Value: 1, Least: 1, Most: math.MaxUint32}, "the step between values")
+	block := cli.AddNumber(command, "block", "", cli.Number{Least: 1, Most: math.MaxUint32},
 		"values that a daemon takes at once; 1 keeps strict order across the fleet (default by demand)")
-	highest := addNumber(command, "max", "", number{most: math.MaxInt64}, "the highest value (default 2^63-1)")
+	highest := cli.AddNumber(command, "max", "", cli.Number{Most: math.MaxInt64}, "the highest value (default 2^63-1)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		request := protocol.SequenceSettings{
-			Start: optional[uint64](start), Stride: optional[uint64](stride),
-			Block: optional[uint64](block), Max: optional[uint64](highest),
+			Start: cli.Optional[uint64](start), Stride: cli.Optional[uint64](stride),
+			Block: cli.Optional[uint64](block), Max: cli.Optional[uint64](highest),
 		}
 		var sequence protocol.Sequence
-		if err := r.api().Call(command.Context(), http.MethodPut, sequencesRoute+"/"+args[0], request, &sequence); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPut, sequencesRoute+"/"+args[0], request, &sequence); err != nil {
 			return err
 		}
 		noteExisting(command, sequence.Name, sequence.Created)
-		return report(command, r.json, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
+		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command
 }
@@ -82,7 +83,7 @@ Daemons take values in blocks, so the next one that you draw may be lower.`,
 		Example: "  idgen sequence show orders",
 		Args:    named(0, 1),
 	}
-	r := addRemote(command, defaultTimeout)
+	r := cli.AddRemote(command, cli.DefaultTimeout)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		return show(r, sequencesRoute, args, func(all protocol.Sequences) []protocol.Sequence { return all.Sequences }, sequenceTable)
 	}
@@ -101,29 +102,29 @@ so advance before the traffic starts.`,
 		Example: "  idgen sequence advance orders 5000000",
 		Args:    named(2, 2),
 	}
-	r := addRemote(command, defaultTimeout)
+	r := cli.AddRemote(command, cli.DefaultTimeout)
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		value := number{most: math.MaxInt64}
+		value := cli.Number{Most: math.MaxInt64}
 		if err := value.Set(args[1]); err != nil {
-			return usageError{err}
+			return cli.UsageError{Err: err}
 		}
 		var sequence protocol.Sequence
 		path := sequencesRoute + "/" + args[0] + "/advance"
-		if err := r.api().Call(command.Context(), http.MethodPost, path, protocol.Advance{Value: value.value}, &sequence); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPost, path, protocol.Advance{Value: value.Value}, &sequence); err != nil {
 			return err
 		}
-		return report(command, r.json, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
+		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command
 }
 
 func sequenceTable(out io.Writer, sequences ...protocol.Sequence) {
-	row(out, "NAME", "NEXT", "START", "STRIDE", "BLOCK", "MAX", "USED", "FREE", "")
+	cli.Row(out, "NAME", "NEXT", "START", "STRIDE", "BLOCK", "MAX", "USED", "FREE", "")
 	for _, s := range sequences {
 		var block any = s.Block
 		if s.Block == 0 {
 			block = "auto"
 		}
-		row(out, s.Name, cmp.Or(s.Next, "none"), s.Start, s.Stride, block, s.Max, s.Used, s.Free, blockedNote(s.Blocked))
+		cli.Row(out, s.Name, cmp.Or(s.Next, "none"), s.Start, s.Stride, block, s.Max, s.Used, s.Free, blockedNote(s.Blocked))
 	}
 }

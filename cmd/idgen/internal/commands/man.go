@@ -1,4 +1,4 @@
-package main
+package commands
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/manual"
 )
 
@@ -17,13 +18,13 @@ func newMan() *cobra.Command {
 		Short:   "Write the man page to DIR/idgen.1, dated by SOURCE_DATE_EPOCH if that is set",
 		Example: "  idgen man /usr/local/share/man/man1",
 		Hidden:  true,
-		Args:    takes(1, 1),
+		Args:    cli.Takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			date := time.Now()
 			if text := os.Getenv("SOURCE_DATE_EPOCH"); text != "" {
 				seconds, err := strconv.ParseInt(text, 10, 64)
 				if err != nil {
-					return usagef("SOURCE_DATE_EPOCH is %.80q; set it to Unix seconds", text)
+					return cli.Usagef("SOURCE_DATE_EPOCH is %.80q; set it to Unix seconds", text)
 				}
 				date = time.Unix(seconds, 0)
 			}

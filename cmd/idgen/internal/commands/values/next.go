@@ -1,4 +1,4 @@
-package main
+package values
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 )
 
 func newNext() *cobra.Command {
@@ -16,26 +17,26 @@ func newNext() *cobra.Command {
   idgen next -n 1000000 > ids.txt
   idgen next --after 4194304000151557
   idgen next --shard 1341`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
 	printer := addValuePrinter(command)
-	after := addNumber(command, "after", "", number{most: math.MaxUint64}, "print only IDs above this `ID`, which may come from another host")
-	shard := addNumber(command, "shard", "", number{most: math.MaxUint32}, "the `number` to put in the layout's shard field")
+	after := cli.AddNumber(command, "after", "", cli.Number{Most: math.MaxUint64}, "print only IDs above this `ID`, which may come from another host")
+	shard := cli.AddNumber(command, "shard", "", cli.Number{Most: math.MaxUint32}, "the `number` to put in the layout's shard field")
 	command.RunE = func(*cobra.Command, []string) error {
-		if after.given && shard.given {
-			return usagef("--after and --shard do not go together: a shard's IDs rise already")
+		if after.Given && shard.Given {
+			return cli.Usagef("--after and --shard do not go together: a shard's IDs rise already")
 		}
-		ctx, awaited := command.Context(), !after.given
+		ctx, awaited := command.Context(), !after.Given
 		return stream(printer, func(client *idgen.Client, count int) ([]uint64, error) {
 			switch {
-			case shard.given:
-				return client.ShardIDsUint64(ctx, uint32(shard.value), count)
+			case shard.Given:
+				return client.ShardIDsUint64(ctx, uint32(shard.Value), count)
 			case awaited:
 				return client.TakeUint64(ctx, count)
 			}
 			// A client's IDs rise, so only the first needs the condition.
 			awaited = true
-			id, err := client.AfterUint64(ctx, after.value)
+			id, err := client.AfterUint64(ctx, after.Value)
 			if err != nil {
 				return nil, err
 			}

@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"io"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
 
@@ -51,7 +52,7 @@ Machine  37
 		var got strings.Builder
 		command := &cobra.Command{}
 		command.SetOut(&got)
-		if err := report(command, false, status, func(out io.Writer) { describeStatus(out, status, now) }); err != nil {
+		if err := cli.Report(command, false, status, func(out io.Writer) { describeStatus(out, status, now) }); err != nil {
 			t.Fatal(err)
 		}
 		if got.String() != want+footer {

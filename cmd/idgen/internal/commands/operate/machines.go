@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
 
@@ -21,25 +22,25 @@ A number is held, free, or reserved: its holder is gone, but its ceiling has not
 passed yet.`,
 		Example: `  idgen machines
   idgen machines --json`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
-	r := addRemote(command, defaultTimeout)
+	r := cli.AddRemote(command, cli.DefaultTimeout)
 	command.RunE = func(*cobra.Command, []string) error {
 		var fleet protocol.Machines
-		if err := r.api().Get(command.Context(), "/v1/machines", &fleet); err != nil {
+		if err := r.API().Get(command.Context(), "/v1/machines", &fleet); err != nil {
 			return err
 		}
-		return report(command, r.json, fleet, func(out io.Writer) {
-			row(out, strings.ToUpper(fleet.Field), "HOST", "STATE", "CEILING", "NOTE")
+		return cli.Report(command, r.JSON, fleet, func(out io.Writer) {
+			cli.Row(out, strings.ToUpper(fleet.Field), "HOST", "STATE", "CEILING", "NOTE")
 			for _, m := range fleet.Machines {
 				ceiling, remark := "-", m.Note
 				if !m.Ceiling.IsZero() {
-					ceiling = timestamp(m.Ceiling)
+					ceiling = cli.Timestamp(m.Ceiling)
 				}
 				if m.Self {
 					remark = strings.TrimSuffix("this daemon; "+remark, "; ")
 				}
-				row(out, m.Number, cmp.Or(m.Host, "-"), m.State, ceiling, remark)
+				cli.Row(out, m.Number, cmp.Or(m.Host, "-"), m.State, ceiling, remark)
 			}
 		})
 	}

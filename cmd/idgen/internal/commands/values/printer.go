@@ -1,4 +1,4 @@
-package main
+package values
 
 import (
 	"bufio"
@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 )
 
 // batchSize bounds the memory that any count takes, and lets the slowest preset fill a batch well within the timeout.
@@ -18,8 +19,8 @@ const batchSize = 4096
 
 // valuePrinter is what the commands that draw values share.
 type valuePrinter struct {
-	*remote
-	count *number
+	*cli.Remote
+	count *cli.Number
 	out   *bufio.Writer
 }
 
@@ -31,16 +32,16 @@ type jsonValue struct {
 
 // addValuePrinter adds -n, --timeout and --json.
 func addValuePrinter(command *cobra.Command) *valuePrinter {
-	count := addNumber(command, "count", "n", number{value: 1, least: 1, most: math.MaxUint64}, "how many to print")
-	return &valuePrinter{remote: addRemote(command, defaultTimeout), count: count}
+	count := cli.AddNumber(command, "count", "n", cli.Number{Value: 1, Least: 1, Most: math.MaxUint64}, "how many to print")
+	return &valuePrinter{Remote: cli.AddRemote(command, cli.DefaultTimeout), count: count}
 }
 
 // stream draws the values in batches, and prints each batch before it asks for the next.
 func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), printOne func(T)) error {
-	client := p.client()
+	client := p.Client()
 	defer client.Close()
-	p.out = bufio.NewWriterSize(p.command.OutOrStdout(), 1<<16)
-	for left := p.count.value; left > 0; {
+	p.out = bufio.NewWriterSize(p.Command.OutOrStdout(), 1<<16)
+	for left := p.count.Value; left > 0; {
 		values, err := draw(client, int(min(left, batchSize)))
 		for _, value := range values { // also before an error: a sequence's last values must not be lost
 			printOne(value)
@@ -56,8 +57,8 @@ func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), 
 // The writer keeps its first error for Flush, so these ignore it.
 
 func (p *valuePrinter) expiring(text string, expires time.Time) {
-	if p.json {
-		_ = newEncoder(p.out).Encode(jsonValue{ID: text, ExpiresAt: expires.UTC()})
+	if p.JSON {
+		_ = cli.NewEncoder(p.out).Encode(jsonValue{ID: text, ExpiresAt: expires.UTC()})
 		return
 	}
 	_, _ = p.out.WriteString(text)

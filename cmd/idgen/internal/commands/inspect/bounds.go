@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"io"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/input"
 )
 
@@ -21,20 +22,20 @@ whole day. Without a zone it is in UTC.`,
 		Example: `  idgen bounds 2026-03-01
   idgen bounds 2026-03-01 2026-03-31
   idgen bounds 2026-03-01T09:00:00+01:00 now`,
-		Args: takes(1, 2),
+		Args: cli.Takes(1, 2),
 	}
 	flags := addLayoutFlags(command)
 	var asJSON bool
-	addJSON(command, &asJSON)
+	cli.AddJSON(command, &asJSON)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		now := time.Now()
 		from, _, err := input.ParseSpan(args[0], now)
 		if err != nil {
-			return usageError{err}
+			return cli.UsageError{Err: err}
 		}
 		_, to, err := input.ParseSpan(args[len(args)-1], now)
 		if err != nil {
-			return usageError{err}
+			return cli.UsageError{Err: err}
 		}
 		l, err := flags.certain()
 		if err != nil {
@@ -45,11 +46,11 @@ whole day. Without a zone it is in UTC.`,
 			Highest uint64 `json:"highest,string"`
 		}
 		if bounds.Lowest, bounds.Highest, err = l.Bounds(from, to); err != nil {
-			return usageError{err}
+			return cli.UsageError{Err: err}
 		}
-		return report(command, asJSON, bounds, func(out io.Writer) {
-			row(out, bounds.Lowest)
-			row(out, bounds.Highest)
+		return cli.Report(command, asJSON, bounds, func(out io.Writer) {
+			cli.Row(out, bounds.Lowest)
+			cli.Row(out, bounds.Highest)
 		})
 	}
 	return command

@@ -1,9 +1,10 @@
-package main
+package values
 
 import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 )
 
 func newObjectID() *cobra.Command {
@@ -11,7 +12,7 @@ func newObjectID() *cobra.Command {
 		Use:     "objectid",
 		Short:   "Print MongoDB ObjectIDs",
 		Example: "  idgen objectid -n 10",
-		Args:    takes(0, 0),
+		Args:    cli.Takes(0, 0),
 	}
 	printer := addValuePrinter(command)
 	command.RunE = func(*cobra.Command, []string) error {

@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -32,16 +33,16 @@ func newLayout() *cobra.Command {
 		Example: `  idgen layout
   idgen layout js53
   idgen layout time:41,shard:8,machine:7,counter:7 --epoch 2027-01-01`,
-		Args:      takes(0, 1),
+		Args:      cli.Takes(0, 1),
 		ValidArgs: layout.Presets(),
 	}
 	flags := addLayoutFlags(command)
 	var asJSON bool
-	addJSON(command, &asJSON)
+	cli.AddJSON(command, &asJSON)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			if flags.name != "" {
-				return usagef("give the layout once: as the argument, or with --layout")
+				return cli.Usagef("give the layout once: as the argument, or with --layout")
 			}
 			flags.name = args[0]
 		}
@@ -51,7 +52,7 @@ func newLayout() *cobra.Command {
 		}
 		l := layoutOf()
 		reply := layoutJSON{l.String(), l.Width(), l.Epoch.UnixMilli(), l.Tick.Milliseconds(), l.Unsigned, l.PerSecond(), l.End()}
-		return report(command, asJSON, reply, func(out io.Writer) {
+		return cli.Report(command, asJSON, reply, func(out io.Writer) {
 			drawLayout(out, l)
 			describeLayout(out, l)
 		})
@@ -73,27 +74,27 @@ func drawLayout(out io.Writer, l layout.Layout) {
 }
 
 func describeLayout(out io.Writer, l layout.Layout) {
-	row(out, "Fields", fmt.Sprintf("%s (%d bits)", l, l.Width()))
-	row(out, "Time", fmt.Sprintf("ticks of %v since %s", l.Tick, l.Epoch.Format(time.RFC3339Nano)))
+	cli.Row(out, "Fields", fmt.Sprintf("%s (%d bits)", l, l.Width()))
+	cli.Row(out, "Time", fmt.Sprintf("ticks of %v since %s", l.Tick, l.Epoch.Format(time.RFC3339Nano)))
 	for _, field := range l.Fields[1:] {
 		size := l.Size(field.Name)
-		row(out, strings.ToUpper(field.Name[:1])+field.Name[1:], fmt.Sprintf("%s values, 0 to %d", thousands(size), size-1))
+		cli.Row(out, strings.ToUpper(field.Name[:1])+field.Name[1:], fmt.Sprintf("%s values, 0 to %d", cli.Thousands(size), size-1))
 	}
 	owner := "host"
 	if l.Bits(layout.Machine) == 0 && l.Bits(layout.Shard) > 0 {
 		owner = "shard"
 	}
 	if l.Issuable() {
-		row(out, "Capacity", fmt.Sprintf("%s IDs a second per %s", thousands(uint64(min(l.PerSecond(), 1<<63))), owner))
+		cli.Row(out, "Capacity", fmt.Sprintf("%s IDs a second per %s", cli.Thousands(uint64(min(l.PerSecond(), 1<<63))), owner))
 	}
-	row(out, "Lifetime", lifetime(l))
+	cli.Row(out, "Lifetime", lifetime(l))
 	if l.Width() == 64 && !l.Unsigned {
 		l.Unsigned = true
-		row(out, "", lifetime(l)+" with --unsigned")
+		cli.Row(out, "", lifetime(l)+" with --unsigned")
 	}
 }
 
 func lifetime(l layout.Layout) string {
 	years := float64(l.End().Unix()-l.Epoch.Unix()) / secondsPerYear
-	return fmt.Sprintf("%.1f years, until %s", years, timestamp(l.End()))
+	return fmt.Sprintf("%.1f years, until %s", years, cli.Timestamp(l.End()))
 }

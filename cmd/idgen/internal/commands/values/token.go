@@ -1,9 +1,10 @@
-package main
+package values
 
 import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 )
 
 func newToken() *cobra.Command {
@@ -12,15 +13,15 @@ func newToken() *cobra.Command {
 		Short: "Print unguessable random tokens",
 		Example: `  idgen token
   idgen token --length 20 --alphabet base32`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
 	printer := addValuePrinter(command)
-	length := addNumber(command, "length", "", number{value: 32, least: 16, most: 128}, "characters in a token, 16 to 128")
+	length := cli.AddNumber(command, "length", "", cli.Number{Value: 32, Least: 16, Most: 128}, "characters in a token, 16 to 128")
 	alphabet := command.Flags().String("alphabet", "base62", "the alphabet's `name`: base62, base64url, base32, digits or printable")
-	completeFlag(command, "alphabet", "base62", "base64url", "base32", "digits", "printable")
+	cli.CompleteFlag(command, "alphabet", "base62", "base64url", "base32", "digits", "printable")
 	command.RunE = func(*cobra.Command, []string) error {
 		return stream(printer, func(client *idgen.Client, count int) ([]string, error) {
-			return client.Tokens(command.Context(), count, int(length.value), *alphabet)
+			return client.Tokens(command.Context(), count, int(length.Value), *alphabet)
 		}, printer.text)
 	}
 	return command

@@ -1,10 +1,11 @@
-package main
+package commands
 
 import (
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/daemon"
 )
 
@@ -13,7 +14,7 @@ func newVersion() *cobra.Command {
 		Use:     "version",
 		Short:   "Print this binary's version and commit",
 		Example: "  idgen version",
-		Args:    takes(0, 0),
+		Args:    cli.Takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(command.OutOrStdout(), "idgen", daemon.Version())
 			return err

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -16,10 +16,10 @@ import (
 	"example.com/idgen/cmd/idgen/internal/input"
 )
 
-// report prints reply as JSON, or else what describe writes, with its tabs lined up as columns.
-func report(command *cobra.Command, asJSON bool, reply any, describe func(io.Writer)) error {
+// Report prints reply as JSON, or else what describe writes, with its tabs lined up as columns.
+func Report(command *cobra.Command, asJSON bool, reply any, describe func(io.Writer)) error {
 	if asJSON {
-		return newEncoder(command.OutOrStdout()).Encode(reply)
+		return NewEncoder(command.OutOrStdout()).Encode(reply)
 	}
 	var text bytes.Buffer
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -35,14 +35,15 @@ func report(command *cobra.Command, asJSON bool, reply any, describe func(io.Wri
 	return nil
 }
 
-func newEncoder(out io.Writer) *json.Encoder {
+// NewEncoder returns a JSON encoder that leaves <, > and & as they are.
+func NewEncoder(out io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder
 }
 
-// row writes a line of a table. Text from the store or another host cannot break the table or steer the terminal.
-func row(out io.Writer, cells ...any) {
+// Row writes a line of a table. Text from the store or another host cannot break the table or steer the terminal.
+func Row(out io.Writer, cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		texts[i] = strings.Map(func(r rune) rune {
@@ -55,12 +56,13 @@ func row(out io.Writer, cells ...any) {
 	fmt.Fprintln(out, strings.Join(texts, "\t"))
 }
 
-// note tells a person something that is no part of the result.
-func note(command *cobra.Command, format string, args ...any) {
+// Note prints a remark to standard error, so that it stays out of the result.
+func Note(command *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(command.ErrOrStderr(), "idgen: "+format+"\n", args...)
 }
 
-func thousands(number uint64) string {
+// Thousands formats a number with commas between groups of three digits.
+func Thousands(number uint64) string {
 	digits := strconv.FormatUint(number, 10)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -68,12 +70,13 @@ func thousands(number uint64) string {
 	return digits
 }
 
-func milliseconds(count int64) string {
+// Milliseconds formats a count of milliseconds as a duration.
+func Milliseconds(count int64) string {
 	return input.FormatDuration(time.Duration(count) * time.Millisecond)
 }
 
-// roughly writes a duration to the precision that a person cares about.
-func roughly(d time.Duration) string {
+// Roughly writes a duration to the precision that a person cares about.
+func Roughly(d time.Duration) string {
 	switch {
 	case d >= time.Hour:
 		d = d.Round(time.Minute)
@@ -83,11 +86,5 @@ func roughly(d time.Duration) string {
 	return input.FormatDuration(max(d, 0).Round(time.Millisecond))
 }
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func blockedNote(blocked bool) string {
-	if blocked {
-		return "BLOCKED: run idgen recover"
-	}
-	return ""
-}
+// Timestamp formats a time as RFC 3339 in UTC.
+func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/settings"
 	"example.com/idgen/daemon"
 	"example.com/idgen/protocol/layout"
@@ -29,14 +30,14 @@ again, and applies shards and log-level.`,
 		Example: `  idgen serve
   idgen serve --consul 127.0.0.1:8500
   idgen serve --config /etc/idgen/idgen.toml --check`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
 	settings.Define(command.Flags())
 	check := command.Flags().Bool("check", false, "validate the settings and exit")
-	completeFlag(command, "layout", layout.Presets()...)
-	completeFlag(command, "store", daemon.StoreConsul, daemon.StoreLocal)
-	completeFlag(command, "log-level", "debug", "info", "warn", "error")
-	completeFlag(command, "log-format", "auto", "json", "text")
+	cli.CompleteFlag(command, "layout", layout.Presets()...)
+	cli.CompleteFlag(command, "store", daemon.StoreConsul, daemon.StoreLocal)
+	cli.CompleteFlag(command, "log-level", "debug", "info", "warn", "error")
+	cli.CompleteFlag(command, "log-format", "auto", "json", "text")
 	command.RunE = func(*cobra.Command, []string) error {
 		loaded, err := loadChecked(command)
 		if err != nil {
@@ -47,7 +48,7 @@ again, and applies shards and log-level.`,
 			if asJSON {
 				logJSON(command, "warn", warning)
 			} else {
-				note(command, "warning: %s", warning)
+				cli.Note(command, "warning: %s", warning)
 			}
 		}
 		if *check {
@@ -68,7 +69,7 @@ again, and applies shards and log-level.`,
 		context.AfterFunc(ctx, stop)
 		if err = loaded.Locate(daemon.Run(ctx, config)); err != nil && asJSON {
 			logJSON(command, "error", err.Error())
-			return reported{err}
+			return cli.Reported{Cause: err}
 		}
 		return err
 	}
@@ -89,7 +90,7 @@ func logsAreJSON(format string) bool {
 
 // logJSON writes a line in the shape of the daemon's log, where a collector might drop plain text.
 func logJSON(command *cobra.Command, level, message string) {
-	_ = newEncoder(command.ErrOrStderr()).Encode(struct {
+	_ = cli.NewEncoder(command.ErrOrStderr()).Encode(struct {
 		Level   string `json:"level"`
 		Time    string `json:"ts"`
 		Message string `json:"msg"`

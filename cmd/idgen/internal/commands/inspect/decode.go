@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"bufio"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/decode"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/protocol/layout"
@@ -33,7 +34,7 @@ The layout is the daemon's unless --layout names one.`,
 	}
 	flags := addLayoutFlags(command)
 	d := &decoder{command: command}
-	addJSON(command, &d.json)
+	cli.AddJSON(command, &d.json)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		layoutOf, err := flags.check()
 		if err != nil {
@@ -46,7 +47,7 @@ The layout is the daemon's unless --layout names one.`,
 			d.readArguments(args)
 		}
 		if err = errors.Join(err, d.out.Flush()); err == nil && d.failed {
-			return reported{}
+			return cli.Reported{}
 		}
 		return err
 	}
@@ -66,7 +67,7 @@ func (d *decoder) readArguments(args []string) {
 	for i, arg := range args {
 		if !d.decode("argument", i+1, arg) {
 			d.failed = true
-			note(d.command, "argument %d: %.80q holds no ID", i+1, arg)
+			cli.Note(d.command, "argument %d: %.80q holds no ID", i+1, arg)
 		}
 	}
 }
@@ -93,7 +94,7 @@ func (d *decoder) decode(unit string, number int, line string) bool {
 		value, err := decode.Word(word, d.layoutOf)
 		if err != nil {
 			d.failed = true
-			note(d.command, "%s %d: %v", unit, number, err)
+			cli.Note(d.command, "%s %d: %v", unit, number, err)
 			return true
 		}
 		values = append(values, value)
@@ -101,7 +102,7 @@ func (d *decoder) decode(unit string, number int, line string) bool {
 	for _, value := range values {
 		if value.LooksRounded() && !d.warned {
 			d.warned = true
-			note(d.command, "%s %d: %s has only zeros after 15 digits; if it came through a spreadsheet, "+
+			cli.Note(d.command, "%s %d: %s has only zeros after 15 digits; if it came through a spreadsheet, "+
 				"it has been rounded and only its time is right", unit, number, value.ID)
 		}
 		if d.json {

@@ -1,9 +1,10 @@
-package main
+package values
 
 import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 )
 
 func newUUID() *cobra.Command {
@@ -12,7 +13,7 @@ func newUUID() *cobra.Command {
 		Short: "Print UUIDs: time-ordered version 7, or random version 4",
 		Example: `  idgen uuid
   idgen uuid --v4 -n 10`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
 	printer := addValuePrinter(command)
 	random := command.Flags().Bool("v4", false, "print random UUIDs, which reveal no time")

@@ -1,4 +1,4 @@
-package main
+package operate
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/settings"
 	"example.com/idgen/daemon"
 )
@@ -22,9 +23,9 @@ reads its state folder and marks the folder never to serve again, so the export
 is final and can be imported without skipping anything.`,
 		Example: `  idgen export > backup.json
   idgen export --retire --state-dir /var/lib/idgen > final.json`,
-		Args: takes(0, 0),
+		Args: cli.Takes(0, 0),
 	}
-	r := &remote{command: command, timeout: addTimeout(command, storeTimeout)}
+	r := &cli.Remote{Command: command, Timeout: cli.AddTimeout(command, cli.StoreTimeout)}
 	retire := command.Flags().Bool("retire", false, "export a stopped daemon's embedded store, and retire it for good")
 	settings.Define(command.Flags(), "state-dir")
 	command.RunE = func(*cobra.Command, []string) error {
@@ -36,13 +37,13 @@ is final and can be imported without skipping anything.`,
 			return loaded.Locate(daemon.Retire(loaded.Config.StateDir, command.OutOrStdout()))
 		}
 		if command.Flags().Changed("state-dir") || command.Flags().Changed("config") {
-			return usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
+			return cli.Usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
 		}
 		var contents json.RawMessage
-		if err := r.api().Get(command.Context(), "/v1/export", &contents); err != nil {
+		if err := r.API().Get(command.Context(), "/v1/export", &contents); err != nil {
 			return err
 		}
-		encoder := newEncoder(command.OutOrStdout())
+		encoder := cli.NewEncoder(command.OutOrStdout())
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(contents)
 	}

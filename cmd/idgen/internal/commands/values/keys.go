@@ -1,4 +1,4 @@
-package main
+package values
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	idgen "example.com/idgen/clients/go"
+	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
 
 const keysRoute = "/v1/keys"
 
 func newKeys() *cobra.Command {
-	return group(&cobra.Command{
+	return cli.Group(&cobra.Command{
 		Use:   "keys",
 		Short: "Create and draw from pools of short keys",
 		Example: `  idgen keys create links
@@ -37,33 +38,33 @@ different prefixes.`,
   idgen keys create codes --alphabet digits --length 8 --max-length 8`,
 		Args: named(1, 1),
 	}
-	r := addRemote(command, defaultTimeout)
-	length := addNumber(command, "length", "", number{value: 6, least: 4, most: 10}, "characters in a key after its prefix, 4 to 10")
-	maxLength := addNumber(command, "max-length", "", number{least: 4, most: 10},
+	r := cli.AddRemote(command, cli.DefaultTimeout)
+	length := cli.AddNumber(command, "length", "", cli.Number{Value: 6, Least: 4, Most: 10}, "characters in a key after its prefix, 4 to 10")
+	maxLength := cli.AddNumber(command, "max-length", "", cli.Number{Least: 4, Most: 10},
 		"the length to which a full pool grows (default 8, or --length if that is more)")
 	alphabet := command.Flags().String("alphabet", "base64url", "the alphabet's `name`: base64url, base62, base32 or digits")
-	completeFlag(command, "alphabet", "base64url", "base62", "base32", "digits")
+	cli.CompleteFlag(command, "alphabet", "base64url", "base62", "base32", "digits")
 	prefix := command.Flags().String("prefix", "", "`text` that starts every key")
-	ttl := addDuration(command, "ttl", duration{zeroAllowed: true}, "how long a key lives, such as 30d (default for ever)")
-	quarantine := addDuration(command, "quarantine", duration{value: 24 * time.Hour, zeroAllowed: true},
+	ttl := cli.AddDuration(command, "ttl", cli.Duration{ZeroAllowed: true}, "how long a key lives, such as 30d (default for ever)")
+	quarantine := cli.AddDuration(command, "quarantine", cli.Duration{Value: 24 * time.Hour, ZeroAllowed: true},
 		"how long an expired key rests before it is issued again")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		request := protocol.PoolSettings{
-			Length: optional[int](length), MaxLength: optional[int](maxLength),
-			Alphabet: *alphabet, Prefix: *prefix, TTLMS: ttl.value.Milliseconds(),
+			Length: cli.Optional[int](length), MaxLength: cli.Optional[int](maxLength),
+			Alphabet: *alphabet, Prefix: *prefix, TTLMS: ttl.Value.Milliseconds(),
 		}
-		if quarantine.given {
-			request.QuarantineMS = new(quarantine.value.Milliseconds())
+		if quarantine.Given {
+			request.QuarantineMS = new(quarantine.Value.Milliseconds())
 		}
 		var pool protocol.Pool
-		if err := r.api().Call(command.Context(), http.MethodPut, keysRoute+"/"+args[0], request, &pool); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPut, keysRoute+"/"+args[0], request, &pool); err != nil {
 			return err
 		}
 		noteExisting(command, pool.Name, pool.Created)
 		for _, warning := range pool.Warnings {
-			note(command, "warning: %s", warning)
+			cli.Note(command, "warning: %s", warning)
 		}
-		return report(command, r.json, pool, func(out io.Writer) { poolTable(out, pool) })
+		return cli.Report(command, r.JSON, pool, func(out io.Writer) { poolTable(out, pool) })
 	}
 	return command
 }
@@ -84,7 +85,7 @@ func newKeysNext() *cobra.Command {
 		printKey := func(key idgen.Key) { printer.expiring(key.Text, key.Expires) }
 		if *expand {
 			var pool protocol.Pool
-			if err := printer.api().Get(command.Context(), keysRoute+"/"+args[0], &pool); err != nil {
+			if err := printer.API().Get(command.Context(), keysRoute+"/"+args[0], &pool); err != nil {
 				return err
 			}
 			printKey = func(key idgen.Key) {
@@ -110,7 +111,7 @@ includes the blocks that daemons hold.`,
 		Example: "  idgen keys show links",
 		Args:    named(0, 1),
 	}
-	r := addRemote(command, defaultTimeout)
+	r := cli.AddRemote(command, cli.DefaultTimeout)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		return show(r, keysRoute, args, func(all protocol.Pools) []protocol.Pool { return all.Pools }, poolTable)
 	}
@@ -118,13 +119,13 @@ includes the blocks that daemons hold.`,
 }
 
 func poolTable(out io.Writer, pools ...protocol.Pool) {
-	row(out, "NAME", "PREFIX", "ALPHABET", "LENGTH", "MAX-LENGTH", "TTL", "QUARANTINE", "USED", "RECOVERED", "FREE", "")
+	cli.Row(out, "NAME", "PREFIX", "ALPHABET", "LENGTH", "MAX-LENGTH", "TTL", "QUARANTINE", "USED", "RECOVERED", "FREE", "")
 	for _, p := range pools {
 		ttl, quarantine := "-", "-"
 		if p.TTLMS > 0 {
-			ttl, quarantine = milliseconds(p.TTLMS), milliseconds(p.QuarantineMS)
+			ttl, quarantine = cli.Milliseconds(p.TTLMS), cli.Milliseconds(p.QuarantineMS)
 		}
-		row(out, p.Name, cmp.Or(p.Prefix, "(none)"), p.Alphabet, p.Length, p.MaxLength, ttl, quarantine,
+		cli.Row(out, p.Name, cmp.Or(p.Prefix, "(none)"), p.Alphabet, p.Length, p.MaxLength, ttl, quarantine,
 			p.Used, p.Recovered, p.Free, blockedNote(p.Blocked))
 	}
 }

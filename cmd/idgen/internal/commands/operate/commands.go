@@ -1,0 +1,9 @@
+// Package operate holds the commands that run, watch, back up and recover a daemon.
+package operate
+
+import "github.com/spf13/cobra"
+
+// Commands returns the commands of this section of the help.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{newServe(), newStatus(), newMachines(), newExport(), newImport(), newRecover(), newBench()}
+}
