@@ -1,0 +1,162 @@
+package compat
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
+)
+
+// The conformance drivers are programs written against each client; ../conformance/README.md describes them.
+const (
+	releasedGoDriver = "daemon/e2e/conformance/godriver"
+	todaysGoDriver   = "daemon/test/conformance/godriver"
+)
+
+// clients maps each folder under clients/ to the tools that its driver needs.
+var clients = map[string][]string{
+	"go":     {"go"},
+	"python": {"make", "python3"},
+	"node":   {"make", "node", "npm"},
+	"java":   {"make", "java", "javac"},
+	"rust":   {"make", "cargo"},
+	"c":      {"make", "cc"},
+}
+
+// conversation holds a driver's commands, each with a pattern for its whole answer.
+var conversation = [][2]string{
+	{"next", `ok \d+`},
+	{"open 60000 10", `ok`},
+	{"info", `ok .*ready=true.*`},
+	{"repeat 300 next", `ok( \d+){300}`},
+	{"take 900", `ok( \d+){900}`},
+	{"after 1", `ok \d+`},
+	{"parallel 4 take 2", `ok \d+ \d+( / \d+ \d+){3}`},
+	{"shard 200 3", `ok( \d+){3}`},
+	{"sequence orders 3", `ok 1 2 3`},
+	{"keys links 3", `ok( [\w-]{6}@\d{13}){3}`},
+	{"uuid4 2", `ok( \w{8}-\w{4}-4\w{3}-\w{4}-\w{12}){2}`},
+	{"uuid7 2", `ok( \w{8}-\w{4}-7\w{3}-\w{4}-\w{12}){2}`},
+	{"objectid 2", `ok( [0-9a-f]{24}){2}`},
+	{"tokens 2 32 -", `ok( [0-9A-Za-z]{32}){2}`},
+	{"tokens 2 20 digits", `ok( \d{20}){2}`},
+	{"decode 4194304513", `ok 1767225601000( shard=0| machine=1| counter=1){3}`},
+	{"sequence absent 1", `error NOT_FOUND .*absent.*`},
+	{"tokens 1 32 runes", `error (ARGUMENT|BAD_REQUEST) .*`},
+}
+
+func TestClientsWorkWithEitherDaemon(t *testing.T) {
+	t.Parallel()
+	folders, err := os.ReadDir(filepath.Join(harness.ReleasedSource(t), "clients"))
+	check(t, err)
+	for _, folder := range folders {
+		language := folder.Name()
+		t.Run(language, func(t *testing.T) {
+			t.Parallel()
+			for _, tool := range clients[language] {
+				if _, err := exec.LookPath(tool); err != nil {
+					harness.Skip(t, tool, "install it with your package manager, so that it is on PATH")
+				}
+			}
+			t.Run("released client, today's daemon", func(t *testing.T) {
+				converse(t, language, buildReleasedDriver(t, language), today)
+			})
+			t.Run("today's client, released daemon", func(t *testing.T) {
+				converse(t, language, buildTodaysDriver(t, language), released)
+			})
+			t.Run("released program, today's client", func(t *testing.T) {
+				converse(t, language, buildReleasedDriverOnTodaysClient(t, language), today)
+			})
+		})
+	}
+}
+
+func buildReleasedDriver(t *testing.T, language string) string {
+	t.Helper()
+	folder := filepath.Join("clients", language)
+	if language == "go" {
+		folder = releasedGoDriver
+		harness.BuildInRelease(t, folder, "go", "build", "-buildvcs=false", "-o", "build/driver", ".")
+	} else {
+		harness.BuildInRelease(t, folder, "make", "driver")
+	}
+	return filepath.Join(harness.ReleasedSource(t), folder, "build", "driver")
+}
+
+func buildTodaysDriver(t *testing.T, language string) string {
+	t.Helper()
+	if language == "go" {
+		return buildOnTodaysModule(t, "./"+todaysGoDriver)
+	}
+	folder := filepath.Join(harness.Root(t), "clients", language)
+	check(t, harness.RunIn(folder, "make", "driver"))
+	return filepath.Join(folder, "build", "driver")
+}
+
+func buildOnTodaysModule(t *testing.T, program string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "driver")
+	check(t, harness.RunIn(harness.Root(t), "go", "build", "-buildvcs=false", "-o", path, program))
+	return path
+}
+
+// buildReleasedDriverOnTodaysClient builds a copy of today's client, in which the driver's source is the release's.
+func buildReleasedDriverOnTodaysClient(t *testing.T, language string) string {
+	t.Helper()
+	source := harness.ReleasedSource(t)
+	if language == "go" {
+		return buildOnTodaysModule(t, filepath.Join(source, releasedGoDriver, "main.go"))
+	}
+	buildTodaysDriver(t, language) // which compiles Node's dist/, so that the copy needs no node_modules
+	scratch := harness.Dir(t)
+	client := filepath.Join(harness.Root(t), "clients", language)
+	entries, err := os.ReadDir(client)
+	check(t, err)
+	for _, entry := range entries {
+		if !slices.Contains([]string{"build", "node_modules", "target"}, entry.Name()) {
+			check(t, harness.RunIn(client, "cp", "-R", entry.Name(), scratch))
+		}
+	}
+	check(t, harness.RunIn(scratch, "cp", "-R", filepath.Join(source, "clients", language, "test"), "."))
+	check(t, harness.RunIn(scratch, "make", "--old-file", "dist/index.js", "driver"))
+	return filepath.Join(scratch, "build", "driver")
+}
+
+// converse plays the conversation between a driver and a new daemon.
+func converse(t *testing.T, language, driver string, daemon version) {
+	t.Helper()
+	modes := [][]string{nil}
+	if language == "python" {
+		modes = append(modes, []string{"async"})
+	}
+	var commands strings.Builder
+	for _, exchange := range conversation {
+		fmt.Fprintln(&commands, exchange[0])
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	for _, args := range modes {
+		d := daemon.startWithCounters(t, "--layout", everyField)
+		cmd := exec.CommandContext(ctx, driver, args...)
+		cmd.Env = harness.Environ(protocol.SocketVariable + "=" + d.Socket)
+		cmd.Stdin, cmd.Stderr = strings.NewReader(commands.String()), t.Output()
+		output, err := cmd.Output()
+		check(t, err)
+		answers := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")
+		if len(answers) != len(conversation) {
+			t.Fatalf("%s gave %d answers to %d commands: %.2000s", cmd, len(answers), len(conversation), output)
+		}
+		for i, exchange := range conversation {
+			if err := matches(answers[i], "^"+exchange[1]+" ?$"); err != nil {
+				t.Errorf("%s, %q: %v", cmd, exchange[0], err)
+			}
+		}
+	}
+}
