@@ -2,6 +2,9 @@ module example.com/idgen
 
 go 1.26.8
 
+// Some npm packages ship Go files.
+ignore node_modules
+
 require (
 	github.com/bwmarrin/snowflake v0.3.0
 	github.com/coreos/go-systemd/v22 v22.8.0

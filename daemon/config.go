@@ -12,39 +12,39 @@ const (
 )
 
 // Config holds the daemon's settings. Start from DefaultConfig.
-// docs/configuration.md describes each under the name of its flag.
+// A field's tag is the setting's name, as flags, error messages and docs/configuration.md spell it.
 type Config struct {
-	Socket      string // empty: /run/idgen.sock, or on the embedded store a private path if that is not allowed
-	SocketMode  fs.FileMode
-	SocketGroup string
-	StateDir    string // empty: $STATE_DIRECTORY, else the user's state folder
+	Socket      string      `setting:"socket"` // empty: /run/idgen.sock, or on the embedded store a private path if that is not allowed
+	SocketMode  fs.FileMode `setting:"socket-mode"`
+	SocketGroup string      `setting:"socket-group"`
+	StateDir    string      `setting:"state-dir"` // empty: $STATE_DIRECTORY, else the user's state folder
 
-	Store        string // empty: StoreConsul if Consul is set, else StoreLocal
-	Consul       string // empty: $CONSUL_HTTP_ADDR, else the local agent
-	ConsulPrefix string
+	Store        string `setting:"store"`  // empty: StoreConsul if Consul is set, else StoreLocal
+	Consul       string `setting:"consul"` // empty: $CONSUL_HTTP_ADDR, else the local agent
+	ConsulPrefix string `setting:"consul-prefix"`
 
-	Layout   string        // a preset or a list of fields
-	Epoch    string        // empty: the layout's
-	Tick     time.Duration // 0: the layout's
-	Unsigned bool
-	Machines string // such as 37 or 0-255; empty: all
-	Shards   string // such as 0-99,200
-	Workers  int    // 0: all that the layout has
+	Layout   string        `setting:"layout"` // a preset or a list of fields
+	Epoch    string        `setting:"epoch"`  // empty: the layout's
+	Tick     time.Duration `setting:"tick"`   // 0: the layout's
+	Unsigned bool          `setting:"unsigned"`
+	Machines string        `setting:"machines"` // such as 37 or 0-255; empty: all
+	Shards   string        `setting:"shards"`   // such as 0-99,200
+	Workers  int           `setting:"workers"`  // 0: all that the layout has
 
-	LeaseTTL       time.Duration
-	MaxAge         time.Duration
-	MaxWait        time.Duration
-	ClockTolerance time.Duration
-	Spread         bool
+	LeaseTTL       time.Duration `setting:"lease-ttl"`
+	MaxAge         time.Duration `setting:"max-age"`
+	MaxWait        time.Duration `setting:"max-wait"`
+	ClockTolerance time.Duration `setting:"clock-tolerance"`
+	Spread         bool          `setting:"spread"`
 
-	HTTP           string // a TCP address for health and metrics
-	HTTPIDs        bool   // also issue values there
-	HTTPTokenFile  string
-	Pprof          bool // serve /debug/pprof/ on the Unix socket, to root and the daemon's user
-	MaxConnections int
+	HTTP           string `setting:"http"`     // a TCP address for health and metrics
+	HTTPIDs        bool   `setting:"http-ids"` // also issue values there
+	HTTPTokenFile  string `setting:"http-token-file"`
+	Pprof          bool   `setting:"pprof"` // serve /debug/pprof/ on the Unix socket, to root and the daemon's user
+	MaxConnections int    `setting:"max-connections"`
 
-	LogLevel  string // debug, info, warn or error
-	LogFormat string // json, text, or auto: text on a terminal
+	LogLevel  string `setting:"log-level"`  // debug, info, warn or error
+	LogFormat string `setting:"log-format"` // json, text, or auto: text on a terminal
 
 	// Reload, if set, is called on SIGHUP for the settings as they are now.
 	// Shards and LogLevel take effect; a change to any other is logged as needing a restart.

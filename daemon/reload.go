@@ -2,8 +2,6 @@ package daemon
 
 import (
 	"reflect"
-	"regexp"
-	"strings"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
@@ -41,13 +39,8 @@ func needRestart(running, wanted Config) (names []string) {
 	a, b := reflect.ValueOf(running), reflect.ValueOf(wanted)
 	for i := range a.NumField() {
 		if a.Field(i).Comparable() && !a.Field(i).Equal(b.Field(i)) {
-			names = append(names, flagName(a.Type().Field(i).Name))
+			names = append(names, a.Type().Field(i).Tag.Get("setting"))
 		}
 	}
 	return names
 }
-
-var wordEnd = regexp.MustCompile(`(HTTP|[a-z])([A-Z])`)
-
-// flagName turns the name of a field of Config into that of its flag.
-func flagName(field string) string { return strings.ToLower(wordEnd.ReplaceAllString(field, "$1-$2")) }

@@ -3,8 +3,6 @@ package idgen
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"syscall"
 
 	"example.com/idgen/protocol"
 )
@@ -51,19 +49,5 @@ func gaveUp(path string, setback, cause error) error {
 }
 
 func dialError(path string, err error) error {
-	advice := "check the path, which " + protocol.SocketVariable + " can set"
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		advice = "start `idgen serve`, or set " + protocol.SocketVariable + " to its socket"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		advice = "nothing listens there, so start `idgen serve`"
-	case errors.Is(err, fs.ErrPermission):
-		advice = "this user needs access, so check the daemon's --socket-mode and --socket-group"
-	case errors.Is(err, syscall.EAGAIN):
-		advice = "the daemon accepts no connections, so check whether it is stopped or overloaded"
-	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno // its wrappers only repeat the path
-	}
-	return fmt.Errorf("%w at %s: %w; %s", ErrConnection, path, err, advice)
+	return fmt.Errorf("%w at %s: %w", ErrConnection, path, protocol.ExplainDial(err))
 }

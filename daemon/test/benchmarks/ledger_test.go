@@ -1,12 +1,14 @@
 package benchmarks
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
 )
 
 // span stands for the values from first to last.
@@ -47,29 +49,33 @@ func (l *ledger) newTrail() *trail {
 	return t
 }
 
-// settle checks that each trail rose, that no two met, and that all lie above
-// those settled before. That last rule lets it forget them.
+// settle checks that each trail rose, that no value came twice, and that all values lie above
+// those of earlier trials. Because of that last rule, only the highest value needs to be kept.
 func (l *ledger) settle() error {
-	var spans []span
-	for _, t := range l.trails {
+	var all harness.Ledger
+	trails, earlier := l.trails, l.highest
+	l.trails = nil
+	for i, t := range trails {
 		if t.fault != nil {
 			return t.fault
 		}
-		spans = append(append(spans, t.closed...), t.open)
-	}
-	l.trails = nil
-	spans = slices.DeleteFunc(spans, func(s span) bool { return s.last < s.first })
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.first, b.first) })
-	for _, s := range spans {
-		if s.first <= l.highest {
-			return fmt.Errorf("%d was issued twice, or to a connection made after %d was issued", s.first, l.highest)
+		source := fmt.Sprint("worker ", i)
+		for _, s := range append(t.closed, t.open) {
+			if s.last < s.first {
+				continue // the span is empty
+			}
+			if s.first <= earlier {
+				return fmt.Errorf("%d was issued to a connection made after %d was issued", s.first, earlier)
+			}
+			all.Add(source, protocol.Run{First: s.first, Length: uint32(s.last - s.first + 1), Step: 1})
+			l.highest = max(l.highest, s.last)
 		}
-		l.highest = s.last
 	}
-	return nil
+	return all.Check()
 }
 
-// distinct checks values that have no order. It sorts them.
+// distinct sorts values and returns an error if two are equal. A trial draws millions of random
+// values, which form no runs, so a harness.Ledger would take three times the memory.
 func distinct(values []uint64) error {
 	slices.Sort(values)
 	for i := 1; i < len(values); i++ {

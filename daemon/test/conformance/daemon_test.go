@@ -105,7 +105,7 @@ func (l live) everyOp() {
 	} {
 		const n = 9000
 		a, pattern := l.do(call, n), regexp.MustCompile("^"+shape+"$")
-		ledger{}.add(a, n)
+		new(ledger).add(a, n)
 		if slices.ContainsFunc(a.values(), func(value string) bool { return !pattern.MatchString(value) }) {
 			a.fail("values like %s", shape)
 		}

@@ -190,10 +190,10 @@ func (a answer) rising(n int) []uint64 {
 }
 
 // ledger remembers values, to find any that comes twice.
-type ledger map[string]bool
+type ledger struct{ harness.Ledger }
 
 // add expects n values that are all new.
-func (l ledger) add(a answer, n int) {
+func (l *ledger) add(a answer, n int) {
 	a.t.Helper()
 	values := slices.DeleteFunc(a.values(), func(value string) bool { return value == "/" })
 	if len(values) != n {
@@ -201,9 +201,9 @@ func (l ledger) add(a answer, n int) {
 	}
 	for _, value := range values {
 		value, _, _ = strings.Cut(value, "@")
-		if l[value] {
-			a.fail("no duplicate, but %s came twice", value)
-		}
-		l[value] = true
+		l.AddKeys("the client", value)
+	}
+	if err := l.Check(); err != nil {
+		a.fail("no duplicate, but %v", err)
 	}
 }

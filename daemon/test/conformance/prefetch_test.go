@@ -46,7 +46,7 @@ var prefetchScripts = []script{
 	{"makes progress when each reply takes 50 ms", func(s *scene) {
 		s.reopen(forever, 10*time.Millisecond)
 		s.serve(delayed(50*time.Millisecond, counter()))
-		ledger{}.add(s.do("parallel 4 repeat 2 next"), 8)
+		new(ledger).add(s.do("parallel 4 repeat 2 next"), 8)
 	}},
 	{"counts a batch's age from its arrival", func(s *scene) {
 		s.patiently("a batch that was slow to arrive was not used", func(maxAge time.Duration) bool {

@@ -77,7 +77,7 @@ var replyScripts = []script{
 		}
 		s.send("uuid4 65536")
 		s.accept().expect(request{protocol.OpUUID4, 65536, ""}).send(reply(protocol.OK, string(body)))
-		ledger{}.add(s.answer(), 65536)
+		new(ledger).add(s.answer(), 65536)
 	}},
 	{"reads replies split at every byte", func(s *scene) {
 		s.send("take 1")

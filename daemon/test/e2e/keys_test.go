@@ -45,20 +45,19 @@ func sixDigits(t *testing.T, key string) uint64 {
 // drawAllSixDigitKeys checks that each key comes once, and returns what follows the last.
 func drawAllSixDigitKeys(t *testing.T, conn *harness.Conn) ([]string, error) {
 	t.Helper()
-	seen := make([]bool, sixDigitKeys)
+	var ledger harness.Ledger
 	for left := sixDigitKeys; left > 0; {
 		keys, expires, err := nextKeys(t, conn, uint32(min(left, protocol.MaxCount)))
 		if err != nil || !expires.IsZero() {
 			t.Fatalf("with %d keys left: expiry %v, %v", left, expires, err)
 		}
 		for _, key := range keys {
-			number := sixDigits(t, key)
-			if seen[number] {
-				t.Fatalf("%s came twice", key)
-			}
-			seen[number] = true
+			ledger.Add("the pool", protocol.Run{First: sixDigits(t, key), Length: 1})
 		}
 		left -= len(keys)
+	}
+	if err := ledger.Check(); err != nil {
+		t.Fatal(err)
 	}
 	keys, _, err := nextKeys(t, conn, 1)
 	return keys, err

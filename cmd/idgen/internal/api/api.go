@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
-	"syscall"
 	"time"
 
 	"example.com/idgen/protocol"
@@ -92,17 +90,12 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte) 
 }
 
 func (c Client) explain(err error) error {
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no socket at %s; start `idgen serve`, or name its socket with --socket or %s",
-			c.Socket, protocol.SocketVariable)
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf("no daemon listens on %s; start `idgen serve`, and see its log for why it stopped", c.Socket)
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("this user may not connect to %s; see the daemon's --socket-mode and --socket-group", c.Socket)
-	case errors.Is(err, context.DeadlineExceeded):
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the daemon at %s did not answer within %v; see whether it is paused or overloaded, or raise --timeout",
 			c.Socket, c.Timeout)
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		return fmt.Errorf("cannot reach the idgen daemon at %s: %w", c.Socket, protocol.ExplainDial(failed))
 	}
 	// The URL is made up, so it would only mislead.
 	if wrapped := new(url.Error); errors.As(err, &wrapped) {

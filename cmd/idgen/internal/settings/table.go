@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"io/fs"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -24,33 +25,47 @@ type list struct{ text *string }
 
 func table(c *daemon.Config) []setting {
 	return []setting{
-		{"socket", &c.Socket, "`path` of the Unix socket (default /run/idgen.sock)"},
-		{"socket-mode", &c.SocketMode, "the socket's permissions, as an octal `mode`"},
-		{"socket-group", &c.SocketGroup, "the `group` that owns the socket"},
-		{"state-dir", &c.StateDir, "the state `folder` (default $STATE_DIRECTORY, else the user's state folder)"},
-		{"store", &c.Store, "the `store`: consul or local (default consul if --consul is set, else local)"},
-		{"consul", &c.Consul, "Consul's `address` (default $CONSUL_HTTP_ADDR, else the local agent)"},
-		{"consul-prefix", &c.ConsulPrefix, "the `prefix` of the fleet's keys in Consul"},
-		{"layout", list{&c.Layout}, "the `layout`: a preset, or fields such as time:41,machine:10,counter:12"},
-		{"epoch", &c.Epoch, "the `time` of tick 0: a date, RFC 3339 or Unix ms (default 2026-01-01)"},
-		{"tick", &c.Tick, "the `duration` of a tick, 1ms to 1s (default the layout's)"},
-		{"unsigned", &c.Unsigned, "let IDs use the sign bit"},
-		{"machines", list{&c.Machines}, "the machine `numbers` to claim one from, such as 37 or 0-255 (default all)"},
-		{"shards", list{&c.Shards}, "the `shards` that this host serves, such as 0-99,200"},
-		{"workers", &c.Workers, "the `number` of rings (default all that the layout has)"},
-		{"lease-ttl", &c.LeaseTTL, "the `duration` of a lease, which bounds serving without Consul"},
-		{"max-age", &c.MaxAge, "the `duration` by which an ID's time may lag the clock"},
-		{"max-wait", &c.MaxWait, "the longest `duration` that a request waits"},
-		{"clock-tolerance", &c.ClockTolerance, "the longest `duration` of a step back of the clock to serve through"},
-		{"spread", &c.Spread, "vary the counter's start in quiet ticks, so that id % n is even"},
-		{"http", &c.HTTP, "a TCP `address` for health and metrics, such as 127.0.0.1:7070"},
-		{"http-ids", &c.HTTPIDs, "issue values on the TCP address too"},
-		{"http-token-file", &c.HTTPTokenFile, "a `file` with the bearer token that /v1 requires on TCP"},
-		{"pprof", &c.Pprof, "serve /debug/pprof/ on the socket, to root and the daemon's user"},
-		{"max-connections", &c.MaxConnections, "the highest `number` of open connections"},
-		{"log-level", &c.LogLevel, "the lowest `level` to log: debug, info, warn or error"},
-		{"log-format", &c.LogFormat, "the log's `format`: json, text, or auto for text on a terminal"},
+		bind(c, &c.Socket, "`path` of the Unix socket (default /run/idgen.sock)"),
+		bind(c, &c.SocketMode, "the socket's permissions, as an octal `mode`"),
+		bind(c, &c.SocketGroup, "the `group` that owns the socket"),
+		bind(c, &c.StateDir, "the state `folder` (default $STATE_DIRECTORY, else the user's state folder)"),
+		bind(c, &c.Store, "the `store`: consul or local (default consul if --consul is set, else local)"),
+		bind(c, &c.Consul, "Consul's `address` (default $CONSUL_HTTP_ADDR, else the local agent)"),
+		bind(c, &c.ConsulPrefix, "the `prefix` of the fleet's keys in Consul"),
+		bind(c, list{&c.Layout}, "the `layout`: a preset, or fields such as time:41,machine:10,counter:12"),
+		bind(c, &c.Epoch, "the `time` of tick 0: a date, RFC 3339 or Unix ms (default 2026-01-01)"),
+		bind(c, &c.Tick, "the `duration` of a tick, 1ms to 1s (default the layout's)"),
+		bind(c, &c.Unsigned, "let IDs use the sign bit"),
+		bind(c, list{&c.Machines}, "the machine `numbers` to claim one from, such as 37 or 0-255 (default all)"),
+		bind(c, list{&c.Shards}, "the `shards` that this host serves, such as 0-99,200"),
+		bind(c, &c.Workers, "the `number` of rings (default all that the layout has)"),
+		bind(c, &c.LeaseTTL, "the `duration` of a lease, which bounds serving without Consul"),
+		bind(c, &c.MaxAge, "the `duration` by which an ID's time may lag the clock"),
+		bind(c, &c.MaxWait, "the longest `duration` that a request waits"),
+		bind(c, &c.ClockTolerance, "the longest `duration` of a step back of the clock to serve through"),
+		bind(c, &c.Spread, "vary the counter's start in quiet ticks, so that id % n is even"),
+		bind(c, &c.HTTP, "a TCP `address` for health and metrics, such as 127.0.0.1:7070"),
+		bind(c, &c.HTTPIDs, "issue values on the TCP address too"),
+		bind(c, &c.HTTPTokenFile, "a `file` with the bearer token that /v1 requires on TCP"),
+		bind(c, &c.Pprof, "serve /debug/pprof/ on the socket, to root and the daemon's user"),
+		bind(c, &c.MaxConnections, "the highest `number` of open connections"),
+		bind(c, &c.LogLevel, "the lowest `level` to log: debug, info, warn or error"),
+		bind(c, &c.LogFormat, "the log's `format`: json, text, or auto for text on a terminal"),
 	}
+}
+
+// bind returns the setting for a field of c, under the name in that field's tag.
+func bind(c *daemon.Config, field any, usage string) setting {
+	pointer := field
+	if wrapped, isList := field.(list); isList {
+		pointer = wrapped.text
+	}
+	for declared, value := range reflect.ValueOf(c).Elem().Fields() {
+		if value.Addr().Interface() == pointer {
+			return setting{name: declared.Tag.Get("setting"), field: field, usage: usage}
+		}
+	}
+	panic("settings: a row of the table points outside the Config")
 }
 
 // set reads text into the setting's field. Whether the value makes sense is for daemon.Config.Check to say.

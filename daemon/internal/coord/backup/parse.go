@@ -1,12 +1,13 @@
 package backup
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
@@ -26,27 +27,19 @@ type Contents struct {
 
 // Parse reads an export. Its errors are BAD_REQUEST.
 func Parse(data []byte) (*Contents, error) {
-	contents, err := parse(asUTF8(data))
+	contents, err := parse(data)
 	if err != nil {
 		return nil, protocol.Errorf(protocol.BadRequest, "nothing was imported: %v", err)
 	}
 	return contents, nil
 }
 
-// asUTF8 undoes what Windows editors and PowerShell's redirection do to a file.
-func asUTF8(data []byte) []byte {
-	wide, ok := bytes.CutPrefix(data, []byte{0xFF, 0xFE})
-	if !ok {
-		return bytes.TrimPrefix(data, []byte("\uFEFF"))
-	}
-	units := make([]uint16, len(wide)/2)
-	for i := range units {
-		units[i] = uint16(wide[2*i]) | uint16(wide[2*i+1])<<8
-	}
-	return []byte(string(utf16.Decode(units)))
-}
-
 func parse(data []byte) (*Contents, error) {
+	// Windows editors add a byte order mark, and PowerShell's redirection writes UTF-16.
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
 	var f file
 	if err := record.Decode("the file", data, &f); err != nil {
 		return nil, err
