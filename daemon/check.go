@@ -204,7 +204,8 @@ func (p *plan) checkStore() (err error) {
 		if err := consul.CheckPrefix(p.ConsulPrefix); err != nil {
 			return wrong("consul-prefix", "%w", err)
 		}
-		// Long enough for a slow store, and short enough for several tries within a lease.
+		// The timeout of a call to Consul is long enough for a slow server, and short enough to allow several tries
+		// within one lease.
 		timeout := min(max(p.LeaseTTL/6, 2*time.Second), 5*time.Second)
 		if p.consul, err = consul.New(p.Consul, p.ConsulPrefix, timeout); err != nil {
 			return wrong("consul", "%w", err)

@@ -46,7 +46,7 @@ func (w *watchdog) feed() {
 func (w *watchdog) answers() bool {
 	conn, err := net.DialTimeout("unix", w.socketPath, w.interval)
 	if err != nil {
-		// A socket that the daemon may not open or that was removed says nothing against the daemon.
+		// If the socket was removed, or the daemon may not open it, the daemon itself may still be healthy.
 		return errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)
 	}
 	defer conn.Close()

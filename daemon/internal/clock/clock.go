@@ -48,8 +48,8 @@ type Clock struct {
 	latest    atomic.Int64 // the highest time returned, in Unix nanoseconds
 
 	mu       sync.Mutex
-	slowTime int64 // the last time returned while behind, and when
-	slowMono time.Duration
+	slowTime int64         // the last time that absorb returned; 0 once the wall clock has caught up
+	slowMono time.Duration // the monotonic clock at that moment
 }
 
 // New returns a clock that starts at the source's wall time.
@@ -62,7 +62,8 @@ func (c *Clock) Tolerance() time.Duration { return c.tolerance }
 
 // Now reads the clock. Its Time is at least that of every call that has returned.
 func (c *Clock) Now() Instant {
-	// Loaded before the wall clock is read, so that a concurrent caller cannot look like a step back.
+	// latest must be loaded before the wall clock is read. In the other order, a concurrent caller could raise it in
+	// between, which would look like a step back.
 	latest := c.latest.Load()
 	wall, mono := c.source()
 	if wall.UnixNano() < latest {
@@ -72,6 +73,8 @@ func (c *Clock) Now() Instant {
 	return Instant{Time: wall, Wall: wall, Mono: mono}
 }
 
+// absorb reads the clock while the wall clock is behind. The daemon's time advances by half of the time
+// that has elapsed, but never to more than the tolerance ahead of the wall clock.
 func (c *Clock) absorb() Instant {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -14,22 +14,22 @@ import (
 // span stands for the values from first to last.
 type span struct{ first, last uint64 }
 
-// trail notes the values that one goroutine gets, which must be positive and
+// recorder notes the values that one goroutine gets, which must be positive and
 // rise. It costs about a nanosecond a value, so it can sit in a measured loop.
-type trail struct {
+type recorder struct {
 	open   span // empty until the first value
 	closed []span
 	fault  error
 }
 
-func (t *trail) add(first, last uint64) {
+func (t *recorder) add(first, last uint64) {
 	if first != t.open.last+1 {
 		t.jump(first)
 	}
 	t.open.last = last
 }
 
-func (t *trail) jump(to uint64) {
+func (t *recorder) jump(to uint64) {
 	if to <= t.open.last && t.fault == nil {
 		t.fault = fmt.Errorf("%d came after %d", to, t.open.last)
 	}
@@ -37,25 +37,25 @@ func (t *trail) jump(to uint64) {
 	t.open.first = to
 }
 
-// ledger checks all that one source issues in a whole run.
+// ledger checks the values that one server issues over all trials.
 type ledger struct {
-	trails  []*trail
-	highest uint64 // of those settled
+	recorders []*recorder
+	highest   uint64 // the highest value of the trials already checked
 }
 
-func (l *ledger) newTrail() *trail {
-	t := &trail{open: span{1, 0}}
-	l.trails = append(l.trails, t)
+func (l *ledger) newRecorder() *recorder {
+	t := &recorder{open: span{1, 0}}
+	l.recorders = append(l.recorders, t)
 	return t
 }
 
-// settle checks that each trail rose, that no value came twice, and that all values lie above
+// check verifies that each recorder's values rose, that no value came twice, and that all values lie above
 // those of earlier trials. Because of that last rule, only the highest value needs to be kept.
-func (l *ledger) settle() error {
+func (l *ledger) check() error {
 	var all harness.Ledger
-	trails, earlier := l.trails, l.highest
-	l.trails = nil
-	for i, t := range trails {
+	recorders, earlier := l.recorders, l.highest
+	l.recorders = nil
+	for i, t := range recorders {
 		if t.fault != nil {
 			return t.fault
 		}
@@ -88,8 +88,8 @@ func distinct(values []uint64) error {
 
 func TestLedger(t *testing.T) {
 	for name, c := range map[string]struct {
-		trails [][]span
-		sound  bool
+		recorders [][]span
+		sound     bool
 	}{
 		"interleaved":          {[][]span{{{11, 12}, {13, 13}, {20, 29}}, {{14, 19}, {30, 30}}, {}}, true},
 		"repeat on one":        {[][]span{{{11, 11}, {11, 11}}}, false},
@@ -99,13 +99,13 @@ func TestLedger(t *testing.T) {
 		"from an earlier time": {[][]span{{{10, 11}}}, false},
 	} {
 		l := ledger{highest: 10}
-		for _, spans := range c.trails {
-			trail := l.newTrail()
+		for _, spans := range c.recorders {
+			recorder := l.newRecorder()
 			for _, s := range spans {
-				trail.add(s.first, s.last)
+				recorder.add(s.first, s.last)
 			}
 		}
-		if err := l.settle(); (err == nil) != c.sound {
+		if err := l.check(); (err == nil) != c.sound {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -113,10 +113,10 @@ func TestLedger(t *testing.T) {
 
 func TestLedgerRemembersEarlierTrials(t *testing.T) {
 	var l ledger
-	l.newTrail().add(1, 5)
-	first := l.settle()
-	l.newTrail().add(5, 6)
-	if second := l.settle(); first != nil || second == nil {
+	l.newRecorder().add(1, 5)
+	first := l.check()
+	l.newRecorder().add(5, 6)
+	if second := l.check(); first != nil || second == nil {
 		t.Errorf("got %v, then %v", first, second)
 	}
 }
@@ -126,16 +126,16 @@ func TestCheckersAgreeWithASet(t *testing.T) {
 		var l ledger
 		var all []uint64
 		seen, rising := map[uint64]bool{}, true
-		for _, values := range rapid.SliceOfN(rapid.SliceOfN(rapid.Uint64Range(1, 20), 0, 3), 1, 3).Draw(t, "trails") {
-			trail := l.newTrail()
+		for _, values := range rapid.SliceOfN(rapid.SliceOfN(rapid.Uint64Range(1, 20), 0, 3), 1, 3).Draw(t, "recorders") {
+			recorder := l.newRecorder()
 			for _, value := range values {
-				trail.add(value, value)
+				recorder.add(value, value)
 				seen[value] = true
 			}
 			all, rising = append(all, values...), rising && slices.IsSorted(values)
 		}
 		unique := len(seen) == len(all)
-		if err := l.settle(); (err == nil) != (unique && rising) {
+		if err := l.check(); (err == nil) != (unique && rising) {
 			t.Fatalf("the ledger says %v", err)
 		}
 		if err := distinct(all); (err == nil) != unique {

@@ -20,40 +20,40 @@ type worker struct {
 	pause time.Duration // before each step
 }
 
-// tally is what a worker did.
-type tally struct {
+// workerResult is what a worker did.
+type workerResult struct {
 	counted   int       // items of the steps that ended within the window
-	all       int       // those of the warm-up and the last step too
+	all       int       // all items, including the warm-up and the step that overran the window
 	latencies []float64 // of the counted steps, in seconds
 	err       error
 }
 
 // load is what all workers did.
 type load struct {
-	tallies []tally
+	results []workerResult
 	window  time.Duration
 }
 
 // drive runs workers through the warm-up and then for window. It is the one loop behind every Go trial.
 func drive(workers []worker, window time.Duration) (load, error) {
-	l := load{make([]tally, len(workers)), window}
+	l := load{make([]workerResult, len(workers)), window}
 	for i := range workers {
-		l.tallies[i].latencies = make([]float64, 0, 1<<17/len(workers))
+		l.results[i].latencies = make([]float64, 0, 1<<17/len(workers))
 	}
 	var group sync.WaitGroup
 	start := time.Now()
 	for i, w := range workers {
-		group.Go(func() { l.tallies[i] = w.run(l.tallies[i], start, warmUp+window) })
+		group.Go(func() { l.results[i] = w.run(l.results[i], start, warmUp+window) })
 	}
 	group.Wait()
 	var err error
-	for _, t := range l.tallies {
+	for _, t := range l.results {
 		err = cmp.Or(err, t.err)
 	}
 	return l, err
 }
 
-func (w worker) run(t tally, start time.Time, end time.Duration) tally {
+func (w worker) run(t workerResult, start time.Time, end time.Duration) workerResult {
 	for now := time.Since(start); now < end && t.err == nil; {
 		if w.pause > 0 {
 			time.Sleep(w.pause)
@@ -72,7 +72,7 @@ func (w worker) run(t tally, start time.Time, end time.Duration) tally {
 }
 
 func (l load) items() (counted, all float64) {
-	for _, t := range l.tallies {
+	for _, t := range l.results {
 		counted, all = counted+float64(t.counted), all+float64(t.all)
 	}
 	return counted, all
@@ -85,7 +85,7 @@ func (l load) perSecond() float64 {
 
 func (l load) p99() float64 {
 	var latencies []float64
-	for _, t := range l.tallies {
+	for _, t := range l.results {
 		latencies = append(latencies, t.latencies...)
 	}
 	return quantile(latencies, 0.99)
@@ -94,13 +94,13 @@ func (l load) p99() float64 {
 // leastShare returns what the worst-served worker got, as a fraction of the mean.
 func (l load) leastShare() float64 {
 	counted, _ := l.items()
-	least := slices.MinFunc(l.tallies, func(a, b tally) int { return a.counted - b.counted })
-	return float64(least.counted*len(l.tallies)) / counted
+	least := slices.MinFunc(l.results, func(a, b workerResult) int { return a.counted - b.counted })
+	return float64(least.counted*len(l.results)) / counted
 }
 
 func TestDriveCountsOnlyTheWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// Like the daemon, the first has saved something up for its first caller.
+		// Like the daemon with its unused ticks, the first worker has a backlog that it delivers in its first step.
 		bonus := 1_000_000
 		greedy := worker{step: func() (int, error) {
 			time.Sleep(time.Millisecond)

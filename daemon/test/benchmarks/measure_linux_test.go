@@ -36,17 +36,17 @@ const profileSeconds = 8
 // trial is one piece of work, done once in each round.
 type trial struct {
 	name   string
-	server func() *server // nil if it needs none; returns nil for lack of a tool
+	server func() *server // nil if the trial needs no server; returns nil if a tool is missing
 	run    func(*server) figures
 	last   bool // runs just once, after the rounds, since it would disturb them
 }
 
-// lab is one run of the benchmark.
-type lab struct {
+// benchmark holds the servers and settings of one run.
+type benchmark struct {
 	t       *testing.T
 	window  time.Duration
 	shrink  int    // divides the larger numbers of connections, names and shards
-	profile string // the file for one, if any
+	profile string // the file in which to save a CPU profile, if any
 
 	consul   func() *harness.Consul
 	standard func() *server // a daemon with the default settings, on Consul
@@ -54,32 +54,32 @@ type lab struct {
 	pending  []func() error
 }
 
-func newLab(t *testing.T, window time.Duration) *lab {
-	l := &lab{t: t, window: window, shrink: 1, versions: []string{runtime.Version()}}
-	l.consul = lazily(func() *harness.Consul {
+func newBenchmark(t *testing.T, window time.Duration) *benchmark {
+	b := &benchmark{t: t, window: window, shrink: 1, versions: []string{runtime.Version()}}
+	b.consul = lazily(func() *harness.Consul {
 		version, _, _ := strings.Cut(output(t, exec.Command(harness.ConsulBinary(t), "version")), "\n")
-		l.versions = append(l.versions, version)
+		b.versions = append(b.versions, version)
 		return harness.StartConsul(t, harness.ConsulOptions{Durable: true})
 	})
-	l.standard = lazily(func() *server { return l.startMember(1) })
-	return l
+	b.standard = lazily(func() *server { return b.startMember(1) })
+	return b
 }
 
-func (l *lab) scaled(count int) int { return count / l.shrink }
+func (b *benchmark) scaled(count int) int { return count / b.shrink }
 
-func (l *lab) must(err error) {
-	l.t.Helper()
+func (b *benchmark) must(err error) {
+	b.t.Helper()
 	if err != nil {
-		l.t.Fatal(err)
+		b.t.Fatal(err)
 	}
 }
 
 // afterTrial puts off a check, or the closing of something, until the clock has stopped.
-func (l *lab) afterTrial(do func() error) { l.pending = append(l.pending, do) }
+func (b *benchmark) afterTrial(do func() error) { b.pending = append(b.pending, do) }
 
 // prepare starts what rows need, and returns their trials in groups.
-func (l *lab) prepare(rows []row) [][]trial {
-	groups, start := l.trials(), time.Now()
+func (b *benchmark) prepare(rows []row) [][]trial {
+	groups, start := b.trials(), time.Now()
 	for i := range groups {
 		groups[i] = slices.DeleteFunc(groups[i], func(t trial) bool {
 			needed := slices.ContainsFunc(rows, func(r row) bool { return r.series.trial == t.name || r.baseline.series.trial == t.name })
@@ -90,7 +90,7 @@ func (l *lab) prepare(rows []row) [][]trial {
 	return groups
 }
 
-func (l *lab) perform(t trial, into results) {
+func (b *benchmark) perform(t trial, into results) {
 	var s *server
 	if t.server != nil {
 		s = t.server()
@@ -98,23 +98,24 @@ func (l *lab) perform(t trial, into results) {
 	for f, value := range t.run(s) {
 		into[series{t.name, f}] = append(into[series{t.name, f}], value)
 	}
-	for _, do := range l.pending {
+	for _, do := range b.pending {
 		if err := do(); err != nil {
-			l.t.Fatalf("after the trial %q: %v", t.name, err)
+			b.t.Fatalf("after the trial %q: %v", t.name, err)
 		}
 	}
-	l.pending = nil
+	b.pending = nil
 }
 
-// measure rotates the groups, and the trials within each, so that none always runs in another's wake.
-func (l *lab) measure(groups [][]trial, rounds int) results {
+// measure runs every trial once in each round. It rotates the groups, and the trials within each, so that no trial
+// always follows the same other one.
+func (b *benchmark) measure(groups [][]trial, rounds int) results {
 	all := results{}
 	for round := range rounds {
 		start := time.Now()
 		for _, group := range rotated(groups, round) {
 			for _, t := range rotated(group, round) {
 				if !t.last {
-					l.perform(t, all)
+					b.perform(t, all)
 				}
 			}
 		}
@@ -122,53 +123,53 @@ func (l *lab) measure(groups [][]trial, rounds int) results {
 	}
 	for _, t := range slices.Concat(groups...) {
 		if t.last {
-			l.perform(t, all)
+			b.perform(t, all)
 		}
 	}
 	return all
 }
 
 // saveProfile repeats a row's trial for as long as its daemon takes a profile.
-func (l *lab) saveProfile(groups [][]trial, r row) {
+func (b *benchmark) saveProfile(groups [][]trial, r row) {
 	trials := slices.Concat(groups...)
 	i := slices.IndexFunc(trials, func(t trial) bool { return t.name == r.series.trial })
 	if i < 0 || trials[i].server == nil || r.series.figure == delay {
-		l.t.Fatalf("the row %q has no lasting daemon to profile; choose another with -rows", r.work)
+		b.t.Fatalf("the row %q has no lasting daemon to profile; choose another with -rows", r.work)
 	}
 	conn := trials[i].server().daemon.Dial()
 	_, err := fmt.Fprintf(conn, "GET /debug/pprof/profile?seconds=%d HTTP/1.1\r\nHost: idgen\r\n\r\n", profileSeconds)
-	l.must(err)
+	b.must(err)
 	for start := time.Now(); time.Since(start) < profileSeconds*time.Second; {
-		l.perform(trials[i], results{})
+		b.perform(trials[i], results{})
 	}
-	l.must(conn.SetReadDeadline(time.Now().Add(harness.Patience)))
+	b.must(conn.SetReadDeadline(time.Now().Add(harness.Patience)))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	l.must(err)
+	b.must(err)
 	defer response.Body.Close()
 	profile, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
-		l.t.Fatalf("the daemon gave no profile: %s, %v, %.200q", response.Status, err, profile)
+		b.t.Fatalf("the daemon gave no profile: %s, %v, %.200q", response.Status, err, profile)
 	}
-	l.must(os.WriteFile(l.profile, profile, 0o644))
-	fmt.Printf("\nThe daemon during %q: go tool pprof -top %s\n", r.work, l.profile)
+	b.must(os.WriteFile(b.profile, profile, 0o644))
+	fmt.Printf("\nThe daemon during %q: go tool pprof -top %s\n", r.work, b.profile)
 }
 
 // report is the table under a line that says where and how it was measured.
-func (l *lab) report(rows []row, all results, rounds int) string {
+func (b *benchmark) report(rows []row, all results, rounds int) string {
 	kernel, err := os.ReadFile("/proc/sys/kernel/osrelease")
-	l.must(err)
+	b.must(err)
 	release, _, _ := strings.Cut(strings.TrimSpace(string(kernel)), "-")
 	return fmt.Sprintf("%d cores of %s, Linux %s, %s. Medians of %d rounds of %v.\n\n%s",
-		runtime.NumCPU(), cmp.Or(l.procField("cpuinfo", "model name"), runtime.GOARCH), release,
-		strings.Join(l.versions, ", "), rounds, l.window, table(rows, all))
+		runtime.NumCPU(), cmp.Or(b.procField("cpuinfo", "model name"), runtime.GOARCH), release,
+		strings.Join(b.versions, ", "), rounds, b.window, table(rows, all))
 }
 
 // pages returns the text of the manual's two files, by name, given the folder that has them now.
-func (l *lab) pages(folder, report string, all results) map[string]string {
+func (b *benchmark) pages(folder, report string, all results) map[string]string {
 	old, err := os.ReadFile(filepath.Join(folder, "performance.md"))
-	l.must(err)
+	b.must(err)
 	page, err := splice(string(old), "\n![The speed of idgen beside the alternatives](performance.svg)\n\n"+report+"\n")
-	l.must(err)
+	b.must(err)
 	return map[string]string{"performance.md": page, "performance.svg": chart(all)}
 }
 
@@ -185,56 +186,56 @@ func TestMeasure(t *testing.T) {
 	if !*measureFlag {
 		t.Skip("`make bench` runs this, with -measure")
 	}
-	l := newLab(t, *windowFlag)
-	l.profile = fromRoot(t, *profileFlag)
+	b := newBenchmark(t, *windowFlag)
+	b.profile = fromRoot(t, *profileFlag)
 	docs := fromRoot(t, *docsFlag)
 	pattern, err := regexp.Compile("(?i)" + *rowsFlag)
-	l.must(err)
+	b.must(err)
 	rows := slices.DeleteFunc(allRows(), func(r row) bool { return !pattern.MatchString(strings.ReplaceAll(r.work, "`", "")) })
 	switch {
 	case harness.Race:
 		t.Fatal("the race detector would slow the load; leave out -race")
-	case *roundsFlag < 1 || l.window <= 0:
+	case *roundsFlag < 1 || b.window <= 0:
 		t.Fatal("-rounds and -window must be above zero")
 	case len(rows) == 0:
 		t.Fatalf("-rows %q matches none of these:\n%s", *rowsFlag, table(allRows(), nil))
 	case docs != "" && len(rows) < len(allRows()):
 		t.Fatal("-docs needs the whole table; leave out one of -docs and -rows")
 	case docs != "":
-		l.pages(docs, "", nil) // so that a wrong folder fails now, and not after minutes
+		b.pages(docs, "", nil) // so that a wrong folder fails now, and not after minutes
 	}
 
-	groups := l.prepare(rows)
-	all := l.measure(groups, *roundsFlag)
-	report := l.report(rows, all, *roundsFlag)
+	groups := b.prepare(rows)
+	all := b.measure(groups, *roundsFlag)
+	report := b.report(rows, all, *roundsFlag)
 	fmt.Printf("\n%s\n%d of %d targets missed, %d not measured.\n", report, strings.Count(report, missed), len(rows), strings.Count(report, unmeasured))
 	if docs != "" {
-		for name, text := range l.pages(docs, report, all) {
-			l.must(os.WriteFile(filepath.Join(docs, name), []byte(text), 0o644))
+		for name, text := range b.pages(docs, report, all) {
+			b.must(os.WriteFile(filepath.Join(docs, name), []byte(text), 0o644))
 		}
 	}
-	if l.profile != "" {
-		l.saveProfile(groups, rows[0])
+	if b.profile != "" {
+		b.saveProfile(groups, rows[0])
 	}
 }
 
 // TestEveryRowCanBeMeasured runs one tiny round, and holds no figure to its target.
 func TestEveryRowCanBeMeasured(t *testing.T) {
-	l := newLab(t, 20*time.Millisecond)
-	l.shrink = 16
+	b := newBenchmark(t, 20*time.Millisecond)
+	b.shrink = 16
 	rows := allRows()
-	groups := l.prepare(rows)
-	all := l.measure(groups, 1)
+	groups := b.prepare(rows)
+	all := b.measure(groups, 1)
 
 	known := func(groups [][]trial, s series) bool {
 		return s.trial == "" || slices.ContainsFunc(slices.Concat(groups...), func(t trial) bool { return t.name == s.trial })
 	}
 	for _, r := range rows {
-		if every := l.trials(); !known(every, r.series) || !known(every, r.baseline.series) {
+		if every := b.trials(); !known(every, r.series) || !known(every, r.baseline.series) {
 			t.Errorf("%s: there is no such trial", r.work)
 		}
 		if !known(groups, r.series) || !known(groups, r.baseline.series) {
-			continue // skipped aloud, for lack of a tool
+			continue // a tool is missing, which a skipped subtest has reported
 		}
 		score, verdict := r.judge(all)
 		mayBeZero := slices.Contains([]figure{cpu, leastShare, clientAllocations, daemonAllocations}, r.series.figure)
@@ -243,11 +244,11 @@ func TestEveryRowCanBeMeasured(t *testing.T) {
 		}
 	}
 
-	pages := l.pages(fromRoot(t, "docs"), l.report(rows, all, 1), all)
+	pages := b.pages(fromRoot(t, "docs"), b.report(rows, all, 1), all)
 	var drawn struct {
 		Bars []struct{} `xml:"rect"`
 	}
-	l.must(xml.Unmarshal([]byte(pages["performance.svg"]), &drawn))
+	b.must(xml.Unmarshal([]byte(pages["performance.svg"]), &drawn))
 	if len(drawn.Bars) == 0 || !strings.Contains(pages["performance.md"], rows[0].work) {
 		t.Errorf("the chart has no bars, or the page no table:\n%s", pages)
 	}

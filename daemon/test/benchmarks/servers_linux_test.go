@@ -26,7 +26,7 @@ type server struct {
 	pid    int
 	daemon *harness.Daemon // nil for a baseline
 	ids    ledger
-	names  []ledger // of its sequences; it has as many pools
+	names  []ledger // one for each of its sequences; it has the same number of pools
 }
 
 // lazily starts a part when a selected trial first needs it.
@@ -40,23 +40,23 @@ func lazily[T any](start func() T) func() T {
 	}
 }
 
-func (l *lab) newDaemon(flags ...string) *harness.Daemon {
-	if l.profile != "" {
+func (b *benchmark) newDaemon(flags ...string) *harness.Daemon {
+	if b.profile != "" {
 		flags = append(flags, "--pprof")
 	}
-	d := harness.NewDaemon(l.t, flags...)
-	d.Binary = harness.PlainBinary(l.t)
+	d := harness.NewDaemon(b.t, flags...)
+	d.Binary = harness.PlainBinary(b.t)
 	return d
 }
 
-func (l *lab) startDaemon(flags ...string) *server {
-	d := l.newDaemon(flags...).Start().WaitReady()
+func (b *benchmark) startDaemon(flags ...string) *server {
+	d := b.newDaemon(flags...).Start().WaitReady()
 	return &server{socket: d.Socket, pid: d.PID(), daemon: d}
 }
 
 // startMember starts a daemon on Consul, with a number of sequences and as many pools, each named by its number.
-func (l *lab) startMember(names int, flags ...string) *server {
-	s := l.startDaemon(l.consul().NewFleet().Flags(flags...)...)
+func (b *benchmark) startMember(names int, flags ...string) *server {
+	s := b.startDaemon(b.consul().NewFleet().Flags(flags...)...)
 	s.names = make([]ledger, names)
 	for name := range names {
 		for _, kind := range []string{"sequences", "keys"} {
@@ -69,17 +69,17 @@ func (l *lab) startMember(names int, flags ...string) *server {
 	return s
 }
 
-func (l *lab) buildFloor() string {
-	path := filepath.Join(harness.Dir(l.t), "floor")
-	output(l.t, exec.Command("go", "build", "-buildvcs=false", "-o", path, "./floor"))
+func (b *benchmark) buildFloor() string {
+	path := filepath.Join(harness.Dir(b.t), "floor")
+	output(b.t, exec.Command("go", "build", "-buildvcs=false", "-o", path, "./floor"))
 	return path
 }
 
 // startBaseline runs a command, with the path of a socket as its last argument, until the test ends.
-func (l *lab) startBaseline(program string, args ...string) *server {
-	dir := harness.Dir(l.t)
+func (b *benchmark) startBaseline(program string, args ...string) *server {
+	dir := harness.Dir(b.t)
 	s := &server{socket: filepath.Join(dir, "socket")}
-	cmd := exec.CommandContext(l.t.Context(), program, append(args, s.socket)...)
+	cmd := exec.CommandContext(b.t.Context(), program, append(args, s.socket)...)
 	var log bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &log, &log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -90,13 +90,13 @@ func (l *lab) startBaseline(program string, args ...string) *server {
 		started <- cmd.Start()
 		_ = cmd.Wait()
 	}()
-	l.must(<-started)
-	l.t.Cleanup(func() { <-ended })
+	b.must(<-started)
+	b.t.Cleanup(func() { <-ended })
 	s.pid = cmd.Process.Pid
-	harness.Eventually(l.t, program+" to listen", func() error {
+	harness.Eventually(b.t, program+" to listen", func() error {
 		select {
 		case <-ended:
-			l.t.Fatalf("%s exited:\n%s", cmd, &log)
+			b.t.Fatalf("%s exited:\n%s", cmd, &log)
 		default:
 		}
 		conn, err := net.Dial("unix", s.socket)
@@ -109,20 +109,20 @@ func (l *lab) startBaseline(program string, args ...string) *server {
 }
 
 // startRedis returns nil if there is none to be had. Persistence is off, which makes it as fast as it gets.
-func (l *lab) startRedis() *server {
+func (b *benchmark) startRedis() *server {
 	var path string
-	if l.t.Run("redis", func(t *testing.T) { path = harness.Program(t, "redis-server", redisVersion) }); path == "" {
+	if b.t.Run("redis", func(t *testing.T) { path = harness.Program(t, "redis-server", redisVersion) }); path == "" {
 		return nil
 	}
-	_, version, _ := strings.Cut(output(l.t, exec.Command(path, "--version")), " v=")
+	_, version, _ := strings.Cut(output(b.t, exec.Command(path, "--version")), " v=")
 	version, _, _ = strings.Cut(version, " ")
-	l.versions = append(l.versions, "Redis "+version)
-	return l.startBaseline(path, "--port", "0", "--save", "", "--appendonly", "no", "--unixsocket")
+	b.versions = append(b.versions, "Redis "+version)
+	return b.startBaseline(path, "--port", "0", "--save", "", "--appendonly", "no", "--unixsocket")
 }
 
 // buildClient returns the path of a client's own benchmark, or nothing if a tool is missing.
-func (l *lab) buildClient(folder string, tools ...string) (path string) {
-	l.t.Run(folder, func(t *testing.T) {
+func (b *benchmark) buildClient(folder string, tools ...string) (path string) {
+	b.t.Run(folder, func(t *testing.T) {
 		for _, tool := range append(tools, "make") {
 			if _, err := exec.LookPath(tool); err != nil {
 				harness.Skip(t, tool, "install it, so that it is on PATH")
@@ -147,18 +147,18 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	return string(stdout)
 }
 
-// cpuTime reads the scheduler's account of a process, which is in nanoseconds
-// where /proc/PID/stat has only samples 10 ms apart.
-func (l *lab) cpuTime(s *server) time.Duration {
+// cpuTime returns the CPU time that a process has used. It reads the process's CPU clock, which counts nanoseconds,
+// because /proc/PID/stat has a resolution of only 10 ms.
+func (b *benchmark) cpuTime(s *server) time.Duration {
 	var used unix.Timespec
-	l.must(unix.ClockGettime(^int32(s.pid)<<3|2, &used)) // the ID that clock_getcpuclockid(3) gives
+	b.must(unix.ClockGettime(^int32(s.pid)<<3|2, &used)) // the ID that clock_getcpuclockid(3) gives
 	return time.Duration(used.Nano())
 }
 
 // procField returns the text after a name and a colon in a file of /proc.
-func (l *lab) procField(file, name string) string {
+func (b *benchmark) procField(file, name string) string {
 	text, err := os.ReadFile("/proc/" + file)
-	l.must(err)
+	b.must(err)
 	for line := range strings.Lines(string(text)) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
 			return strings.TrimSpace(value)
@@ -168,9 +168,9 @@ func (l *lab) procField(file, name string) string {
 }
 
 // memory returns VmRSS or VmHWM of a process, in bytes.
-func (l *lab) memory(s *server, name string) float64 {
+func (b *benchmark) memory(s *server, name string) float64 {
 	var kibibytes float64
-	_, err := fmt.Sscan(l.procField(fmt.Sprint(s.pid, "/status"), name), &kibibytes)
-	l.must(err)
+	_, err := fmt.Sscan(b.procField(fmt.Sprint(s.pid, "/status"), name), &kibibytes)
+	b.must(err)
 	return kibibytes * 1024
 }

@@ -139,7 +139,7 @@ func (f figure) format(value float64) string {
 
 func percent(fraction float64) string { return digits(100*fraction) + "%" }
 
-// digits rounds to three significant ones.
+// digits formats a value to three significant digits.
 func digits(value float64) string {
 	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", value), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)

@@ -19,25 +19,25 @@ import (
 
 const (
 	batchSize = 1000
-	// callsPerStep keeps the reading of the clock out of the cost of an in-process call.
+	// callsPerStep is how many in-process calls are timed together, so that reading the clock adds little to each.
 	callsPerStep = 256
 )
 
 // run drives workers for window, and returns the figures that any load has. s may be nil.
-func (l *lab) run(s *server, window time.Duration, workers ...worker) (figures, load) {
+func (b *benchmark) run(s *server, window time.Duration, workers ...worker) (figures, load) {
 	for _, w := range workers { // so that every connection is set up
 		_, err := w.step()
-		l.must(err)
+		b.must(err)
 	}
 	runtime.GC()
-	used, start := -l.cpuOf(s), time.Now()
+	used, start := -b.cpuOf(s), time.Now()
 	result, err := drive(workers, window)
-	l.must(err)
-	used += l.cpuOf(s)
+	b.must(err)
+	used += b.cpuOf(s)
 	elapsed := time.Since(start)
 	counted, all := result.items()
 	if counted == 0 && window < harness.Patience { // the machine is too busy for so short a window
-		return l.run(s, 2*window, workers...)
+		return b.run(s, 2*window, workers...)
 	}
 	return figures{
 		rate: result.perSecond(), p99: result.p99(), leastShare: result.leastShare(),
@@ -45,63 +45,63 @@ func (l *lab) run(s *server, window time.Duration, workers ...worker) (figures, 
 	}, result
 }
 
-func (l *lab) cpuOf(s *server) time.Duration {
+func (b *benchmark) cpuOf(s *server) time.Duration {
 	if s == nil {
 		return 0
 	}
-	return l.cpuTime(s)
+	return b.cpuTime(s)
 }
 
 // connect opens a connection for this trial.
-func (l *lab) connect(s *server, exchanges ...exchange) worker {
+func (b *benchmark) connect(s *server, exchanges ...exchange) worker {
 	conn, err := net.Dial("unix", s.socket)
-	l.must(err)
-	l.must(conn.SetDeadline(time.Now().Add(harness.Patience + 10*l.window)))
-	l.afterTrial(conn.Close)
+	b.must(err)
+	b.must(conn.SetDeadline(time.Now().Add(harness.Patience + 10*b.window)))
+	b.afterTrial(conn.Close)
 	return roundTrips(conn, exchanges)
 }
 
-// trail returns one that is checked after this trial.
-func (l *lab) trail(book *ledger) *trail {
-	if len(book.trails) == 0 {
-		l.afterTrial(book.settle)
+// recorder returns a new recorder of the ledger, which is checked after this trial.
+func (b *benchmark) recorder(issued *ledger) *recorder {
+	if len(issued.recorders) == 0 {
+		b.afterTrial(issued.check)
 	}
-	return book.newTrail()
+	return issued.newRecorder()
 }
 
-// pile returns room for values without order, which are checked after this trial.
-func (l *lab) pile(room int) *[]uint64 {
+// unorderedBuffer returns a buffer for values that have no order. It is checked for duplicates after this trial.
+func (b *benchmark) unorderedBuffer(room int) *[]uint64 {
 	values := make([]uint64, room)
 	for i := 0; i < room; i += 512 {
-		values[i] = 1 // takes the page faults now
+		values[i] = 1 // touch each page now, so that page faults are not measured
 	}
 	values = values[:0]
-	l.afterTrial(func() error { return distinct(values) })
+	b.afterTrial(func() error { return distinct(values) })
 	return &values
 }
 
-// A dialect makes the exchanges of one connection.
-type dialect func(s *server, connection, connections int) []exchange
+// A workload makes the exchanges of one connection.
+type workload func(s *server, connection, connections int) []exchange
 
 // over loads a server through a number of connections.
-func (l *lab) over(connections int, speak dialect) func(*server) figures {
+func (b *benchmark) over(connections int, newExchanges workload) func(*server) figures {
 	return func(s *server) figures {
 		workers := make([]worker, connections)
 		for i := range workers {
-			workers[i] = l.connect(s, speak(s, i, connections)...)
+			workers[i] = b.connect(s, newExchanges(s, i, connections)...)
 		}
-		result, _ := l.run(s, l.window, workers...)
+		result, _ := b.run(s, b.window, workers...)
 		return result
 	}
 }
 
-// always is the dialect with just one exchange.
-func always(newExchange func(*server) exchange) dialect {
+// always is the workload with just one exchange.
+func always(newExchange func(*server) exchange) workload {
 	return func(s *server, _, _ int) []exchange { return []exchange{newExchange(s)} }
 }
 
-// named deals a server's sequences or pools out to the connections.
-func named(newExchange func(s *server, name int) exchange) dialect {
+// named is the workload that divides a server's sequences or pools among the connections.
+func named(newExchange func(s *server, name int) exchange) workload {
 	return func(s *server, connection, connections int) (exchanges []exchange) {
 		for name := connection; name < len(s.names); name += connections {
 			exchanges = append(exchanges, newExchange(s, name))
@@ -110,19 +110,19 @@ func named(newExchange func(s *server, name int) exchange) dialect {
 	}
 }
 
-func (l *lab) ids(count int) dialect {
-	return always(func(s *server) exchange { return frame(protocol.OpIDs, count, "", readRuns(l.trail(&s.ids))) })
+func (b *benchmark) ids(count int) workload {
+	return always(func(s *server) exchange { return frame(protocol.OpIDs, count, "", readRuns(b.recorder(&s.ids))) })
 }
 
-func (l *lab) sequences(count int) dialect {
+func (b *benchmark) sequences(count int) workload {
 	return named(func(s *server, name int) exchange {
-		return frame(protocol.OpSequence, count, strconv.Itoa(name), readRuns(l.trail(&s.names[name])))
+		return frame(protocol.OpSequence, count, strconv.Itoa(name), readRuns(b.recorder(&s.names[name])))
 	})
 }
 
-func (l *lab) keys(count int) dialect {
+func (b *benchmark) keys(count int) workload {
 	return func(s *server, connection, connections int) []exchange {
-		kept := l.pile(min(count<<15, 1<<22))
+		kept := b.unorderedBuffer(min(count<<15, 1<<22))
 		return named(func(_ *server, name int) exchange {
 			return frame(protocol.OpKeys, count, strconv.Itoa(name), readKeys(kept, name))
 		})(s, connection, connections)
@@ -130,7 +130,7 @@ func (l *lab) keys(count int) dialect {
 }
 
 // calls is a worker that calls next once for each ID.
-func calls(t *trail, next func() (int64, error)) worker {
+func calls(t *recorder, next func() (int64, error)) worker {
 	return worker{step: func() (int, error) {
 		for range callsPerStep {
 			id, err := next()
@@ -144,47 +144,47 @@ func calls(t *trail, next func() (int64, error)) worker {
 }
 
 // callers returns workers that share one Go client.
-func (l *lab) callers(s *server, goroutines int, maxAge time.Duration) (workers []worker) {
+func (b *benchmark) callers(s *server, goroutines int, maxAge time.Duration) (workers []worker) {
 	client := &idgen.Client{Socket: s.socket, MaxAge: maxAge, Timeout: harness.Patience}
-	l.afterTrial(client.Close)
+	b.afterTrial(client.Close)
 	ctx := context.Background()
 	for range goroutines {
-		workers = append(workers, calls(l.trail(&s.ids), func() (int64, error) { return client.Next(ctx) }))
+		workers = append(workers, calls(b.recorder(&s.ids), func() (int64, error) { return client.Next(ctx) }))
 	}
 	return workers
 }
 
-func (l *lab) next(clients, goroutinesEach int) func(*server) figures {
+func (b *benchmark) next(clients, goroutinesEach int) func(*server) figures {
 	return func(s *server) figures {
 		var workers []worker
 		for range clients {
-			workers = append(workers, l.callers(s, goroutinesEach, 0)...)
+			workers = append(workers, b.callers(s, goroutinesEach, 0)...)
 		}
-		result, _ := l.run(s, l.window, workers...)
+		result, _ := b.run(s, b.window, workers...)
 		return result
 	}
 }
 
-func (l *lab) inProcess() func(*server) figures {
+func (b *benchmark) inProcess() func(*server) figures {
 	node, err := snowflake.NewNode(1)
-	l.must(err)
-	var book ledger
+	b.must(err)
+	var issued ledger
 	return func(*server) figures {
-		result, _ := l.run(nil, l.window, calls(l.trail(&book), func() (int64, error) { return node.Generate().Int64(), nil }))
+		result, _ := b.run(nil, b.window, calls(b.recorder(&issued), func() (int64, error) { return node.Generate().Int64(), nil }))
 		return result
 	}
 }
 
-// allocations counts those of both sides while one goroutine calls Next.
-func (l *lab) allocations(maxAge time.Duration) func(*server) figures {
+// allocations counts the allocations of the client and of the daemon while one goroutine calls Next.
+func (b *benchmark) allocations(maxAge time.Duration) func(*server) figures {
 	return func(s *server) figures {
 		const series = "go_memstats_mallocs_total"
-		workers := l.callers(s, 1, maxAge)
+		workers := b.callers(s, 1, maxAge)
 		var before, after runtime.MemStats
-		// A scrape allocates too, so the first two find out how much.
+		// Reading the metric allocates too. The difference between the first two readings shows how much.
 		first, second := s.daemon.Metric(series), s.daemon.Metric(series)
 		runtime.ReadMemStats(&before)
-		_, result := l.run(nil, l.window, workers...)
+		_, result := b.run(nil, b.window, workers...)
 		runtime.ReadMemStats(&after)
 		third := s.daemon.Metric(series)
 		_, all := result.items()
@@ -195,40 +195,41 @@ func (l *lab) allocations(maxAge time.Duration) func(*server) figures {
 	}
 }
 
-// modest times rare requests beside the greediest that the protocol allows. Nothing retries, so any error ends the run.
-func (l *lab) modest(s *server) figures {
-	greedy, modest := l.connect(s, l.ids(protocol.MaxCount)(s, 0, 1)...), l.connect(s, l.ids(1)(s, 0, 1)...)
+// modest measures the latency of a client that rarely asks, while another asks for as many IDs as the protocol allows.
+// Nothing retries, so any error ends the run.
+func (b *benchmark) modest(s *server) figures {
+	greedy, modest := b.connect(s, b.ids(protocol.MaxCount)(s, 0, 1)...), b.connect(s, b.ids(1)(s, 0, 1)...)
 	modest.pause = 5 * time.Millisecond
-	for window := 4 * l.window; ; window *= 2 { // long, since a p99 needs hundreds of samples
-		if _, result := l.run(s, window, greedy, modest); result.tallies[1].counted > 0 {
-			return figures{p99: quantile(result.tallies[1].latencies, 0.99)}
+	for window := 4 * b.window; ; window *= 2 { // long, since a p99 needs hundreds of samples
+		if _, result := b.run(s, window, greedy, modest); result.results[1].counted > 0 {
+			return figures{p99: quantile(result.results[1].latencies, 0.99)}
 		}
 	}
 }
 
 // client runs the benchmark of a client in another language, which has its own warm-up and check of order.
-func (l *lab) client(name, folder string, tools ...string) trial {
-	program := lazily(func() string { return l.buildClient(folder, tools...) })
+func (b *benchmark) client(name, folder string, tools ...string) trial {
+	program := lazily(func() string { return b.buildClient(folder, tools...) })
 	return trial{name: name, server: func() *server {
 		if program() == "" {
 			return nil
 		}
-		return l.standard()
+		return b.standard()
 	}, run: func(s *server) figures {
-		cmd := exec.Command(program(), fmt.Sprint(l.window.Seconds()))
+		cmd := exec.Command(program(), fmt.Sprint(b.window.Seconds()))
 		cmd.Env = harness.Environ(protocol.SocketVariable + "=" + s.socket)
 		var result struct {
 			Rate     float64 `json:"per_second"`
 			Baseline float64 `json:"baseline_per_second"`
 		}
-		l.must(json.Unmarshal([]byte(output(l.t, cmd)), &result))
+		b.must(json.Unmarshal([]byte(output(b.t, cmd)), &result))
 		return figures{rate: result.Rate, uuidRate: result.Baseline}
 	}}
 }
 
 // startUp times a newcomer to a fleet, with an empty state folder.
-func (l *lab) startUp(member *server) figures {
-	d := l.newDaemon(member.daemon.Flags...)
+func (b *benchmark) startUp(member *server) figures {
+	d := b.newDaemon(member.daemon.Flags...)
 	start := time.Now()
 	for d.Start(); ; time.Sleep(500 * time.Microsecond) {
 		conn, err := harness.Dial(d.Socket)
@@ -240,7 +241,7 @@ func (l *lab) startUp(member *server) figures {
 			break
 		}
 		if !d.Running() || time.Since(start) > harness.Patience {
-			l.must(err)
+			b.must(err)
 		}
 	}
 	elapsed := time.Since(start)
@@ -249,102 +250,104 @@ func (l *lab) startUp(member *server) figures {
 }
 
 // renewal is the time between two renewals of a default lease, at the default window. It shrinks with the window.
-func (l *lab) renewal() time.Duration { return l.window * 100 / 3 }
+func (b *benchmark) renewal() time.Duration { return b.window * 100 / 3 }
 
 // idle watches a daemon that has served one ID and is then left alone, from each round to the next.
-func (l *lab) idle(name string, start func() *server) trial {
+func (b *benchmark) idle(name string, start func() *server) trial {
 	var since time.Time
 	var used time.Duration
 	return trial{name: name, server: lazily(func() *server {
 		s := start()
 		_, err := s.daemon.Dial().IDs(1)
-		l.must(err)
-		since, used = time.Now(), l.cpuTime(s)
+		b.must(err)
+		since, used = time.Now(), b.cpuTime(s)
 		return s
 	}), run: func(s *server) figures {
-		time.Sleep(l.renewal() - time.Since(since))
-		now, total := time.Now(), l.cpuTime(s)
+		time.Sleep(b.renewal() - time.Since(since))
+		now, total := time.Now(), b.cpuTime(s)
 		share := (total - used).Seconds() / now.Sub(since).Seconds()
 		since, used = now, total
-		return figures{cpu: share, resident: l.memory(s, "VmRSS")}
+		return figures{cpu: share, resident: b.memory(s, "VmRSS")}
 	}}
 }
 
 // allShards finds the peak memory of a daemon that claims every shard, draws from each, and renews them twice.
-func (l *lab) allShards(*server) figures {
-	shards := l.scaled(8192)
-	s := l.startMember(0, "--layout", "instagram", "--shards", fmt.Sprint("0-", shards-1))
+func (b *benchmark) allShards(*server) figures {
+	shards := b.scaled(8192)
+	s := b.startMember(0, "--layout", "instagram", "--shards", fmt.Sprint("0-", shards-1))
 	conn := s.daemon.Dial()
 	for shard := range uint32(shards) {
-		harness.Eventually(l.t, fmt.Sprint("shard ", shard), func() error {
+		harness.Eventually(b.t, fmt.Sprint("shard ", shard), func() error {
 			_, err := conn.ShardIDs(shard, batchSize)
 			return err
 		})
 	}
-	time.Sleep(2 * l.renewal())
+	time.Sleep(2 * b.renewal())
 	defer s.daemon.Kill()
-	return figures{resident: l.memory(s, "VmHWM")}
+	return figures{resident: b.memory(s, "VmHWM")}
 }
 
-// trials lists them all, with each beside its baselines in a group.
-func (l *lab) trials() [][]trial {
-	wide := lazily(func() *server { return l.startMember(0, "--layout", wideLayout) })
-	few := lazily(func() *server { return l.startMember(max(l.scaled(30), 8)) })
-	many := lazily(func() *server { return l.startMember(10 * len(few().names)) })
-	floor := lazily(l.buildFloor)
-	echo := lazily(func() *server { return l.startBaseline(floor(), "echo") })
-	empty := lazily(func() *server { return l.startBaseline(floor(), "http") })
-	redis := lazily(l.startRedis)
+// trials returns every trial. Each is in a group with the baselines that it is compared to.
+func (b *benchmark) trials() [][]trial {
+	wide := lazily(func() *server { return b.startMember(0, "--layout", wideLayout) })
+	few := lazily(func() *server { return b.startMember(max(b.scaled(30), 8)) })
+	many := lazily(func() *server { return b.startMember(10 * len(few().names)) })
+	floor := lazily(b.buildFloor)
+	echo := lazily(func() *server { return b.startBaseline(floor(), "echo") })
+	empty := lazily(func() *server { return b.startBaseline(floor(), "http") })
+	redis := lazily(b.startRedis)
 
 	groups := [][]trial{{
-		{name: "next", server: l.standard, run: l.next(1, 1)},
-		{name: "bwmarrin", run: l.inProcess()},
-		{name: "next wide", server: wide, run: l.next(1, 1)},
+		{name: "next", server: b.standard, run: b.next(1, 1)},
+		{name: "bwmarrin", run: b.inProcess()},
+		{name: "next wide", server: wide, run: b.next(1, 1)},
 	}, {
-		{name: "goroutines", server: l.standard, run: l.next(1, 64)},
-		{name: "clients", server: l.standard, run: l.next(64, 1)},
-		{name: "batch", server: l.standard, run: l.over(1, l.ids(batchSize))},
-		{name: "modest", server: l.standard, run: l.modest},
-		{name: "allocations", server: l.standard, run: l.allocations(0)},
-		{name: "allocations unbatched", server: l.standard, run: l.allocations(idgen.NoPrefetch)},
+		{name: "goroutines", server: b.standard, run: b.next(1, 64)},
+		{name: "clients", server: b.standard, run: b.next(64, 1)},
+		{name: "batch", server: b.standard, run: b.over(1, b.ids(batchSize))},
+		{name: "modest", server: b.standard, run: b.modest},
+		{name: "allocations", server: b.standard, run: b.allocations(0)},
+		{name: "allocations unbatched", server: b.standard, run: b.allocations(idgen.NoPrefetch)},
 	}, {
-		{name: "sequence", server: l.standard, run: l.over(1, l.sequences(batchSize))},
-		{name: "uuid7", server: l.standard, run: l.over(1, always(func(*server) exchange { return frame(protocol.OpUUID7, batchSize, "", readRising(16)) }))},
-		{name: "echo batch", server: echo, run: l.over(1, always(func(*server) exchange { return frame(protocol.OpIDs, batchSize, "", readRising(8)) }))},
-		{name: "uuid4", server: l.standard, run: l.over(1, always(func(*server) exchange { return frame(protocol.OpUUID4, batchSize, "", readUUID4s(l.pile(1<<23))) }))},
-		{name: "keys", server: l.standard, run: l.over(1, l.keys(batchSize))},
+		{name: "sequence", server: b.standard, run: b.over(1, b.sequences(batchSize))},
+		{name: "uuid7", server: b.standard, run: b.over(1, always(func(*server) exchange { return frame(protocol.OpUUID7, batchSize, "", readRising(16)) }))},
+		{name: "echo batch", server: echo, run: b.over(1, always(func(*server) exchange { return frame(protocol.OpIDs, batchSize, "", readRising(8)) }))},
+		{name: "uuid4", server: b.standard, run: b.over(1, always(func(*server) exchange {
+			return frame(protocol.OpUUID4, batchSize, "", readUUID4s(b.unorderedBuffer(1<<23)))
+		}))},
+		{name: "keys", server: b.standard, run: b.over(1, b.keys(batchSize))},
 	}, {
-		{name: "few connections", server: l.standard, run: l.over(l.scaled(64), l.ids(1))},
-		{name: "many connections", server: l.standard, run: l.over(l.scaled(640), l.ids(1))},
+		{name: "few connections", server: b.standard, run: b.over(b.scaled(64), b.ids(1))},
+		{name: "many connections", server: b.standard, run: b.over(b.scaled(640), b.ids(1))},
 	}, {
-		{name: "few sequences", server: few, run: l.over(8, l.sequences(1))},
-		{name: "many sequences", server: many, run: l.over(8, l.sequences(1))},
+		{name: "few sequences", server: few, run: b.over(8, b.sequences(1))},
+		{name: "many sequences", server: many, run: b.over(8, b.sequences(1))},
 	}, {
-		{name: "few pools", server: few, run: l.over(8, l.keys(1))},
-		{name: "many pools", server: many, run: l.over(8, l.keys(1))},
+		{name: "few pools", server: few, run: b.over(8, b.keys(1))},
+		{name: "many pools", server: many, run: b.over(8, b.keys(1))},
 	}, {
-		l.client("C", "c", "cc"),
-		l.client("Rust", "rust", "cargo"),
-		l.client("Java", "java", "java", "javac"),
-		l.client("Node.js", "node", "node", "npm"),
-		l.client("Python", "python", "python3"),
+		b.client("C", "c", "cc"),
+		b.client("Rust", "rust", "cargo"),
+		b.client("Java", "java", "java", "javac"),
+		b.client("Node.js", "node", "node", "npm"),
+		b.client("Python", "python", "python3"),
 	}, {
-		{name: "start", server: l.standard, run: l.startUp},
-		l.idle("idle Consul", func() *server { return l.startMember(0) }),
-		l.idle("idle embedded", func() *server { return l.startDaemon() }),
-		{name: "shards", run: l.allShards, last: true},
+		{name: "start", server: b.standard, run: b.startUp},
+		b.idle("idle Consul", func() *server { return b.startMember(0) }),
+		b.idle("idle embedded", func() *server { return b.startDaemon() }),
+		{name: "shards", run: b.allShards, last: true},
 	}}
 	for _, n := range tripConnections {
 		groups = append(groups, []trial{
-			{name: at("idgen", n), server: l.standard, run: l.over(n, l.ids(1))},
-			{name: at("echo", n), server: echo, run: l.over(n, l.ids(1))},
-			{name: at("Redis", n), server: redis, run: l.over(n, always(func(s *server) exchange { return incr(l.trail(&s.ids)) }))},
+			{name: at("idgen", n), server: b.standard, run: b.over(n, b.ids(1))},
+			{name: at("echo", n), server: echo, run: b.over(n, b.ids(1))},
+			{name: at("Redis", n), server: redis, run: b.over(n, always(func(s *server) exchange { return incr(b.recorder(&s.ids)) }))},
 		})
 	}
 	for _, n := range httpConnections {
 		groups = append(groups, []trial{
-			{name: at("HTTP", n), server: l.standard, run: l.over(n, always(func(s *server) exchange { return get(l.trail(&s.ids)) }))},
-			{name: at("fasthttp", n), server: empty, run: l.over(n, always(func(*server) exchange { return get(nil) }))},
+			{name: at("HTTP", n), server: b.standard, run: b.over(n, always(func(s *server) exchange { return get(b.recorder(&s.ids)) }))},
+			{name: at("fasthttp", n), server: empty, run: b.over(n, always(func(*server) exchange { return get(nil) }))},
 		})
 	}
 	return groups

@@ -65,7 +65,7 @@ func frame(op protocol.Op, count int, name string, readBody reader) exchange {
 }
 
 // readRuns reads IDs or sequence values.
-func readRuns(t *trail) reader {
+func readRuns(t *recorder) reader {
 	var runs []protocol.Run
 	return func(body []byte) (items int, err error) {
 		runs, err = protocol.ParseRuns(runs[:0], body, protocol.MaxCount)
@@ -119,7 +119,7 @@ func readKeys(kept *[]uint64, pool int) reader {
 }
 
 // incr is Redis's way to a unique number.
-func incr(t *trail) exchange {
+func incr(t *recorder) exchange {
 	return exchange{[]byte("*2\r\n$4\r\nINCR\r\n$2\r\nid\r\n"), func(reply []byte) (int, error) {
 		line, whole := bytes.CutSuffix(reply, []byte("\r\n"))
 		if !whole {
@@ -129,8 +129,8 @@ func incr(t *trail) exchange {
 	}}
 }
 
-// get asks for an ID over HTTP. With no trail, it expects an empty body.
-func get(t *trail) exchange {
+// get asks for an ID over HTTP. With no recorder, it expects an empty body.
+func get(t *recorder) exchange {
 	return exchange{[]byte("GET /v1/ids HTTP/1.1\r\nHost: idgen\r\n\r\n"), func(reply []byte) (int, error) {
 		_, body, whole := bytes.Cut(reply, []byte("\r\n\r\n"))
 		switch {
@@ -148,7 +148,7 @@ func get(t *trail) exchange {
 	}}
 }
 
-func readDecimal(t *trail, digits []byte) (int, error) {
+func readDecimal(t *recorder, digits []byte) (int, error) {
 	value, err := strconv.ParseUint(string(digits), 10, 64)
 	if err != nil {
 		return 0, err
@@ -158,7 +158,7 @@ func readDecimal(t *trail, digits []byte) (int, error) {
 }
 
 func TestReadersWaitForWholeRepliesAndCatchRepeats(t *testing.T) {
-	var book ledger
+	var issued ledger
 	var kept []uint64
 	reply := func(body string) string {
 		return string(protocol.AppendReplyHeader(nil, protocol.OK, len(body))) + body
@@ -169,16 +169,16 @@ func TestReadersWaitForWholeRepliesAndCatchRepeats(t *testing.T) {
 		reply    string
 		items    int
 	}{
-		"runs":   {func() exchange { return frame(protocol.OpIDs, 3, "", readRuns(book.newTrail())) }, reply(string(run)), 3},
+		"runs":   {func() exchange { return frame(protocol.OpIDs, 3, "", readRuns(issued.newRecorder())) }, reply(string(run)), 3},
 		"floor":  {func() exchange { return frame(protocol.OpIDs, 2, "", readRising(8)) }, reply("0000000100000002"), 2},
 		"UUIDv7": {func() exchange { return frame(protocol.OpUUID7, 2, "", readRising(16)) }, reply("00000000000000010000000000000002"), 2},
 		"UUIDv4": {func() exchange { return frame(protocol.OpUUID4, 1, "", readUUID4s(&kept)) }, reply("0123456789abcdef"), 1},
 		"keys":   {func() exchange { return frame(protocol.OpKeys, 2, "", readKeys(&kept, 1)) }, reply("00000000abcdef\nabcdeg\n"), 2},
-		"Redis":  {func() exchange { return incr(book.newTrail()) }, ":42\r\n", 1},
-		"HTTP":   {func() exchange { return get(book.newTrail()) }, "HTTP/1.1 200 OK\r\n\r\n{\"ids\":[\"42\"]}\n", 1},
+		"Redis":  {func() exchange { return incr(issued.newRecorder()) }, ":42\r\n", 1},
+		"HTTP":   {func() exchange { return get(issued.newRecorder()) }, "HTTP/1.1 200 OK\r\n\r\n{\"ids\":[\"42\"]}\n", 1},
 	} {
 		for times := 1; times <= 2; times++ {
-			book, kept = ledger{}, nil
+			issued, kept = ledger{}, nil
 			read := c.exchange().read
 			for size := 1; size < len(c.reply); size++ {
 				if items, err := read([]byte(c.reply[:size])); items != 0 || err != nil {
@@ -192,7 +192,7 @@ func TestReadersWaitForWholeRepliesAndCatchRepeats(t *testing.T) {
 			if times == 2 {
 				_, err = read([]byte(c.reply))
 			}
-			if caught := err != nil || book.settle() != nil || distinct(kept) != nil; caught != (times == 2) {
+			if caught := err != nil || issued.check() != nil || distinct(kept) != nil; caught != (times == 2) {
 				t.Errorf("%s: after reading the reply %d times, a fault was found: %v", name, times, caught)
 			}
 		}

@@ -18,7 +18,7 @@ var (
 	seed = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
 )
 
-// goal is the least that a run must cover, beside every kind of fault, and by when.
+// goal is the minimum that a run must cover, in addition to every kind of fault, and its time limit.
 type goal struct {
 	values uint64
 	faults int
@@ -79,7 +79,8 @@ func (w *world) round() {
 	w.waitRecovered()
 	w.wantNoNewFence()
 
-	// A restore has a turn of its own, since the promise holds only if clocks agree and some daemon is there to notice.
+	// A restore runs with no other fault, because uniqueness then holds only if the clocks agree and a running daemon
+	// notices it.
 	if w.consulDeck.empty() {
 		w.note(restoreName)
 		w.restore()
@@ -93,7 +94,7 @@ func (w *world) note(format string, args ...any) {
 }
 
 func (w *world) totals() (values uint64, faults int) {
-	for _, b := range w.books {
+	for _, b := range w.ledgers {
 		values += b.Count()
 	}
 	for _, count := range w.faults {
@@ -113,7 +114,7 @@ func (w *world) report() {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer out.Flush()
 	fmt.Fprintln(out, "\nVALUES\tCOUNT\tDUPLICATES")
-	for _, b := range w.books {
+	for _, b := range w.ledgers {
 		verdict := "none"
 		if err := b.Check(); err != nil {
 			verdict = "FOUND"

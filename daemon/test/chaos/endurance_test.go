@@ -99,7 +99,7 @@ func callsPerSecond(t *testing.T, conn *harness.Conn) float64 {
 	return calls / time.Since(began).Seconds()
 }
 
-// gauges are what must stay flat, each with the growth that is still noise.
+// gauges are the metrics that must not grow during the run, each with the growth that still counts as noise.
 var gauges = []struct {
 	metric      string
 	unit, slack float64

@@ -101,8 +101,8 @@ const restoreName = "Consul: snapshot restored"
 
 // restore takes Consul back to before the last few rounds, under load.
 func (w *world) restore() {
-	// A daemon that has long waited for a number may remember nothing newer than the snapshot.
-	// It would be a newcomer that claims before anyone has noticed, so it joins after the fence.
+	// A daemon that has been waiting for a number may remember nothing newer than the snapshot. It could then claim a
+	// number before any other daemon notices the restore, so it is held back until the fence is raised.
 	var late []*host
 	harness.Eventually(w.t, "a holder in each fleet", func() error {
 		late = nil

@@ -15,8 +15,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// book holds every value of one kind that a run has drawn.
-type book struct {
+// namedLedger holds every value of one kind that a run has drawn.
+type namedLedger struct {
 	harness.Ledger
 	name string
 }
@@ -53,7 +53,7 @@ func drawKeys(pool string, count uint32) draw {
 // caller makes one kind of request of one daemon, over and over.
 type caller struct {
 	source, socket string
-	book           *book
+	ledger         *namedLedger
 	pause          time.Duration
 	draw           draw
 
@@ -106,24 +106,24 @@ func (tr *traffic) start(c *caller) {
 			if conn, err := harness.Dial(c.socket); err != nil {
 				tr.record(c, time.Now(), err)
 			} else {
-				tr.converse(c, conn)
+				tr.drawUntilBroken(c, conn)
 			}
 		}
 	})
 }
 
-// converse draws until the connection breaks.
-func (tr *traffic) converse(c *caller, conn *harness.Conn) {
+// drawUntilBroken draws until the connection breaks.
+func (tr *traffic) drawUntilBroken(c *caller, conn *harness.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(tr.ctx, func() { _ = conn.Close() })()
 	for highest := uint64(0); ; time.Sleep(c.pause) {
 		began := time.Now()
 		got, err := c.draw(conn)
-		c.book.Add(c.source, got.runs...)
-		c.book.AddKeys(c.source, got.keys...)
+		c.ledger.Add(c.source, got.runs...)
+		c.ledger.AddKeys(c.source, got.keys...)
 		for _, run := range got.runs {
 			if run.First <= highest {
-				tr.t.Errorf("%s: %s gave %d after %d on one connection", c.book.name, c.source, run.First, highest)
+				tr.t.Errorf("%s: %s gave %d after %d on one connection", c.ledger.name, c.source, run.First, highest)
 			}
 			highest = run.Last()
 		}
@@ -148,7 +148,7 @@ func (tr *traffic) record(c *caller, began time.Time, err error) (usable bool) {
 		explained = refusal.Status.Retryable() || refusal.Status == protocol.Blocked && tr.mayBlock.Load()
 	}
 	if !explained {
-		tr.t.Errorf("%s: %s answered: %v", c.book.name, c.source, err)
+		tr.t.Errorf("%s: %s answered: %v", c.ledger.name, c.source, err)
 	}
 	tr.mutex.Lock()
 	defer tr.mutex.Unlock()

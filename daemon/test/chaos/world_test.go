@@ -15,8 +15,8 @@ const (
 	leaseTTL  = 2 * time.Second
 	tolerance = 2 * time.Second
 
-	machines = 3 // for one daemon more
-	shards   = 2 // all wanted by both of two daemons
+	machines = 3 // one fewer than the daemons that compete for them
+	shards   = 2 // two daemons both want all of them
 )
 
 // host is a daemon with a clock and a link to Consul of its own.
@@ -42,7 +42,7 @@ type world struct {
 	fleets  []*fleet
 	hosts   []*host
 	traffic *traffic
-	books   []*book
+	ledgers []*namedLedger
 	needs   []need
 
 	hostDeck   deck[*host]
@@ -52,7 +52,7 @@ type world struct {
 	snapshot   []byte
 }
 
-// need is how many of some callers are served in a healthy world.
+// need says how many of a group of callers must be served when no fault is active.
 type need struct {
 	callers []*caller
 	least   int
@@ -76,17 +76,17 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 
 	// The pauses keep the load to a part of one core.
 	w.traffic = newTraffic(t)
-	ids, shardIDs := w.addBook("IDs by machine"), w.addBook("IDs by shard")
+	ids, shardIDs := w.addLedger("IDs by machine"), w.addLedger("IDs by shard")
 	w.addCallers(byMachine, machines, ids, 40*time.Millisecond, drawIDs(10000))
 	w.addCallers(byMachine, machines, ids, 50*time.Millisecond, drawIDs(1))
 	for shard := range uint32(shards) {
 		w.addCallers(byShard, 1, shardIDs, 50*time.Millisecond, drawShardIDs(shard, 5000))
 	}
 	all := len(byMachine)
-	w.addCallers(byMachine, all, w.addBook("sequence, blocks by demand"), 100*time.Millisecond, drawSequence("demand", 1000))
-	w.addCallers(byMachine, all, w.addBook("sequence, blocks of 500"), 100*time.Millisecond, drawSequence("fixed", 100))
-	w.addCallers(byMachine, all, w.addBook("sequence, blocks of 1"), 250*time.Millisecond, drawSequence("strict", 3))
-	w.addCallers(byMachine, all, w.addBook("short keys"), 100*time.Millisecond, drawKeys("links", 100))
+	w.addCallers(byMachine, all, w.addLedger("sequence, blocks by demand"), 100*time.Millisecond, drawSequence("demand", 1000))
+	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 500"), 100*time.Millisecond, drawSequence("fixed", 100))
+	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 1"), 250*time.Millisecond, drawSequence("strict", 3))
+	w.addCallers(byMachine, all, w.addLedger("short keys"), 100*time.Millisecond, drawKeys("links", 100))
 
 	w.waitRecovered()
 	w.began, w.fences, w.snapshot = time.Now(), make([]int64, len(w.fleets)), w.cluster.Leader().Snapshot()
@@ -113,15 +113,15 @@ func (w *world) addFleet(name string, count int, flags ...string) []*host {
 	return f.hosts
 }
 
-func (w *world) addBook(name string) *book {
-	w.books = append(w.books, &book{name: name})
-	return w.books[len(w.books)-1]
+func (w *world) addLedger(name string) *namedLedger {
+	w.ledgers = append(w.ledgers, &namedLedger{name: name})
+	return w.ledgers[len(w.ledgers)-1]
 }
 
-func (w *world) addCallers(hosts []*host, least int, b *book, pause time.Duration, next draw) {
+func (w *world) addCallers(hosts []*host, least int, ledger *namedLedger, pause time.Duration, next draw) {
 	n := need{least: least}
 	for _, h := range hosts {
-		c := &caller{source: h.name, socket: h.Socket, book: b, pause: pause, draw: next}
+		c := &caller{source: h.name, socket: h.Socket, ledger: ledger, pause: pause, draw: next}
 		w.traffic.start(c)
 		n.callers = append(n.callers, c)
 	}
@@ -143,14 +143,14 @@ func (w *world) waitRecovered() {
 				}
 			}
 			if len(n.callers)-len(failures) < n.least {
-				return fmt.Errorf("%s: %v", n.callers[0].book.name, failures)
+				return fmt.Errorf("%s: %v", n.callers[0].ledger.name, failures)
 			}
 		}
 		return nil
 	})
 }
 
-// readFences returns the fence of each fleet, past the faulty links.
+// readFences returns the fence of each fleet. It reads Consul directly, not through the faulty links.
 func (w *world) readFences() ([]int64, error) {
 	var fences []int64
 	for _, f := range w.fleets {

@@ -94,7 +94,8 @@ func TestNumberPassesOnWithinASecondOfACleanStop(t *testing.T) {
 		holder, waiter, holderLoad, waiterLoad = waiter, holder, waiterLoad, holderLoad
 	}
 	wantOrdered(t, slices.Concat(holderLoad.stop(), waiterLoad.stop()))
-	// The median forgives a stalled machine. Waiting out the lease would take a minute.
+	// The tight limit is on the median, so that one stall of the machine does not fail the test. A daemon that waited
+	// for the lease to end would take a minute.
 	if slices.Sort(gaps); gaps[2] > time.Second || gaps[4] > 20*time.Second {
 		t.Errorf("the next holder served after %v", gaps)
 	}

@@ -138,7 +138,7 @@ func TestAfterGivesAnIDAboveAnotherHosts(t *testing.T) {
 		must(t, err)
 		return id
 	}
-	for face, after := range map[string]func(uint64) uint64{
+	for transport, after := range map[string]func(uint64) uint64{
 		"frame": func(id uint64) uint64 {
 			runs, err := d.Dial().After(id, 1)
 			must(t, err)
@@ -152,7 +152,7 @@ func TestAfterGivesAnIDAboveAnotherHosts(t *testing.T) {
 		for _, lead := range []time.Duration{-time.Hour, 0, 700 * time.Millisecond} {
 			known := fromAhead(lead)
 			if id := after(known); id <= known || timeOf(thread, id).After(time.Now()) {
-				t.Errorf("%s: after %d came %d, of %v", face, known, id, timeOf(thread, id))
+				t.Errorf("%s: after %d came %d, of %v", transport, known, id, timeOf(thread, id))
 			}
 		}
 	}

@@ -156,7 +156,7 @@ func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 	resumeEarly, resumeLate := pauseWithABlock(), pauseWithABlock()
 	pool.drain(conn)
 
-	// Keys issued now from the old block would still be live when its turn comes again.
+	// If keys were issued now from the block taken earlier, they would still be live when the pool reuses that block.
 	clock.Set(keyTTL - time.Hour)
 	resumeEarly()
 	clock.Set(keyTTL + keyQuarantine - 10*time.Minute)
@@ -170,7 +170,7 @@ func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 		return nil
 	})
 	pool.drain(conn)
-	resumeLate() // by now its block is live again in other hands
+	resumeLate() // by now another daemon has issued the keys of its block again
 }
 
 func TestPoolRecordStaysSmall(t *testing.T) {
@@ -179,7 +179,7 @@ func TestPoolRecordStaysSmall(t *testing.T) {
 	d := startPlain(t, harness.NewClock(t, 0), fleet.Flags()...)
 	d.Run("keys", "create", "pins", "--length", "8", "--ttl", "1m", "--quarantine", "40h")
 	conn := d.Dial()
-	// A mark for each step would outgrow the limit before the first of them expired.
+	// If the pool stored a mark for each step, it would pass its limit on marks before the first one expired.
 	const steps, step = 600, 5 * time.Minute
 	var lastWrite uint64
 	for i := range steps {

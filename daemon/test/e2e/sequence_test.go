@@ -109,7 +109,8 @@ func TestBlockOfOneIsInStrictOrderAcrossDaemons(t *testing.T) {
 	daemons[0].Run("sequence", "create", "invoices", "--block", "1")
 	ledger := newLedger(t)
 	var calls []call
-	// Under load a prefetched value is gone at once. It shows when the daemons take turns.
+	// Under load a prefetched value would be used at once and go unnoticed. Drawing from the daemons in turn would
+	// reveal it as a value out of order.
 	for turn := range 3 * len(daemons) {
 		l := startLoad(t, daemons[turn%len(daemons)], ledger, sequenceValues("invoices", 1))
 		l.waitFor(time.Time{}, 2, succeeded)

@@ -44,7 +44,7 @@ func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 
 	retire := []string{"export", "--retire", "--state-dir", old.StateDir}
 	wantFailure(t, old.Try(retire...), old.StateDir)
-	// With the old clock ahead, only the imported ceiling keeps the heir off its ticks.
+	// The old daemon's clock is ahead, so only the imported ceiling stops the new daemon from reusing its ticks.
 	old.Clock.Set(8 * time.Second)
 	calls := kinds.drawFrom(old)
 	old.Stop()

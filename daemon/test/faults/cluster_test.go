@@ -19,7 +19,8 @@ func TestConsulMaintenanceFailsNoCallForIDs(t *testing.T) {
 	v := newValues(t)
 	streams := []*stream{v.stream(viaAgent), v.stream(viaBalancer)}
 
-	// A fault is over once both leases have been renewed. Until then a daemon could be living on its reserve.
+	// A fault is over once both leases have been renewed. Until then a daemon could still be serving from the
+	// reservation that it made before the fault.
 	survive := func(fault string) {
 		t.Helper()
 		waitRenewed(t, fleet, keys...)

@@ -105,7 +105,8 @@ func waitRenewed(t *testing.T, fleet harness.Fleet, keys ...string) {
 	}
 }
 
-// leasing is one of the two things that daemons lease: how to choose it, and the flag that takes numbers.
+// leasing describes a kind of number that daemons lease, machine numbers or shards: the layout that selects it, and
+// the flag that lists the numbers.
 type leasing struct{ layout, flag string }
 
 var leasings = map[string]leasing{"machines": {"thread", "--machines"}, "shards": {"instagram", "--shards"}}

@@ -88,7 +88,7 @@ func TestMakeFixtures(t *testing.T) {
 		}
 		s.Stop()
 
-		numbers := "0-1023" // of which the state folder must make it choose 5
+		numbers := "0-1023" // the state folder must make the daemon choose 5 from these
 		if fenced {
 			numbers = "5"
 		}
@@ -101,7 +101,7 @@ func stock(t *testing.T, s store) {
 	for command := range strings.Lines(fixtureCounters) {
 		s.Run(strings.Fields(command)...)
 	}
-	// The pool goes once round its circle, which it can only when keys have come back.
+	// The pool issues all its keys and starts over, which it can do only after the first keys have expired.
 	conn := s.Dial()
 	for drawn := 0; drawn < 600_000; {
 		harness.Eventually(t, "keys to come back", func() error {

@@ -118,7 +118,8 @@ func TestRecoveryPassesADamagedCounter(t *testing.T) {
 	wantUntouched()
 }
 
-// Upgraded daemons could read that counter, and would serve it without a skip.
+// Recovery must not lift the block while it cannot read a counter. Newer daemons can read that counter, and would
+// serve it without its having been skipped ahead.
 func TestRecoveryStopsAtACounterOfANewerFormat(t *testing.T) {
 	t.Parallel()
 	p, v := startPair(t), newValues(t)

@@ -25,7 +25,7 @@ func TestUnreadRepliesOfOneUserAreBounded(t *testing.T) {
 			d := startPlain(t)
 			size := len(d.HTTP().Get(path).Body)
 			var unread []*harness.Conn
-			var asked []time.Time // of those that cannot yet have been dropped
+			var asked []time.Time // times of the requests that are too recent to have been dropped as stalled
 			harness.Eventually(t, "a refusal", func() error {
 				conn, start := d.Dial(), make([]byte, len("HTTP/1.1 200"))
 				asked = append(asked, time.Now())

@@ -167,7 +167,7 @@ func TestStalledCallersAreDroppedAfterTenSeconds(t *testing.T) {
 	newValues(t).stream(d).waitServed()
 	stalls.Wait()
 
-	// To be idle between requests is no stall.
+	// A connection that idles between requests must not be treated as stalled.
 	for _, conn := range []*harness.Conn{silent, rested} {
 		_, err := conn.Call(protocol.OpUUID4, 1, nil)
 		check(t, err)

@@ -21,7 +21,8 @@ var rollbacks = map[string]rollback{
 	"wipe": func(c *harness.Consul) func() { return c.Wipe },
 }
 
-// The worst case: the store forgets a holder that cannot hear of it and goes on serving, and a newcomer wants its number.
+// This is the worst case. The store forgets a holder that is cut off from it and goes on serving, and a new daemon
+// wants that holder's number.
 func TestStoreGoesBackUnderRunningDaemons(t *testing.T) {
 	t.Parallel()
 	each(t, rollbacks, func(t *testing.T, prepare rollback) {

@@ -66,7 +66,8 @@ func (v *values) drawAll(daemons ...*harness.Daemon) {
 	}
 }
 
-// drawUntilRefused uses up what a daemon has reserved. Then IDs must get NO_LEASE, and counters the status, all with the phrase.
+// drawUntilRefused draws until a daemon has used up what it reserved. Requests for IDs must then get NO_LEASE, and
+// those for counters the given status. Every message must contain the phrase.
 func (v *values) drawUntilRefused(d *harness.Daemon, status protocol.Status, phrase string) {
 	v.t.Helper()
 	conn := d.Dial()
@@ -85,7 +86,7 @@ type stream struct {
 	stop   func()
 	served atomic.Int64
 	failed atomic.Int64
-	first  atomic.Pointer[error] // of the failures
+	first  atomic.Pointer[error] // the first failure
 }
 
 func (v *values) stream(d *harness.Daemon) *stream {

@@ -1,5 +1,5 @@
 // Command draw is the application in the packaging tests. It calls the Go client in a loop
-// until SIGTERM, prints its tally five times a second, and exits 0 only if it drew IDs with
+// until SIGTERM, prints its counts five times a second, and exits 0 only if it drew IDs with
 // no failed call, no duplicate and no ID out of order.
 package main
 
@@ -22,14 +22,14 @@ const (
 	reportEvery = 200 * time.Millisecond
 )
 
-type tally struct {
+type counts struct {
 	mu                             sync.Mutex
 	seen                           map[int64]bool
 	failed, duplicates, disordered int
 	slowest                        time.Duration
 }
 
-func (t *tally) record(id, previous int64, took time.Duration, err error) {
+func (t *counts) record(id, previous int64, took time.Duration, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.slowest = max(t.slowest, took)
@@ -46,8 +46,8 @@ func (t *tally) record(id, previous int64, took time.Duration, err error) {
 	t.seen[id] = true
 }
 
-// report prints the tally and says whether it is flawless.
-func (t *tally) report() bool {
+// report prints the counts and says whether it is flawless.
+func (t *counts) report() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	fmt.Printf("drawn=%d failed=%d duplicates=%d disordered=%d slowest=%s\n",
@@ -56,7 +56,7 @@ func (t *tally) report() bool {
 }
 
 // call draws on a connection of its own until running ends. A call in flight is left to finish.
-func call(running context.Context, timeout time.Duration, t *tally) {
+func call(running context.Context, timeout time.Duration, t *counts) {
 	client := idgen.Client{Timeout: timeout}
 	defer client.Close()
 	var previous int64
@@ -77,7 +77,7 @@ func main() {
 	running, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	time.AfterFunc(*limit, stop)
 
-	t := &tally{seen: map[int64]bool{}}
+	t := &counts{seen: map[int64]bool{}}
 	var calls sync.WaitGroup
 	for range callers {
 		calls.Go(func() { call(running, *timeout, t) })

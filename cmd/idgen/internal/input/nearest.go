@@ -2,8 +2,8 @@ package input
 
 import "strings"
 
-// Nearest returns the name that word was most likely meant to be, or "" if none is like it.
-// That is a name within a slip of the fingers, else one that holds word or is held in it.
+// Nearest returns the name that word was most likely meant to be, or "" if none is like it. It prefers a name within a
+// typo of word, and then one that contains word or is contained in it.
 func Nearest(word string, names []string) string {
 	if name := Misspelled(word, names); name != "" {
 		return name
@@ -18,7 +18,7 @@ func Nearest(word string, names []string) string {
 	return nearest
 }
 
-// Misspelled returns the name that is within a slip of the fingers of word, or "".
+// Misspelled returns the name that is at most two edits away from word, fewer for a short word, or "".
 func Misspelled(word string, names []string) string {
 	nearest, least := "", min(len(word)/3, 2)+1
 	for _, name := range names {

@@ -20,7 +20,8 @@ const maxFileSize = 1 << 20
 
 var (
 	lineEnd = regexp.MustCompile(`\r+\n?`)
-	// oddSpace is what a web page or word processor leaves beside a key or a value, and TOML does not allow.
+	// oddSpace matches the Unicode spaces that text pasted from a web page or word processor may have around a key or
+	// value. TOML does not allow them.
 	oddSpace   = regexp.MustCompile(`(?m)^[\t\pZ\p{Cf}]+|[\t\pZ\p{Cf}]+$`)
 	assignment = regexp.MustCompile(`(?m)^([\w-]+)[\t\pZ\p{Cf}]*=[\t\pZ\p{Cf}]*`)
 	// nearMiss is a line in the manner of YAML, an INI file or a command line.

@@ -54,7 +54,7 @@ func Define(flags *pflag.FlagSet, only ...string) {
 	}
 }
 
-// flagText keeps a flag as it was typed, so that one parser reads all three sources.
+// flagText keeps a flag as it was typed, so that the same parser reads flags, variables and the file.
 type flagText struct {
 	text     string
 	isSwitch bool
@@ -114,7 +114,8 @@ func (s *Settings) load(flags *pflag.FlagSet, environ []string) error {
 	return errors.Join(append(faults, s.checkBlanks())...)
 }
 
-// checkBlanks refuses an empty value, such as an unset shell variable leaves, where the default could repeat another host's IDs.
+// checkBlanks refuses an empty machines, consul or store, which an unset shell variable easily produces. Falling back
+// to the default for these could repeat another host's IDs.
 func (s *Settings) checkBlanks() error {
 	if place, set := s.places["machines"]; set && s.Config.Machines == "" {
 		return fmt.Errorf("%s: this is empty; write numbers such as 0-255, or all", place)

@@ -29,8 +29,8 @@ type Cipher struct {
 	rightSize uint64
 	// wide says that a round takes 12 bytes of the MAC, not 8.
 	wide bool
-	// Only the MAC's last block depends on the text. These are its high and low
-	// words for each round, already combined with the MAC of all that comes before.
+	// Each round computes a CBC-MAC in which only the last block depends on the text. For each round, lastBlocks holds
+	// the high and low word of that block's fixed part, XORed with the MAC of the blocks before it.
 	lastBlocks [rounds][2]uint64
 }
 
@@ -78,7 +78,8 @@ func power(radix uint64, exponent int) uint64 {
 	return result
 }
 
-// precompute runs the CBC-MAC over the standard's P and Q, with zeros where Q holds a half.
+// precompute fills lastBlocks. It runs the CBC-MAC over the byte strings that the standard calls P and Q, with zeros
+// where Q would hold half of the text.
 func (c *Cipher) precompute(tweak []byte) {
 	halfBytes := (bits.Len64(c.rightSize-1) + 7) / 8
 	c.wide = halfBytes > 4

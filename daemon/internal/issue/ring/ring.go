@@ -18,25 +18,27 @@ const (
 
 	maxReserve  = 128 // IDs of the present tick that bursts leave to small requests
 	maxSpread   = 256 // quiet ticks start their counter below this
-	maxLookBack = 62  // ticks, whatever the max-age
+	maxLookBack = 62  // the most past ticks that a request may draw from, however long max-age is
 )
 
-// Shape is what all sets of rings of a daemon have in common.
+// Shape holds the sizes and bit positions that follow from the layout and the settings. All Sets of a daemon share
+// one.
 type Shape struct {
 	workers   int
-	lookBack  int64 // how many ticks before the present one are still fresh
-	slots     int64 // of one ring; a power of two above lookBack
-	capacity  uint64
-	reserve   uint64
-	spread    uint64
+	lookBack  int64  // how many ticks before the present one are still fresh
+	slots     int64  // slots in one ring; a power of two above lookBack
+	capacity  uint64 // counters in one slot
+	reserve   uint64 // IDs of the present tick that only small requests may take
+	spread    uint64 // a quiet tick starts its counter below this; 0 turns that off
 	seed      uint64
-	nextBits  int // a slot is its tick above these bits, and its next counter in them
+	nextBits  int // a slot holds its next counter in this many low bits, and its tick above them
 	timeShift int
 	workShift int
-	step      uint64 // between IDs of neighbouring counters
+	step      uint64 // the difference between two IDs whose counters differ by one
 }
 
-// NewShape works out the rings for a layout. seed varies the offsets that spread uses.
+// NewShape sizes the rings for a layout. With spread, the counter of a quiet tick starts at an offset that depends on
+// seed.
 func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, seed uint64) *Shape {
 	s := &Shape{
 		workers:   workers,
@@ -47,7 +49,7 @@ func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, s
 		step:      1 << l.Shift(layout.Counter),
 	}
 	if s.lookBack > 2 {
-		s.lookBack-- // part of the present tick has passed too
+		s.lookBack-- // part of the present tick has passed, and counts towards max-age too
 	}
 	s.lookBack = min(s.lookBack, maxLookBack)
 	s.slots = 1 << bits.Len64(uint64(s.lookBack+1))
@@ -63,12 +65,12 @@ func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, s
 // PerTick returns how many IDs a set of rings holds for one tick.
 func (s *Shape) PerTick() uint64 { return s.capacity * uint64(s.workers) }
 
-// Set is one ring for each worker. A ring has a slot for each recent tick, which
-// stands for that tick's block of IDs. A slot's value only ever rises, so no ID leaves it twice.
+// Set is one ring for each worker. A ring has a slot for each recent tick. The slot is one atomic word that holds the
+// tick and the next unused counter in it. A slot's value only ever rises, so no ID leaves it twice.
 type Set struct {
 	*Shape
 	rings    []atomic.Uint64
-	busyTick atomic.Int64 // the last one in which a slot ran empty
+	busyTick atomic.Int64 // the last tick in which a slot ran out of counters
 }
 
 // NewSet allocates a set of rings.
@@ -84,7 +86,7 @@ type Request struct {
 	Burst  bool
 	Worker int
 	After  uint64 // all IDs are above it
-	Fixed  uint64 // the machine and shard fields, in place
+	Fixed  uint64 // the machine and shard fields, already shifted to their bits
 }
 
 // Take appends up to Count rising IDs to dst, or none if there are none in tick, which span must cover.
@@ -104,7 +106,7 @@ func (s *Set) Take(dst []protocol.Run, request Request, span *lease.Span, tick i
 		for worker := range s.workers {
 			limit := s.capacity
 			if t == tick && worker == s.workers-1 {
-				limit -= s.reserve // the highest IDs, so that they are in order for every connection
+				limit -= s.reserve // reserve the highest IDs, which no connection has passed yet
 			}
 			if dst = s.takeSlot(dst, &request, t, worker, limit); request.Count == 0 {
 				return dst
@@ -114,7 +116,8 @@ func (s *Set) Take(dst []protocol.Run, request Request, span *lease.Span, tick i
 	return dst
 }
 
-// takeSlot takes what the request can use of one slot, with counters below limit, and takes that off the request.
+// takeSlot takes as many IDs as the request can use from one slot, using only counters below limit. It lowers
+// request.Count and raises request.After to match.
 func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker int, limit uint64) []protocol.Run {
 	base := uint64(tick)<<s.timeShift | uint64(worker)<<s.workShift | request.Fixed
 	var lowest uint64
@@ -125,14 +128,14 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 	}
 	wanted := uint64(request.Count)
 	if s.step > math.MaxUint32 {
-		wanted = 1 // a run cannot name such a step
+		wanted = 1 // the step does not fit a protocol.Run, so each ID needs a run of its own
 	}
 	slot := &s.rings[int64(worker)*s.slots+tick&(s.slots-1)]
 	for {
 		old := slot.Load()
 		first := old & (1<<s.nextBits - 1)
 		if slotTick := int64(old >> s.nextBits); slotTick > tick {
-			return dst // the caller was held up for a whole turn of the ring
+			return dst // the caller was delayed, and the slot now belongs to a later tick
 		} else if slotTick < tick {
 			first = s.offset(tick, worker, wanted)
 		}
@@ -152,8 +155,8 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 	}
 }
 
-// offset returns where a tick's counter starts. If quiet ticks all started
-// at 0, id % shards would be constant; busy ticks need every counter.
+// offset returns the first counter of a tick. At low rates most IDs are the first of their tick, so starting at 0
+// would make id % shards constant. Under load it returns 0, because a busy tick needs all its counters.
 func (s *Set) offset(tick int64, worker int, wanted uint64) uint64 {
 	if s.spread == 0 || wanted > s.capacity/2 || tick-s.busyTick.Load() <= s.lookBack+2 {
 		return 0

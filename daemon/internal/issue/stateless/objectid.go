@@ -31,8 +31,8 @@ func (s *Source) AppendObjectIDs(dst []byte, count int) []byte {
 	}
 	for ; len(added) > 0; added = added[objectIDSize:] {
 		if o.used > objectIDCounterMask {
-			// The counter has come full circle. The next process value is as random to
-			// other hosts as a fresh one, and cannot be one that this process has used.
+			// Every counter of this second has been used, so the process bytes change. Adding one keeps them random as
+			// seen from other hosts, and unlike a fresh random value cannot repeat one that this process has used.
 			o.process, o.used = o.process+1, 0
 		}
 		binary.BigEndian.PutUint32(added, uint32(o.second))

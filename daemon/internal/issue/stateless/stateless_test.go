@@ -62,7 +62,8 @@ func TestEveryRandomBitVaries(t *testing.T) {
 	if got := varyingBits(firsts)[12:]; got != "07ff3fffffffffffffff" {
 		t.Errorf("version 7 varies in %s", got)
 	}
-	// The tails are read in the space that the UUIDs overwrite, so a slip would repeat or fix some.
+	// The random bytes are read into the buffer that the UUIDs then overwrite, so a wrong offset would make some of
+	// them repeat or stay constant.
 	tails := map[string]bool{}
 	for one := range slices.Chunk(s.AppendUUID7(nil, 200), uuidSize) {
 		tails[string(one[12:])] = true

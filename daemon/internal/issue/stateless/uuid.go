@@ -39,7 +39,8 @@ func (s *Source) AppendUUID7(dst []byte, count int) []byte {
 		return dst
 	}
 	dst, added := extend(dst, count*uuidSize)
-	// The random bytes are read into the end of the space, where each is used before it is overwritten.
+	// To avoid a second buffer, the random bytes are read into the end of the output. The loop uses each of them
+	// before a UUID overwrites it.
 	random := added[len(added)-count*uuid7RandomSize-8:]
 	rand.Read(random)
 	unixMS, counter := s.uuid7.reserve(s.now().UnixMilli(), binary.BigEndian.Uint64(random), uint64(count))

@@ -26,7 +26,7 @@ func description(t *testing.T) *openapi3.T {
 }
 
 func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
-	tags := map[audience]string{anyone: "health", readers: "state", drawers: "values", admins: "admin"}
+	tags := map[audience]string{anyone: "health", readers: "state", consumers: "values", admins: "admin"}
 	var served, described []string
 	for _, r := range routes {
 		served = append(served, strings.Join(append([]string{r.method, r.pattern, tags[r.audience]}, r.parameters...), " "))

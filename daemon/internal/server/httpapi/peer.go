@@ -17,7 +17,7 @@ type peer struct {
 	runs   []protocol.Run
 
 	user     *socket.User
-	reserved int // bytes, for the last reply
+	reserved int // bytes reserved from the user's limit for the last reply
 
 	readBy, writeBy deadline
 }
@@ -44,9 +44,11 @@ func (p *peer) SetWriteDeadline(t time.Time) error {
 	return nil
 }
 
-// Read is called only once the last reply has been written.
+// Read releases the memory reserved for the last reply, because fasthttp reads again only after it has written that
+// reply.
 func (p *peer) Read(b []byte) (int, error) {
-	if p.release(); p.readBy.stale() {
+	p.release()
+	if p.readBy.stale() {
 		_ = p.Conn.SetReadDeadline(p.readBy.set)
 	}
 	return p.Conn.Read(b)
@@ -59,9 +61,11 @@ func (p *peer) Write(b []byte) (int, error) {
 	return p.Conn.Write(b)
 }
 
-// reserve counts a reply of size bytes against the user, in place of the connection's last.
+// reserve counts a reply of size bytes against the user's limit on unread replies. It first releases what the
+// connection's previous reply had reserved.
 func (p *peer) reserve(size int) error {
-	if p.release(); !p.user.Reserve(size) {
+	p.release()
+	if !p.user.Reserve(size) {
 		return protocol.Errorf(protocol.Busy, "too many large replies to you are still unread; read those, or ask for fewer")
 	}
 	p.reserved = size

@@ -17,10 +17,10 @@ var openAPI []byte
 type audience int
 
 const (
-	anyone  audience = iota // needs no token
-	readers                 // on TCP, needs the token if there is one
-	drawers                 // on TCP, also needs RemoteIDs
-	admins                  // root and the daemon's user, on the Unix socket
+	anyone    audience = iota // needs no token
+	readers                   // on TCP, needs the token if there is one
+	consumers                 // on TCP, also needs RemoteIDs
+	admins                    // root and the daemon's user, on the Unix socket
 )
 
 type route struct {
@@ -40,14 +40,14 @@ func on(method, pattern string, audience audience, handle func(call) error, para
 }
 
 var routes = []route{
-	on("GET", "/v1/ids", drawers, call.ids, "count", "after", "shard"),
-	on("GET", "/v1/uuids", drawers, call.uuids, "count", "version"),
-	on("GET", "/v1/objectids", drawers, call.objectIDs, "count"),
-	on("GET", "/v1/tokens", drawers, call.tokens, "count", "length", "alphabet"),
-	on("GET", "/v1/sequences/{name}/next", drawers, call.sequenceValues, "count"),
-	on("POST", "/v1/sequences/{name}/next", drawers, call.sequenceValues, "count"),
-	on("GET", "/v1/keys/{name}/next", drawers, call.keys, "count"),
-	on("POST", "/v1/keys/{name}/next", drawers, call.keys, "count"),
+	on("GET", "/v1/ids", consumers, call.ids, "count", "after", "shard"),
+	on("GET", "/v1/uuids", consumers, call.uuids, "count", "version"),
+	on("GET", "/v1/objectids", consumers, call.objectIDs, "count"),
+	on("GET", "/v1/tokens", consumers, call.tokens, "count", "length", "alphabet"),
+	on("GET", "/v1/sequences/{name}/next", consumers, call.sequenceValues, "count"),
+	on("POST", "/v1/sequences/{name}/next", consumers, call.sequenceValues, "count"),
+	on("GET", "/v1/keys/{name}/next", consumers, call.keys, "count"),
+	on("POST", "/v1/keys/{name}/next", consumers, call.keys, "count"),
 
 	on("GET", "/healthz", anyone, call.health),
 	on("GET", "/readyz", anyone, call.readiness),
@@ -69,7 +69,8 @@ var routes = []route{
 	on("POST", "/v1/recover", admins, call.recover, "margin"),
 }
 
-// match returns the name in path, if path fits the route. A name with a slash fits, to be refused as a name.
+// match reports whether path fits the route, and returns the part that stands for {name}. A name that contains a slash
+// matches too, so that the caller is told that the name is invalid and not that the route is missing.
 func (r *route) match(path []byte) (name []byte, ok bool) {
 	if !r.named {
 		return nil, bytes.Equal(path, r.prefix)

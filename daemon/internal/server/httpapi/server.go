@@ -1,4 +1,4 @@
-// Package httpapi is the service's HTTP face. openapi.yaml describes it.
+// Package httpapi serves the HTTP routes, which openapi.yaml describes.
 package httpapi
 
 import (
@@ -29,11 +29,11 @@ const (
 	idleLimit         = 10 * time.Minute
 )
 
-// Config holds the settings of the HTTP face.
+// Config holds the settings of the HTTP server.
 type Config struct {
 	Metrics   fasthttp.RequestHandler
 	RemoteIDs bool          // whether TCP may draw values
-	Token     func() string // that TCP must show for /v1/; nil for none
+	Token     func() string // returns the bearer token that /v1/ requires on TCP; nil if there is none
 	Pprof     bool
 }
 
@@ -44,7 +44,7 @@ type API struct {
 	servers [socket.Admin + 1]*fasthttp.Server
 }
 
-// New returns the HTTP face of s.
+// New returns an API that answers requests from s.
 func New(s *service.Service, config Config) *API {
 	api := &API{config: config, service: s}
 	for access := range api.servers {
@@ -139,8 +139,8 @@ func (c call) run(route *route, escapedName []byte) error {
 	if err := c.checkParameters(route.parameters); err != nil {
 		return err
 	}
-	if err := route.handle(c); err != nil || route.audience == drawers || route.audience == admins {
-		return err // values are counted before they are drawn
+	if err := route.handle(c); err != nil || route.audience == consumers || route.audience == admins {
+		return err // routes that issue values reserve their memory in startValues, and admins have no limit
 	}
 	body := c.Response.Body()
 	c.Response.SwapBody(nil) // or the connection would keep a large buffer while idle
@@ -164,7 +164,7 @@ func (c call) allowed(audience audience) bool {
 		c.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
 		writeError(c.RequestCtx, fasthttp.StatusUnauthorized, "UNAUTHORIZED",
 			`the token is missing or wrong; send "Authorization: Bearer" and the contents of the daemon's --http-token-file`)
-	case remote && audience == drawers && !c.config.RemoteIDs:
+	case remote && audience == consumers && !c.config.RemoteIDs:
 		writeError(c.RequestCtx, fasthttp.StatusForbidden, "FORBIDDEN",
 			"this daemon issues no values over TCP; use its Unix socket, or start it with --http-ids")
 	default:
@@ -175,7 +175,7 @@ func (c call) allowed(audience audience) bool {
 
 func (c call) showsToken() bool {
 	scheme, shown, _ := strings.Cut(string(c.Request.Header.Peek(fasthttp.HeaderAuthorization)), " ")
-	// Hashing first keeps even the token's length out of the time that this takes.
+	// Both tokens are hashed first, so that the time of the comparison does not reveal even the token's length.
 	got, want := sha256.Sum256([]byte(strings.TrimSpace(shown))), sha256.Sum256([]byte(c.config.Token()))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }

@@ -13,7 +13,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// storeLimit bounds a request that makes many calls to the store, each of which has a limit of its own.
+// storeLimit bounds the total time of a request that makes many calls to the store. Each call also has its own
+// timeout.
 const storeLimit = 5 * time.Minute
 
 // reply answers with what ask returns, as JSON.

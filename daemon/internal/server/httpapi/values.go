@@ -20,7 +20,7 @@ import (
 const (
 	defaultTokenLength = 32
 
-	frameBytes    = 64 // of a reply, beside its values
+	frameBytes    = 64 // room for the JSON around the values of a reply
 	numberWidth   = 20
 	uuidWidth     = 36
 	objectIDWidth = 24
@@ -47,7 +47,7 @@ func (c call) startValues(width int) (values, error) {
 		return v, err
 	}
 	if size > socket.SmallReply {
-		v.body = make([]byte, 0, size) // the response's own buffer would stay this large
+		v.body = make([]byte, 0, size) // the response's own buffer would stay this large while the connection idles
 	} else {
 		v.body = c.Response.SwapBody(nil)[:0]
 	}
@@ -57,7 +57,8 @@ func (c call) startValues(width int) (values, error) {
 	return v, nil
 }
 
-// spent returns how much of max-wait the request has used, before another try for the values still missing.
+// spent returns how long the request has taken so far. A request may call the service several times, and all those
+// calls share one max-wait.
 func (c call) spent() time.Duration { return time.Since(c.Time()) }
 
 func (v *values) add(text []byte) {
@@ -91,7 +92,8 @@ func (c call) sendValues(v values) error {
 		c.SetContentType("text/plain; charset=utf-8")
 	} else {
 		c.SetContentType("application/json")
-		if v.body[len(v.body)-1] = ']'; !v.expires.IsZero() {
+		v.body[len(v.body)-1] = ']' // replaces the last comma
+		if !v.expires.IsZero() {
 			v.body = append(v.expires.AppendFormat(append(v.body, `,"expires_at":"`...), time.RFC3339Nano), '"')
 		}
 		v.body = append(v.body, '}', '\n')

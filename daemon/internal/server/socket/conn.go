@@ -13,7 +13,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// usualInput holds any valid request. Idle connections are many, so only a longer one gets more room.
+// usualInput is the first size of a connection's input buffer, and holds any valid request. It is small because there
+// may be thousands of idle connections. The buffer grows if a longer frame arrives.
 const usualInput = 128
 
 // binaryConn is one connection that speaks the binary protocol. While idle it holds no reply buffer and no timer.
@@ -22,15 +23,15 @@ type binaryConn struct {
 	conn    net.Conn
 	user    *User
 	cursor  ids.Cursor
-	name    string // of the last request that had one
+	name    string // the name in the last request that had one; see nameIn
 
-	in         []byte
-	start, end int       // of what has been read and not yet answered
-	midFrame   bool      // whether a read deadline is set
-	writeArmed time.Time // when the write deadline was last moved
+	in              []byte
+	start, end      int       // in[start:end] has been read and not yet answered
+	midFrame        bool      // whether a read deadline is set
+	deadlineMovedAt time.Time // when the write deadline was last moved
 }
 
-// scratch is the room for making one reply.
+// scratch holds the buffers in which one reply is built.
 type scratch struct {
 	reply []byte
 	runs  []protocol.Run
@@ -55,7 +56,8 @@ func (c *binaryConn) serve() {
 				return
 			}
 			if size := protocol.HeaderSize + header.BodySize; len(pending) >= size {
-				if c.start += size; !c.respond(header, pending[protocol.HeaderSize:size]) {
+				c.start += size
+				if !c.respond(header, pending[protocol.HeaderSize:size]) {
 					return
 				}
 				continue
@@ -67,7 +69,8 @@ func (c *binaryConn) serve() {
 	}
 }
 
-// fill reads more bytes. It waits for ever between frames, but not inside one.
+// fill reads more bytes, and reports whether it succeeded. A client may idle for ever between frames, but must finish
+// a frame that it has begun within StallLimit.
 func (c *binaryConn) fill() bool {
 	c.start, c.end = 0, copy(c.in, c.in[c.start:c.end])
 	if c.end == len(c.in) {
@@ -91,14 +94,14 @@ func (c *binaryConn) respond(header protocol.RequestHeader, body []byte) bool {
 		_ = c.conn.SetReadDeadline(time.Time{})
 	}
 	// A user who leaves many large replies unread gets fewer items than asked for, as the protocol allows.
-	room, budget := largeScratch, largeReply
+	pool, budget := largeScratch, largeReply
 	if header.Count <= smallCount || answersInRuns(header.Op) || !c.user.Reserve(largeReply) {
-		room, budget = smallScratch, SmallReply
+		pool, budget = smallScratch, SmallReply
 	} else {
 		defer c.user.Release(largeReply)
 	}
-	buffers := room.Get().(*scratch)
-	defer room.Put(buffers)
+	buffers := pool.Get().(*scratch)
+	defer pool.Put(buffers)
 	reply, err := c.answer(protocol.AppendReplyHeader(buffers.reply[:0], protocol.OK, 0), buffers, uint32(budget), header, body)
 	if err != nil {
 		reply = appendError(buffers.reply[:0], c.service.Refuse(err))
@@ -111,9 +114,9 @@ func (c *binaryConn) respond(header protocol.RequestHeader, body []byte) bool {
 
 func (c *binaryConn) write(reply []byte) bool {
 	// Moving a deadline costs as much as making an ID, so it is done once a second at most.
-	if time.Since(c.writeArmed) > time.Second {
-		c.writeArmed = time.Now()
-		_ = c.conn.SetWriteDeadline(c.writeArmed.Add(StallLimit))
+	if time.Since(c.deadlineMovedAt) > time.Second {
+		c.deadlineMovedAt = time.Now()
+		_ = c.conn.SetWriteDeadline(c.deadlineMovedAt.Add(StallLimit))
 	}
 	_, err := c.conn.Write(reply)
 	return err == nil

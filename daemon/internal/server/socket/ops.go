@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	largeReply   = 128 << 10                             // the most for a body; a request for more gets fewer items than its count
+	largeReply   = 128 << 10                             // the largest body of a reply; a request for more gets fewer items
 	smallCount   = SmallReply / stateless.MaxTokenLength // items that fit a small reply, even as the longest tokens
 	longestKey   = keys.MaxWidth + 1                     // with its newline
 	expiryLength = 8
@@ -30,7 +30,7 @@ var rawOps = map[protocol.Op]struct {
 func answersInRuns(op protocol.Op) bool { return op >= protocol.OpIDs && op <= protocol.OpSequence }
 
 // answer appends the body of the reply to a request, in about budget bytes at most.
-func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
+func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
 	op, count := header.Op, header.Count
 	switch {
 	case op < protocol.OpInfo || op > protocol.OpTokens:
@@ -42,9 +42,9 @@ func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header pro
 	case protocol.OpIDs, protocol.OpShardIDs:
 		request, err := idRequest(header, body)
 		if err == nil {
-			room.runs, err = c.service.IDs(room.runs[:0], &c.cursor, request)
+			buffers.runs, err = c.service.IDs(buffers.runs[:0], &c.cursor, request)
 		}
-		return protocol.AppendRuns(dst, room.runs), err
+		return protocol.AppendRuns(dst, buffers.runs), err
 	case protocol.OpSequence:
 		run, err := c.service.Sequence(c.nameIn(body), count, 0)
 		return protocol.AppendRuns(dst, []protocol.Run{run}), err
@@ -67,7 +67,8 @@ func (c *binaryConn) answer(dst []byte, room *scratch, budget uint32, header pro
 	if raw, ok := rawOps[op]; ok {
 		return c.service.Raw(dst, raw.kind, int(min(count, budget/raw.size))), nil
 	}
-	// Made on a stack of its own: it would double this one, for as long as the connection idles afterwards.
+	// The reply to INFO is built in a new goroutine. Building it here would double this goroutine's stack, and the
+	// connection would keep that memory for as long as it idles.
 	info := make(chan []byte)
 	go func() { info <- c.service.AppendInfo(nil) }()
 	return append(dst, <-info...), nil

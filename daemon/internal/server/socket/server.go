@@ -28,7 +28,7 @@ const (
 	Admin                // root or the daemon's own user
 )
 
-// HTTP is the server's other face.
+// HTTP is what the server needs from the package that speaks HTTP.
 type HTTP interface {
 	// Serve answers requests on conn until it ends.
 	Serve(conn net.Conn, access Access, user *User)
@@ -41,13 +41,13 @@ type Server struct {
 	service *service.Service
 	http    HTTP
 	log     *zap.Logger
-	door    *door
+	limiter *limiter
 	active  sync.WaitGroup
 }
 
 // NewServer returns a server that holds at most maxConnections, or as many as the file limit allows.
 func NewServer(s *service.Service, http HTTP, maxConnections int, log *zap.Logger) *Server {
-	return &Server{service: s, http: http, log: log, door: newDoor(maxConnections, &s.Stats, log)}
+	return &Server{service: s, http: http, log: log, limiter: newLimiter(maxConnections, &s.Stats, log)}
 }
 
 // Serve accepts connections in the background until the listener is closed.
@@ -74,13 +74,13 @@ func (s *Server) Serve(listener net.Listener) {
 
 func (s *Server) accept(conn net.Conn) {
 	who, access := identify(conn)
-	user, refusal := s.door.admit(conn, who)
+	user, refusal := s.limiter.admit(conn, who)
 	if refusal != nil {
-		s.turnAway(conn, access, s.service.Refuse(refusal))
+		s.refuse(conn, access, s.service.Refuse(refusal))
 		return
 	}
 	s.active.Go(func() {
-		defer s.door.leave(conn, user)
+		defer s.limiter.remove(conn, user)
 		if access == Remote {
 			s.http.Serve(direct(conn), access, user)
 		} else {
@@ -139,23 +139,25 @@ func (c *replayConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// turnAway tells a connection why it is not served. To answer in its protocol, a few at a time may wait for their first bytes.
-func (s *Server) turnAway(conn net.Conn, access Access, refusal *protocol.Error) {
+// refuse tells a connection why it is not served, and closes it. The answer has to be in the protocol that the peer
+// speaks, so refuse waits briefly for the first bytes. If too many are waiting already, it assumes HTTP on TCP and the
+// binary protocol on the Unix socket.
+func (s *Server) refuse(conn net.Conn, access Access, refusal *protocol.Error) {
 	answer := func(http bool) {
 		reply := appendError(nil, refusal)
 		if http {
 			reply = s.http.Refusal(refusal)
 		}
-		_ = conn.SetWriteDeadline(time.Now().Add(lobbyWait))
+		_ = conn.SetWriteDeadline(time.Now().Add(refusalWait))
 		_, _ = conn.Write(reply)
 		_ = conn.Close()
 	}
 	select {
-	case s.door.lobby <- struct{}{}:
+	case s.limiter.refusing <- struct{}{}:
 		s.active.Go(func() {
-			defer func() { <-s.door.lobby }()
+			defer func() { <-s.limiter.refusing }()
 			var first [protocol.MaxRequestBody]byte
-			_ = conn.SetReadDeadline(time.Now().Add(lobbyWait))
+			_ = conn.SetReadDeadline(time.Now().Add(refusalWait))
 			_, _ = conn.Read(first[:])
 			answer(access == Remote || isLetter(first[0]))
 		})
@@ -167,7 +169,7 @@ func (s *Server) turnAway(conn net.Conn, access Access, refusal *protocol.Error)
 // Shutdown lets requests that have arrived finish for up to grace, and closes every connection.
 // The listeners must have been closed.
 func (s *Server) Shutdown(grace time.Duration) {
-	s.door.shut(func(conn net.Conn) { _ = conn.(interface{ CloseRead() error }).CloseRead() })
+	s.limiter.closeAll(func(conn net.Conn) { _ = conn.(interface{ CloseRead() error }).CloseRead() })
 	done := make(chan struct{})
 	go func() {
 		s.active.Wait()
@@ -176,6 +178,6 @@ func (s *Server) Shutdown(grace time.Duration) {
 	select {
 	case <-done:
 	case <-time.After(grace):
-		s.door.shut(func(conn net.Conn) { _ = conn.Close() })
+		s.limiter.closeAll(func(conn net.Conn) { _ = conn.Close() })
 	}
 }

@@ -26,7 +26,8 @@ func (e *envelope) Validate() error {
 	return nil
 }
 
-// Remedy says what to do about a lost file. Putting back an old copy would put back old counters.
+// Remedy is the advice for a damaged or lost file. It does not suggest restoring an old copy, whose counters would
+// issue values again.
 const Remedy = "start on an empty state folder; then, for the embedded store, restore it from a backup with `idgen import` and `idgen recover`"
 
 func (e *envelope) Remedy() string { return Remedy }

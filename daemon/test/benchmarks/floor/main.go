@@ -1,4 +1,4 @@
-// Floor is the least that a Go server can do on a Unix socket.
+// Floor is the simplest possible Go server on a Unix socket, which the benchmark uses as a baseline.
 //
 //	floor echo SOCKET   answers idgen's frames with numbers from a counter
 //	floor http SOCKET   runs an empty fasthttp handler

@@ -14,7 +14,7 @@ import (
 // Daemon is `idgen serve` with a socket and a state folder of its own.
 // A change to its fields takes effect at the next Start.
 type Daemon struct {
-	Dir      string // a scratch folder, which at first holds the next two
+	Dir      string // a scratch folder, which by default holds Socket and StateDir
 	Socket   string
 	StateDir string
 	Flags    []string // of serve, beside --socket and --state-dir

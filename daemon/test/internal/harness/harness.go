@@ -73,9 +73,8 @@ func FreeAddr(t testing.TB) string {
 	return loopback(ports.claim(t))
 }
 
-// portClaims hands out ports below the range that the kernel gives to outgoing
-// connections. Test processes keep out of each other's way by listening on a
-// twin of each port that they claim.
+// portClaims hands out ports below the range that the kernel gives to outgoing connections. To claim a port, a test
+// process listens on a second port that is paired with it, so that no other test process can claim the same one.
 type portClaims struct{ twins []net.Listener }
 
 func (p *portClaims) claim(t testing.TB) int {

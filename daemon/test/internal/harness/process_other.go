@@ -4,5 +4,5 @@ package harness
 
 import "syscall"
 
-// dieWithParent has no means here, so only a test's cleanup ends its children.
+// dieWithParent does nothing on this system, so only the cleanup of a test ends its children.
 func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }

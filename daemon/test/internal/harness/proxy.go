@@ -65,7 +65,7 @@ func (p *Proxy) Drop() { p.change(func(f *faults) { f.drop = true }) }
 // its way arrives even if its caller gives up, so a long delay makes writes commit late.
 func (p *Proxy) Delay(roundTrip time.Duration) { p.change(func(f *faults) { f.delay = roundTrip }) }
 
-// LoseReplies cuts the connection in place of the reply to one in every so many committed writes.
+// LoseReplies makes the proxy drop the reply to one in every so many committed writes, and close that connection.
 func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery = int64(every) }) }
 
 // Heal ends all faults.
@@ -143,7 +143,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(body) // the caller may have left
 }
 
-// travel is one way of the round trip.
+// travel waits for the delay of one direction of a round trip.
 func (p *Proxy) travel(r *http.Request) {
 	now := p.current()
 	if now.drop {

@@ -68,8 +68,8 @@ func build(name string, flags ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The tests do not import what they run. Listing its folders makes go test
-	// drop their cached results when a source file changes.
+	// The tests run the binary without importing its packages, so go test would keep their cached results after a
+	// source change. Listing the source folders makes go test track them.
 	for _, sources := range []string{"cmd", "daemon", "protocol", "clients/go"} {
 		_ = filepath.WalkDir(filepath.Join(root, sources), func(string, fs.DirEntry, error) error { return nil })
 	}

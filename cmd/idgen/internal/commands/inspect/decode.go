@@ -114,7 +114,8 @@ func (d *decoder) decode(unit string, number int, line string) bool {
 	return len(values) > 0
 }
 
-// flushBeforeRead shows each answer at once to someone who types IDs, and still writes a file's in large pieces.
+// flushBeforeRead flushes the output whenever more input is needed. Someone who types IDs sees each answer at once,
+// while the answers for a file are still written in large pieces.
 type flushBeforeRead struct {
 	in  io.Reader
 	out *bufio.Writer

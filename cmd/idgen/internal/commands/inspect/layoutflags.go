@@ -79,7 +79,8 @@ func (f *layoutFlags) check() (func() layout.Layout, error) {
 	}, nil
 }
 
-// certain is check for a result that goes into a query. It assumes the default layout only where there is no sign of a daemon.
+// certain returns the layout for commands whose output goes into a query, where a wrong guess would select the wrong
+// rows. Unlike check, it fails if a socket exists and the daemon does not answer.
 func (f *layoutFlags) certain() (layout.Layout, error) {
 	layoutOf, err := f.check()
 	if err != nil {

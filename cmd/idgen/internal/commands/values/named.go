@@ -9,8 +9,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// named is takes for a command whose first argument names a sequence or pool.
-// A valid name is safe in a URL's path as it is.
+// named checks the number of a command's arguments, and that the first is a valid name for a sequence or pool. A valid
+// name needs no escaping in a URL's path.
 func named(least, most int) cobra.PositionalArgs {
 	return cobra.MatchAll(cli.Takes(least, most), func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {

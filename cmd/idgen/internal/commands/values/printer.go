@@ -43,7 +43,7 @@ func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), 
 	p.out = bufio.NewWriterSize(p.Command.OutOrStdout(), 1<<16)
 	for left := p.count.Value; left > 0; {
 		values, err := draw(client, int(min(left, batchSize)))
-		for _, value := range values { // also before an error: a sequence's last values must not be lost
+		for _, value := range values { // print even if err is set, or a sequence's last values would be lost
 			printOne(value)
 		}
 		if err := cmp.Or(err, p.out.Flush()); err != nil {
@@ -54,7 +54,7 @@ func stream[T any](p *valuePrinter, draw func(*idgen.Client, int) ([]T, error), 
 	return nil
 }
 
-// The writer keeps its first error for Flush, so these ignore it.
+// The methods below ignore write errors, because bufio.Writer keeps the first one and Flush returns it.
 
 func (p *valuePrinter) expiring(text string, expires time.Time) {
 	if p.JSON {

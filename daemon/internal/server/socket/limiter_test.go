@@ -11,7 +11,7 @@ import (
 )
 
 func TestNobodyCanTakeTheLastConnections(t *testing.T) {
-	d := newDoor(100, &service.Stats{}, zap.NewNop())
+	l := newLimiter(100, &service.Stats{}, zap.NewNop())
 	for _, step := range []struct {
 		who  identity
 		gets int
@@ -23,7 +23,7 @@ func TestNobodyCanTakeTheLastConnections(t *testing.T) {
 	} {
 		got := 0
 		for ; got < 100; got++ {
-			if _, err := d.admit(new(net.UnixConn), step.who); err != nil {
+			if _, err := l.admit(new(net.UnixConn), step.who); err != nil {
 				break
 			}
 		}
