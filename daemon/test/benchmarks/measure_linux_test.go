@@ -154,21 +154,21 @@ func (b *benchmark) saveProfile(groups [][]trial, r row) {
 	fmt.Printf("\nThe daemon during %q: go tool pprof -top %s\n", r.work, b.profile)
 }
 
-// report is the table under a line that says where and how it was measured.
-func (b *benchmark) report(rows []row, all results, rounds int) string {
+// conditions is a line that says where and how the figures were measured.
+func (b *benchmark) conditions(rounds int) string {
 	kernel, err := os.ReadFile("/proc/sys/kernel/osrelease")
 	b.must(err)
 	release, _, _ := strings.Cut(strings.TrimSpace(string(kernel)), "-")
-	return fmt.Sprintf("%d cores of %s, Linux %s, %s. Medians of %d rounds of %v.\n\n%s",
+	return fmt.Sprintf("%d cores of %s, Linux %s, %s. Medians of %d rounds of %v.",
 		runtime.NumCPU(), cmp.Or(b.procField("cpuinfo", "model name"), runtime.GOARCH), release,
-		strings.Join(b.versions, ", "), rounds, b.window, table(rows, all))
+		strings.Join(b.versions, ", "), rounds, b.window)
 }
 
 // pages returns the text of the manual's two files, by name, given the folder that has them now.
-func (b *benchmark) pages(folder, report string, all results) map[string]string {
+func (b *benchmark) pages(folder, conditions string, all results) map[string]string {
 	old, err := os.ReadFile(filepath.Join(folder, "performance.md"))
 	b.must(err)
-	page, err := splice(string(old), "\n![The speed of idgen beside the alternatives](performance.svg)\n\n"+report+"\n")
+	page, err := splice(string(old), pageText(conditions, all))
 	b.must(err)
 	return map[string]string{"performance.md": page, "performance.svg": chart(all)}
 }
@@ -207,10 +207,11 @@ func TestMeasure(t *testing.T) {
 
 	groups := b.prepare(rows)
 	all := b.measure(groups, *roundsFlag)
-	report := b.report(rows, all, *roundsFlag)
+	conditions := b.conditions(*roundsFlag)
+	report := conditions + "\n\n" + table(rows, all)
 	fmt.Printf("\n%s\n%d of %d targets missed, %d not measured.\n", report, strings.Count(report, missed), len(rows), strings.Count(report, unmeasured))
 	if docs != "" {
-		for name, text := range b.pages(docs, report, all) {
+		for name, text := range b.pages(docs, conditions, all) {
 			b.must(os.WriteFile(filepath.Join(docs, name), []byte(text), 0o644))
 		}
 	}
@@ -244,7 +245,7 @@ func TestEveryRowCanBeMeasured(t *testing.T) {
 		}
 	}
 
-	pages := b.pages(fromRoot(t, "docs"), b.report(rows, all, 1), all)
+	pages := b.pages(fromRoot(t, "docs"), b.conditions(1), all)
 	var drawn struct {
 		Bars []struct{} `xml:"rect"`
 	}

@@ -12,6 +12,20 @@ var (
 	httpConnections = []int{1, 8}
 )
 
+// headlines names the rows that a user cares about most, with which docs/performance.md opens.
+var headlines = []string{
+	"Go `Next`, one goroutine, beside bwmarrin",
+	"Go `Next`, 64 clients",
+	"Node.js `next`",
+	"Python `next`",
+	"One ID a round trip, 1 connection, beside Redis",
+	"One ID a round trip, 1 connection: p99",
+	"HTTP, one ID a request, 1 connection",
+	"Daemon's share of a core while `Next` draws all it can",
+	"From exec to the first ID, on Consul",
+	"Idle on Consul: resident",
+}
+
 // at names a trial that runs at several numbers of connections.
 func at(name string, connections int) string {
 	if connections == 1 {
@@ -20,7 +34,7 @@ func at(name string, connections int) string {
 	return fmt.Sprintf("%s, %d connections", name, connections)
 }
 
-// allRows is every target, in the order of the table.
+// allRows is every target, in the order of the tables.
 func allRows() []row {
 	ofCapacity := baseline{name: "capacity", constant: capacity}
 	against := func(name, trial string, f figure) baseline { return baseline{name: name, series: series{trial, f}} }

@@ -3,6 +3,7 @@ package benchmarks
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -159,6 +160,21 @@ func table(rows []row, all results) string {
 	return text.String()
 }
 
+// pageText is the part of docs/performance.md that the benchmark writes: the headline rows, the chart, and the other rows.
+func pageText(conditions string, all results) string {
+	var first, others []row
+	for _, r := range allRows() {
+		if slices.Contains(headlines, r.work) {
+			first = append(first, r)
+		} else {
+			others = append(others, r)
+		}
+	}
+	return "\n" + conditions + "\n\n" + table(first, all) +
+		"\n![The speed of idgen beside the alternatives](performance.svg)\n" +
+		"\n## The other targets\n\n" + table(others, all) + "\n"
+}
+
 const beginMark, endMark = "<!-- make bench: begin -->\n", "<!-- make bench: end -->\n"
 
 // splice replaces what stands between the marks of a page.
@@ -186,6 +202,17 @@ func TestRowsAreJudgedRoundByRound(t *testing.T) {
 		if got := strings.Join(r.cells(all)[1:], "|"); got != want {
 			t.Errorf("got %s, not %s", got, want)
 		}
+	}
+}
+
+func TestThePageOpensWithTenRowsAndHasEveryRowOnce(t *testing.T) {
+	page := pageText("", nil)
+	opening, _, _ := strings.Cut(page, "performance.svg")
+	if got := strings.Count(opening, unmeasured); got != 10 {
+		t.Errorf("the page opens with %d rows, not 10:\n%s", got, opening)
+	}
+	if got, want := strings.Count(page, unmeasured), len(allRows()); got != want {
+		t.Errorf("the page has %d rows, not %d", got, want)
 	}
 }
 

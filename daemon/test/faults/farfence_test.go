@@ -8,7 +8,7 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// This is the remedy that docs/operations.md gives.
+// This is the remedy that docs/recovery.md gives.
 func TestAFenceFromAClockFarAheadIsLeftBehindUnderANewPrefix(t *testing.T) {
 	t.Parallel()
 	consul := harness.StartConsul(t, harness.ConsulOptions{})
