@@ -16,10 +16,18 @@ define for_clients
 	done
 endef
 
-.PHONY: build test test-go test-clients lint test-packaging chaos soak endurance fuzz bench dist
+.PHONY: build quick mutants test test-go test-clients lint test-packaging chaos soak endurance fuzz bench dist
 
 build:
 	go build -o bin/idgen ./cmd/idgen
+
+# The loop to work in: unit tests and a short simulation, with no Consul.
+quick:
+	go test $$(go list ./... | grep -v /daemon/test/)
+	go test ./daemon/test/simulation -seeds 300
+
+mutants:
+	go test ./daemon/test/mutants -count 1 -v -timeout 25m -mutants
 
 test: test-clients test-go
 

@@ -9,14 +9,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/protocol"
 )
 
-const (
-	monitorInterval = time.Second
-	largeStep       = time.Second // of the wall clock
-)
+const monitorInterval = time.Second
 
 // monitor reports changes of state to the log and to systemd, and reloads on a hangup.
 func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPath string) {
@@ -25,7 +21,7 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 	timer := time.NewTimer(monitorInterval / 10)
 	defer timer.Stop()
 	var before protocol.DaemonStatus
-	line, then := "", d.keeper.Clock.Now()
+	line := ""
 	for {
 		select {
 		case <-ctx.Done():
@@ -35,8 +31,6 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 		case <-timer.C:
 		}
 		timer.Reset(watchdog.within(monitorInterval))
-		now := d.keeper.Clock.Now()
-		d.reportStep(clock.StepBetween(then, now))
 		status := d.service.Status()
 		d.reportStatus(before, status)
 		if next := statusLine(status); next != line {
@@ -46,19 +40,7 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 		if d.service.Alive() {
 			watchdog.feed()
 		}
-		before, then = status, now
-	}
-}
-
-func (d *daemon) reportStep(step time.Duration) {
-	switch {
-	case step >= largeStep:
-		d.keeper.Hurry()
-		d.service.Stats.StepsForward.Add(1)
-		d.log.Warn("the clock stepped forward, or the machine was suspended", zap.Duration("step", step))
-	case step <= -largeStep:
-		d.service.Stats.StepsBack.Add(1)
-		d.log.Warn("the clock stepped back", zap.Duration("step", -step))
+		before = status
 	}
 }
 

@@ -24,8 +24,8 @@ func (d *daemon) reload() {
 		return
 	}
 	d.level.SetLevel(next.level)
-	if d.keeper.Sharded() && next.layout.String() == d.layout.String() {
-		d.keeper.SetShards(next.numbers)
+	if d.node.Leases.Sharded() && next.layout.String() == d.layout.String() {
+		d.node.Leases.SetShards(next.numbers)
 	}
 	if fixed := needRestart(d.Config, next.Config); len(fixed) > 0 {
 		d.log.Warn("some changed settings need a restart", zap.Strings("settings", fixed))

@@ -16,12 +16,11 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/server/httpapi"
 	"example.com/idgen/daemon/internal/server/metrics"
 	"example.com/idgen/daemon/internal/server/socket"
@@ -30,18 +29,15 @@ import (
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
-const (
-	drainLimit   = 300 * time.Millisecond // for requests under way at a stop
-	releaseLimit = 3 * time.Second        // for giving the numbers back
-)
+// drainLimit is how long a stop waits for the requests that are under way.
+const drainLimit = 300 * time.Millisecond
 
 // daemon is the running parts.
 type daemon struct {
 	*plan
 	level   zap.AtomicLevel
 	log     *zap.Logger
-	keeper  *lease.Keeper
-	bank    *counter.Bank
+	node    *node.Node
 	service *service.Service
 }
 
@@ -77,20 +73,19 @@ func Run(ctx context.Context, config Config) error {
 		return asConfigError(err)
 	}
 
-	work, stopWork := context.WithCancel(context.Background())
 	d := &daemon{plan: p, level: zap.NewAtomicLevelAt(p.level)}
 	d.log = newLogger(p.LogFormat, d.level)
 	d.logStart(listening, folder, past)
-	d.assemble(work, records, folder, past)
+	d.assemble(records, folder, past)
 	server := d.newServer()
 	for _, listener := range listening {
 		server.Serve(listener)
 	}
-	var loops sync.WaitGroup
 	fatal := make(chan error, 1)
-	loops.Go(func() { fatal <- d.keeper.Run(work) })
-	loops.Go(func() { d.audit(work) })
-	loops.Go(func() { d.monitor(work, hangups, listening.socketPath()) })
+	d.node.Start(func(err error) { fatal <- err })
+	var monitoring sync.WaitGroup
+	work, stopMonitoring := context.WithCancel(context.Background())
+	monitoring.Go(func() { d.monitor(work, hangups, listening.socketPath()) })
 	notify(systemd.SdNotifyReady)
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
@@ -106,8 +101,8 @@ func Run(ctx context.Context, config Config) error {
 	d.service.Stop()
 	listening.close()
 	server.Shutdown(drainLimit)
-	stopWork()
-	loops.Wait()
+	stopMonitoring()
+	monitoring.Wait()
 	d.release(folder, err == nil)
 	return asConfigError(err)
 }
@@ -135,33 +130,27 @@ func asConfigError(err error) error {
 	return err
 }
 
-func (d *daemon) assemble(work context.Context, records store.Store, folder *state.Folder, past state.Past) {
+func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.Past) {
 	host, _ := os.Hostname()
-	var seed [32]byte
-	_, _ = crand.Read(seed[:]) // it never fails
-	member := fleet.Join(fleet.Config{
-		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Layout: d.layout, TTL: d.LeaseTTL,
-		Identity: crand.Text(), Log: d.log, Save: func(memory fleet.Memory) error { return folder.Remember(d.ConsulPrefix, memory) },
-	}, past.Memory)
-	leasing := lease.Config{
-		Numbers: d.numbers, Crashed: past.Crashed, StaleSession: past.StaleSession, Host: host, Rand: rand.New(rand.NewChaCha8(seed)),
+	warned := map[string]float64{}
+	core := node.Config{
+		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
+		Past: past, Save: func(snapshot memory.Snapshot) error { return folder.Remember(d.ConsulPrefix, snapshot) },
+		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Host: host, Identity: crand.Text(),
+		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
+		AfterAudit: func() { d.warnOfFullness(warned) },
 	}
 	if d.consul == nil {
-		leasing.LeastPause = time.Second // syncing the file is most of what an idle daemon does
+		core.LeastPause = time.Second // Syncing the file is most of what an idle daemon does.
 	}
-	d.keeper = lease.New(member, leasing)
-	d.bank = counter.NewBank(member, counter.Config{
-		Kinds: []*counter.Kind{sequence.Kind, keys.Kind},
-		Go:    func(task func(context.Context)) { go task(work) }, Sleep: clock.Sleep, Random: rand.Float64,
-	})
+	d.node = node.New(core)
 	d.service = service.New(service.Config{
-		Keeper: d.keeper, Bank: d.bank, Version: Version(), StoreName: d.Store,
-		IDs: ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
+		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, Version: Version(), StoreName: d.Store,
 	})
 }
 
 func (d *daemon) newServer() *socket.Server {
-	config := httpapi.Config{Metrics: metrics.Handler(d.service, d.keeper), RemoteIDs: d.HTTPIDs, Pprof: d.Pprof}
+	config := httpapi.Config{Metrics: metrics.Handler(d.service, d.node), RemoteIDs: d.HTTPIDs, Pprof: d.Pprof}
 	if d.token != nil {
 		config.Token = d.token.current
 	}
@@ -196,9 +185,7 @@ func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.
 
 // release gives the numbers back. If that fails, the next start treats this stop as a crash, and ends the session.
 func (d *daemon) release(folder *state.Folder, wasServing bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseLimit)
-	defer cancel()
-	err := d.keeper.Release(ctx)
+	err := d.node.Stop()
 	if err == nil {
 		err = folder.End()
 	}

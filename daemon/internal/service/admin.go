@@ -17,6 +17,7 @@ import (
 // maxInquiries bounds the store calls that any local user can have under way by asking how things stand.
 const maxInquiries = 8
 
+// inquire calls ask once fewer than maxInquiries others are under way, or refuses after max-wait.
 func inquire[T any](ctx context.Context, s *Service, ask func() (T, error)) (answer T, err error) {
 	select {
 	case s.inquiries <- struct{}{}:
@@ -30,7 +31,7 @@ func inquire[T any](ctx context.Context, s *Service, ask func() (T, error)) (ans
 
 // Machines returns the state of the fleet's numbers.
 func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
-	return inquire(ctx, s, func() (protocol.Machines, error) { return s.keeper.Survey(ctx) })
+	return inquire(ctx, s, func() (protocol.Machines, error) { return s.leases.Survey(ctx) })
 }
 
 // described is a record that can show itself to users as a T.
@@ -45,7 +46,7 @@ func describe[T any](r counter.Record, name string, blocked bool) T {
 
 func show[T any](ctx context.Context, s *Service, kind *counter.Kind, name string) (T, error) {
 	return inquire(ctx, s, func() (shown T, err error) {
-		r, blocked, err := s.bank.Get(ctx, kind, name)
+		r, blocked, err := s.counters.Get(ctx, kind, name)
 		if err != nil {
 			return shown, err
 		}
@@ -55,14 +56,14 @@ func show[T any](ctx context.Context, s *Service, kind *counter.Kind, name strin
 
 func list[T any](ctx context.Context, s *Service, kind *counter.Kind) ([]T, error) {
 	return inquire(ctx, s, func() ([]T, error) {
-		view, err := s.bank.Read(ctx)
+		view, err := s.fleet.Sync(ctx)
 		if err != nil {
 			return nil, err
 		}
-		all, err := s.bank.List(ctx, kind)
+		all, err := s.counters.List(ctx, kind)
 		shown := make([]T, len(all))
 		for i, c := range all {
-			shown[i] = describe[T](c.Record, c.Name, view.Fleet.Blocked)
+			shown[i] = describe[T](c.Record, c.Name, view.Fleet.NeedsRecovery)
 		}
 		return shown, err
 	})
@@ -91,12 +92,12 @@ func (s *Service) Pools(ctx context.Context) (protocol.Pools, error) {
 }
 
 func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, fresh counter.Record) (shown T, created bool, err error) {
-	r, created, err := s.bank.Create(ctx, kind, name, fresh)
+	r, created, err := s.counters.Create(ctx, kind, name, fresh)
 	if err != nil {
 		return shown, false, err
 	}
 	if created {
-		s.bank.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
+		s.config.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
 	}
 	return describe[T](r, name, false), created, nil
 }
@@ -114,12 +115,12 @@ func (s *Service) CreateSequence(ctx context.Context, name string, settings prot
 
 // AdvanceSequence makes later values of a sequence greater than value.
 func (s *Service) AdvanceSequence(ctx context.Context, name string, value uint64) (protocol.Sequence, error) {
-	r, err := s.bank.Update(ctx, sequence.Kind, name, sequence.Advance(name, value))
+	r, err := s.counters.Update(ctx, sequence.Kind, name, sequence.Advance(name, value))
 	if err != nil {
 		return protocol.Sequence{}, err
 	}
-	s.bank.Log.Info("advanced a sequence", zap.String("name", name), zap.Uint64("past", value))
-	return describe[protocol.Sequence](r, name, s.bank.Blocked()), nil
+	s.config.Log.Info("advanced a sequence", zap.String("name", name), zap.Uint64("past", value))
+	return describe[protocol.Sequence](r, name, s.fleet.NeedsRecovery()), nil
 }
 
 // CreatePool makes a pool, unless one of that name and those settings exists.
@@ -133,7 +134,7 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 		return protocol.Pool{}, err
 	}
 	shown.Created = created
-	others, err := s.bank.List(ctx, keys.Kind)
+	others, err := s.counters.List(ctx, keys.Kind)
 	if err != nil {
 		shown.Warnings = append(shown.Warnings, "could not compare it with all other pools: "+err.Error())
 	}
@@ -149,10 +150,10 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 
 // Export returns the store's contents as a backup.
 func (s *Service) Export(ctx context.Context) ([]byte, error) {
-	if _, err := s.bank.Read(ctx); err != nil {
+	if _, err := s.fleet.Sync(ctx); err != nil {
 		return nil, err
 	}
-	return backup.Export(ctx, s.bank.Store, false, time.Now())
+	return backup.Export(ctx, s.config.Store, false, time.Now())
 }
 
 // Import raises the store's counters and ceilings to those of an export.
@@ -161,9 +162,9 @@ func (s *Service) Import(ctx context.Context, file []byte) (protocol.Imported, e
 	if err != nil {
 		return protocol.Imported{}, err
 	}
-	done, err := contents.Import(ctx, s.bank)
+	done, err := contents.Import(ctx, backup.Target{Layout: s.config.Layout, Counters: s.counters, Leases: s.leases})
 	if err == nil {
-		s.bank.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
+		s.config.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
 			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked))
 	}
 	return done, err
@@ -171,5 +172,5 @@ func (s *Service) Import(ctx context.Context, file []byte) (protocol.Imported, e
 
 // Recover lifts the block on sequences and pools, or without apply says what that would do.
 func (s *Service) Recover(ctx context.Context, margin uint64, apply bool) (protocol.Recovery, error) {
-	return s.bank.Recover(ctx, margin, apply)
+	return s.counters.Recover(ctx, margin, apply)
 }

@@ -1,4 +1,4 @@
-// Package service is what the daemon does for its callers. The binary protocol and HTTP are two faces on it.
+// Package service is what the daemon does for its callers. The binary protocol and HTTP both call it.
 package service
 
 import (
@@ -6,6 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
@@ -13,15 +16,21 @@ import (
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/issue/stateless"
+	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
 )
 
-// Config is the parts that a Service joins, and the settings that it reports.
+// Config is the core that a Service serves from, and the settings that it reports.
 type Config struct {
-	Keeper *lease.Keeper
-	Bank   *counter.Bank
+	Node   *node.Node
+	Store  store.Store
+	Clock  *clock.Clock
+	Layout layout.Layout
 	IDs    ids.Config
+	Log    *zap.Logger
 
 	Version   string
 	StoreName string
@@ -32,8 +41,9 @@ type Service struct {
 	Stats Stats
 
 	config    Config
-	keeper    *lease.Keeper
-	bank      *counter.Bank
+	fleet     *fleet.Member
+	leases    *lease.Manager
+	counters  *counter.Allocator
 	issuer    *ids.Issuer
 	stateless *stateless.Source
 	started   time.Time
@@ -60,14 +70,12 @@ var KindNames = [...]string{"id", "sequence", "key", "uuid4", "uuid7", "objectid
 
 // Stats counts what the daemon has done.
 type Stats struct {
-	Issued       [len(KindNames)]atomic.Uint64
-	Errors       [protocol.Blocked + 1]atomic.Uint64
-	Waits        atomic.Uint64
-	Waited       atomic.Int64 // nanoseconds
-	Connections  atomic.Int64
-	Refused      atomic.Uint64 // connections
-	StepsBack    atomic.Uint64
-	StepsForward atomic.Uint64
+	Issued      [len(KindNames)]atomic.Uint64
+	Errors      [protocol.Blocked + 1]atomic.Uint64
+	Waits       atomic.Uint64
+	Waited      atomic.Int64 // nanoseconds
+	Connections atomic.Int64
+	Refused     atomic.Uint64 // connections
 }
 
 func (s *Stats) waited(d time.Duration) {
@@ -80,7 +88,7 @@ func (s *Stats) waited(d time.Duration) {
 // New returns a service.
 func New(config Config) *Service {
 	return &Service{
-		config: config, keeper: config.Keeper, bank: config.Bank, issuer: ids.New(config.Keeper, config.IDs),
+		config: config, fleet: config.Node.Fleet, leases: config.Node.Leases, counters: config.Node.Counters, issuer: config.Node.Issuer,
 		stateless: stateless.New(time.Now), started: time.Now().UTC(),
 		stopping: make(chan struct{}), inquiries: make(chan struct{}, maxInquiries),
 	}
@@ -145,28 +153,28 @@ func (s *Service) Keys(dst []byte, name string, count uint32, spent time.Duratio
 }
 
 func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration, issued Kind) (counter.Block, error) {
-	block, ticket, err := s.bank.Ask(kind, name, uint64(count))
-	if ticket != nil {
-		block, err = s.await(ticket, spent)
+	block, waiter, err := s.counters.Take(kind, name, uint64(count))
+	if waiter != nil {
+		block, err = s.await(waiter, spent)
 	}
 	s.Stats.Issued[issued].Add(block.Count)
 	return block, err
 }
 
-func (s *Service) await(ticket *counter.Ticket, spent time.Duration) (counter.Block, error) {
+func (s *Service) await(waiter *counter.Waiter, spent time.Duration) (counter.Block, error) {
 	start, limit := time.Now(), time.NewTimer(s.config.IDs.MaxWait-spent)
 	defer limit.Stop()
 	defer func() { s.Stats.waited(time.Since(start)) }()
 	select {
-	case <-ticket.Done():
+	case <-waiter.Done():
 	case <-limit.C:
 	case <-s.stopping:
-		if block, err := ticket.Result(); err == nil {
+		if block, err := waiter.Result(); err == nil {
 			return block, nil
 		}
 		return counter.Block{}, ErrStopping
 	}
-	return ticket.Result()
+	return waiter.Result()
 }
 
 // Raw appends count values of KindUUID4, KindUUID7 or KindObjectID as bytes.

@@ -18,16 +18,15 @@ import (
 const Year = 365*24*time.Hour + 6*time.Hour
 
 // Alive reports whether the daemon's background work is going on. It does not depend on the store.
-func (s *Service) Alive() bool { return s.keeper.Alive() }
+func (s *Service) Alive() bool { return s.leases.Alive() }
 
 // Status says how the daemon is doing, without calling the store.
 func (s *Service) Status() protocol.DaemonStatus {
-	l, now := s.keeper.Layout, s.keeper.Clock.Now()
-	fleet, _ := s.keeper.Seen()
+	l, now := s.config.Layout, s.config.Clock.Now()
 	status := protocol.DaemonStatus{
 		Version: s.config.Version, Layout: l.String(), EpochMS: l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
 		MaxAgeMS: s.config.IDs.MaxAge.Milliseconds(), Unsigned: l.Unsigned, Workers: s.config.IDs.Workers, ExhaustedAt: l.End(),
-		Store: s.config.StoreName, Fleet: fleet.Identity, Blocked: s.keeper.AnyBlocked(),
+		Store: s.config.StoreName, Fleet: s.fleet.Latest().Identity, Blocked: s.counters.NeedsRecovery(),
 		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()),
 	}
 	left, refusal := s.issuer.Ready()
@@ -36,25 +35,26 @@ func (s *Service) Status() protocol.DaemonStatus {
 		refusal = &ids.Refusal{Status: ErrStopping.Status, Reason: ErrStopping.Message}
 	default:
 	}
-	if status.Ready, status.LeaseLeftMS = refusal == nil, left.Milliseconds(); refusal != nil {
+	status.Ready, status.LeaseLeftMS = refusal == nil, left.Milliseconds()
+	if refusal != nil {
 		status.Code, status.Reason, status.Until = refusal.Status.String(), refusal.Reason, refusal.Until.UTC()
 	}
-	if err := s.keeper.Failure(); err != nil {
+	if err := s.leases.Failure(); err != nil {
 		status.StoreError = err.Error()
 	}
-	if s.keeper.Sharded() {
-		held := s.keeper.Held()
+	if s.leases.Sharded() {
+		held := s.leases.Held()
 		status.Shards = lease.Of(held...).String()
-		if missing := s.keeper.Shards().Len() - min(uint64(len(held)), s.keeper.Shards().Len()); missing > 0 && status.Ready {
+		if missing := s.leases.Shards().Len() - min(uint64(len(held)), s.leases.Shards().Len()); missing > 0 && status.Ready {
 			status.Warnings = append(status.Warnings, fmt.Sprintf("%d of this host's shards are not held yet; see `idgen machines`", missing))
 		}
-	} else if span := s.keeper.Machine().Span(); span != nil && now.Mono < span.Deadline {
+	} else if span := s.leases.Machine().Span(); span != nil && now.Mono < span.Deadline {
 		status.Machine = new(span.Number)
 	}
 	if end := l.End(); now.Time.Before(end) && end.Sub(now.Time) < Year {
 		status.Warnings = append(status.Warnings, "the time field runs out at "+end.Format(time.RFC3339)+"; plan for --unsigned or another layout")
 	}
-	if err := s.keeper.SaveError(); err != nil {
+	if err := s.config.Node.Memory.SaveError(); err != nil {
 		status.Warnings = append(status.Warnings, "cannot save the state folder: "+err.Error())
 	}
 	return status
@@ -71,7 +71,7 @@ func (s *Service) AppendInfo(dst []byte) []byte {
 	if status.Machine != nil {
 		dst = strconv.AppendUint(dst, *status.Machine, 10)
 	}
-	if s.keeper.Sharded() {
+	if s.leases.Sharded() {
 		dst = fmt.Appendf(dst, "\nshards=%s", status.Shards)
 	}
 	return fmt.Appendf(dst, "\nlayout=%s\nepoch_ms=%d\ntick_ms=%d\nmax_age_ms=%d\nunsigned=%t\nstore=%s\n",
@@ -90,7 +90,7 @@ type Headroom struct {
 // Headrooms returns the headroom of every counter of a kind, without calling the store.
 func (s *Service) Headrooms(kind *counter.Kind) []Headroom {
 	var all []Headroom
-	for _, c := range s.bank.Remembered(kind) {
+	for _, c := range s.counters.Remembered(kind) {
 		c.Record.Tidy(time.Now())
 		switch r := c.Record.(type) {
 		case *sequence.Record:

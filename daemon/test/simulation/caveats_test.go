@@ -35,7 +35,7 @@ func (s *story) forgetHolder(holder *host) {
 // claimAfter starts a host that wants the number of another, and has the same time.
 func (s *story) claimAfter(holder *host) {
 	h := s.addHost()
-	h.choices, h.offset = lease.Of(holder.process.keeper.Held()...), holder.offset
+	h.choices, h.offset = lease.Of(holder.process.node.Leases.Held()...), holder.offset
 	h.start()
 	s.run(5 * time.Minute)
 }

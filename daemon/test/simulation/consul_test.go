@@ -96,13 +96,13 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 	}
 	old := c.fleet
 	switch c.fleet = decoded[fleet.Record](op.Value); {
-	case c.fleet.Fence != old.Fence && c.fleet.Blocked:
+	case c.fleet.Fence != old.Fence && c.fleet.NeedsRecovery:
 		c.note(p.name, "fence")
 		if c.limits.rollbacks == 0 {
 			c.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
 		}
 		c.limits.fenced(on, c.fleet)
-	case old.Blocked && !c.fleet.Blocked:
+	case old.NeedsRecovery && !c.fleet.NeedsRecovery:
 		c.note(p.name, "recover")
 		c.limits.recovered()
 	}

@@ -96,7 +96,7 @@ type draw struct {
 	count   uint64
 	above   uint64 // the highest value that any caller had when it began
 	created bool   // whether the counter existed by then
-	ticket  *counter.Ticket
+	waiter  *counter.Waiter
 	done    bool
 	status  protocol.Status
 }
@@ -107,15 +107,15 @@ func (p *process) draw(c *tracked, count uint64) *draw {
 		if p.stopping {
 			return
 		}
-		block, ticket, err := p.bank.Ask(c.kind, c.name, count)
-		if d.ticket = ticket; ticket == nil {
+		block, waiter, err := p.node.Counters.Take(c.kind, c.name, count)
+		if d.waiter = waiter; waiter == nil {
 			p.finish(d, block, err)
 			return
 		}
 		p.waiting = append(p.waiting, d)
 		p.after(maxWait, func() {
 			if !d.done {
-				block, err := ticket.Result()
+				block, err := waiter.Result()
 				p.finish(d, block, err)
 			}
 		})
@@ -123,11 +123,11 @@ func (p *process) draw(c *tracked, count uint64) *draw {
 	return d
 }
 
-func (p *process) collectTickets() {
+func (p *process) collectWaiters() {
 	p.waiting = slices.DeleteFunc(p.waiting, func(d *draw) bool {
 		select {
-		case <-d.ticket.Done():
-			block, err := d.ticket.Result()
+		case <-d.waiter.Done():
+			block, err := d.waiter.Result()
 			p.finish(d, block, err)
 		default:
 		}

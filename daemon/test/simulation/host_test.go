@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/coord/memory"
 )
 
 // A host is what outlives a process: clocks, a state folder, settings and a place in the network.
@@ -32,7 +32,7 @@ type host struct {
 
 // disk is a state folder.
 type disk struct {
-	memory  fleet.Memory
+	memory  memory.Snapshot
 	knows   knowledge
 	unclean bool // the last run did not stop cleanly
 	ours    bool // that run used this very folder, on this boot
@@ -140,8 +140,7 @@ func (h *host) setShards(shards lease.Numbers) {
 	if p := h.process; p != nil {
 		p.after(0, func() {
 			clear(p.covered)
-			p.keeper.SetShards(h.choices)
-			p.hurry()
+			p.node.Leases.SetShards(h.choices)
 		})
 	}
 }

@@ -12,6 +12,8 @@ import (
 // everything is more IDs than any simulated ring holds.
 const everything = 1 << 20
 
+const requestTask = "request"
+
 // idCallers is the callers of one process, and what they are owed.
 type idCallers struct {
 	connection  *connection
@@ -30,7 +32,7 @@ type connection struct {
 }
 
 func (p *process) connect() *connection {
-	return &connection{cursor: p.issuer.NewCursor(), last: p.highest, shards: map[uint64]uint64{}}
+	return &connection{cursor: p.node.Issuer.NewCursor(), last: p.highest, shards: map[uint64]uint64{}}
 }
 
 // startIDCallers has all hosts call at the same readings of their own clocks. If
@@ -74,15 +76,15 @@ func (p *process) drain() {
 		p.takeIDs(p.connect(), ids.Request{Count: everything})
 		return
 	}
-	for _, shard := range p.keeper.Held() {
+	for _, shard := range p.node.Leases.Held() {
 		p.takeIDs(p.connection, ids.Request{Count: everything, Shard: shard, HasShard: true})
 	}
 }
 
-// probeEdges follows each step of the lease. It drains the rings where a mistake of one tick would
+// probeEdges follows each round of the lease. It drains the rings where a mistake of one tick would
 // show: when a span begins, and on both sides of its end, should no renewal come first.
 func (p *process) probeEdges() {
-	left, refusal := p.issuer.Ready()
+	left, refusal := p.node.Issuer.Ready()
 	if p.stopping || refusal != nil {
 		return
 	}
@@ -101,13 +103,13 @@ func (p *process) probeEdges() {
 
 // stallRequest starts a request whose thread loses the processor between reading the clock and taking from the ring.
 func (p *process) stallRequest(d time.Duration) {
-	p.spawn(func() {
+	p.Go(requestTask, func() {
 		p.running.stall = d
 		p.takeIDs(p.connect(), ids.Request{Count: everything})
 	})
 }
 
-// clockStepped also stands for the daemon's monitor.
+// clockStepped adjusts what the callers are owed.
 func (p *process) clockStepped(by time.Duration) {
 	p.absorbedBy = max(p.absorbedBy, p.host.mono()) - 2*by
 	if by >= 0 {
@@ -115,12 +117,6 @@ func (p *process) clockStepped(by time.Duration) {
 		p.host.trouble(0)
 	}
 	p.clock.Now()
-	p.after(p.upTo(time.Second), func() {
-		if by >= 0 {
-			p.keeper.Hurry()
-			p.hurry()
-		}
-	})
 }
 
 // lead returns the most by which the daemon's time may be ahead of the wall clock.
@@ -134,9 +130,10 @@ func (p *process) lead() time.Duration {
 // takeIDs makes one request and holds the answer against the promises.
 func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
 	start, began, beganMono, beganLead := p.now, p.host.wall(), p.host.mono(), p.lead()
-	runs, refusal := p.issuer.Try(nil, &c.cursor, request)
+	request.Spent = maxWait // The callers here never wait.
+	runs, _, refusal := p.node.Issuer.Take(nil, &c.cursor, request)
 	if refusal != nil && p.now != start {
-		return p.takeIDs(c, request) // as Take does when the span has changed under it
+		return p.takeIDs(c, request) // Take would have tried again too, since the span has changed under it
 	}
 	if p.dead {
 		return protocol.Busy
@@ -212,15 +209,12 @@ func (p *process) checkRefusal(request ids.Request, refusal *ids.Refusal) {
 		for number, until := range p.covered {
 			due = due && (p.now >= until || p.stopping || sharded && (!request.HasShard || number != request.Shard))
 		}
-		if refusal.Until.IsZero() && len(p.keeper.Held()) > 0 && !sharded {
-			p.hurry()
-		}
 	case protocol.Clock:
 		due = p.lead() > p.tolerance || p.tickOf(request.After) > p.layout.TickAt(p.host.wall())
 	case protocol.Exhausted:
 		due = !origin.Add(p.now + p.fastest).Before(p.layout.End())
 	case protocol.NotFound:
-		due = sharded && !p.keeper.Shards().Has(request.Shard)
+		due = sharded && !p.node.Leases.Shards().Has(request.Shard)
 	case protocol.Busy:
 	default:
 		p.fail(failsClosed, "%s refused IDs with %v: %s", p.name, refusal.Status, refusal.Reason)

@@ -78,10 +78,10 @@ func (p *process) occupy(firstID, lastID uint64) {
 }
 
 func (p *process) span(shard uint64) *lease.Span {
-	if !p.keeper.Sharded() {
-		return p.keeper.Machine().Span()
+	if !p.node.Leases.Sharded() {
+		return p.node.Leases.Machine().Span()
 	}
-	if grant := p.keeper.Shard(shard); grant != nil {
+	if grant := p.node.Leases.Shard(shard); grant != nil {
 		return grant.Span()
 	}
 	return nil

@@ -151,7 +151,7 @@ func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limi
 }
 
 func (l *limits) counterWritten(c *tracked, blind limit) {
-	if blind != "" && c.behind && !l.consul.fleet.Blocked {
+	if blind != "" && c.behind && !l.consul.fleet.NeedsRecovery {
 		l.excuseCounter(c, blind)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
@@ -85,8 +86,7 @@ func call[T any](ctx context.Context, l link, kind string, apply func() (T, erro
 		})
 	}
 	l.reach("during", kind)
-	t.wakeAfter(f.ending)
-	t.park()
+	schedule.Sleep(ctx, l.process, f.ending)
 	switch {
 	case ctx.Err() != nil:
 		result, err = none, ctx.Err()
@@ -138,15 +138,15 @@ func (l link) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 }
 
 func (l link) Wait(ctx context.Context, key string, index uint64, limit time.Duration) error {
-	c, t := l.consul, l.running
+	c, changed := l.consul, schedule.NewSignal()
 	c.calls["watch"]++
 	if l.now >= l.host.cutUntil && l.now >= c.downUntil {
-		c.watches = append(c.watches, watch{l.host, key, index, t.waker(), l.now + limit})
+		c.watches = append(c.watches, watch{l.host, key, index, func(delay time.Duration) { l.after(delay, changed.Raise) }, l.now + limit})
 		if c.table.Entries[key].Index > index {
 			c.notify(false)
 		}
 	}
-	l.sleep(ctx, limit)
+	l.process.Wait(ctx, limit, changed)
 	return ctx.Err()
 }
 

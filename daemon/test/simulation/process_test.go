@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -12,39 +11,36 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/state"
 )
 
+const maxWait = time.Second
+
+// These are the tasks that claim, renew and release.
 const (
-	maxWait      = time.Second
-	releaseLimit = 3 * time.Second
+	leaseTask = "lease" // as package node names it
+	stopTask  = "stop"
 )
 
-// A process is one run of the daemon. It wires the real parts as package daemon does,
-// and has its own copy only of the loops that wait in real time.
+// A process is one run of the daemon: a real node, for which it is the scheduler, the clock and the disk.
 type process struct {
 	*world
 	host    *host
 	name    string
 	started time.Duration
-	crashed bool // the run before it
+	crashed bool // whether the process before it did
 
-	clock  *clock.Clock
-	keeper *lease.Keeper
-	issuer *ids.Issuer
-	bank   *counter.Bank
+	clock *clock.Clock
+	node  *node.Node
 
-	work        context.Context
-	stopWork    context.CancelFunc
+	commands    context.Context // of an operator's commands
+	endCommands context.CancelFunc
 	tasks       []*task
-	leaser      *task
-	wakeLeaser  func(time.Duration) // set while it may be hurried
-	wakeAuditor func(time.Duration) // set while it waits for doubts
 	pausedUntil time.Duration
 	stopping    bool
 	dead        bool
@@ -67,21 +63,15 @@ func (h *host) start() {
 	}
 	h.disk.unclean, h.disk.ours = true, true
 
-	p.work, p.stopWork = context.WithCancel(context.Background())
+	p.commands, p.endCommands = context.WithCancel(context.Background())
 	p.clock = clock.New(p.readClocks, p.tolerance)
-	member := fleet.Join(fleet.Config{
-		Store: link{p}, Clock: p.clock, Layout: p.layout, TTL: h.ttl, Identity: "fleet-of-" + p.name, Save: p.save, Log: p.logger(),
-	}, h.disk.memory)
-	p.keeper = lease.New(member, lease.Config{
-		Numbers: h.choices, Crashed: p.crashed, StaleSession: h.disk.memory.Session, Host: p.name, Rand: rand.New(rand.NewPCG(p.rand.Uint64(), 2)),
+	p.node = node.New(node.Config{
+		Store: link{p}, Clock: p.clock, Scheduler: p, Log: p.logger(),
+		Past: state.Past{Memory: h.disk.memory, Crashed: p.crashed, StaleSession: h.disk.memory.Session}, Save: p.save,
+		Layout: p.layout, Numbers: h.choices, TTL: h.ttl, Host: p.name, Identity: "fleet-of-" + p.name,
+		IDs: ids.Config{Workers: p.workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()},
 	})
-	p.issuer = ids.New(p.keeper, ids.Config{Workers: p.workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()})
-	p.bank = counter.NewBank(member, counter.Config{
-		Kinds: []*counter.Kind{sequence.Kind, keys.Kind}, Sleep: p.sleep, Random: p.rand.Float64,
-		Go: func(body func(context.Context)) { p.spawn(func() { body(p.work) }) },
-	})
-	p.leaser = p.spawn(p.keepLease)
-	p.spawn(p.audit)
+	p.node.Start(p.refuseToRun)
 	p.startIDCallers()
 }
 
@@ -108,19 +98,19 @@ func (p *process) readClocks() (time.Time, time.Duration) {
 	if t := p.running; t != nil && t.stall > 0 {
 		stall := t.stall
 		t.stall = 0
-		p.sleep(context.Background(), stall)
+		schedule.Sleep(context.Background(), p, stall)
 	}
 	return wall, mono
 }
 
-func (p *process) save(memory fleet.Memory) error {
+func (p *process) save(snapshot memory.Snapshot) error {
 	switch p.reach("before", "save"); {
 	case p.dead:
 	case p.now < p.host.diskFullUntil:
 		p.host.amnesiac = true
 		return errors.New("the disk is full")
 	default:
-		p.host.disk.memory, p.host.disk.knows = memory, p.knows
+		p.host.disk.memory, p.host.disk.knows = snapshot, p.knows
 	}
 	return nil
 }
@@ -128,13 +118,13 @@ func (p *process) save(memory fleet.Memory) error {
 // reach springs the host's trap if the lease has come to its step.
 func (p *process) reach(when, step string) {
 	trap := p.host.trap
-	if trap == nil || p.dead || p.running != p.leaser {
+	if trap == nil || p.dead || p.running.name != leaseTask && p.running.name != stopTask {
 		return
 	}
 	phase := "renewal"
 	if p.stopping {
 		phase = "release"
-	} else if len(p.keeper.Held()) == 0 {
+	} else if len(p.node.Leases.Held()) == 0 {
 		phase = "claim"
 	}
 	if phase != trap.phase || trap.step != "" && step != trap.step {
@@ -145,34 +135,6 @@ func (p *process) reach(when, step string) {
 		p.note(p.name, fmt.Sprintf("%s in a %s, %s %s", trap.name, phase, when, step))
 		trap.spring(p)
 	}
-}
-
-// keepLease is lease.Keeper.Run, followed by the release.
-func (p *process) keepLease() {
-	for p.work.Err() == nil {
-		wait, err := p.keeper.Step(p.work)
-		if err != nil {
-			p.refuseToRun(err)
-			return
-		}
-		p.probeEdges()
-		if p.keeper.Failure() == nil {
-			p.wakeLeaser = p.running.waker()
-		}
-		key, index, watched := p.keeper.Watched()
-		if start, limit := p.now, wait*9/10; !watched {
-			p.sleep(p.work, wait)
-		} else if (link{p}).Wait(p.work, key, index, limit) == nil && p.now < start+limit && p.wakeLeaser != nil {
-			p.keeper.Doubt()
-			p.sleep(p.work, start+50*time.Millisecond-p.now)
-		}
-		p.wakeLeaser = nil
-	}
-	if err := p.keeper.Release(context.Background()); err == nil && !p.dead {
-		p.note(p.name, "clean stop")
-		p.host.disk.unclean, p.host.disk.ours = false, false
-	}
-	p.exit()
 }
 
 // refuseToRun follows the remedy of the one fatal error that a fleet with equal settings can meet.
@@ -187,42 +149,6 @@ func (p *process) refuseToRun(err error) {
 	}
 }
 
-// hurry passes on a lease.Keeper.Hurry.
-func (p *process) hurry() {
-	if p.wakeLeaser != nil {
-		p.wakeLeaser(0)
-		p.wakeLeaser = nil
-	}
-}
-
-// audit is the daemon's background worker for counters.
-func (p *process) audit() {
-	for pause := 24 * time.Hour; p.work.Err() == nil; {
-		if len(p.bank.Doubts()) == 0 {
-			p.wakeAuditor = p.running.waker()
-			p.sleep(p.work, pause-p.between(0, pause/4))
-			p.wakeAuditor = nil
-		}
-		select {
-		case <-p.bank.Doubts():
-		default:
-		}
-		if pause = min(30*time.Second, p.host.ttl); p.bank.Audit(p.work) != nil {
-			pause = time.Second
-		}
-		p.sleep(p.work, 100*time.Millisecond)
-	}
-}
-
-// poll does for the channels that a task may have signalled what the runtime would.
-func (p *process) poll() {
-	if p.wakeAuditor != nil && len(p.bank.Doubts()) > 0 {
-		p.wakeAuditor(0)
-		p.wakeAuditor = nil
-	}
-	p.collectTickets()
-}
-
 func (p *process) stop(then func()) {
 	if p.stopping {
 		return
@@ -230,13 +156,19 @@ func (p *process) stop(then func()) {
 	p.logf(p.name, "stopping")
 	p.drain()
 	p.stopping, p.afterExit = true, then
-	p.stopWork()
+	p.endCommands()
 	for _, t := range p.tasks {
-		if t == p.leaser || p.chance(0.5) { // a request that is held up may outlast the release
+		if t.name == requestTask && p.chance(0.5) { // Otherwise a request that is held up may outlast the release.
 			t.wakeAfter(0)
 		}
 	}
-	p.after(releaseLimit, p.exit)
+	p.Go(stopTask, func() {
+		if err := p.node.Stop(); err == nil && !p.dead {
+			p.note(p.name, "clean stop")
+			p.host.disk.unclean, p.host.disk.ours = false, false
+		}
+		p.exit()
+	})
 }
 
 func (p *process) exit() {

@@ -20,21 +20,21 @@ func (w *world) operate() {
 			p.create(c)
 		}
 	}
-	if w.consul.fleet.Blocked {
+	if w.consul.fleet.NeedsRecovery {
 		p.recover()
 	}
 }
 
 func (p *process) create(c *tracked) {
-	p.spawn(func() {
-		_, _, err := p.bank.Create(p.work, c.kind, c.name, c.initial())
+	p.Go("command", func() {
+		_, _, err := p.node.Counters.Create(p.commands, c.kind, c.name, c.initial())
 		c.created = c.created || err == nil
 	})
 }
 
 func (p *process) recover() {
-	p.spawn(func() {
-		report, err := p.bank.Recover(p.work, 0, true)
+	p.Go("command", func() {
+		report, err := p.node.Counters.Recover(p.commands, 0, true)
 		p.logf(p.name, "idgen recover: %+v, %v", report, err)
 	})
 }
@@ -54,27 +54,27 @@ func (w *world) settle() {
 		for _, h := range w.hosts {
 			h.start()
 		}
-		lack := w.lack()
-		if lack == "" {
+		unserved := w.unserved()
+		if unserved == "" {
 			return
 		}
 		if w.now > deadline {
-			w.fail(servesAgain, "long after the last fault, %s", lack)
+			w.fail(servesAgain, "long after the last fault, %s", unserved)
 			return
 		}
-		w.run(w.ttl / 4)
+		w.run(w.between(w.ttl/5, w.ttl/4)) // A fixed interval could meet a drained tick every time.
 	}
 }
 
-// lack returns something that the fleet should serve and does not.
-func (w *world) lack() string {
+// unserved returns something that the fleet should serve and does not.
+func (w *world) unserved() string {
 	serving := map[uint64]bool{}
 	for _, h := range w.hosts {
 		p := h.process
 		if p.stopping || w.now < p.pausedUntil {
 			return p.name + " is not running"
 		}
-		for _, number := range p.keeper.Held() {
+		for _, number := range p.node.Leases.Held() {
 			request := ids.Request{Count: 1}
 			if lease.LeasesShards(w.layout) {
 				request.Shard, request.HasShard = number, true
@@ -83,15 +83,15 @@ func (w *world) lack() string {
 			serving[number] = serving[number] || status == protocol.OK || status == protocol.Exhausted
 		}
 	}
-	if lack := w.idleNumber(serving); lack != "" {
-		return lack
+	if unserved := w.idleNumber(serving); unserved != "" {
+		return unserved
 	}
-	if w.consul.fleet.Blocked {
+	if w.consul.fleet.NeedsRecovery {
 		return "the counters are still blocked"
 	}
 	for _, c := range w.counters {
-		if lack := w.idleCounter(c); lack != "" {
-			return lack
+		if unserved := w.idleCounter(c); unserved != "" {
+			return unserved
 		}
 	}
 	return ""
@@ -100,7 +100,7 @@ func (w *world) lack() string {
 // idleNumber names a number that nobody serves, though a host wants it and, for a machine, has no other.
 func (w *world) idleNumber(serving map[uint64]bool) string {
 	for _, h := range w.hosts {
-		if held := h.process.keeper.Held(); !lease.LeasesShards(w.layout) && len(held) > 0 && serving[held[0]] {
+		if held := h.process.node.Leases.Held(); !lease.LeasesShards(w.layout) && len(held) > 0 && serving[held[0]] {
 			continue
 		}
 		for number := range h.choices.All() {

@@ -46,8 +46,8 @@ func TestSoakFleetOf1024(t *testing.T) {
 		t.Logf("%10.1f in all", float64(total)/d.Seconds())
 	}
 	requireServing := func() {
-		if lack := w.lack(); lack != "" || w.broken != nil {
-			t.Fatalf("at %v: %s; violation: %v", w.now, lack, w.broken)
+		if unserved := w.unserved(); unserved != "" || w.broken != nil {
+			t.Fatalf("at %v: %s; violation: %v", w.now, unserved, w.broken)
 		}
 	}
 	for range 1024 {

@@ -39,9 +39,9 @@ func TestAnExportSurvivesWindows(t *testing.T) {
 
 // use puts a record that was accepted through all that the daemon does with one. It must stay readable and never go back.
 func use(t *testing.T, kind *counter.Kind, r counter.Record) {
-	before, now := r.Count().Next, time.Unix(1_800_000_000, 0)
+	before, now := r.Common().Next, time.Unix(1_800_000_000, 0)
 	if count, err := r.Reserve(5, true, now); err == nil {
-		block := counter.Block{First: r.Count().Next - count, Count: count, Record: r}
+		block := counter.Block{First: r.Common().Next - count, Count: count, Record: r}
 		if kind == keys.Kind && bytes.Count(keys.Append(nil, block), []byte("\n")) != int(count) {
 			t.Fatalf("%d keys were not written", count)
 		}
@@ -51,7 +51,7 @@ func use(t *testing.T, kind *counter.Kind, r counter.Record) {
 	}
 	r.Skip(r.Policy().Margin(), now)
 	again, err := kind.Decode("again", record.Encode(r))
-	if err != nil || again.Count().Next < before {
+	if err != nil || again.Common().Next < before {
 		t.Fatalf("from position %d the record became %s: %v", before, record.Encode(r), err)
 	}
 }

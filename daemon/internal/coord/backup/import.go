@@ -3,33 +3,42 @@ package backup
 import (
 	"bytes"
 	"context"
-	"errors"
-	"maps"
-	"slices"
 
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
-	"example.com/idgen/daemon/internal/storage/record"
-	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
-// importNonce marks a ceiling that an import wrote. No claim has it, so a holder of the number lets go.
-const importNonce = "import"
+// Counters is what an import needs of a *counter.Allocator.
+type Counters interface {
+	Update(ctx context.Context, kind *counter.Kind, name string, change counter.Change) (counter.Record, error)
+}
+
+// Leases is what an import needs of a *lease.Manager.
+type Leases interface {
+	ImportCeilings(ctx context.Context, machines map[uint64]fleet.Machine, final bool) (int, error)
+}
+
+// Target is the fleet that a file is imported into.
+type Target struct {
+	Layout   layout.Layout
+	Counters Counters
+	Leases   Leases
+}
 
 // Import raises the store's counters and ceilings to those of the file. It checks
 // everything before it writes anything, and can be repeated after a failure.
-func (c *Contents) Import(ctx context.Context, bank *counter.Bank) (protocol.Imported, error) {
+func (c *Contents) Import(ctx context.Context, into Target) (protocol.Imported, error) {
 	var done protocol.Imported
-	if err := c.check(ctx, bank); err != nil {
+	if err := c.check(ctx, into); err != nil {
 		return done, err
 	}
 	for _, imported := range c.counters {
 		var changed bool
-		r, err := bank.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
+		r, err := into.Counters.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
 			next, err := c.merge(imported, current)
 			changed = next != nil
 			return next, err
@@ -37,38 +46,30 @@ func (c *Contents) Import(ctx context.Context, bank *counter.Bank) (protocol.Imp
 		if err != nil {
 			return done, err
 		}
-		done.Blocked = done.Blocked || r.Count().Blocked
+		done.Blocked = done.Blocked || r.Common().NeedsRecovery
 		if changed && imported.Kind == sequence.Kind {
 			done.Sequences++
 		} else if changed {
 			done.Pools++
 		}
 	}
-	for batch := range slices.Chunk(slices.Sorted(maps.Keys(c.machines)), bank.Store.MaxOps()-fleet.ReadOps) {
-		raised, err := c.raiseCeilings(ctx, bank, batch)
-		for attempts := 1; errors.Is(err, store.ErrConflict) && attempts < 20; attempts++ {
-			raised, err = c.raiseCeilings(ctx, bank, batch)
-		}
-		if err != nil {
-			return done, err
-		}
-		done.Machines += raised
-	}
-	return done, nil
+	var err error
+	done.Machines, err = into.Leases.ImportCeilings(ctx, c.machines, c.final)
+	return done, err
 }
 
-func (c *Contents) check(ctx context.Context, bank *counter.Bank) error {
-	if setting, inFile, here := c.fleet.Differs(bank.Layout); setting != "" && len(c.machines) > 0 {
+func (c *Contents) check(ctx context.Context, into Target) error {
+	if setting, inFile, here := c.fleet.Differs(into.Layout); setting != "" && len(c.machines) > 0 {
 		return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file has the %s %s, but this fleet has %s; "+
 			`import it into a fleet like its own, or take "machines" out of it to import only sequences and pools`, setting, inFile, here)
 	}
 	for number := range c.machines {
-		if size := max(bank.Layout.Size(layout.Machine), bank.Layout.Size(layout.Shard)); number >= size {
-			return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file's machine %d does not fit the layout %s; take it out", number, bank.Layout)
+		if size := max(into.Layout.Size(layout.Machine), into.Layout.Size(layout.Shard)); number >= size {
+			return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file's machine %d does not fit the layout %s; take it out", number, into.Layout)
 		}
 	}
 	for _, imported := range c.counters {
-		_, err := bank.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
+		_, err := into.Counters.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
 			return nil, compatible(imported, current)
 		})
 		if err != nil {
@@ -98,49 +99,19 @@ func (c *Contents) merge(imported counter.Named, current counter.Record) (counte
 	if err := compatible(imported, current); err != nil {
 		return nil, err
 	}
-	theirs := *imported.Record.Count()
-	ours, further := counter.Tally{}, imported.Record
+	theirs := *imported.Record.Common()
+	ours, further := counter.Progress{}, imported.Record
 	if current != nil {
-		if ours = *current.Count(); ours.Next >= theirs.Next {
+		ours = *current.Common()
+		if ours.Next >= theirs.Next {
 			further = current
 		}
 	}
-	tally := further.Count()
-	tally.Floor = max(ours.Floor, theirs.Next) // blocks that daemons hold below it were issued over there too
-	tally.Blocked = ours.Blocked || theirs.Blocked || !c.final
-	if further == current && *tally == ours {
+	progress := further.Common()
+	progress.Floor = max(ours.Floor, theirs.Next) // The positions that daemons hold below it were issued by the other store too.
+	progress.NeedsRecovery = ours.NeedsRecovery || theirs.NeedsRecovery || !c.final
+	if further == current && *progress == ours {
 		return nil, nil
 	}
 	return further, nil
-}
-
-func (c *Contents) raiseCeilings(ctx context.Context, bank *counter.Bank, numbers []uint64) (int, error) {
-	names := make([]string, len(numbers))
-	for i, number := range numbers {
-		names[i] = fleet.MachineKey(number)
-	}
-	view, err := bank.Read(ctx, names...)
-	if err != nil {
-		return 0, err
-	}
-	ops := view.Checks[:1:1]
-	for i, entry := range view.Entries {
-		var current fleet.Machine
-		if entry.Exists() {
-			if err := record.Decode("the record "+entry.Key, entry.Value, &current); err != nil {
-				return 0, err
-			}
-		}
-		imported := c.machines[numbers[i]]
-		// A holder's own ceiling is no protection: it is issuing below it.
-		overlaps := c.final && entry.Session != "" && imported.Ceiling > bank.Layout.TickAt(bank.Clock.Now().Time)
-		if imported.Ceiling > current.Ceiling || overlaps {
-			imported.Ceiling, imported.Nonce, imported.Writes = max(imported.Ceiling, current.Ceiling), importNonce, current.Writes+1
-			ops = append(ops, store.Op{Verb: store.Put, Key: entry.Key, Index: entry.Index, Value: record.Encode(&imported)})
-		}
-	}
-	if len(ops) > 1 {
-		_, err = bank.Store.Commit(ctx, ops...)
-	}
-	return len(ops) - 1, err
 }

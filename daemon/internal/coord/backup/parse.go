@@ -48,7 +48,7 @@ func parse(data []byte) (*Contents, error) {
 	if err := record.Decode("the file's fleet record", f.Fleet, &c.fleet); err != nil {
 		return nil, err
 	}
-	c.final = f.Retired && !c.fleet.Blocked
+	c.final = f.Retired && !c.fleet.NeedsRecovery
 	for name, value := range f.Machines {
 		number, ok := fleet.NumberOf(fleet.MachineFolder + name)
 		if !ok {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 )
@@ -21,8 +22,8 @@ type Named struct {
 
 // List reads all counters of a kind, in order of name. If some are
 // unreadable, it returns the others with an error that is record.ErrUnreadable.
-func (b *Bank) List(ctx context.Context, kind *Kind) ([]Named, error) {
-	entries, err := b.Store.List(ctx, kind.Folder)
+func (a *Allocator) List(ctx context.Context, kind *Kind) ([]Named, error) {
+	entries, err := a.config.Store.List(ctx, kind.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -38,16 +39,16 @@ func (b *Bank) List(ctx context.Context, kind *Kind) ([]Named, error) {
 			unreadable = append(unreadable, err)
 			continue
 		}
-		b.observe(address{kind, name}, r, entry.Value, false)
+		a.remember(address{kind, name}, r, entry.Value)
 		all = append(all, Named{kind, name, r})
 	}
 	return all, errors.Join(unreadable...)
 }
 
 // Remembered returns the furthest state that this daemon has seen of each counter of a kind, in order of name.
-func (b *Bank) Remembered(kind *Kind) []Named {
+func (a *Allocator) Remembered(kind *Kind) []Named {
 	var all []Named
-	counters := b.Counters()
+	counters := a.config.Memory.Counters()
 	for _, key := range slices.Sorted(maps.Keys(counters)) {
 		if name, ok := strings.CutPrefix(key, kind.Folder); ok {
 			if r, err := kind.Decode(name, counters[key].Record); err == nil {
@@ -58,40 +59,42 @@ func (b *Bank) Remembered(kind *Kind) []Named {
 	return all
 }
 
-// Audit holds every counter against this daemon's memory, puts back what a
+// Audit compares every counter with this daemon's memory, puts back what a
 // rollback lost, and does the records' upkeep. Every daemon runs it now and then.
-func (b *Bank) Audit(ctx context.Context) error {
-	defer b.Flush()
+func (a *Allocator) Audit(ctx context.Context) error {
+	defer a.config.Memory.Flush()
 	// Joining comes first, so that nothing is remembered of another fleet's counters.
-	if _, err := b.Read(ctx); err != nil {
+	if _, err := a.config.Fleet.Sync(ctx); err != nil {
 		return err
 	}
 	tidy := func(current Record, view fleet.View) (Record, error) {
-		if current == nil || view.Fleet.Blocked || !current.Tidy(b.Clock.Now().Wall) {
+		if current == nil || view.Fleet.NeedsRecovery || !current.Tidy(a.config.Clock.Now().Wall) {
 			return nil, nil
 		}
 		return current, nil
 	}
-	for _, kind := range b.config.Kinds {
-		remembered := b.Remembered(kind)
-		listed, err := b.List(ctx, kind)
+	for _, kind := range a.config.Kinds {
+		remembered := a.Remembered(kind)
+		listed, err := a.List(ctx, kind)
 		if err != nil && !errors.Is(err, record.ErrUnreadable) {
 			return err
 		}
 		var due []string
-		stored := make(map[string]uint64, len(listed))
+		stored := make(map[string]memory.Position, len(listed))
 		for _, c := range listed {
-			if stored[c.Name] = c.Record.Count().Next; c.Record.Tidy(b.Clock.Now().Wall) {
+			stored[c.Name] = c.Record.Position()
+			if c.Record.Tidy(a.config.Clock.Now().Wall) {
 				due = append(due, c.Name)
 			}
 		}
 		for _, c := range remembered {
-			if next, ok := stored[c.Name]; !ok || next < c.Record.Count().Next {
+			if position, ok := stored[c.Name]; !ok || position.Before(c.Record.Position()) {
 				due = append(due, c.Name)
 			}
 		}
+		// Loading a counter puts it back if it is behind.
 		for _, name := range due {
-			if _, err := b.Update(ctx, kind, name, tidy); err != nil && !errors.Is(err, record.ErrUnreadable) {
+			if _, err := a.Update(ctx, kind, name, tidy); err != nil && !errors.Is(err, record.ErrUnreadable) {
 				return err
 			}
 		}

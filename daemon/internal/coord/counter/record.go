@@ -1,28 +1,47 @@
-// Package counter allocates blocks of stored counters, on which sequences and pools of keys are built.
+// Package counter hands out the positions of stored counters, on which sequences and pools of keys are built.
+//
+// A counter is one record in the store that says how many positions have been taken. A daemon takes a block of
+// positions by moving that number on with a checked write, and then serves the block from memory.
+//
+// After a restore the store may offer used positions again. Package fleet then stops all counters, each daemon puts
+// back the records that it remembers as further on (Audit), and an operator skips them all ahead (Recover).
 package counter
 
 import (
 	"errors"
+	"strings"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/record"
 )
 
-// Tally is the part of a record that every kind of counter has.
-type Tally struct {
+// Progress is the part of a record that every kind of counter has.
+type Progress struct {
 	record.Header
-	Next    uint64  `json:"next,string"`                   // how many positions have been taken; it only rises
-	Floor   uint64  `json:"floor,string,omitempty"`        // daemons drop held positions below it
-	Blocked bool    `json:"blocked,omitempty"`             // it came from a backup and awaits recovery
-	Fallen  *uint64 `json:"fell_back_to,string,omitempty"` // Next as a rollback left it, until recovery
+	Next          uint64  `json:"next,string"`                   // how many positions have been taken; it only rises
+	Floor         uint64  `json:"floor,string,omitempty"`        // daemons drop the positions in hand that lie below it
+	NeedsRecovery bool    `json:"blocked,omitempty"`             // the counter came from a backup, and awaits `idgen recover`
+	FellBackTo    *uint64 `json:"fell_back_to,string,omitempty"` // what a rollback left of Next; set from a put-back until the recovery
 }
 
-// Count returns the tally itself, for the records that embed it.
-func (t *Tally) Count() *Tally { return t }
+// Common returns the progress itself, for the records that embed it.
+func (p *Progress) Common() *Progress { return p }
 
-// Check refuses a tally that no release writes.
-func (t *Tally) Check(limit uint64) error {
-	if t.Next > limit || t.Floor > t.Next || t.Fallen != nil && *t.Fallen > t.Next {
+// Position returns how far the counter has come.
+func (p *Progress) Position() memory.Position { return memory.Position{Next: p.Next} }
+
+// lowest returns Next as it was before any daemon put back what it remembers.
+func (p *Progress) lowest() uint64 {
+	if p.FellBackTo != nil {
+		return *p.FellBackTo
+	}
+	return p.Next
+}
+
+// Check refuses a progress that no release writes.
+func (p *Progress) Check(limit uint64) error {
+	if p.Next > limit || p.Floor > p.Next || p.lowest() > p.Next {
 		return errors.New("its counter is out of range")
 	}
 	return nil
@@ -31,7 +50,8 @@ func (t *Tally) Check(limit uint64) error {
 // Record is the stored state of a sequence or a pool. A record that is in a Block is no longer changed.
 type Record interface {
 	record.Record
-	Count() *Tally
+	Common() *Progress
+	Position() memory.Position
 	Policy() Policy
 	// Reserve takes up to want positions and returns how many it took, which end at the new Next.
 	// With urgent, a caller is waiting. It returns an ExhaustedError if it can take none.
@@ -53,15 +73,18 @@ func (e ExhaustedError) Error() string { return string(e) }
 
 // Policy says how a counter's blocks are sized and held.
 type Policy struct {
-	Block    uint64        // a fixed size; 0 to size by demand
-	Least    uint64        // size of a block sized by demand
-	Most     uint64        // size of such a block; it wins over Least
-	Hold     time.Duration // how long a block may be used; 0 is for ever
-	Capacity uint64        // positions in all, or at the first length
+	BlockSize uint64        // a fixed size; 0 to size by demand
+	Least     uint64        // the smallest block when sized by demand
+	Most      uint64        // the largest such block; it wins over Least
+	Hold      time.Duration // how long a block may be used; 0 is for ever
+	Capacity  uint64        // positions in all, or at the first length
 }
 
 // Strict reports whether every request goes to the store.
-func (p Policy) Strict() bool { return p.Block == 1 }
+func (p Policy) Strict() bool {
+	//safeguard:strict-order
+	return p.BlockSize == 1
+}
 
 // Margin is how far a recovery skips by default, for the blocks of daemons that cannot report.
 func (p Policy) Margin() uint64 { return max(min(1_000_000, p.Capacity/100), 1) }
@@ -69,7 +92,7 @@ func (p Policy) Margin() uint64 { return max(min(1_000_000, p.Capacity/100), 1) 
 // Kind is one sort of counter.
 type Kind struct {
 	Name    string // as in messages
-	Command string // that creates one
+	Command string // the command that creates one
 	Folder  string
 	New     func() Record
 }
@@ -83,10 +106,25 @@ func (k *Kind) Decode(name string, data []byte) (Record, error) {
 	return r, nil
 }
 
+// Kinds is all the sorts of counter that a daemon keeps.
+type Kinds []*Kind
+
+// Position returns how far the counter stored under key has come, or false if value is not a counter's record.
+func (kinds Kinds) Position(key string, value []byte) (memory.Position, bool) {
+	for _, kind := range kinds {
+		if name, ok := strings.CutPrefix(key, kind.Folder); ok {
+			if r, err := kind.Decode(name, value); err == nil {
+				return r.Position(), true
+			}
+		}
+	}
+	return memory.Position{}, false
+}
+
 // Block is the positions from First up to First+Count, with the record as it was when they were taken.
 type Block struct {
 	First  uint64
 	Count  uint64
 	Record Record
-	Time   time.Time // on the wall clock, when the block left the daemon's hold
+	Time   time.Time // on the wall clock, when the positions were handed to a caller
 }

@@ -1,4 +1,3 @@
-// Package fleet ties a daemon to the fleet record, and notices when the store has gone back in time.
 package fleet
 
 import (
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -21,14 +21,14 @@ const (
 // Record is what all daemons of a fleet must agree on.
 type Record struct {
 	record.Header
-	Identity     string `json:"identity"`
-	Layout       string `json:"layout"`
-	TickMS       int64  `json:"tick_ms"`
-	EpochMS      int64  `json:"epoch_ms"`
-	LongestTTLMS int64  `json:"longest_ttl_ms"`
-	Fence        int64  `json:"fence"`   // no write grants a tick below it
-	Blocked      bool   `json:"blocked"` // counters await recovery
-	Writes       uint64 `json:"writes"`
+	Identity      string `json:"identity"`
+	Layout        string `json:"layout"`
+	TickMS        int64  `json:"tick_ms"`
+	EpochMS       int64  `json:"epoch_ms"`
+	LongestTTLMS  int64  `json:"longest_ttl_ms"`
+	Fence         int64  `json:"fence"`   // no write grants a tick below it
+	NeedsRecovery bool   `json:"blocked"` // all sequences and pools await `idgen recover`
+	Writes        uint64 `json:"writes"`  // how often this record has been written
 }
 
 // Validate implements record.Record.
@@ -60,10 +60,10 @@ func (r *Record) Differs(l layout.Layout) (setting, recorded, given string) {
 type Machine struct {
 	record.Header
 	Ceiling int64  `json:"ceiling"` // a tick that no ID of this number has reached
-	Nonce   string `json:"nonce"`   // of the claim that wrote it
-	Writes  uint64 `json:"writes"`  // continues across holders
+	Nonce   string `json:"nonce"`   // names the claim that wrote the record
+	Writes  uint64 `json:"writes"`  // how often the record has been written, by all its holders
 	Host    string `json:"host"`
-	TimeMS  int64  `json:"time_ms"` // on the writer's clock
+	TimeMS  int64  `json:"time_ms"` // when it was written, on the writer's clock
 }
 
 // Validate implements record.Record.
@@ -72,6 +72,16 @@ func (m *Machine) Validate() error {
 		return errors.New("a field is missing or out of range")
 	}
 	return nil
+}
+
+// DecodeMachine reads a number's entry. A number that was never claimed gives the zero Machine.
+func DecodeMachine(entry store.Entry) (Machine, error) {
+	var machine Machine
+	if !entry.Exists() {
+		return machine, nil
+	}
+	err := record.Decode("the record "+entry.Key, entry.Value, &machine)
+	return machine, err
 }
 
 // MachineKey returns the key of a number's record.

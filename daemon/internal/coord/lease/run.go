@@ -2,63 +2,170 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/daemon/internal/storage/store"
 )
 
-// Run calls Step in real time until ctx ends or the daemon cannot work.
-func (k *Keeper) Run(ctx context.Context) error {
+const (
+	// ShortReservation is all that a daemon reserves just after a crash, so that a crash loop ties up few numbers.
+	ShortReservation = 3 * time.Second
+	trustedUptime    = time.Minute // after which the reservation has grown back to the TTL
+
+	//safeguard:early-renewal
+	renewalsPerTTL  = 6
+	longestPause    = 30 * time.Second // between renewals, however long the TTL
+	firstRetry      = 50 * time.Millisecond
+	longestRetry    = 2 * time.Second
+	usualConflicts  = 10 // in a row; more than that are reported as a failure
+	releaseAttempts = 5
+)
+
+// Run keeps the leases until ctx ends. It returns an error only if the daemon cannot work at all.
+func (m *Manager) Run(ctx context.Context) error {
 	for ctx.Err() == nil {
-		wait, err := k.Step(ctx)
-		if err != nil {
+		wait, err := m.doWhatIsDue(ctx)
+		switch {
+		case err == nil:
+			m.noteSuccess()
+			m.pause(ctx, wait)
+		case m.isFatal(err):
 			return err
-		}
-		if k.failures > 0 {
-			clock.Sleep(ctx, wait) // callers in a hurry must not turn an outage into a storm
-		} else {
-			k.pause(ctx, wait)
+		case ctx.Err() == nil:
+			// Hurry does not end this sleep, or waiting callers would turn an outage into a storm of retries.
+			schedule.Sleep(ctx, m.config.Scheduler, m.noteFailure(err))
 		}
 	}
 	return nil
 }
 
-// Watched returns the record whose change should bring on the next Step early. Shards are too many to watch.
-func (k *Keeper) Watched() (key string, index uint64, ok bool) {
-	if k.sharded || k.failures > 0 || k.seats[0].claim == nil {
-		return "", 0, false
+// doWhatIsDue takes a round, and returns how long to wait before the next one.
+func (m *Manager) doWhatIsDue(ctx context.Context) (time.Duration, error) {
+	if shards := m.newShards.Swap(nil); shards != nil {
+		m.wantShards(*shards)
 	}
-	return fleet.MachineKey(k.seats[0].claim.number), k.seats[0].claim.index, true
+	start := m.beat()
+	// Renewing one machine number is cheap, so every round does it. Shards may be thousands, and wait for their time.
+	if m.hurry.Swap(false) || !m.sharded {
+		m.renewAt = 0
+	}
+	renewing := start.Mono >= m.renewAt
+	lookAgain, err := m.round(ctx, renewing)
+	m.config.Memory.Flush()
+	m.publishHeld()
+	if err != nil {
+		return 0, err
+	}
+	if renewing {
+		pause := max(renewalPause(m.reservation(start)), m.config.LeastPause)
+		m.renewAt = start.Mono + pause - schedule.UpTo(m.config.Scheduler, pause/10)
+	}
+	return max(min(m.renewAt-m.config.Clock.Now().Mono, lookAgain), time.Millisecond), nil
 }
 
-func (k *Keeper) pause(ctx context.Context, wait time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	if key, index, ok := k.Watched(); ok {
-		go func() {
-			defer cancel()
-			k.watch(ctx, key, index, wait)
-		}()
+// renewalPause returns the longest time between renewals. It leaves most of a reservation in hand for an outage.
+func renewalPause(reservation time.Duration) time.Duration {
+	return min(reservation/renewalsPerTTL, longestPause)
+}
+
+// reservation returns how far ahead of now a write should put the ceiling.
+func (m *Manager) reservation(now clock.Instant) time.Duration {
+	ttl, uptime := m.config.TTL, now.Mono-m.startedAt
+	if !m.config.Crashed || uptime >= trustedUptime {
+		return ttl
 	}
-	select {
-	case <-ctx.Done():
-	case <-k.wake:
+	return min(ttl, max(ShortReservation, time.Duration(float64(ttl)*float64(uptime)/float64(trustedUptime))))
+}
+
+// isFatal reports whether a round's error calls for a change of settings, and not for another try.
+// A daemon that has already joined its fleet, or served, rides out an unreadable fleet record and a refused TTL.
+func (m *Manager) isFatal(err error) bool {
+	_, mismatch := errors.AsType[*fleet.MismatchError](err)
+	badStart := m.config.Fleet.Latest().Identity == "" && errors.Is(err, record.ErrUnreadable)
+	badTTL := errors.Is(err, store.ErrBadTTL) && !m.summary.Load().everHeld
+	return mismatch || badStart || badTTL
+}
+
+func (m *Manager) noteSuccess() {
+	m.failures = 0
+	if m.failure.Swap(nil) != nil {
+		m.config.Log.Info("the store answers again")
 	}
 }
 
-func (k *Keeper) watch(ctx context.Context, key string, index uint64, wait time.Duration) {
-	// The watch ends just before the pause would, which keeps its connection usable.
-	limit := wait * 9 / 10
-	start := time.Now()
-	err := k.Store.Wait(ctx, key, index, limit)
-	if ctx.Err() != nil || time.Since(start) >= limit-time.Millisecond {
+// noteFailure reports a round that failed, and returns how long to wait before the next.
+func (m *Manager) noteFailure(err error) time.Duration {
+	m.failures++
+	retry := firstRetry
+	if m.failures <= usualConflicts && (errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrGone)) {
+		retry /= 10 // The store is there, and a fresh read will do.
+	} else if m.failure.Swap(&err) == nil {
+		m.config.Log.Warn("cannot renew the lease; trying again", zap.Error(err))
+	}
+	retry = min(retry<<min(m.failures-1, 10), longestRetry, max(m.reservation(m.config.Clock.Now())/12, firstRetry))
+	return retry/2 + schedule.UpTo(m.config.Scheduler, retry/2)
+}
+
+// pause waits until the next round is due, Hurry is called, or the record of the daemon's machine number changes.
+// Shards are too many to watch.
+func (m *Manager) pause(ctx context.Context, wait time.Duration) {
+	ctx, endPause := context.WithCancel(ctx)
+	defer endPause()
+	if !m.sharded && m.leases[0].claim.state != vacant {
+		watched := m.leases[0].claim
+		m.config.Scheduler.Go("watch", func() {
+			defer endPause()
+			m.watch(ctx, watched, wait*9/10) // A watch that runs to its own limit keeps its connection usable.
+		})
+	}
+	m.config.Scheduler.Wait(ctx, wait, m.wake)
+}
+
+// watch returns when the record of a claim may have changed, or after limit.
+func (m *Manager) watch(ctx context.Context, watched claim, limit time.Duration) {
+	start := m.config.Clock.Now().Mono
+	err := m.config.Store.Wait(ctx, fleet.MachineKey(watched.number), watched.index, limit)
+	took := m.config.Clock.Now().Mono - start
+	if ctx.Err() != nil || took >= limit-time.Millisecond {
 		return
 	}
-	// A restore wakes every watch. It may have rolled back counters and not this record.
-	k.Doubt()
+	m.config.OnWake()
+	// A watch that keeps ending at once must not make the rounds spin.
+	least := firstRetry
 	if err != nil {
-		clock.Sleep(ctx, time.Second-time.Since(start))
+		least = time.Second
 	}
-	clock.Sleep(ctx, firstRetry-time.Since(start))
+	schedule.Sleep(ctx, m.config.Scheduler, least-took)
+}
+
+// Release gives back every number, so that the next holder can start at once, and ends the session.
+// Serving stops even if it fails; the numbers then stay reserved until their ceilings.
+func (m *Manager) Release(ctx context.Context) error {
+	defer m.config.Memory.Flush()
+	holding := false
+	for _, l := range m.leases {
+		l.setWanted(false)
+		holding = holding || l.claim.state != vacant
+	}
+	m.publishHeld()
+	for attempts := 1; holding; attempts++ {
+		_, err := m.round(ctx, false)
+		if err != nil && (attempts == releaseAttempts || !errors.Is(err, store.ErrConflict)) {
+			return err
+		}
+		holding = err != nil
+	}
+	m.sessions.abandon()
+	if err := m.sessions.endStale(ctx); err != nil {
+		return err
+	}
+	m.config.Memory.NoteSession("")
+	return nil
 }

@@ -12,53 +12,53 @@ import (
 )
 
 // Survey reads the state of every number that was ever claimed.
-func (k *Keeper) Survey(ctx context.Context) (protocol.Machines, error) {
-	view, err := k.Read(ctx)
+func (m *Manager) Survey(ctx context.Context) (protocol.Machines, error) {
+	view, err := m.config.Fleet.Sync(ctx)
 	if err != nil {
 		return protocol.Machines{}, err
 	}
-	entries, err := k.Store.List(ctx, fleet.MachineFolder)
+	entries, err := m.config.Store.List(ctx, fleet.MachineFolder)
 	if err != nil {
 		return protocol.Machines{}, err
 	}
-	found, now, held := decodeAll(entries), k.Clock.Now().Wall, k.Held()
-	survey := protocol.Machines{Field: k.field(), Total: k.Layout.Size(k.field()), Machines: []protocol.Machine{}}
+	found, now, own := decodeAll(entries), m.config.Clock.Now().Wall, m.Held()
+	survey := protocol.Machines{Field: m.field(), Total: m.config.Layout.Size(m.field()), Machines: []protocol.Machine{}}
 	for _, number := range slices.Sorted(maps.Keys(found)) {
-		machine := k.describe(found[number], view.Fleet.LongestTTL(), now)
+		machine := m.describe(found[number], view.Fleet.LongestTTL(), now)
 		machine.Number = number
-		_, machine.Self = slices.BinarySearch(held, number)
+		_, machine.Self = slices.BinarySearch(own, number)
 		survey.Machines = append(survey.Machines, machine)
 	}
 	return survey, nil
 }
 
-func (k *Keeper) describe(s stored, longestTTL time.Duration, now time.Time) protocol.Machine {
+func (m *Manager) describe(s stored, longestTTL time.Duration, now time.Time) protocol.Machine {
 	if s.err != nil {
 		return protocol.Machine{State: "unreadable", Note: s.err.Error()}
 	}
-	machine := protocol.Machine{Host: s.Host, State: "free", Ceiling: k.Layout.TimeOf(s.Ceiling)}
+	machine := protocol.Machine{Host: s.Host, State: "free", Ceiling: m.config.Layout.TimeOf(s.Ceiling)}
 	ahead := time.UnixMilli(s.TimeMS).Sub(now)
 	switch {
 	case s.session != "":
 		machine.State = "held"
 		if ahead > time.Second {
 			machine.Note = fmt.Sprintf("its clock is at least %v ahead of this host's", ahead.Round(time.Second))
-		} else if late := -ahead - min(longestTTL/6, longestPause); late > 2*time.Second {
+		} else if late := -ahead - renewalPause(longestTTL); late > 2*time.Second {
 			machine.Note = fmt.Sprintf("its clock is at least %v behind this host's, or it has stopped renewing", late.Round(time.Second))
 		}
-	case !s.freeAt(k.Layout.TickAt(now)):
+	case !s.freeAt(m.config.Layout.TickAt(now)):
 		machine.State = "reserved"
-		if k.beyondAnyLease(machine.Ceiling, longestTTL) {
+		if m.beyondAnyLease(machine.Ceiling, longestTTL) {
 			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's"
 		}
 	}
 	return machine
 }
 
-// Allowed returns the machine numbers that the keeper may choose from, or the shards that it wants.
-func (k *Keeper) Allowed() Numbers {
-	if k.sharded {
-		return k.Shards()
+// Allowed returns the machine numbers that the manager may choose from, or the shards that it wants.
+func (m *Manager) Allowed() Numbers {
+	if m.sharded {
+		return m.Shards()
 	}
-	return k.config.Numbers
+	return m.config.Numbers
 }

@@ -31,12 +31,12 @@ func (i *Issuer) check(grant *lease.Grant, span *lease.Span, now clock.Instant, 
 	if span.Covers(tick, now.Mono) {
 		return nil
 	}
-	lack, soon := i.keeper.Explain(grant, now)
-	refusal := &Refusal{Status: protocol.NoLease, Reason: lack.Reason, Until: lack.Until}
+	why, soon := i.leases.Explain(grant, now)
+	refusal := &Refusal{Status: protocol.NoLease, Reason: why.Reason, Until: why.Until}
 	if soon || grant.Span() != span {
 		refusal.retry = storePoll
-	} else if !lack.Until.IsZero() && span != nil {
-		refusal.retry = lack.Until.Sub(now.Time)
+	} else if !why.Until.IsZero() && span != nil {
+		refusal.retry = why.Until.Sub(now.Time)
 	}
 	return refusal
 }
@@ -53,12 +53,12 @@ func (i *Issuer) tooEarly(after uint64, now clock.Instant) *Refusal {
 
 // Ready returns why no ID can be issued now, or else how long the lease lasts without the store.
 func (i *Issuer) Ready() (time.Duration, *Refusal) {
-	lane, refusal := i.route(&Cursor{}, &Request{})
+	source, refusal := i.route(&Cursor{}, &Request{})
 	if refusal != nil {
 		return 0, refusal
 	}
-	span, now := lane.grant.Span(), i.clock.Now()
-	if refusal := i.check(lane.grant, span, now, i.layout.TickAt(now.Time)); refusal != nil {
+	span, now := source.grant.Span(), i.clock.Now()
+	if refusal := i.check(source.grant, span, now, i.layout.TickAt(now.Time)); refusal != nil {
 		return 0, refusal
 	}
 	return min(span.Deadline-now.Mono, i.layout.TimeOf(span.Ceiling).Sub(now.Time)), nil

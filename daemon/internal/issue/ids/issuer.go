@@ -10,12 +10,13 @@ import (
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ring"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
-// maxLanes bounds the rings of a layout in which any host serves any shard; further shards share them.
-const maxLanes = 8192
+// maxSources bounds the rings of a layout in which any host serves any shard; further shards share them.
+const maxSources = 8192
 
 // Config holds an Issuer's settings.
 type Config struct {
@@ -26,14 +27,26 @@ type Config struct {
 	Seed    uint64
 }
 
+// Leases is what an Issuer needs of a *lease.Manager.
+type Leases interface {
+	Machine() *lease.Grant
+	Shard(shard uint64) *lease.Grant
+	Shards() lease.Numbers
+	Held() []uint64
+	Holder(shard uint64) (string, bool)
+	Explain(grant *lease.Grant, now clock.Instant) (why lease.Unavailable, soon bool)
+}
+
 // Issuer issues the IDs of one daemon. It is safe for concurrent use.
 type Issuer struct {
-	config Config
-	keeper *lease.Keeper
-	clock  *clock.Clock
-	layout layout.Layout
-	shape  *ring.Shape
+	config    Config
+	leases    Leases
+	clock     *clock.Clock
+	scheduler schedule.Scheduler
+	layout    layout.Layout
+	shape     *ring.Shape
 
+	sharded      bool // whether the daemon leases shards, and not a machine number
 	lastTick     int64
 	shards       uint64 // 0 if the layout has none
 	timeShift    int
@@ -42,38 +55,37 @@ type Issuer struct {
 
 	highest     atomic.Uint64 // of all IDs issued
 	connections atomic.Uint64
-	only        *lane // of a layout without shards
+	only        *source // the one source of a layout without shards
 	mu          sync.RWMutex
-	lanes       map[uint64]*lane
+	sources     map[uint64]*source
 }
 
-// A lane is the rings of one machine number or shard, and the queue of those who wait for them.
-type lane struct {
+// A source is the rings of one machine number or shard, and the queue of those who wait for them.
+type source struct {
 	rings   *ring.Set
 	grant   *lease.Grant
 	highest atomic.Uint64 // kept only for shards
 	queue
 }
 
-// New returns an issuer for the spans that keeper publishes.
-func New(keeper *lease.Keeper, config Config) *Issuer {
-	l := keeper.Layout
+// New returns an issuer for the spans that leases publishes.
+func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.Scheduler, config Config) *Issuer {
 	i := &Issuer{
-		config: config, keeper: keeper, clock: keeper.Clock, layout: l,
+		config: config, leases: leases, clock: clock, scheduler: scheduler, layout: l, sharded: lease.LeasesShards(l),
 		shape:    ring.NewShape(l, config.Workers, config.MaxAge, config.Spread, config.Seed),
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
-		lanes: map[uint64]*lane{},
+		sources: map[uint64]*source{},
 	}
 	if l.Bits(layout.Shard) > 0 {
 		i.shards = l.Size(layout.Shard)
 	} else {
-		i.only = i.newLane(keeper.Machine())
+		i.only = i.newSource(leases.Machine())
 	}
 	return i
 }
 
-func (i *Issuer) newLane(grant *lease.Grant) *lane {
-	return &lane{rings: i.shape.NewSet(), grant: grant, queue: newQueue()}
+func (i *Issuer) newSource(grant *lease.Grant) *source {
+	return &source{rings: i.shape.NewSet(), grant: grant, queue: newQueue()}
 }
 
 // Cursor keeps one connection's IDs rising. It is for one goroutine at a time.
@@ -93,7 +105,7 @@ type Request struct {
 	After    uint64
 	Shard    uint64
 	HasShard bool
-	Spent    time.Duration // of MaxWait, on earlier parts of the same call
+	Spent    time.Duration // how much of MaxWait has gone on earlier parts of the same call
 }
 
 // Refusal says why no ID can be issued now.
@@ -116,17 +128,8 @@ func refuse(status protocol.Status, format string, args ...any) *Refusal {
 	return &Refusal{Status: status, Reason: fmt.Sprintf(format, args...)}
 }
 
-// Try appends IDs to dst if there are any right now. It never waits.
-func (i *Issuer) Try(dst []protocol.Run, cursor *Cursor, request Request) ([]protocol.Run, *Refusal) {
-	lane, refusal := i.route(cursor, &request)
-	if refusal != nil {
-		return dst, refusal
-	}
-	return i.try(dst, lane, cursor, request, request.Count)
-}
-
-// route finds the lane for a request, and fills in its shard.
-func (i *Issuer) route(cursor *Cursor, request *Request) (*lane, *Refusal) {
+// route finds the source for a request, and fills in its shard.
+func (i *Issuer) route(cursor *Cursor, request *Request) (*source, *Refusal) {
 	switch {
 	case i.only != nil && request.HasShard:
 		return nil, refuse(protocol.Unsupported, "the layout %s has no shard field; ask without a shard, or use a layout such as instagram", i.layout)
@@ -134,45 +137,45 @@ func (i *Issuer) route(cursor *Cursor, request *Request) (*lane, *Refusal) {
 		return i.only, nil
 	case request.Shard >= i.shards:
 		return nil, refuse(protocol.BadRequest, "shard %d does not fit the layout, which has the shards 0 to %d", request.Shard, i.shards-1)
-	case !i.keeper.Sharded():
-		return i.lane(request.Shard%maxLanes, i.keeper.Machine()), nil
+	case !i.sharded:
+		return i.source(request.Shard%maxSources, i.leases.Machine()), nil
 	}
 	if !request.HasShard {
-		if held := i.keeper.Held(); len(held) > 0 {
+		if held := i.leases.Held(); len(held) > 0 {
 			request.Shard = held[cursor.turn%uint64(len(held))]
 		}
-		if wanted := i.keeper.Shards(); wanted.Len() == 0 {
+		if wanted := i.leases.Shards(); wanted.Len() == 0 {
 			return nil, refuse(protocol.NoLease, "this host has no shards; list them in --shards and reload")
-		} else if i.keeper.Shard(request.Shard) == nil {
+		} else if i.leases.Shard(request.Shard) == nil {
 			request.Shard = wanted.At(0)
 		}
 	}
-	if grant := i.keeper.Shard(request.Shard); grant != nil {
-		return i.lane(request.Shard, grant), nil
+	if grant := i.leases.Shard(request.Shard); grant != nil {
+		return i.source(request.Shard, grant), nil
 	}
-	if host, ok := i.keeper.Holder(request.Shard); ok {
+	if host, ok := i.leases.Holder(request.Shard); ok {
 		return nil, refuse(protocol.NotFound, "shard %d is not in this host's --shards; ask its holder, %q", request.Shard, host)
 	}
 	return nil, refuse(protocol.NotFound, "shard %d is not in this host's --shards, and no other held it at the last renewal; add it to a host and reload", request.Shard)
 }
 
-func (i *Issuer) lane(key uint64, grant *lease.Grant) *lane {
+func (i *Issuer) source(key uint64, grant *lease.Grant) *source {
 	i.mu.RLock()
-	lane := i.lanes[key]
+	source := i.sources[key]
 	i.mu.RUnlock()
-	if lane != nil {
-		return lane
+	if source != nil {
+		return source
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.lanes[key] == nil {
-		i.lanes[key] = i.newLane(grant)
+	if i.sources[key] == nil {
+		i.sources[key] = i.newSource(grant)
 	}
-	return i.lanes[key]
+	return i.sources[key]
 }
 
-// try takes up to count IDs for the request from lane.
-func (i *Issuer) try(dst []protocol.Run, lane *lane, cursor *Cursor, request Request, count uint32) ([]protocol.Run, *Refusal) {
+// try takes up to count IDs for the request from source.
+func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request Request, count uint32) ([]protocol.Run, *Refusal) {
 	take := ring.Request{
 		Count:  count,
 		Burst:  request.Count > ring.SmallCount,
@@ -180,31 +183,32 @@ func (i *Issuer) try(dst []protocol.Run, lane *lane, cursor *Cursor, request Req
 		After:  max(request.After, cursor.last),
 	}
 	if request.HasShard {
-		take.After = max(request.After, lane.highest.Load()) // in order for all connections, at no memory for each
+		take.After = max(request.After, source.highest.Load()) // This orders a shard for all connections, so that none needs a cursor for each shard.
 	}
 	for {
-		span, now := lane.grant.Span(), i.clock.Now()
+		span, now := source.grant.Span(), i.clock.Now()
 		tick := i.layout.TickAt(now.Time)
-		if refusal := i.check(lane.grant, span, now, tick); refusal != nil {
+		if refusal := i.check(source.grant, span, now, tick); refusal != nil {
 			return dst, refusal
 		}
 		if afterTick := request.After >> i.timeShift; afterTick > uint64(tick) {
 			return dst, i.tooEarly(request.After, now)
 		}
-		if take.Fixed = request.Shard << i.shardShift; !i.keeper.Sharded() {
+		take.Fixed = request.Shard << i.shardShift
+		if !i.sharded {
 			take.Fixed |= span.Number << i.machineShift
 		}
-		runs := lane.rings.Take(dst, take, span, tick)
+		runs := source.rings.Take(dst, take, span, tick)
 		if len(runs) == len(dst) {
 			return dst, atCapacity
 		}
 		last := runs[len(runs)-1].Last()
-		if !lane.grant.Confirm(span, int64(last>>i.timeShift)) {
-			continue // renewed or revoked meanwhile; these IDs are dropped
+		if !source.grant.Confirm(span, int64(last>>i.timeShift)) {
+			continue // The span was renewed or revoked meanwhile, so these IDs are dropped.
 		}
 		raise(&i.highest, last)
 		if i.only == nil {
-			raise(&lane.highest, last)
+			raise(&source.highest, last)
 		}
 		if !request.HasShard {
 			cursor.last = last

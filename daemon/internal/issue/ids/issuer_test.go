@@ -2,44 +2,38 @@ package ids
 
 import (
 	"math"
-	"math/rand/v2"
-	"path/filepath"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"go.uber.org/zap"
-
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/storage/local"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
+// oneMachine is a lease on machine 1 that never runs out.
+type oneMachine struct {
+	Leases
+	grant *lease.Grant
+}
+
+func (l oneMachine) Machine() *lease.Grant { return l.grant }
+
 // inBubble runs test on a leased issuer, in virtual time that starts an hour after the layout's epoch.
 func inBubble(t *testing.T, fields string, test func(*testing.T, *Issuer)) {
-	path := filepath.Join(t.TempDir(), "store.json")
 	synctest.Test(t, func(t *testing.T) {
 		l, err := layout.Parse(fields)
-		if err != nil || local.Create(path) != nil {
-			t.Fatal(err)
-		}
-		l.Epoch = time.Now().Add(-time.Hour)
-		records, err := local.Open(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		keeper := lease.New(fleet.Join(fleet.Config{
-			Store: records, Clock: clock.New(clock.System(), 0), Layout: l, TTL: time.Hour, Identity: "test",
-			Save: func(fleet.Memory) error { return nil }, Log: zap.NewNop(),
-		}, fleet.Memory{}), lease.Config{Numbers: lease.Of(1), Rand: rand.New(rand.NewPCG(1, 2))})
-		if _, err := keeper.Step(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		test(t, New(keeper, Config{Workers: int(l.Size(layout.Thread)), MaxAge: 10 * time.Millisecond, MaxWait: time.Second, Spread: true}))
+		l.Epoch = time.Now().Add(-time.Hour)
+		leases := oneMachine{grant: &lease.Grant{}}
+		leases.grant.Publish(&lease.Span{Number: 1, Ceiling: math.MaxInt64, Deadline: schedule.Forever})
+		config := Config{Workers: int(l.Size(layout.Thread)), MaxAge: 10 * time.Millisecond, MaxWait: time.Second, Spread: true}
+		test(t, New(leases, l, clock.New(clock.System(), 0), schedule.System{}, config))
 	})
 }
 
@@ -142,7 +136,7 @@ func TestAnyHostServesAnyShardOfALayoutWithBothFields(t *testing.T) {
 	inBubble(t, "time:41,shard:14,machine:4,counter:4", func(t *testing.T, issuer *Issuer) {
 		cursor, last := issuer.NewCursor(), map[uint64]uint64{}
 		for i := range 300 {
-			shard := []uint64{3, 3 + maxLanes, 77}[i%3] // the first two share their rings
+			shard := []uint64{3, 3 + maxSources, 77}[i%3] // the first two share their rings
 			runs, _, refusal := issuer.Take(nil, &cursor, Request{Count: 1, Shard: shard, HasShard: true})
 			if refusal != nil || runs[0].First <= last[shard] || issuer.layout.Value(runs[0].First, layout.Shard) != shard {
 				t.Fatalf("shard %d gave %v, %v after %d", shard, runs, refusal, last[shard])

@@ -1,67 +1,53 @@
 package ids
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
 	"example.com/idgen/daemon/internal/issue/ring"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 )
 
 // ticksPerRound is about how long a queue takes to serve everyone in it once.
 const ticksPerRound = 8
 
-// A queue lets requests wait for capacity in order of arrival, as senders on a channel do.
+// A queue lets requests wait for capacity in order of arrival, as receivers on a channel do.
 type queue struct {
-	head   chan struct{}
+	turn   schedule.Signal // raised while no request is at the head
 	length atomic.Int64
 }
 
-func newQueue() queue { return queue{head: make(chan struct{}, 1)} }
-
-// enter returns true once the caller is at the head, or false after limit.
-func (q *queue) enter(limit time.Duration) bool {
-	q.length.Add(1)
-	select {
-	case q.head <- struct{}{}:
-		return true
-	default:
-	}
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case q.head <- struct{}{}:
-		return true
-	case <-timer.C:
-		q.length.Add(-1)
-		return false
-	}
+func newQueue() queue {
+	turn := schedule.NewSignal()
+	turn.Raise()
+	return queue{turn: turn}
 }
 
-func (q *queue) leave() {
-	q.length.Add(-1)
-	<-q.head
-}
-
-// Take is Try that waits, in real time and up to MaxWait, for what will come by itself. It returns how long it waited.
+// Take appends at least one ID to dst, or says why it cannot. It waits up to MaxWait
+// for what will come by itself, such as the next tick, and returns how long it waited.
 func (i *Issuer) Take(dst []protocol.Run, cursor *Cursor, request Request) ([]protocol.Run, time.Duration, *Refusal) {
-	lane, refusal := i.route(cursor, &request)
+	source, refusal := i.route(cursor, &request)
 	if refusal != nil {
 		return dst, 0, refusal
 	}
+	// A burst may not overtake the bursts that are waiting already.
 	burst := request.Count > ring.SmallCount
-	if refusal = atCapacity; !burst || lane.length.Load() == 0 {
-		if dst, refusal = i.try(dst, lane, cursor, request, request.Count); refusal == nil {
+	refusal = atCapacity
+	if !burst || source.length.Load() == 0 {
+		dst, refusal = i.try(dst, source, cursor, request, request.Count)
+		if refusal == nil {
 			return dst, 0, nil
 		}
 	}
-	start := time.Now()
-	deadline := start.Add(i.config.MaxWait - request.Spent)
+	start := i.clock.Now().Mono
+	deadline := start + i.config.MaxWait - request.Spent
 	for tries := 0; refusal != nil; tries++ {
-		left := time.Until(deadline)
 		// A small request first tries the next tick on its own, where bursts leave it a reserve.
 		if refusal == atCapacity && (burst || tries > 0) {
-			if dst, refusal = i.takeInTurn(dst, lane, cursor, request, deadline); refusal == atCapacity {
+			dst, refusal = i.takeInTurn(dst, source, cursor, request, deadline)
+			if refusal == atCapacity {
 				break
 			}
 			continue
@@ -70,38 +56,45 @@ func (i *Issuer) Take(dst []protocol.Run, cursor *Cursor, request Request) ([]pr
 		if refusal == atCapacity {
 			pause = i.untilNextTick()
 		}
-		if pause <= 0 || pause > left {
+		if !i.sleep(pause, deadline) {
 			break
 		}
-		time.Sleep(pause)
-		if lane, refusal = i.route(cursor, &request); refusal == nil {
-			dst, refusal = i.try(dst, lane, cursor, request, request.Count)
+		source, refusal = i.route(cursor, &request)
+		if refusal == nil {
+			dst, refusal = i.try(dst, source, cursor, request, request.Count)
 		}
 	}
-	return dst, time.Since(start), refusal
+	return dst, i.clock.Now().Mono - start, refusal
 }
 
 // takeInTurn queues for capacity. It returns atCapacity only when the request's time is up.
-func (i *Issuer) takeInTurn(dst []protocol.Run, lane *lane, cursor *Cursor, request Request, deadline time.Time) ([]protocol.Run, *Refusal) {
-	if !lane.enter(time.Until(deadline)) {
+func (i *Issuer) takeInTurn(dst []protocol.Run, source *source, cursor *Cursor, request Request, deadline time.Duration) ([]protocol.Run, *Refusal) {
+	source.length.Add(1)
+	if !i.scheduler.Wait(context.Background(), deadline-i.clock.Now().Mono, source.turn) {
+		source.length.Add(-1)
 		return dst, atCapacity
 	}
-	defer lane.leave()
+	defer source.turn.Raise()
+	defer source.length.Add(-1)
 	for {
 		count := uint64(request.Count)
-		if waiting := uint64(lane.length.Load()); waiting > 1 {
+		if waiting := uint64(source.length.Load()); waiting > 1 {
 			count = min(count, max(i.shape.PerTick()*ticksPerRound/waiting, 1))
 		}
-		runs, refusal := i.try(dst, lane, cursor, request, uint32(count))
-		if refusal != atCapacity {
+		runs, refusal := i.try(dst, source, cursor, request, uint32(count))
+		if refusal != atCapacity || !i.sleep(i.untilNextTick(), deadline) {
 			return runs, refusal
 		}
-		pause := i.untilNextTick()
-		if pause > time.Until(deadline) {
-			return dst, atCapacity
-		}
-		time.Sleep(pause)
 	}
+}
+
+// sleep waits for pause and returns true, unless there is no pause or it would end after the deadline.
+func (i *Issuer) sleep(pause, deadline time.Duration) bool {
+	if pause <= 0 || pause > deadline-i.clock.Now().Mono {
+		return false
+	}
+	schedule.Sleep(context.Background(), i.scheduler, pause)
+	return true
 }
 
 func (i *Issuer) untilNextTick() time.Duration {

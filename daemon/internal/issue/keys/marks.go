@@ -16,7 +16,10 @@ type Mark struct {
 }
 
 // lifeMS is how long after its block was taken a key may be live or in quarantine.
-func (r *Record) lifeMS() int64 { return r.HoldMS + r.TTLMS + r.QuarantineMS }
+func (r *Record) lifeMS() int64 {
+	//safeguard:quarantine
+	return r.HoldMS + r.TTLMS + r.QuarantineMS
+}
 
 func (r *Record) returnTime(mark Mark) time.Time { return time.UnixMilli(mark.TimeMS + r.lifeMS()) }
 

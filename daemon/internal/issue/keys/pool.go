@@ -11,13 +11,13 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Kind describes pools to a bank.
+// Kind describes pools to an allocator.
 var Kind = &counter.Kind{Name: "pool", Command: "keys", Folder: "pools/", New: func() counter.Record { return &Record{} }}
 
 // Record is a stored pool. Its position n is the key Prefix + FF1(Secret, no tweak, (n - Base) mod space),
 // in Length characters. That mapping is part of the stored format.
 type Record struct {
-	counter.Tally
+	counter.Progress
 	FirstLength  int    `json:"first_length"`
 	MaxLength    int    `json:"max_length"`
 	Alphabet     string `json:"alphabet"`
@@ -129,7 +129,7 @@ func (r *Record) Describe(name string, blocked bool) protocol.Pool {
 	return protocol.Pool{
 		Name: name, FirstLength: r.FirstLength, Length: r.Length, MaxLength: r.MaxLength,
 		Alphabet: r.Alphabet, Characters: r.characters, Prefix: r.Prefix, TTLMS: r.TTLMS, QuarantineMS: r.QuarantineMS,
-		Used: r.space(r.Length) - r.free(), Recovered: r.Tail - r.Base, Free: r.free(), Blocked: blocked || r.Blocked,
+		Used: r.space(r.Length) - r.free(), Recovered: r.Tail - r.Base, Free: r.free(), Blocked: blocked || r.NeedsRecovery,
 	}
 }
 

@@ -1,4 +1,5 @@
 // Package ring hands out the IDs of the last few ticks without a lock.
+// In this package a counter is the field that tells the IDs of one tick apart, not a stored sequence or pool.
 package ring
 
 import (
@@ -101,6 +102,7 @@ func (s *Set) Take(dst []protocol.Run, request Request, span *lease.Span, tick i
 			return dst
 		}
 	}
+	//safeguard:look-back-bound
 	oldest := max(tick-s.lookBack, span.Floor, int64(min(request.After>>s.timeShift, math.MaxInt64)))
 	for t := oldest; t <= tick; t++ {
 		for worker := range s.workers {

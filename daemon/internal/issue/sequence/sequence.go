@@ -18,12 +18,12 @@ const (
 	mostBlock  = math.MaxUint32
 )
 
-// Kind describes sequences to a bank.
+// Kind describes sequences to an allocator.
 var Kind = &counter.Kind{Name: "sequence", Command: "sequence", Folder: "sequences/", New: func() counter.Record { return &Record{} }}
 
 // Record is a stored sequence. Its position n has the value Start + n*Stride.
 type Record struct {
-	counter.Tally
+	counter.Progress
 	Start  uint64 `json:"start,string"`
 	Stride uint64 `json:"stride,string"`
 	Block  uint64 `json:"block,string"`
@@ -65,7 +65,7 @@ func (r *Record) free() uint64 { return r.capacity() - r.Next }
 
 // Policy implements counter.Record. Blocks shrink towards the end, so that one daemon does not sit on all that is left.
 func (r *Record) Policy() counter.Policy {
-	return counter.Policy{Block: r.Block, Least: leastBlock, Most: min(mostBlock, r.free()/16), Capacity: r.capacity()}
+	return counter.Policy{BlockSize: r.Block, Least: leastBlock, Most: min(mostBlock, r.free()/16), Capacity: r.capacity()}
 }
 
 // Reserve implements counter.Record.
@@ -125,7 +125,7 @@ func Advance(name string, value uint64) counter.Change {
 func (r *Record) Describe(name string, blocked bool) protocol.Sequence {
 	s := protocol.Sequence{
 		Name: name, Start: r.Start, Stride: r.Stride, Block: r.Block, Max: r.Max,
-		Used: r.Next, Free: r.free(), Blocked: blocked || r.Blocked,
+		Used: r.Next, Free: r.free(), Blocked: blocked || r.NeedsRecovery,
 	}
 	if s.Free > 0 {
 		s.Next = strconv.FormatUint(r.Show(r.Next), 10)

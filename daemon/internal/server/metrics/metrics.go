@@ -13,9 +13,9 @@ import (
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
 	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 )
@@ -24,12 +24,12 @@ import (
 const maxNames = 100
 
 // Handler returns the handler of /metrics.
-func Handler(s *service.Service, keeper *lease.Keeper) fasthttp.RequestHandler {
+func Handler(s *service.Service, core *node.Node) fasthttp.RequestHandler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		&collector{service: s, keeper: keeper},
+		&collector{service: s, core: core},
 	)
 	return fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 }
@@ -37,8 +37,8 @@ func Handler(s *service.Service, keeper *lease.Keeper) fasthttp.RequestHandler {
 // collector reads everything at the time of a scrape, so that requests pay only for atomic counters.
 type collector struct {
 	service *service.Service
-	keeper  *lease.Keeper
-	census  census
+	core    *node.Node
+	inUse   inUseCounter
 }
 
 // Describe sends nothing, which tells the registry that the series vary.
@@ -80,9 +80,9 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("lease_seconds_left", "How long IDs could be issued without the store.", float64(status.LeaseLeftMS)/1000)
 	out.gauge("clock_behind_seconds", "How far the wall clock is behind the daemon's time.", float64(status.ClockBehindMS)/1000)
 	out.gauge("years_left", "Until the layout's time field runs out.", float64(status.ExhaustedAt.Unix()-time.Now().Unix())/service.Year.Seconds())
-	out.gauge("numbers_held", "Machine numbers or shards that this daemon holds.", float64(len(c.keeper.Held())))
-	out.gauge("numbers_allowed", "Machine numbers that this daemon may choose from, or shards that it should hold.", float64(c.keeper.Allowed().Len()))
-	if inUse, ok := c.census.inUse(c.keeper); ok {
+	out.gauge("numbers_held", "Machine numbers or shards that this daemon holds.", float64(len(c.core.Leases.Held())))
+	out.gauge("numbers_allowed", "Machine numbers that this daemon may choose from, or shards that it should hold.", float64(c.core.Leases.Allowed().Len()))
+	if inUse, ok := c.inUse.get(c.core.Leases); ok {
 		out.gauge("numbers_in_use", "Allowed numbers that any daemon holds or has reserved.", float64(inUse))
 	}
 	c.collectStats(out)
@@ -100,8 +100,8 @@ func (c *collector) collectStats(out sink) {
 	out.counter("waits_total", "Requests that had to wait for a tick or for the store.", float64(stats.Waits.Load()))
 	out.counter("wait_seconds_total", "Time that requests have waited.", time.Duration(stats.Waited.Load()).Seconds())
 	const steps = "Steps of the wall clock of a second or more."
-	out.counter("clock_steps_total", steps, float64(stats.StepsBack.Load()), "direction", "back")
-	out.counter("clock_steps_total", steps, float64(stats.StepsForward.Load()), "direction", "forward")
+	out.counter("clock_steps_total", steps, float64(c.core.StepsBack.Load()), "direction", "back")
+	out.counter("clock_steps_total", steps, float64(c.core.StepsForward.Load()), "direction", "forward")
 	out.gauge("connections", "Open connections.", float64(stats.Connections.Load()))
 	out.counter("connections_refused_total", "Connections turned away at the limit.", float64(stats.Refused.Load()))
 }

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/durable"
 	"example.com/idgen/daemon/internal/storage/local"
 	"example.com/idgen/daemon/internal/storage/record"
@@ -33,8 +33,8 @@ type notes struct {
 	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
 	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to Consul
 	// Run names the boot and the lock file of a daemon that has not stopped cleanly.
-	Run    string       `json:"run,omitempty"`
-	Memory fleet.Memory `json:"memory"`
+	Run    string          `json:"run,omitempty"`
+	Memory memory.Snapshot `json:"memory"`
 }
 
 func (n *notes) Validate() error { return nil }
@@ -75,7 +75,8 @@ func Open(path string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; make it writable, or name another with --state-dir", err)
 	}
-	if err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = fmt.Errorf("the state folder %s is locked by another idgen that is running; stop that one, or name another folder with --state-dir", path)
 	} else if err != nil {
 		err = fmt.Errorf("cannot lock the state folder %s: %w; put it on a local disk", path, err)
@@ -148,7 +149,7 @@ func (f *Folder) Unretired() bool { return f.notes.Embedded && !f.notes.Retired 
 
 // Past is what the folder says of the last run.
 type Past struct {
-	Memory       fleet.Memory
+	Memory       memory.Snapshot
 	Crashed      bool
 	StaleSession string // of a crashed run that certainly used this very folder on this boot
 }
@@ -161,7 +162,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 	}
 	run, certain := f.runName()
 	var past Past
-	if f.notes.Prefix == prefix { // what it knows of an embedded store says nothing about Consul
+	if f.notes.Prefix == prefix { // What the folder knows of an embedded store says nothing about Consul.
 		past = Past{Memory: f.notes.Memory, Crashed: f.notes.Run != ""}
 		if certain && f.notes.Run == run {
 			past.StaleSession = past.Memory.Session
@@ -170,7 +171,8 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 		}
 	}
 	return past, f.update(func(n *notes) {
-		if n.Run = run; n.Prefix == prefix {
+		n.Run = run
+		if n.Prefix == prefix {
 			n.Memory = past.Memory
 		}
 	})
@@ -188,14 +190,14 @@ func (f *Folder) runName() (name string, certain bool) {
 
 // Remember saves the memory of a daemon that began with prefix. From then on the folder belongs to that store.
 // Calls must not overlap.
-func (f *Folder) Remember(prefix string, memory fleet.Memory) error {
+func (f *Folder) Remember(prefix string, snapshot memory.Snapshot) error {
 	f.mu.Lock()
 	old := f.notes.Memory
-	f.notes.Memory = memory
+	f.notes.Memory = snapshot
 	f.mu.Unlock()
 	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
-	sameCounters := maps.EqualFunc(old.Counters, memory.Counters, func(a, b fleet.Counter) bool { return a.Next == b.Next })
-	if prefix == "" && sameCounters && old.FleetWrites == memory.FleetWrites && !f.unsaved {
+	sameCounters := maps.EqualFunc(old.Counters, snapshot.Counters, func(a, b memory.Counter) bool { return a.Next == b.Next })
+	if prefix == "" && sameCounters && old.FleetWrites == snapshot.FleetWrites && !f.unsaved {
 		return nil
 	}
 	err := f.update(func(n *notes) { n.Prefix = prefix })

@@ -21,11 +21,14 @@ type Entry struct {
 	Key     string
 	Value   []byte
 	Index   uint64 // moves with every change, also of the lock; 0 for a missing key
-	Session string // that locks it, if any
+	Session string // the session that locks the key, if any
 }
 
 // Exists reports whether the key was there.
 func (e Entry) Exists() bool { return e.Index != 0 }
+
+// Check returns the op that makes a commit fail if the key has changed since this entry was read.
+func (e Entry) Check() Op { return Op{Verb: Check, Key: e.Key, Index: e.Index} }
 
 // Verb is what an Op does beside checking its key's index.
 type Verb int
@@ -42,7 +45,7 @@ const (
 type Op struct {
 	Verb    Verb
 	Key     string
-	Index   uint64 // as read
+	Index   uint64 // the commit fails unless the key still has this index
 	Value   []byte
 	Session string
 }

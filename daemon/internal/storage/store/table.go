@@ -50,6 +50,7 @@ func (t *Table) Commit(ops ...Op) (uint64, error) {
 	for _, op := range ops {
 		entry := t.Entries[op.Key]
 		switch {
+		//safeguard:index-check
 		case entry.Index != op.Index:
 			return 0, ErrConflict
 		case op.Verb == Lock && !t.Sessions[op.Session]:

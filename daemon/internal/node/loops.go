@@ -1,0 +1,58 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/schedule"
+)
+
+const (
+	auditInterval = 30 * time.Second
+	auditRetry    = time.Second
+	auditRest     = 100 * time.Millisecond // after each audit, since requests for one may come in a stream
+
+	clockInterval = time.Second
+	largeStep     = time.Second // of the wall clock
+)
+
+// audit compares the stored counters with the daemon's memory: when the daemon has joined
+// its fleet, whenever there is a sign of a rollback, and otherwise at intervals.
+func (n *Node) audit(ctx context.Context) {
+	scheduler := n.config.Scheduler
+	scheduler.Wait(ctx, schedule.Forever, n.auditNow)
+	for ctx.Err() == nil {
+		pause := min(auditInterval, max(n.config.TTL, auditRetry))
+		if err := n.Counters.Audit(ctx); err != nil {
+			n.config.Log.Debug("cannot audit sequences and pools", zap.Error(err)) // The lease loop reports an outage.
+			pause = auditRetry
+		}
+		if n.config.AfterAudit != nil {
+			n.config.AfterAudit()
+		}
+		schedule.Sleep(ctx, scheduler, auditRest)
+		scheduler.Wait(ctx, pause-auditRest-schedule.UpTo(scheduler, pause/4), n.auditNow)
+	}
+}
+
+// watchClock reports steps of the wall clock. A step forward uses up part of the reservation, so it brings on a renewal.
+func (n *Node) watchClock(ctx context.Context) {
+	before := n.config.Clock.Now()
+	for ctx.Err() == nil {
+		schedule.Sleep(ctx, n.config.Scheduler, clockInterval)
+		now := n.config.Clock.Now()
+		switch step := clock.StepBetween(before, now); {
+		case step >= largeStep:
+			n.Leases.Hurry()
+			n.StepsForward.Add(1)
+			n.config.Log.Warn("the clock stepped forward, or the machine was suspended", zap.Duration("step", step))
+		case step <= -largeStep:
+			n.StepsBack.Add(1)
+			n.config.Log.Warn("the clock stepped back", zap.Duration("step", -step))
+		}
+		before = now
+	}
+}

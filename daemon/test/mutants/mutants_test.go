@@ -1,0 +1,18 @@
+package mutants
+
+var mutants = []mutant{
+	{"floor", skip, by(seeds("unique-ids"))},
+	{"confirmed-ceiling", skip, by(seeds("unique-ids"))},
+	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
+	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
+	{"second-look-at-the-span", alwaysTrue, by(seeds("fails-closed"))},
+	{"early-renewal", setTo("2"), by(seeds("available"))},
+	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
+	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
+
+	{"fence", zeroTerm(1), by(seeds("unique-ids"))},
+	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
+	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
+}
+
+func by(all ...evidence) []evidence { return all }
