@@ -8,7 +8,7 @@ import (
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
-// A limit is a case in which a store that went back can cause repeats; docs/guarantees.md states each.
+// A limit is a case in which a store that went back can cause repeats; docs/recovery.md states each.
 // Faults are not held back to avoid them. When one comes about, it excuses repeats of that one
 // counter, or of that one number below its forgotten ceiling, and all else is still checked.
 type limit string
@@ -150,12 +150,6 @@ func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limi
 	}
 }
 
-func (l *limits) counterWritten(c *tracked, blind limit) {
-	if blind != "" && c.behind && !l.consul.fleet.NeedsRecovery {
-		l.excuseCounter(c, blind)
-	}
-}
-
 func (l *limits) fenced(on basis, fence fleet.Record) {
 	l.unnoticed, l.fencedAt = false, l.now
 	for number := range l.numbers {
@@ -171,30 +165,10 @@ func (l *limits) fenced(on basis, fence fleet.Record) {
 	}
 }
 
-func (l *limits) recovered() {
-	for _, c := range l.counters {
-		stored := l.stored(c)
-		for _, h := range l.hosts {
-			reported := !l.unnoticed && !h.amnesiac && h.calmSince() <= l.fencedAt
-			if taken := c.taken[h]; !reported && (taken.Next > stored.Next || taken.Length > stored.Length) {
-				l.excuseCounter(c, unreported)
-			}
-		}
-	}
-}
-
 func (l *limits) excuseNumber(number uint64, why limit) {
 	if ceiling := l.forgotten[number].ceiling; ceiling > l.excusedBelow[number] {
 		l.note(fleet.MachineKey(number), string(why))
 		l.reached[anyLimit]++
 		l.excusedBelow[number] = ceiling
-	}
-}
-
-func (l *limits) excuseCounter(c *tracked, why limit) {
-	if !c.excused {
-		l.note(c.name, string(why))
-		l.reached[anyLimit]++
-		c.excused = true
 	}
 }

@@ -68,7 +68,7 @@ func (a *Allocator) Recover(ctx context.Context, margin uint64, apply bool) (pro
 		return report, nil
 	}
 	if view.Fleet.NeedsRecovery {
-		if err := a.config.Fleet.EndRecovery(ctx, view); errors.Is(err, store.ErrConflict) {
+		if err := a.config.Fleet.SetNeedsRecovery(ctx, view, false); errors.Is(err, store.ErrConflict) {
 			return report, errAgain
 		} else if err != nil {
 			return report, err

@@ -165,10 +165,10 @@ func (m *Member) raiseFence(ctx context.Context, view View, known memory.Snapsho
 	return nil
 }
 
-// EndRecovery lets sequences and pools be served again, unless the fleet record has changed since view.
-func (m *Member) EndRecovery(ctx context.Context, view View) error {
+// SetNeedsRecovery stops all sequences and pools, or lets them be served again, unless the fleet record has changed since view.
+func (m *Member) SetNeedsRecovery(ctx context.Context, view View, needed bool) error {
 	fleet := view.Fleet
-	fleet.NeedsRecovery = false
+	fleet.NeedsRecovery = needed
 	fleet, err := m.write(ctx, view, fleet)
 	if err == nil {
 		m.accept(fleet)

@@ -117,44 +117,6 @@ func (m *Memory) NoteSession(session string) {
 	}
 }
 
-// NoteCounter remembers the state of a counter, unless a further one is known.
-func (m *Memory) NoteCounter(key string, counter Counter) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	known, ok := m.snapshot.Counters[key]
-	if !ok || !counter.Before(known.Position) && !slices.Equal(counter.Record, known.Record) {
-		m.snapshot.Counters[key] = counter
-		m.changes++
-	}
-}
-
-// Counter returns the remembered state of one counter.
-func (m *Memory) Counter(key string) (Counter, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	counter, ok := m.snapshot.Counters[key]
-	return counter, ok
-}
-
-// Counters returns the remembered state of every counter, by key.
-func (m *Memory) Counters() map[string]Counter {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return maps.Clone(m.snapshot.Counters)
-}
-
-// AnyNeedsRecovery reports whether some counter awaited `idgen recover` when it was last read.
-func (m *Memory) AnyNeedsRecovery() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, counter := range m.snapshot.Counters {
-		if counter.NeedsRecovery {
-			return true
-		}
-	}
-	return false
-}
-
 // Flush saves the memory if it has changed. A failure is logged and does not stop the daemon:
 // the memory only serves to notice a rollback, and the running process still has it.
 func (m *Memory) Flush() {

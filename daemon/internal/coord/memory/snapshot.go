@@ -2,10 +2,7 @@
 // later shows less has gone back in time, which is how a daemon notices a restore or a wipe.
 package memory
 
-import (
-	"encoding/json"
-	"maps"
-)
+import "maps"
 
 // Snapshot is the memory as plain data. Its JSON form is part of the state folder's format.
 type Snapshot struct {
@@ -26,21 +23,6 @@ type Fleet struct {
 	LongestTTLMS int64  `json:"longest_ttl_ms,omitempty"`
 	Fence        int64  `json:"fence,omitempty"`
 }
-
-// Counter is the furthest state seen of a sequence or pool. The record is kept whole, so that it can be put back after a wipe.
-type Counter struct {
-	Position
-	NeedsRecovery bool            `json:"blocked,omitempty"`
-	Record        json.RawMessage `json:"record"`
-}
-
-// A Position says how far a sequence or pool has come.
-type Position struct {
-	Next uint64 `json:"next,string"`
-}
-
-// Before reports whether p has come less far than other.
-func (p Position) Before(other Position) bool { return p.Next < other.Next }
 
 // clone returns a copy that shares no map with s, and whose maps are not nil.
 func (s Snapshot) clone() Snapshot {
