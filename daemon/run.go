@@ -81,11 +81,12 @@ func Run(ctx context.Context, config Config) error {
 	for _, listener := range listening {
 		server.Serve(listener)
 	}
-	fatal := make(chan error, 1)
+	fatal := make(chan error, 2) // The node and the watch on the folder may each send one.
 	d.node.Start(func(err error) { fatal <- err })
 	var monitoring sync.WaitGroup
 	work, stopMonitoring := context.WithCancel(context.Background())
 	monitoring.Go(func() { d.monitor(work, hangups, listening.socketPath()) })
+	monitoring.Go(func() { d.watchFolder(work, folder, fatal) })
 	notify(systemd.SdNotifyReady)
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())

@@ -47,33 +47,48 @@ func Load(path string, r record.Record) error {
 
 // Save replaces the file at path and returns once that is on disk. Calls for one path must not overlap.
 func Save(path string, r record.Record) error {
+	folder, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return unwritable(path, err)
+	}
+	defer folder.Close()
+	return SaveIn(folder, filepath.Base(path), r)
+}
+
+// SaveIn is Save for a file in an open folder. It writes there even if the folder is moved meanwhile.
+func SaveIn(folder *os.Root, name string, r record.Record) error {
 	data := record.Encode(r)
 	data = fmt.Appendf(nil, `{"format":%d,"crc32":%d,"data":%s}`+"\n", record.Format, crc32.ChecksumIEEE(data), data)
-	if err := replace(path, data); err != nil {
-		return fmt.Errorf("%w; the state folder must be writable and have free space", err)
+	if err := replace(folder, name, data); err != nil {
+		return unwritable(filepath.Join(folder.Name(), name), err)
 	}
 	return nil
 }
 
+func unwritable(path string, err error) error {
+	return fmt.Errorf("cannot write %s: %w; the state folder must be writable and have free space", path, err)
+}
+
 // replace uses one fixed temporary name, so that crashes leave no pile of files behind.
-func replace(path string, data []byte) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+func replace(folder *os.Root, name string, data []byte) error {
+	temporary := name + ".new"
+	file, err := folder.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(data)
 	if err = syncAndClose(file, err); err == nil {
-		err = os.Rename(file.Name(), path)
+		err = folder.Rename(temporary, name)
 	}
 	if err != nil {
-		_ = os.Remove(file.Name())
+		_ = folder.Remove(temporary)
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	entries, err := folder.Open(".")
 	if err != nil {
 		return err
 	}
-	return syncAndClose(folder, nil)
+	return syncAndClose(entries, nil)
 }
 
 func syncAndClose(file *os.File, err error) error {

@@ -31,7 +31,8 @@ func (c *contents) Validate() error {
 
 // Store is a store.Store for values that are JSON. Its caller must keep other processes from the file.
 type Store struct {
-	path string
+	path     string
+	saveFile func(record.Record) error
 
 	mu       sync.Mutex
 	table    *store.Table
@@ -54,8 +55,11 @@ func Open(path string) (*Store, error) {
 	for key, value := range file.Records {
 		table.Entries[key] = store.Entry{Key: key, Value: value, Index: table.Index}
 	}
-	return &Store{path: path, table: table}, nil
+	return &Store{path: path, table: table, saveFile: func(r record.Record) error { return durable.Save(path, r) }}, nil
 }
+
+// SaveWith makes the store write its file through save. Call it before the first commit.
+func (s *Store) SaveWith(save func(record.Record) error) { s.saveFile = save }
 
 // Read implements store.Store.
 func (s *Store) Read(_ context.Context, keys ...string) ([]store.Entry, error) {
@@ -93,7 +97,7 @@ func (s *Store) Commit(_ context.Context, ops ...store.Op) (uint64, error) {
 	for key, entry := range next.Entries {
 		file.Records[key] = entry.Value
 	}
-	if err := durable.Save(s.path, &file); err != nil {
+	if err := s.saveFile(&file); err != nil {
 		return 0, err
 	}
 	s.table = next

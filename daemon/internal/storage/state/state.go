@@ -42,7 +42,7 @@ func (n *notes) Validate() error { return nil }
 // Folder is an open state folder, locked against other processes.
 type Folder struct {
 	path string
-	lock *os.File
+	lock *lock
 
 	mu    sync.Mutex
 	notes notes
@@ -67,23 +67,13 @@ func DefaultPath() (string, error) {
 
 // Open creates the folder if need be, locks it and reads it.
 func Open(path string) (*Folder, error) {
-	f := &Folder{path: path}
-	err := os.MkdirAll(path, 0o700)
-	if err == nil {
-		f.lock, err = os.OpenFile(filepath.Join(path, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
-	}
+	held, err := acquire(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w; make it writable, or name another with --state-dir", err)
+		return nil, err
 	}
-	err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("the state folder %s is locked by another idgen that is running; stop that one, or name another folder with --state-dir", path)
-	} else if err != nil {
-		err = fmt.Errorf("cannot lock the state folder %s: %w; put it on a local disk", path, err)
-	} else if err = durable.Load(filepath.Join(path, stateFile), &f.notes); errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	if err != nil {
+	f := &Folder{path: path, lock: held}
+	err = durable.Load(filepath.Join(path, stateFile), &f.notes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		f.Close()
 		return nil, err
 	}
@@ -94,13 +84,13 @@ func Open(path string) (*Folder, error) {
 func (f *Folder) Path() string { return f.path }
 
 // Close unlocks the folder.
-func (f *Folder) Close() { _ = f.lock.Close() }
+func (f *Folder) Close() { f.lock.release() }
 
 func (f *Folder) update(change func(*notes)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change(&f.notes)
-	return durable.Save(filepath.Join(f.path, stateFile), &f.notes)
+	return f.lock.save(stateFile, &f.notes)
 }
 
 // Embedded opens the embedded store, and creates it only in a folder that has never had one.
@@ -131,8 +121,11 @@ func (f *Folder) openEmbedded() (*local.Store, error) {
 		return nil, fmt.Errorf("%s is missing, and starting at zero could repeat values; %s", path, durable.Remedy)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s holds no embedded store; name the daemon's folder with --state-dir", f.path)
+	} else if err != nil {
+		return nil, err
 	}
-	return store, err
+	store.SaveWith(func(r record.Record) error { return f.lock.save(storeFile, r) })
+	return store, nil
 }
 
 // Retire opens the embedded store for the last time.
@@ -182,7 +175,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 func (f *Folder) runName() (name string, certain bool) {
 	boot := bootID()
 	var stat syscall.Stat_t
-	if boot == "" || syscall.Fstat(int(f.lock.Fd()), &stat) != nil {
+	if boot == "" || syscall.Fstat(int(f.lock.file.Fd()), &stat) != nil {
 		return "unknown", false
 	}
 	return fmt.Sprintf("%s %d %d", boot, stat.Dev, stat.Ino), true

@@ -1,0 +1,25 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/storage/durable"
+	"example.com/idgen/daemon/internal/storage/state"
+)
+
+// watchFolder waits for the loss of the state folder. On the embedded store that is fatal, because only the folder's
+// lock keeps a second daemon from issuing the same values. With Consul, the leases do that.
+func (d *daemon) watchFolder(ctx context.Context, folder *state.Folder, fatal chan<- error) {
+	err := folder.Watch(ctx)
+	switch {
+	case err == nil:
+	case d.consul != nil:
+		d.log.Warn("serving on without a state folder, so nothing more is saved; restart this daemon with a folder of its own", zap.Error(err))
+	default:
+		fatal <- fmt.Errorf("%w, and both would issue the same values. If the folder itself still exists, start again with it, "+
+			"but never with a copy. Otherwise %s", err, durable.Remedy)
+	}
+}
