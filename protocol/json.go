@@ -147,17 +147,49 @@ type Imported struct {
 	Machines  int  `json:"machines"`
 	Sequences int  `json:"sequences"`
 	Pools     int  `json:"pools"`
-	Blocked   bool `json:"blocked"` // the file was a backup, so its counters await idgen recover
+	Blocked   bool `json:"blocked"` // some of the file's counters await idgen recover
+
+	Treatment  Treatment `json:"treatment,omitempty"` // absent from older daemons
+	ExportedAt time.Time `json:"exported_at,omitzero"`
 }
 
+// Treatment says what an import took its file for.
+type Treatment string
+
+// The treatments.
+const (
+	AsFinal    Treatment = "final"    // nothing has been issued since the export, so its counters serve at once
+	AsBackup   Treatment = "backup"   // its counters have moved on since, so they are blocked
+	AsOutdated Treatment = "outdated" // a retired store's export that counts as a backup, being over a day old
+)
+
+// Scope says which counters a recovery covers, beside those that have a margin of their own.
+type Scope string
+
+// The scopes.
+const (
+	ScopeBlocked Scope = "blocked"
+	ScopeAll     Scope = "all"
+)
+
 // Recovery is the reply of GET /v1/recover, which only plans, and of POST /v1/recover.
-// Both take a margin parameter.
+// Both take the parameters margin, counter_margin and all.
 type Recovery struct {
 	Blocked  bool               `json:"blocked"` // whether anything was blocked
 	Applied  bool               `json:"applied"`
 	WaitMS   int64              `json:"wait_ms"` // until other daemons have had time to report; POST is BUSY till then
 	Counters []RecoveredCounter `json:"counters"`
+	Scope    Scope              `json:"scope,omitempty"`   // absent from older daemons
+	Refused  []RefusedCounter   `json:"refused,omitempty"` // each has a warning too, with the remedy
 	Warnings []string           `json:"warnings,omitempty"`
+}
+
+// RefusedCounter is a sequence or pool that stays blocked, because its margin would use it up.
+type RefusedCounter struct {
+	Kind   string `json:"kind"` // sequence or pool
+	Name   string `json:"name"`
+	Margin uint64 `json:"margin,string"`
+	Left   uint64 `json:"left,string"` // how many values it has left
 }
 
 // RecoveredCounter shows how far a sequence or pool skips. The figures are a

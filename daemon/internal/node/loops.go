@@ -29,6 +29,8 @@ func (n *Node) audit(ctx context.Context) {
 		if err := n.Counters.Audit(ctx); err != nil {
 			n.config.Log.Debug("cannot audit sequences and pools", zap.Error(err)) // The lease loop reports an outage.
 			pause = auditRetry
+		} else if n.Counters.NeedsRecovery() {
+			pause = min(pause, 3*auditRetry) // A recovery through another daemon should soon show in this one's status.
 		}
 		if n.config.AfterAudit != nil {
 			n.config.AfterAudit()

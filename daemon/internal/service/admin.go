@@ -157,20 +157,21 @@ func (s *Service) Export(ctx context.Context) ([]byte, error) {
 }
 
 // Import raises the store's counters and ceilings to those of an export.
-func (s *Service) Import(ctx context.Context, file []byte) (protocol.Imported, error) {
+// With final, the caller vouches that nothing has been issued since a retired store wrote the file, however old it is.
+func (s *Service) Import(ctx context.Context, file []byte, final bool) (protocol.Imported, error) {
 	contents, err := backup.Parse(file)
 	if err != nil {
 		return protocol.Imported{}, err
 	}
-	done, err := contents.Import(ctx, backup.Target{Layout: s.config.Layout, Counters: s.counters, Leases: s.leases})
+	done, err := contents.Import(ctx, backup.Target{Layout: s.config.Layout, Counters: s.counters, Leases: s.leases, Now: s.config.Clock.Now().Wall}, final)
 	if err == nil {
 		s.config.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
-			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked))
+			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked), zap.String("treatment", string(done.Treatment)))
 	}
 	return done, err
 }
 
-// Recover lifts the block on sequences and pools, or without apply says what that would do.
-func (s *Service) Recover(ctx context.Context, margin uint64, apply bool) (protocol.Recovery, error) {
-	return s.counters.Recover(ctx, margin, apply)
+// Recover skips sequences and pools ahead and unblocks them, or without apply says what that would do.
+func (s *Service) Recover(ctx context.Context, margins counter.Margins, apply bool) (protocol.Recovery, error) {
+	return s.counters.Recover(ctx, margins, apply)
 }

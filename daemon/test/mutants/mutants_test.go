@@ -12,6 +12,10 @@ var mutants = []mutant{
 
 	{"fence", zeroTerm(1), by(seeds("unique-ids"))},
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
+	{"recovery-skips", skip, by(seeds("unique-values"))},
+	{"skip-carries", skip, by(seeds("keys-rest"))},
+	{"compare-by-length", skip, by(seeds("keys-rest"))},
+	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
 }
 

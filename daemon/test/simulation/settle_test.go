@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/protocol"
@@ -34,7 +35,7 @@ func (p *process) create(c *tracked) {
 
 func (p *process) recover() {
 	p.Go("command", func() {
-		report, err := p.node.Counters.Recover(p.commands, 0, true)
+		report, err := p.node.Counters.Recover(p.commands, counter.Margins{}, true)
 		p.logf(p.name, "idgen recover: %+v, %v", report, err)
 	})
 }

@@ -3,11 +3,13 @@ package backup
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -27,34 +29,56 @@ type Target struct {
 	Layout   layout.Layout
 	Counters Counters
 	Leases   Leases
+	Now      time.Time
+}
+
+// finalFor is how long the export of a retired store is taken to be final. After that it is
+// more likely to be serving as a backup of the fleet that took over, which has issued values since.
+const finalFor = 24 * time.Hour
+
+// treatment decides whether the file's counters are the highest there have been. With vouched, the operator says so.
+func (c *Contents) treatment(now time.Time, vouched bool) (protocol.Treatment, error) {
+	switch {
+	case !c.retired && vouched:
+		return "", protocol.Errorf(protocol.BadRequest, "nothing was imported: only the export of a store that was retired while nothing "+
+			"was blocked can be final; import this file without --final, and then run `idgen recover`")
+	case !c.retired:
+		return protocol.AsBackup, nil
+	case vouched || now.Sub(c.exportedAt).Abs() <= finalFor:
+		return protocol.AsFinal, nil
+	}
+	return protocol.AsOutdated, nil
 }
 
 // Import raises the store's counters and ceilings to those of the file. It checks
 // everything before it writes anything, and can be repeated after a failure.
-func (c *Contents) Import(ctx context.Context, into Target) (protocol.Imported, error) {
-	var done protocol.Imported
+func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (protocol.Imported, error) {
+	treatment, err := c.treatment(into.Now, vouchedFinal)
+	done := protocol.Imported{Treatment: treatment, ExportedAt: c.exportedAt}
+	if err != nil {
+		return done, err
+	}
 	if err := c.check(ctx, into); err != nil {
 		return done, err
 	}
 	for _, imported := range c.counters {
 		var changed bool
 		r, err := into.Counters.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
-			next, err := c.merge(imported, current)
+			next, err := merge(imported, current, treatment == protocol.AsFinal, into.Now)
 			changed = next != nil
 			return next, err
 		})
 		if err != nil {
 			return done, err
 		}
-		done.Blocked = done.Blocked || r.Common().NeedsRecovery
+		done.Blocked = done.Blocked || r.Common().AwaitsRecovery()
 		if changed && imported.Kind == sequence.Kind {
 			done.Sequences++
 		} else if changed {
 			done.Pools++
 		}
 	}
-	var err error
-	done.Machines, err = into.Leases.ImportCeilings(ctx, c.machines, c.final)
+	done.Machines, err = into.Leases.ImportCeilings(ctx, c.machines, c.retired)
 	return done, err
 }
 
@@ -95,23 +119,40 @@ func compatible(imported counter.Named, current counter.Record) error {
 }
 
 // merge returns the record to write for an imported counter, or nil if the store's will do.
-func (c *Contents) merge(imported counter.Named, current counter.Record) (counter.Record, error) {
+func merge(imported counter.Named, current counter.Record, final bool, now time.Time) (counter.Record, error) {
 	if err := compatible(imported, current); err != nil {
 		return nil, err
 	}
-	theirs := *imported.Record.Common()
-	ours, further := counter.Progress{}, imported.Record
-	if current != nil {
-		ours = *current.Common()
-		if ours.Next >= theirs.Next {
-			further = current
-		}
+	// This works on a copy, because it runs again after a conflict.
+	merged, err := imported.Kind.Decode(imported.Name, record.Encode(imported.Record))
+	if err != nil {
+		return nil, err
 	}
-	progress := further.Common()
-	progress.Floor = max(ours.Floor, theirs.Next) // The positions that daemons hold below it were issued by the other store too.
-	progress.NeedsRecovery = ours.NeedsRecovery || theirs.NeedsRecovery || !c.final
-	if further == current && *progress == ours {
+	theirs := merged.Position()
+	blocked := !final || merged.Common().AwaitsRecovery()
+	var before []byte
+	if current != nil {
+		before = record.Encode(current)
+		blocked = blocked || current.Common().AwaitsRecovery()
+		other := current
+		if !current.Position().Before(theirs) {
+			merged, other = current, merged
+		}
+		merged.Absorb(other, now)
+	}
+	// The positions that daemons hold below the file's were issued by the other store too.
+	ours, progress := merged.Position(), merged.Common()
+	floor := ours.Base
+	if ours.Length == theirs.Length {
+		floor += theirs.Offset()
+	}
+	progress.Floor, progress.NeedsRecovery = max(progress.Floor, floor), blocked
+	if bytes.Equal(record.Encode(merged), before) {
 		return nil, nil
 	}
-	return further, nil
+	if err := merged.Validate(); err != nil {
+		return nil, protocol.Errorf(protocol.BadRequest, "the file's %s %s cannot be merged with the one here, since %v; take it out",
+			imported.Kind.Name, imported.Name, err)
+	}
+	return merged, nil
 }

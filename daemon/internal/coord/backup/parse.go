@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,10 +20,11 @@ import (
 
 // Contents is an export whose records have all been checked.
 type Contents struct {
-	final    bool // whether its counters are known to be the highest there have been
-	fleet    fleet.Record
-	machines map[uint64]fleet.Machine
-	counters []counter.Named
+	retired    bool // whether its counters were the highest there had been when its store stopped for good
+	exportedAt time.Time
+	fleet      fleet.Record
+	machines   map[uint64]fleet.Machine
+	counters   []counter.Named
 }
 
 // Parse reads an export. Its errors are BAD_REQUEST.
@@ -48,7 +50,7 @@ func parse(data []byte) (*Contents, error) {
 	if err := record.Decode("the file's fleet record", f.Fleet, &c.fleet); err != nil {
 		return nil, err
 	}
-	c.final = f.Retired && !c.fleet.NeedsRecovery
+	c.retired, c.exportedAt = f.Retired && !c.fleet.NeedsRecovery, f.ExportedAt
 	for name, value := range f.Machines {
 		number, ok := fleet.NumberOf(fleet.MachineFolder + name)
 		if !ok {

@@ -112,6 +112,13 @@ func (b *buffer) raiseFloor(floor uint64) {
 	b.dropBelowFloor()
 }
 
+// currentFloor returns the position below which the buffer accepts nothing. It takes mu itself.
+func (b *buffer) currentFloor() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.floor
+}
+
 func (b *buffer) dropBelowFloor() {
 	for len(b.blocks) > 0 && b.blocks[0].First < b.floor {
 		oldest := &b.blocks[0]

@@ -21,7 +21,7 @@ type Progress struct {
 	record.Header
 	Next          uint64  `json:"next,string"`                   // how many positions have been taken; it only rises
 	Floor         uint64  `json:"floor,string,omitempty"`        // daemons drop the positions in hand that lie below it
-	NeedsRecovery bool    `json:"blocked,omitempty"`             // the counter came from a backup, and awaits `idgen recover`
+	NeedsRecovery bool    `json:"blocked,omitempty"`             // the counter may be behind, and awaits `idgen recover`
 	FellBackTo    *uint64 `json:"fell_back_to,string,omitempty"` // what a rollback left of Next; set from a put-back until the recovery
 }
 
@@ -30,6 +30,10 @@ func (p *Progress) Common() *Progress { return p }
 
 // Position returns how far the counter has come.
 func (p *Progress) Position() memory.Position { return memory.Position{Next: p.Next} }
+
+// AwaitsRecovery reports whether the counter must be skipped ahead before it serves again.
+// An older daemon that puts a record back sets only FellBackTo.
+func (p *Progress) AwaitsRecovery() bool { return p.NeedsRecovery || p.FellBackTo != nil }
 
 // lowest returns Next as it was before any daemon put back what it remembers.
 func (p *Progress) lowest() uint64 {
@@ -56,10 +60,17 @@ type Record interface {
 	// Reserve takes up to want positions and returns how many it took, which end at the new Next.
 	// With urgent, a caller is waiting. It returns an ExhaustedError if it can take none.
 	Reserve(want uint64, urgent bool, now time.Time) (uint64, error)
-	// Tidy does the record's upkeep, and reports whether that changed it.
+	// Left returns how many positions can still be taken, without those that have yet to come back.
+	Left() uint64
+	// Tidy does the record's upkeep, and reports whether that changed it. It leaves alone a record that awaits recovery.
 	Tidy(now time.Time) bool
 	// Skip passes over positions that a store that went back may have forgotten.
 	Skip(positions uint64, now time.Time)
+	// Absorb lets the record stand in for another state of the same counter, which has come no further.
+	// Afterwards its Next is at least the other's, and it holds back every value that the other holds back.
+	Absorb(other Record, now time.Time)
+	// Renumber raises Next to at least the given number, if it can do so without passing over any value.
+	Renumber(next uint64)
 	// Settings describes all that was fixed at creation, but for a secret.
 	Settings() string
 	// Show returns the number that stands for a position in reports.
@@ -78,6 +89,7 @@ type Policy struct {
 	Most      uint64        // the largest such block; it wins over Least
 	Hold      time.Duration // how long a block may be used; 0 is for ever
 	Capacity  uint64        // positions in all, or at the first length
+	Reuses    bool          // whether values expire and come back
 }
 
 // Strict reports whether every request goes to the store.

@@ -3,6 +3,8 @@ package counter
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -13,9 +15,14 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Recover skips every blocked counter ahead and lifts the block; without apply it only says what it would do.
-// A margin of 0 stands for the counter's own plus what the rollback is known to have lost.
-func (a *Allocator) Recover(ctx context.Context, margin uint64, apply bool) (protocol.Recovery, error) {
+var errAgain = protocol.Errorf(protocol.Busy, "the fleet record changed during the recovery; run it again")
+
+// Recover skips counters ahead and unblocks them; without apply it only says what it would do.
+//
+// It works in three phases. It blocks each counter that is due in that counter's own record, then lifts the fleet's
+// block, and then skips and unblocks each counter in one write. So wherever it is interrupted, the counters that
+// are still blocked are those that have yet to be skipped, and a second run finishes the work.
+func (a *Allocator) Recover(ctx context.Context, margins Margins, apply bool) (protocol.Recovery, error) {
 	report := protocol.Recovery{Counters: []protocol.RecoveredCounter{}}
 	if err := a.Audit(ctx); err != nil {
 		return report, err
@@ -24,71 +31,147 @@ func (a *Allocator) Recover(ctx context.Context, margin uint64, apply bool) (pro
 	if err != nil {
 		return report, err
 	}
-	if report.Blocked = view.Fleet.NeedsRecovery; report.Blocked {
-		// By two renewals after a fence, every daemon in reach has seen it and put back what it remembers.
-		known := a.config.Fleet.FenceAge()
-		report.WaitMS = max(min(max(view.Fleet.LongestTTL()/3, time.Second), time.Minute)-known+time.Millisecond-1, 0).Milliseconds()
-	}
+	report.WaitMS = a.waitForReports(view).Milliseconds()
 	if apply && report.WaitMS > 0 {
 		return report, protocol.Errorf(protocol.Busy, "other daemons are still reporting what they remember; try again in %d ms", report.WaitMS)
 	}
-	var due []Named
-	for _, kind := range a.config.Kinds {
-		all, err := a.List(ctx, kind)
-		// A damaged counter refuses by itself, and must not hold up the others. One of a newer format
-		// must, since other daemons would serve it without a skip once the block is lifted.
-		if errors.Is(err, record.ErrUnreadable) && !errors.Is(err, record.ErrNewer) {
-			report.Warnings = append(report.Warnings, "not skipped ahead, so raise its counter when you repair it: "+err.Error())
-		} else if err != nil {
-			return report, err
-		}
-		for _, c := range all {
-			if view.Fleet.NeedsRecovery || c.Record.Common().NeedsRecovery {
-				due = append(due, c)
-			}
-		}
+	all, warnings, err := a.listAll(ctx)
+	if err != nil {
+		return report, err
+	}
+	if err := margins.checkNames(all); err != nil {
+		return report, err
+	}
+	report.Warnings = warnings
+	due := chooseDue(&report, all, view, margins)
+	if apply && (report.Blocked || len(due) > 0) {
+		return report, a.applyRecovery(ctx, &report, view, due, margins)
 	}
 	for _, c := range due {
-		line := a.skip(c, margin)
-		if apply {
-			_, err := a.Update(ctx, c.Kind, c.Name, func(current Record, now fleet.View) (Record, error) {
-				if current == nil || now.Fleet.Fence != view.Fleet.Fence {
-					return nil, errAgain
-				}
-				line = a.skip(Named{c.Kind, c.Name, current}, margin)
-				return current, nil
-			})
-			if err != nil {
-				return report, err
-			}
-		}
-		report.Blocked, report.Counters = true, append(report.Counters, line)
-	}
-	if !apply || !report.Blocked {
-		return report, nil
-	}
-	if view.Fleet.NeedsRecovery {
-		if err := a.config.Fleet.SetNeedsRecovery(ctx, view, false); errors.Is(err, store.ErrConflict) {
-			return report, errAgain
-		} else if err != nil {
+		planned, err := planSkip(c, margins, a.config.Clock.Now().Wall)
+		if err != nil {
 			return report, err
 		}
+		planned.addTo(&report, c)
 	}
-	a.config.Log.Info("recovered sequences and pools", zap.Int("counters", len(due)))
-	report.Applied = true
 	return report, nil
 }
 
-var errAgain = protocol.Errorf(protocol.Busy, "the fleet record changed during the recovery; run it again")
-
-// skip moves c's record ahead and says how far.
-func (a *Allocator) skip(c Named, margin uint64) protocol.RecoveredCounter {
-	r, progress := c.Record, c.Record.Common()
-	fallen, remembered := progress.lowest(), progress.Next
-	if margin == 0 {
-		margin = r.Policy().Margin() + remembered - fallen
+// waitForReports returns how long a recovery has yet to wait. By two renewals after
+// a fence, every daemon in reach has seen it and put back what it remembers.
+func (a *Allocator) waitForReports(view fleet.View) time.Duration {
+	if !view.Fleet.NeedsRecovery {
+		return 0
 	}
-	r.Skip(margin, a.config.Clock.Now().Wall)
-	progress.Floor, progress.NeedsRecovery, progress.FellBackTo = progress.Next, false, nil
-	return protocol.RecoveredCounter{Kind: c.Kind.Name, Name: c.Name, Stored: r.Show(fallen), Remembered: r.Show(remembered), Next: r.Show(progress.Next)}
+	wait := min(max(view.Fleet.LongestTTL()/3, time.Second), time.Minute)
+	return max(wait-a.config.Fleet.FenceAge()+time.Millisecond-1, 0)
+}
+
+// listAll reads the counters of every kind. A damaged counter refuses by itself, and must not hold up the others, so it
+// gives only a warning. One of a newer format must, since other daemons would serve it without a skip once the block is lifted.
+func (a *Allocator) listAll(ctx context.Context) (all []Named, warnings []string, err error) {
+	for _, kind := range a.config.Kinds {
+		listed, err := a.List(ctx, kind)
+		if errors.Is(err, record.ErrUnreadable) && !errors.Is(err, record.ErrNewer) {
+			warnings = append(warnings, "not skipped ahead, so raise its counter when you repair it: "+err.Error())
+		} else if err != nil {
+			return nil, nil, err
+		}
+		all = append(all, listed...)
+	}
+	return all, warnings, nil
+}
+
+// chooseDue returns the counters that a recovery covers, and notes its scope in the report.
+func chooseDue(report *protocol.Recovery, all []Named, view fleet.View, margins Margins) []Named {
+	awaits := func(c Named) bool { return c.Record.Common().AwaitsRecovery() }
+	report.Blocked = view.Fleet.NeedsRecovery || slices.ContainsFunc(all, awaits)
+	if view.Fleet.NeedsRecovery || margins.All || margins.General > 0 && !report.Blocked {
+		report.Scope = protocol.ScopeAll
+		return all
+	}
+	report.Scope = protocol.ScopeBlocked
+	due := slices.DeleteFunc(slices.Clone(all), func(c Named) bool {
+		_, named := margins.own(c)
+		return !named && !awaits(c)
+	})
+	if others := len(all) - len(due); others > 0 && margins.General > 0 {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"the margin leaves out the sequences and pools that are not blocked, %d of %d; to skip those too, add --all", others, len(all)))
+	}
+	return due
+}
+
+// applyRecovery takes the due counters through the three phases, and enters the outcome in the report.
+func (a *Allocator) applyRecovery(ctx context.Context, report *protocol.Recovery, view fleet.View, due []Named, margins Margins) error {
+	fence := view.Fleet.Fence
+	if report.Scope == protocol.ScopeAll && !view.Fleet.NeedsRecovery {
+		// Without the fleet's block, a second run would cover only the counters that the first had come to.
+		if err := a.setFleetBlock(ctx, view, true); err != nil {
+			return err
+		}
+		blocked, err := a.config.Fleet.Sync(ctx)
+		if err != nil {
+			return err
+		}
+		if blocked.Fleet.Fence != fence {
+			return errAgain
+		}
+		view = blocked
+	}
+	for _, c := range due {
+		if err := a.updateAtFence(ctx, c, fence, func(current Record) (Record, error) { return block(current), nil }); err != nil {
+			return err
+		}
+	}
+	if view.Fleet.NeedsRecovery {
+		if err := a.setFleetBlock(ctx, view, false); err != nil {
+			return err
+		}
+	}
+	for _, c := range due {
+		var planned skip
+		err := a.updateAtFence(ctx, c, fence, func(current Record) (_ Record, err error) {
+			planned, err = planSkip(Named{c.Kind, c.Name, current}, margins, a.config.Clock.Now().Wall)
+			if planned.refused != nil {
+				return block(current), nil
+			}
+			return planned.record, err
+		})
+		if err != nil {
+			return err
+		}
+		planned.addTo(report, c)
+	}
+	a.config.Log.Info("recovered sequences and pools", zap.Int("counters", len(report.Counters)), zap.Int("still_blocked", len(report.Refused)))
+	report.Applied = true
+	return nil
+}
+
+// block returns r blocked, or nil if it is blocked already.
+func block(r Record) Record {
+	if r.Common().NeedsRecovery {
+		return nil
+	}
+	r.Common().NeedsRecovery = true
+	return r
+}
+
+func (a *Allocator) setFleetBlock(ctx context.Context, view fleet.View, blocked bool) error {
+	err := a.config.Fleet.SetNeedsRecovery(ctx, view, blocked)
+	if errors.Is(err, store.ErrConflict) {
+		return errAgain
+	}
+	return err
+}
+
+// updateAtFence changes a counter, unless the store has gone back again since the recovery began.
+func (a *Allocator) updateAtFence(ctx context.Context, c Named, fence int64, change func(Record) (Record, error)) error {
+	_, err := a.Update(ctx, c.Kind, c.Name, func(current Record, view fleet.View) (Record, error) {
+		if current == nil || view.Fleet.Fence != fence {
+			return nil, errAgain
+		}
+		return change(current)
+	})
+	return err
 }

@@ -92,6 +92,8 @@ func (a *Allocator) fetch(ctx context.Context, b *buffer, arrivals uint64) fetch
 	if size == 0 {
 		return fetch{}
 	}
+	// The floor may stem from a history of the pool that was lost, and that counted higher at a shorter length.
+	current.Renumber(b.currentFloor())
 	count, err := current.Reserve(size, urgent, now.Wall)
 	if reason, ok := errors.AsType[ExhaustedError](err); ok {
 		err = protocol.Errorf(protocol.Exhausted, "the %s %s", b, reason)

@@ -39,8 +39,9 @@ func Usable(kind *Kind, name string, r Record, view fleet.View) error {
 		return ErrNeedsRecovery
 	case r == nil:
 		return NotFound(kind, name)
-	case r.Common().NeedsRecovery:
-		return protocol.Errorf(protocol.Blocked, "the %s %s came from a backup, so it might repeat values; run `idgen recover`", kind.Name, name)
+	case r.Common().AwaitsRecovery():
+		return protocol.Errorf(protocol.Blocked,
+			"the %s %s came from a backup or went back in time, so it might repeat values; run `idgen recover`", kind.Name, name)
 	}
 	return nil
 }
@@ -139,10 +140,12 @@ func (a *Allocator) putBack(ctx context.Context, at address, view fleet.View, cu
 	if err != nil {
 		return err
 	}
-	r.Common().FellBackTo = new(uint64(0))
+	var fallen uint64
 	if current != nil {
-		r.Common().FellBackTo = new(current.Common().lowest())
+		r.Absorb(current, a.config.Clock.Now().Wall)
+		fallen = current.Common().lowest()
 	}
+	r.Common().NeedsRecovery, r.Common().FellBackTo = true, &fallen
 	if err := a.write(ctx, at, view, r); err != nil {
 		return err
 	}
@@ -165,9 +168,15 @@ func (a *Allocator) write(ctx context.Context, at address, view fleet.View, r Re
 }
 
 // remember notes a state of a counter, and drops the positions in hand that lie below its floor.
+// If the counter awaits recovery, that is all of them.
 func (a *Allocator) remember(at address, r Record, value []byte) {
-	a.config.Memory.NoteCounter(at.key(), memory.Counter{Position: r.Position(), NeedsRecovery: r.Common().NeedsRecovery, Record: value})
+	progress := r.Common()
+	a.config.Memory.NoteCounter(at.key(), memory.Counter{Position: r.Position(), NeedsRecovery: progress.AwaitsRecovery(), Record: value})
+	floor := progress.Floor
+	if progress.AwaitsRecovery() {
+		floor = progress.Next
+	}
 	if b := a.existingBuffer(at); b != nil {
-		b.raiseFloor(r.Common().Floor)
+		b.raiseFloor(floor)
 	}
 }

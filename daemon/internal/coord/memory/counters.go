@@ -13,13 +13,42 @@ type Counter struct {
 	Record        json.RawMessage `json:"record"`
 }
 
-// A Position says how far a sequence or pool has come.
-type Position struct {
-	Next uint64 `json:"next,string"`
+// UnmarshalJSON reads a counter from the state folder, which holds a pool's length and base only inside its record.
+func (c *Counter) UnmarshalJSON(data []byte) error {
+	type plain Counter
+	if err := json.Unmarshal(data, (*plain)(c)); err != nil {
+		return err
+	}
+	var pool struct {
+		Length int    `json:"length"`
+		Base   uint64 `json:"base,string"`
+	}
+	// A damaged record is reported when it is needed, and does not keep the daemon from starting.
+	if json.Unmarshal(c.Record, &pool) == nil && pool.Base <= c.Next {
+		c.Length, c.Base = pool.Length, pool.Base
+	}
+	return nil
 }
 
-// Before reports whether p has come less far than other.
-func (p Position) Before(other Position) bool { return p.Next < other.Next }
+// A Position says how far a sequence or pool has come.
+type Position struct {
+	Next   uint64 `json:"next,string"`
+	Length int    `json:"-"` // of a pool's keys; 0 for a sequence
+	Base   uint64 `json:"-"` // what Next was when the pool reached that length
+}
+
+// Offset returns how many positions have been taken at the present length.
+func (p Position) Offset() uint64 { return p.Next - p.Base }
+
+// Before reports whether p has come less far than other. Next alone does not tell: after a rollback, a pool whose
+// keys expire can go round one length many times, where the history that was lost had moved on to the next length.
+func (p Position) Before(other Position) bool {
+	//safeguard:compare-by-length
+	if p.Length != other.Length {
+		return p.Length < other.Length
+	}
+	return p.Offset() < other.Offset()
+}
 
 // NoteCounter remembers the state of a counter, unless a further one is known.
 func (m *Memory) NoteCounter(key string, counter Counter) {

@@ -39,7 +39,10 @@ func (r *Record) mark(now time.Time) {
 }
 
 // Tidy implements counter.Record. It moves the tail past the keys that have expired and sat out the quarantine.
-func (r *Record) Tidy(now time.Time) (moved bool) {
+// The tail of a pool that awaits recovery stays, because Skip works out from it how soon the pool can have grown.
+func (r *Record) Tidy(now time.Time) bool { return !r.AwaitsRecovery() && r.dropReturned(now) }
+
+func (r *Record) dropReturned(now time.Time) (moved bool) {
 	for len(r.Marks) > 0 && now.After(r.returnTime(r.Marks[0])) {
 		r.Tail, r.Marks, moved = r.Marks[0].Next, r.Marks[1:], true
 	}

@@ -52,7 +52,7 @@ func (r *Record) free() uint64 { return r.space(r.Length) - min(r.Next-r.Tail, r
 func (r *Record) Policy() counter.Policy {
 	policy := counter.Policy{
 		Least: 1000, Most: min(r.free()/64, math.MaxUint32), Hold: time.Duration(r.HoldMS) * time.Millisecond,
-		Capacity: r.space(r.FirstLength),
+		Capacity: r.space(r.FirstLength), Reuses: r.TTLMS > 0,
 	}
 	if policy.Hold > 0 {
 		policy.Least = 16 // what is left of a block at the end of its hold is lost for a whole lap
@@ -88,20 +88,6 @@ func (r *Record) grow() bool {
 	return true
 }
 
-// Skip implements counter.Record.
-func (r *Record) Skip(positions uint64, now time.Time) {
-	if r.TTLMS > 0 {
-		// The forgotten writes may have gone round the circle, so this may pass the tail.
-		r.Next += min(positions, r.space(r.Length))
-		r.mark(now)
-		return
-	}
-	for positions > 0 && (r.free() > 0 || r.grow()) {
-		count := min(positions, r.free())
-		r.Next, positions = r.Next+count, positions-count
-	}
-}
-
 // Show implements counter.Record.
 func (r *Record) Show(position uint64) uint64 { return position }
 
@@ -129,7 +115,7 @@ func (r *Record) Describe(name string, blocked bool) protocol.Pool {
 	return protocol.Pool{
 		Name: name, FirstLength: r.FirstLength, Length: r.Length, MaxLength: r.MaxLength,
 		Alphabet: r.Alphabet, Characters: r.characters, Prefix: r.Prefix, TTLMS: r.TTLMS, QuarantineMS: r.QuarantineMS,
-		Used: r.space(r.Length) - r.free(), Recovered: r.Tail - r.Base, Free: r.free(), Blocked: blocked || r.NeedsRecovery,
+		Used: r.space(r.Length) - r.free(), Recovered: r.Tail - r.Base, Free: r.free(), Blocked: blocked || r.AwaitsRecovery(),
 	}
 }
 

@@ -78,6 +78,15 @@ func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
 	return count, nil
 }
 
+// Left implements counter.Record.
+func (r *Record) Left() uint64 { return r.free() }
+
+// Absorb implements counter.Record. A sequence that is further on already covers all that the other does.
+func (r *Record) Absorb(counter.Record, time.Time) {}
+
+// Renumber implements counter.Record. It does nothing, since each position of a sequence stands for one value.
+func (r *Record) Renumber(uint64) {}
+
 // Tidy implements counter.Record.
 func (r *Record) Tidy(time.Time) bool { return false }
 
@@ -125,7 +134,7 @@ func Advance(name string, value uint64) counter.Change {
 func (r *Record) Describe(name string, blocked bool) protocol.Sequence {
 	s := protocol.Sequence{
 		Name: name, Start: r.Start, Stride: r.Stride, Block: r.Block, Max: r.Max,
-		Used: r.Next, Free: r.free(), Blocked: blocked || r.NeedsRecovery,
+		Used: r.Next, Free: r.free(), Blocked: blocked || r.AwaitsRecovery(),
 	}
 	if s.Free > 0 {
 		s.Next = strconv.FormatUint(r.Show(r.Next), 10)

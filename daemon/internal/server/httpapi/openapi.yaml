@@ -141,6 +141,8 @@ paths:
     post:
       tags: [admin]
       summary: Raise counters and ceilings to those of an export
+      parameters:
+        - {name: final, in: query, description: Treat the export of a retired store as final even if it is over a day old., schema: {type: boolean}}
       requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
       responses:
         "200": {description: What was raised., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
@@ -150,7 +152,12 @@ paths:
       tags: [admin]
       summary: What a recovery would do
       parameters: &margin
-        - {name: margin, in: query, description: How many values to skip; 0 works it out for each counter., schema: {type: integer, minimum: 0}}
+        - {name: margin, in: query, description: "How many values the blocked counters skip, or all counters if none is blocked. 0 works it out for each blocked counter.", schema: {type: integer, minimum: 0}}
+        - name: counter_margin
+          in: query
+          description: The margin of one counter, blocked or not, as NAME=N, sequence:NAME=N or pool:NAME=N.
+          schema: {type: array, items: {type: string}}
+        - {name: all, in: query, description: Skip the counters that are not blocked too., schema: {type: boolean}}
       responses: &recovery
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error
@@ -309,6 +316,8 @@ components:
         sequences: {type: integer}
         pools: {type: integer}
         blocked: {type: boolean}
+        treatment: {type: string, enum: [final, backup, outdated], description: An outdated file is a retired store's export that counts as a backup for its age.}
+        exported_at: {$ref: "#/components/schemas/Time"}
     Recovery:
       type: object
       properties:
@@ -316,7 +325,16 @@ components:
         applied: {type: boolean}
         wait_ms: {type: integer, description: Until other daemons have had time to report; POST is BUSY till then.}
         counters: {type: array, items: {$ref: "#/components/schemas/RecoveredCounter"}}
+        scope: {type: string, enum: [blocked, all], description: Which counters it covers beside those with a margin of their own.}
+        refused: {type: array, items: {$ref: "#/components/schemas/RefusedCounter"}, description: These stay blocked. Each has a warning too.}
         warnings: *strings
+    RefusedCounter:
+      type: object
+      properties:
+        kind: {type: string, enum: [sequence, pool]}
+        name: {type: string}
+        margin: *number
+        left: *number
     RecoveredCounter:
       type: object
       properties:

@@ -64,9 +64,9 @@ var routes = []route{
 	on("GET", "/v1/keys/{name}", readers, call.showPool),
 	on("PUT", "/v1/keys/{name}", admins, call.createPool),
 	on("GET", "/v1/export", admins, call.export),
-	on("POST", "/v1/import", admins, call.importFile),
-	on("GET", "/v1/recover", admins, call.recover, "margin"),
-	on("POST", "/v1/recover", admins, call.recover, "margin"),
+	on("POST", "/v1/import", admins, call.importFile, "final"),
+	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
+	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
 }
 
 // match reports whether path fits the route, and returns the part that stands for {name}. A name that contains a slash
@@ -109,4 +109,13 @@ func (c call) number(parameter string, fallback, least, most uint64) (uint64, er
 		return 0, protocol.Errorf(protocol.BadRequest, "%s is %.80q; use a whole number from %d to %d", parameter, text, least, most)
 	}
 	return n, nil
+}
+
+// flag returns a parameter that is true or false, and false if it is absent.
+func (c call) flag(parameter string) (bool, error) {
+	text := string(c.QueryArgs().Peek(parameter))
+	if c.QueryArgs().Has(parameter) && text != "true" && text != "false" {
+		return false, protocol.Errorf(protocol.BadRequest, "%s is %.80q; use true or false", parameter, text)
+	}
+	return text == "true", nil
 }

@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
+	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/protocol"
 )
 
@@ -109,15 +112,46 @@ func (c call) export() error {
 }
 
 func (c call) importFile() error {
-	return reply(c, func(ctx context.Context) (protocol.Imported, error) { return c.service.Import(ctx, c.PostBody()) })
+	final, err := c.flag("final")
+	if err != nil {
+		return err
+	}
+	return reply(c, func(ctx context.Context) (protocol.Imported, error) {
+		return c.service.Import(ctx, c.PostBody(), final)
+	})
 }
 
 func (c call) recover() error {
-	margin, err := c.number("margin", 0, 0, math.MaxInt64)
+	margins, err := c.margins()
 	if err != nil {
 		return err
 	}
 	return reply(c, func(ctx context.Context) (protocol.Recovery, error) {
-		return c.service.Recover(ctx, margin, c.IsPost())
+		return c.service.Recover(ctx, margins, c.IsPost())
 	})
+}
+
+// margins reads the parameters of a recovery.
+func (c call) margins() (counter.Margins, error) {
+	general, err := c.number("margin", 0, 0, math.MaxInt64)
+	if err != nil {
+		return counter.Margins{}, err
+	}
+	all, err := c.flag("all")
+	if err != nil {
+		return counter.Margins{}, err
+	}
+	margins := counter.Margins{General: general, All: all, Named: map[string]uint64{}}
+	for _, text := range c.QueryArgs().PeekMulti("counter_margin") {
+		name, digits, _ := strings.Cut(string(text), "=")
+		margin, err := strconv.ParseUint(digits, 10, 63)
+		if err != nil {
+			return margins, protocol.Errorf(protocol.BadRequest, "counter_margin is %.80q; use a name and a whole number, as in orders=5000", text)
+		}
+		if _, twice := margins.Named[name]; twice {
+			return margins, protocol.Errorf(protocol.BadRequest, "%.80q has two margins; give it one", name)
+		}
+		margins.Named[name] = margin
+	}
+	return margins, nil
 }

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,12 +24,14 @@ ceilings, and refuses a name whose settings or secret differ. Only root and the
 daemon's user may do this.
 
 Counters have moved on since a backup was made, so after importing one they are
-blocked until "idgen recover".`,
+blocked until "idgen recover". The output of "idgen export --retire" is final,
+and needs no recovery, if it is at most a day old or --final is given.`,
 		Example: `  idgen import final.json
   idgen import < backup.json && idgen recover`,
 		Args: cli.Takes(0, 1),
 	}
 	r := cli.AddRemote(command, cli.StoreTimeout)
+	final := command.Flags().Bool("final", false, "vouch that nothing was issued since this export of a retired store, however old it is")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		name, source := "standard input", command.InOrStdin()
 		if len(args) == 1 && args[0] != "-" {
@@ -47,16 +50,44 @@ blocked until "idgen recover".`,
 		if err := json.Unmarshal(text, &contents); err != nil {
 			return cli.Usagef("%s is not the whole output of `idgen export`: %w", name, err)
 		}
+		path := "/v1/import"
+		if *final {
+			path += "?final=true"
+		}
 		var imported protocol.Imported
-		if err := r.API().Call(command.Context(), http.MethodPost, "/v1/import", contents, &imported); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPost, path, contents, &imported); err != nil {
 			return err
 		}
-		return cli.Report(command, r.JSON, imported, func(out io.Writer) {
-			fmt.Fprintf(out, "Created or raised: machines %d, sequences %d, pools %d.\n", imported.Machines, imported.Sequences, imported.Pools)
-			if imported.Blocked {
-				fmt.Fprintln(out, "This was a backup, so its sequences and pools are blocked. Run `idgen recover`.")
-			}
-		})
+		if err := cli.Report(command, r.JSON, imported, func(out io.Writer) { describeImport(out, imported) }); err != nil {
+			return err
+		}
+		if *final && imported.Treatment == "" && imported.Blocked {
+			return errors.New("the daemon is too old to know --final, and the file's counters are blocked; run `idgen recover`")
+		}
+		return nil
 	}
 	return command
+}
+
+func describeImport(out io.Writer, imported protocol.Imported) {
+	const ifNotFinal = "If any have been issued since, they will repeat: run `idgen recover --all --margin N` now."
+	fmt.Fprintf(out, "Created or raised: machines %d, sequences %d, pools %d.\n", imported.Machines, imported.Sequences, imported.Pools)
+	exported := cli.Timestamp(imported.ExportedAt)
+	switch {
+	case imported.Treatment == protocol.AsFinal:
+		fmt.Fprintf(out, "Treated as final: sequences and pools go on from their values of %s.\n%s\n", exported, ifNotFinal)
+		if imported.Blocked {
+			fmt.Fprintln(out, "Some were blocked before, and still are. Run `idgen recover`.")
+		}
+	case imported.Treatment == protocol.AsOutdated:
+		fmt.Fprintf(out, "This export of a retired store dates from %s, over a day from now, so without --final it counts as a backup.\n", exported)
+		if imported.Blocked {
+			fmt.Fprintln(out, "Its sequences and pools are blocked. Run `idgen recover --margin N`, with 1 if nothing has been issued since.")
+		}
+	case imported.Blocked:
+		fmt.Fprintln(out, "This was a backup, so its sequences and pools are blocked. Run `idgen recover`.")
+	case imported.Treatment == "" && imported.Sequences+imported.Pools > 0:
+		fmt.Fprintln(out, "Treated as final, since this daemon is too old to check the file's age. If values have been issued since the export,")
+		fmt.Fprintln(out, "they will repeat: set \"retired\" to false in the file, import it again, and run `idgen recover --margin N`.")
+	}
 }

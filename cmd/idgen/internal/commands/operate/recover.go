@@ -1,10 +1,13 @@
 package operate
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,27 +29,41 @@ highest that any daemon remembers, plus a margin for what nobody remembers.
 Only root and the daemon's user may do this.
 
 Choose a margin above the number of values that any one sequence or pool can have
-taken since the backup, blocks in hand included.`,
+taken since the backup, blocks in hand included. It applies to the blocked
+counters, or to all if none is blocked. A counter that its margin would use up
+stays blocked, and the exit code is 1; give it its own with --margin NAME=N.
+
+If a recovery is interrupted, run the same command again.`,
 		Example: `  idgen recover --dry-run
-  idgen recover --margin 50000000`,
+  idgen recover --margin 50000000
+  idgen recover --margin 50000000 --margin badges=2000`,
 		Args: cli.Takes(0, 0),
 	}
 	r := cli.AddRemote(command, cli.StoreTimeout)
 	dryRun := command.Flags().Bool("dry-run", false, "show the plan, and change nothing")
-	margin := cli.AddNumber(command, "margin", "", cli.Number{Least: 1, Most: math.MaxInt64},
-		"how many values each counter skips (default 1,000,000, or 1% of a small one, plus what the store is known to have lost)")
+	all := command.Flags().Bool("all", false, "skip the counters that are not blocked too")
+	margins := &marginFlag{general: cli.Number{Least: 1, Most: math.MaxInt64}}
+	command.Flags().Var(margins, "margin", "how many values each counter skips, or with NAME=N one counter; may be repeated "+
+		"(default 1,000,000, or 1% of a small one, plus what the store is known to have lost)")
 	command.RunE = func(*cobra.Command, []string) error {
-		path := "/v1/recover"
-		if margin.Given {
-			path += "?margin=" + margin.String()
+		query := margins.query()
+		if *all {
+			query.Set("all", "true")
 		}
+		path := "/v1/recover?" + query.Encode()
 		var plan protocol.Recovery
 		if err := r.API().Get(command.Context(), path, &plan); err != nil {
 			return err
 		}
-		final := *dryRun || !plan.Blocked
-		if final || !r.JSON {
-			if err := reportRecovery(r, plan, *dryRun); err != nil || final {
+		if plan.Scope == "" && !plan.Blocked && margins.general.Given {
+			return errors.New("nothing is blocked, and the daemon is too old to apply a margin then; upgrade it, or use `idgen sequence advance`")
+		}
+		if *dryRun || isEmpty(plan) {
+			return cmp.Or(reportRecovery(r, plan, *dryRun), refusedError(plan))
+		}
+		if !r.JSON {
+			plan.Warnings = nil // They come with the outcome.
+			if err := reportRecovery(r, plan, false); err != nil {
 				return err
 			}
 		}
@@ -54,9 +71,26 @@ taken since the backup, blocks in hand included.`,
 		if err != nil {
 			return err
 		}
-		return reportRecovery(r, done, false)
+		return cmp.Or(reportRecovery(r, done, false), refusedError(done))
 	}
 	return command
+}
+
+// isEmpty reports whether a recovery has nothing to do.
+func isEmpty(recovery protocol.Recovery) bool {
+	return !recovery.Blocked && len(recovery.Counters)+len(recovery.Refused) == 0
+}
+
+// refusedError names the counters that a recovery leaves blocked. It is nil if there are none.
+func refusedError(recovery protocol.Recovery) error {
+	if len(recovery.Refused) == 0 {
+		return nil
+	}
+	var names []string
+	for _, c := range recovery.Refused {
+		names = append(names, "the "+c.Kind+" "+c.Name)
+	}
+	return fmt.Errorf("this recovery leaves blocked %s; give each a margin of its own with --margin NAME=N", strings.Join(names, ", "))
 }
 
 func applyRecovery(r *cli.Remote, path string, wait time.Duration) (done protocol.Recovery, err error) {
@@ -78,9 +112,11 @@ func reportRecovery(r *cli.Remote, recovery protocol.Recovery, dryRun bool) erro
 	}
 	return cli.Report(r.Command, r.JSON, recovery, func(out io.Writer) {
 		switch {
-		case !recovery.Blocked:
+		case isEmpty(recovery):
 			fmt.Fprintln(out, "Nothing is blocked.")
 			return
+		case recovery.Applied && len(recovery.Refused) > 0:
+			fmt.Fprintln(out, "Not all sequences and pools serve again:")
 		case recovery.Applied:
 			fmt.Fprintln(out, "Recovered; sequences and pools serve again:")
 		case dryRun:
@@ -91,6 +127,9 @@ func reportRecovery(r *cli.Remote, recovery protocol.Recovery, dryRun bool) erro
 		cli.Row(out, "KIND", "NAME", "STORED", "REMEMBERED", "NEXT")
 		for _, c := range recovery.Counters {
 			cli.Row(out, c.Kind, c.Name, c.Stored, c.Remembered, c.Next)
+		}
+		for _, c := range recovery.Refused {
+			cli.Row(out, c.Kind, c.Name, "-", "-", "BLOCKED")
 		}
 	})
 }

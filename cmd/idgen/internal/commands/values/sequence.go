@@ -90,34 +90,6 @@ Daemons take values in blocks, so the next one that you draw may be lower.`,
 	return command
 }
 
-func newSequenceAdvance() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "advance NAME VALUE",
-		Short: "Make a sequence go on above a value",
-		Long: `Make a sequence go on above VALUE, as after rows were loaded from elsewhere.
-It never moves a sequence back. Only root and the daemon's user may do this.
-
-Another daemon that holds a lower block may serve from it for up to 30s more,
-so advance before the traffic starts.`,
-		Example: "  idgen sequence advance orders 5000000",
-		Args:    named(2, 2),
-	}
-	r := cli.AddRemote(command, cli.DefaultTimeout)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		value := cli.Number{Most: math.MaxInt64}
-		if err := value.Set(args[1]); err != nil {
-			return cli.UsageError{Err: err}
-		}
-		var sequence protocol.Sequence
-		path := sequencesRoute + "/" + args[0] + "/advance"
-		if err := r.API().Call(command.Context(), http.MethodPost, path, protocol.Advance{Value: value.Value}, &sequence); err != nil {
-			return err
-		}
-		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
-	}
-	return command
-}
-
 func sequenceTable(out io.Writer, sequences ...protocol.Sequence) {
 	cli.Row(out, "NAME", "NEXT", "START", "STRIDE", "BLOCK", "MAX", "USED", "FREE", "")
 	for _, s := range sequences {

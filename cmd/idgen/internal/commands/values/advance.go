@@ -1,0 +1,96 @@
+package values
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/protocol"
+)
+
+func newSequenceAdvance() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "advance NAME VALUE",
+		Short: "Make a sequence go on above a value",
+		Long: `Make a sequence go on above VALUE, as after rows were loaded from elsewhere.
+It never moves a sequence back, so on a terminal it asks before it skips more
+than half of what is left. Only root and the daemon's user may do this.
+
+Another daemon that holds a lower block may serve from it for up to 30s more,
+so advance before the traffic starts.`,
+		Example: `  idgen sequence advance orders 5000000 --dry-run
+  idgen sequence advance orders 5000000`,
+		Args: named(2, 2),
+	}
+	r := cli.AddRemote(command, cli.DefaultTimeout)
+	dryRun := command.Flags().Bool("dry-run", false, "show what would be skipped, and change nothing")
+	yes := command.Flags().Bool("yes", false, "do not ask")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		value := cli.Number{Most: math.MaxInt64}
+		if err := value.Set(args[1]); err != nil {
+			return cli.UsageError{Err: err}
+		}
+		path := sequencesRoute + "/" + args[0]
+		if *dryRun || !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
+			var before protocol.Sequence
+			if err := r.API().Get(command.Context(), path, &before); err != nil {
+				return err
+			}
+			after, err := advanced(before, value.Value)
+			if err != nil {
+				return err
+			}
+			skipped := before.Free - after.Free
+			effect := fmt.Sprintf("This would skip %s of the %s values that %s has left.", cli.Thousands(skipped), cli.Thousands(before.Free), before.Name)
+			if *dryRun {
+				return cli.Report(command, r.JSON, after, func(out io.Writer) {
+					fmt.Fprintln(out, effect, "Run without --dry-run to get:")
+					sequenceTable(out, after)
+				})
+			}
+			if skipped > before.Free/2 && !agrees(command, effect+" It cannot be undone.") {
+				return errors.New("nothing was changed")
+			}
+		}
+		var sequence protocol.Sequence
+		if err := r.API().Call(command.Context(), http.MethodPost, path+"/advance", protocol.Advance{Value: value.Value}, &sequence); err != nil {
+			return err
+		}
+		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
+	}
+	return command
+}
+
+// advanced returns a sequence as it would be after an advance past value.
+func advanced(s protocol.Sequence, value uint64) (protocol.Sequence, error) {
+	if value > s.Max {
+		return s, fmt.Errorf("%d is above the max of the sequence %s, %d; check the value", value, s.Name, s.Max)
+	}
+	if value < s.Start {
+		return s, nil
+	}
+	used := max(s.Used, (value-s.Start)/s.Stride+1)
+	s.Used, s.Free, s.Next = used, s.Free-(used-s.Used), ""
+	if s.Free > 0 {
+		s.Next = strconv.FormatUint(s.Start+used*s.Stride, 10)
+	}
+	return s, nil
+}
+
+// agrees shows a warning and asks whether to go on. Only a clear yes counts.
+func agrees(command *cobra.Command, warning string) bool {
+	fmt.Fprint(command.ErrOrStderr(), warning, " Go on? [y/N] ")
+	answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n') // The end of the input is no yes.
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
