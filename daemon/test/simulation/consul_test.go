@@ -91,7 +91,7 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 		return
 	}
 	if op.Key != fleet.Key {
-		c.limits.counterWritten(c.counterAt(op.Key), blind)
+		c.limits.counterWritten(p, c.counterAt(op.Key), blind)
 		return
 	}
 	old := c.fleet
@@ -104,7 +104,6 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 		c.limits.fenced(on, c.fleet)
 	case old.NeedsRecovery && !c.fleet.NeedsRecovery:
 		c.note(p.name, "recover")
-		c.limits.recovered()
 	}
 }
 

@@ -16,26 +16,51 @@ const maxCounters = 4
 
 // tracked is a sequence or pool, and the ledger of what it has issued.
 type tracked struct {
-	kind    *counter.Kind
-	name    string
-	slot    int
-	initial func() counter.Record
-	most    uint64 // that a caller asks for
-	created bool
+	kind     *counter.Kind
+	name     string
+	slot     int
+	initial  func() counter.Record
+	most     uint64 // that a caller asks for
+	capacity uint64 // positions in all, or at the first length
+	created  bool
 
 	ranges  []valueRange
 	texts   map[string]bool // a sample of the keys
 	highest uint64
-	taken   map[*host]position // the furthest of each host's confirmed writes
-	behind  bool               // a rollback has changed its record
-	excused bool
+	behind  bool // a rollback has changed its record
+
+	confirmed      bool          // whether any daemon has had a write of it confirmed
+	record         counterRecord // as stored
+	takings        []*taking
+	margin         *uint64 // its own, which the operator gives once a recovery has refused the general one
+	leastOwnMargin uint64
 }
 
 // A position is how far a counter has come. Sequences have the length 0.
 type position struct {
-	Next   uint64 `json:"next,string"`
-	Length int    `json:"length"`
+	length int
+	offset uint64 // from the start of that length
 }
+
+func (p position) before(other position) bool {
+	return p.length < other.length || p.length == other.length && p.offset < other.offset
+}
+
+// counterRecord is what the checks read of a stored sequence or pool.
+type counterRecord struct {
+	Next       uint64  `json:"next,string"`
+	Base       uint64  `json:"base,string"`
+	Tail       uint64  `json:"tail,string"`
+	Length     int     `json:"length"`
+	MaxLength  int     `json:"max_length"`
+	TTLMS      int64   `json:"ttl_ms"`
+	Blocked    bool    `json:"blocked"`
+	FellBackTo *uint64 `json:"fell_back_to,string"`
+}
+
+func (r counterRecord) position() position { return position{r.Length, r.Next - r.Base} }
+
+func (r counterRecord) space() uint64 { return uint64(math.Pow10(r.Length)) }
 
 // A valueRange is values of a sequence, or the inputs to a pool's permutation at one length.
 type valueRange struct {
@@ -43,6 +68,13 @@ type valueRange struct {
 	first, last uint64
 	by          *process
 	at          time.Duration
+	offset      uint64 // the position of first, within its length
+	from        *taking
+}
+
+// positionOf returns the position from which one of the range's values came.
+func (r *valueRange) positionOf(value uint64, stride uint64) position {
+	return position{r.length, r.offset + (value-r.first)/stride}
 }
 
 func (c *tracked) key() string { return c.kind.Folder + c.name }
@@ -55,7 +87,8 @@ func must[T any](value T, err error) T {
 }
 
 func (w *world) track(kind *counter.Kind, name string, most uint64, initial func() counter.Record) *tracked {
-	c := &tracked{kind: kind, name: name, slot: len(w.counters), initial: initial, most: most, texts: map[string]bool{}, taken: map[*host]position{}}
+	c := &tracked{kind: kind, name: name, slot: len(w.counters), initial: initial, most: most, texts: map[string]bool{}, leastOwnMargin: math.MaxUint64}
+	c.capacity = initial().Policy().Capacity
 	w.counters = append(w.counters, c)
 	return c
 }
@@ -80,8 +113,8 @@ func (w *world) counterAt(key string) *tracked {
 	return w.counters[slices.IndexFunc(w.counters, func(c *tracked) bool { return c.key() == key })]
 }
 
-func (w *world) stored(c *tracked) position {
-	return decoded[position](w.consul.table.Entries[c.key()].Value)
+func (w *world) stored(c *tracked) counterRecord {
+	return decoded[counterRecord](w.consul.table.Entries[c.key()].Value)
 }
 
 // counterCallers is the callers of one process.
@@ -95,14 +128,16 @@ type draw struct {
 	counter *tracked
 	count   uint64
 	above   uint64 // the highest value that any caller had when it began
+	earlier int    // how many ranges had been issued by then
 	created bool   // whether the counter existed by then
 	waiter  *counter.Waiter
 	done    bool
 	status  protocol.Status
+	first   uint64 // the first value that a sequence gave it
 }
 
 func (p *process) draw(c *tracked, count uint64) *draw {
-	d := &draw{counter: c, count: count, above: c.highest, created: c.created}
+	d := &draw{counter: c, count: count, above: c.highest, earlier: len(c.ranges), created: c.created}
 	p.after(0, func() {
 		if p.stopping {
 			return
@@ -164,11 +199,11 @@ func (p *process) checkDenial(d *draw, err error) {
 			p.fail(available, "%s refused %s with the store in reach: %v", p.name, c.name, err)
 		}
 	case protocol.Blocked:
-		due = rolledBack
+		due = rolledBack || p.operator.mayHaveBlocked
 	case protocol.NotFound:
 		due = rolledBack || !d.created
 	case protocol.Exhausted:
-		due = rolledBack || p.stored(c).Next >= c.initial().Policy().Capacity
+		due = rolledBack || p.stored(c).Next >= c.capacity
 	default:
 		due = false
 	}
@@ -180,19 +215,24 @@ func (p *process) checkDenial(d *draw, err error) {
 func (p *process) checkSequence(d *draw, block counter.Block) {
 	c, r, run := d.counter, block.Record.(*sequence.Record), sequence.Run(block)
 	p.logf(p.name, "%s: %d to %d", c.name, run.First, run.Last())
-	if earlier := c.enter(valueRange{0, run.First, run.Last(), p, p.now}); earlier != nil {
-		p.failCounter(c, uniqueValues, "%s issued the duplicate %d of %s, which %s had issued at %.6fs",
-			p.name, max(run.First, earlier.first), c.name, earlier.by.name, earlier.at.Seconds())
+	issued := valueRange{0, run.First, run.Last(), p, p.now, block.First, c.takingOf(p, block)}
+	for _, earlier := range c.enter(issued) {
+		value := max(run.First, earlier.first)
+		p.failCounter(explained(&issued, earlier, earlier.positionOf(value, r.Stride), issued.positionOf(value, r.Stride)), uniqueValues,
+			"%s issued the duplicate %d of %s, which %s had issued at %.6fs", p.name, value, c.name, earlier.by.name, earlier.at.Seconds())
 	}
 	if run.First < r.Start || run.Last() > r.Max || (run.First-r.Start)%r.Stride != 0 {
 		p.fail(failsClosed, "%s issued %v, which is not of the sequence %s", p.name, run, r.Settings())
 	}
 	if run.First <= p.last[c.slot] {
-		p.failCounter(c, ordered, "%s issued %d of %s after %d", p.name, run.First, c.name, p.last[c.slot])
+		own := slices.DeleteFunc(slices.Clone(c.ranges[:len(c.ranges)-1]), func(other valueRange) bool { return other.by != p })
+		p.failCounter(stepBackExplained(&issued, own, r.Stride), ordered, "%s issued %d of %s after %d", p.name, run.First, c.name, p.last[c.slot])
 	}
 	if r.Block == 1 && run.First <= d.above {
-		p.failCounter(c, strictOrder, "%s issued %d of %s to a caller who came after %d was out", p.name, run.First, c.name, d.above)
+		p.failCounter(stepBackExplained(&issued, c.ranges[:d.earlier], r.Stride), strictOrder,
+			"%s issued %d of %s to a caller who came after %d was out", p.name, run.First, c.name, d.above)
 	}
+	d.first = run.First
 	p.last[c.slot], c.highest = run.Last(), max(c.highest, run.Last())
 }
 
@@ -205,14 +245,15 @@ func (p *process) checkKeys(c *tracked, block counter.Block) {
 	if r.Length > r.FirstLength {
 		p.reached["pool grown"]++
 	}
-	p.enterKeys(c, r, first, min(first+block.Count, space)-1)
+	offset, from := block.First-r.Base, c.takingOf(p, block)
+	repeats := p.enterKeys(c, r, valueRange{r.Length, first, min(first+block.Count, space) - 1, p, p.now, offset, from})
 	if first+block.Count > space {
-		p.enterKeys(c, r, 0, first+block.Count-space-1)
+		p.enterKeys(c, r, valueRange{r.Length, 0, first + block.Count - space - 1, p, p.now, offset + space - first, from})
 	}
 	block.Count = 1
 	text := string(keys.Append(nil, block))
-	if len(text) != r.Length+1 || r.TTLMS == 0 && c.texts[text] {
-		p.failCounter(c, uniqueValues, "%s issued the duplicate or misshapen key %q of %s", p.name, text, c.name)
+	if len(text) != r.Length+1 || r.TTLMS == 0 && c.texts[text] && !repeats {
+		p.fail(uniqueValues, "%s issued the duplicate or misshapen key %q of %s", p.name, text, c.name)
 	}
 	c.texts[text] = true
 	ttl := time.Duration(r.TTLMS) * time.Millisecond
@@ -221,36 +262,40 @@ func (p *process) checkKeys(c *tracked, block counter.Block) {
 	}
 }
 
-func (p *process) enterKeys(c *tracked, r *keys.Record, first, last uint64) {
-	earlier := c.enter(valueRange{r.Length, first, last, p, p.now})
-	if earlier == nil {
-		return
-	}
+// enterKeys checks a range of inputs against all earlier ones, and reports whether it overlaps any.
+func (p *process) enterKeys(c *tracked, r *keys.Record, issued valueRange) bool {
 	// This one promise leans on clocks: what they have differed by comes off the quarantine.
 	rest := time.Duration(r.TTLMS+r.QuarantineMS)*time.Millisecond - (p.fastest - p.slowest)
-	switch age := p.now - earlier.at; {
-	case r.TTLMS == 0:
-		p.failCounter(c, uniqueValues, "%s issued duplicate keys of %s, which %s had issued at %.6fs", p.name, c.name, earlier.by.name, earlier.at.Seconds())
-	case age < rest:
-		p.failCounter(c, keysRest, "%s issued keys of %s only %v after %s did, not %v", p.name, c.name, age, earlier.by.name, rest)
-	default:
-		p.reached["key back after its quarantine"]++
-	}
-}
-
-// enter adds a range to the ledger, and returns the latest one that it overlaps.
-func (c *tracked) enter(r valueRange) *valueRange {
-	c.ranges = append(c.ranges, r)
-	for i := len(c.ranges) - 2; i >= 0; i-- {
-		if other := &c.ranges[i]; other.length == r.length && other.first <= r.last && r.first <= other.last {
-			return other
+	overlaps := c.enter(issued)
+	for _, earlier := range overlaps {
+		input := max(issued.first, earlier.first)
+		excused := explained(&issued, earlier, earlier.positionOf(input, 1), issued.positionOf(input, 1))
+		switch age := p.now - earlier.at; {
+		case r.TTLMS == 0:
+			p.failCounter(excused, uniqueValues,
+				"%s issued duplicate keys of %s, which %s had issued at %.6fs", p.name, c.name, earlier.by.name, earlier.at.Seconds())
+		case age < rest:
+			p.failCounter(excused, keysRest, "%s issued keys of %s only %v after %s did, not %v", p.name, c.name, age, earlier.by.name, rest)
+		default:
+			p.reached["key back after its quarantine"]++
 		}
 	}
-	return nil
+	return len(overlaps) > 0
 }
 
-func (p *process) failCounter(c *tracked, broken promise, format string, args ...any) {
-	if c.excused {
+// enter adds a range to the ledger, and returns the earlier ones that it overlaps.
+func (c *tracked) enter(r valueRange) (overlaps []*valueRange) {
+	for i := range c.ranges {
+		if other := &c.ranges[i]; other.length == r.length && other.first <= r.last && r.first <= other.last {
+			overlaps = append(overlaps, other)
+		}
+	}
+	c.ranges = append(c.ranges, r)
+	return overlaps
+}
+
+func (p *process) failCounter(excused bool, broken promise, format string, args ...any) {
+	if excused {
 		p.note(p.name, repeatedValue)
 	} else {
 		p.fail(broken, format, args...)

@@ -9,8 +9,8 @@ import (
 )
 
 // A limit is a case in which a store that went back can cause repeats; docs/recovery.md states each.
-// Faults are not held back to avoid them. When one comes about, it excuses repeats of that one
-// counter, or of that one number below its forgotten ceiling, and all else is still checked.
+// Faults are not held back to avoid them. When one comes about, it excuses repeats of the counter's
+// blocks that it concerns, or of that one number below its forgotten ceiling, and all else is still checked.
 type limit string
 
 const (
@@ -60,7 +60,7 @@ type knowledge struct {
 	fleet       fleet.Record
 	leaseKey    string
 	leaseWrites uint64
-	counters    [maxCounters]uint64
+	counters    [maxCounters]position
 }
 
 // basis is what a commit rests on.
@@ -77,9 +77,7 @@ func (p *process) learn(on basis, op store.Op, sent time.Duration) {
 		p.knows.fleet, p.knows.leaseKey, p.knows.leaseWrites = on.fleet, op.Key, decoded[fleet.Machine](op.Value).Writes
 		p.confirmedAt = sent
 	} else if op.Key != fleet.Key {
-		c, reached := p.counterAt(op.Key), decoded[position](op.Value)
-		p.knows.counters[c.slot] = max(p.knows.counters[c.slot], reached.Next)
-		c.taken[p.host] = position{max(c.taken[p.host].Next, reached.Next), max(c.taken[p.host].Length, reached.Length)}
+		p.learnCounter(op)
 	} else if p.knows.fleet = decoded[fleet.Record](op.Value); p.knows.fleet.Fence != on.fleet.Fence {
 		p.knows.leaseKey, p.knows.leaseWrites = "", 0 // its fence stands in for that
 	}
@@ -112,7 +110,7 @@ func (l *limits) blind(on basis, ops []store.Op) limit {
 		return ""
 	}
 	for _, c := range l.counters {
-		if c.key() == ops[len(ops)-1].Key && on.knew.counters[c.slot] > l.stored(c).Next {
+		if c.key() == ops[len(ops)-1].Key && l.stored(c).position().before(on.knew.counters[c.slot]) {
 			return ""
 		}
 	}
@@ -131,6 +129,7 @@ func (l *limits) wentBack(before, after *store.Table) {
 		l.granted[number] = g
 	}
 	for _, c := range l.counters {
+		c.record = l.stored(c)
 		c.behind = c.behind || !bytes.Equal(before.Entries[c.key()].Value, after.Entries[c.key()].Value)
 	}
 }

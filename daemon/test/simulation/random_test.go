@@ -21,6 +21,10 @@ func simulate(seed uint64, only promise, trace io.Writer) *world {
 	w.addCounters()
 	w.repeat(w.ttl/2, w.operate)
 	w.repeat(w.ttl/4, w.drawSomewhere)
+	w.operator.margin = oneOf[uint64](w.rand, 0, 0, 500, 700_000, 3_000_000)
+	if len(w.counters) > 0 && w.chance(0.4) {
+		w.repeat(2*w.ttl, w.administer)
+	}
 
 	// Each world has only some kinds of fault, so that those meet each other often.
 	menu := slices.DeleteFunc(slices.Clone(faults), func(fault) bool { return w.chance(0.65) })
@@ -101,6 +105,9 @@ func (w *world) addCounters() {
 		func() { w.addSequence("short", 100, protocol.SequenceSettings{Max: new(uint64(1000))}) },
 		func() {
 			w.addPool("lasting", oneOf[uint64](w.rand, 2000, 200_000), protocol.PoolSettings{MaxLength: new(6 + w.rand.IntN(2))})
+		},
+		func() { // This one grows before its first keys come back, unless demand is low.
+			w.addPool("growing", 700_000, protocol.PoolSettings{MaxLength: new(8), TTLMS: oneOf[int64](w.rand, 2, 4, 30) * w.ttl.Milliseconds(), QuarantineMS: &quarantine})
 		},
 		func() {
 			w.addPool("expiring", 400_000, protocol.PoolSettings{MaxLength: new(6 + w.rand.IntN(2)), TTLMS: ttl, QuarantineMS: &quarantine})

@@ -4,45 +4,15 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/protocol"
 )
 
-// operate does what is left to people: it creates the counters, and runs recover after a fence.
-func (w *world) operate() {
-	p := w.anyHost().process
-	if p == nil || p.stopping {
-		return
-	}
-	for _, c := range w.counters {
-		if !c.created {
-			p.create(c)
-		}
-	}
-	if w.consul.fleet.NeedsRecovery {
-		p.recover()
-	}
-}
-
-func (p *process) create(c *tracked) {
-	p.Go("command", func() {
-		_, _, err := p.node.Counters.Create(p.commands, c.kind, c.name, c.initial())
-		c.created = c.created || err == nil
-	})
-}
-
-func (p *process) recover() {
-	p.Go("command", func() {
-		report, err := p.node.Counters.Recover(p.commands, counter.Margins{}, true)
-		p.logf(p.name, "idgen recover: %+v, %v", report, err)
-	})
-}
-
 // settle ends all faults, and requires that the fleet serves again with no help but recover.
 func (w *world) settle() {
 	w.logf("world", "the faults are over")
+	w.operator.resting = true
 	calm, longest := max(w.now, w.consul.troubledUntil), w.ttl
 	for _, h := range w.hosts {
 		h.trap = nil
@@ -87,7 +57,7 @@ func (w *world) unserved() string {
 	if unserved := w.idleNumber(serving); unserved != "" {
 		return unserved
 	}
-	if w.consul.fleet.NeedsRecovery {
+	if w.anyBlocked() {
 		return "the counters are still blocked"
 	}
 	for _, c := range w.counters {
@@ -120,7 +90,7 @@ func (w *world) idleCounter(c *tracked) string {
 			return h.name + " is not running"
 		}
 		draws[i] = h.process.draw(c, 1)
-		mayBeLost = mayBeLost || c.created && c.behind && (h.amnesiac || len(c.taken) == 0)
+		mayBeLost = mayBeLost || c.created && c.behind && (h.amnesiac || !c.confirmed)
 	}
 	w.run(100 * time.Millisecond)
 	for i, d := range draws {

@@ -22,6 +22,7 @@ const (
 	disjointSpans promise = "disjoint-spans"
 	uniqueValues  promise = "unique-values"
 	keysRest      promise = "keys-rest"
+	neverUsedUp   promise = "never-used-up"
 	ordered       promise = "ordered"
 	strictOrder   promise = "strict-order"
 	fresh         promise = "fresh"
@@ -68,6 +69,7 @@ type world struct {
 	tenures  map[uint64][]tenure // by number
 	latestID uint64
 	counters []*tracked
+	operator operator
 	limits   limits
 
 	slowest, fastest time.Duration // the extremes of all wall clocks' errors so far
