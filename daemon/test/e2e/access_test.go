@@ -150,11 +150,13 @@ func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
 		t.Errorf("the counters changed from %s to %s", before, after)
 	}
 
-	for user, commands := range map[int][]string{
+	allowed := map[int][]string{
 		stranger: {"next", "uuid", "objectid", "token", "sequence next orders", "keys next links", "status"},
 		owner:    administration,
-	} {
-		for _, command := range commands {
+	}
+	// The owner comes last, since its import blocks the counters.
+	for _, user := range []int{stranger, owner} {
+		for _, command := range allowed[user] {
 			if result := as(user, command); result.Code != 0 {
 				t.Errorf("user %d: %s: %+v", user, command, result)
 			}
