@@ -41,10 +41,16 @@ func newEmbedded(t *testing.T, flags ...string) store {
 	s.write = func(key string, value []byte) {
 		all := s.read()
 		all[key] = value
-		data, err := json.Marshal(map[string]any{"format": 1, "records": all})
-		check(t, err, os.WriteFile(s.path("store.json"), seal(data), 0o600))
+		s.writeAll(t, all)
 	}
 	return s
+}
+
+// writeAll replaces the embedded store of a daemon that is stopped.
+func (s store) writeAll(t *testing.T, all records) {
+	t.Helper()
+	data, err := json.Marshal(map[string]any{"format": 1, "records": all})
+	check(t, err, os.WriteFile(s.path("store.json"), seal(data), 0o600))
 }
 
 func newInConsul(t *testing.T, flags ...string) store {

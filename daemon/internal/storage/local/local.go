@@ -1,4 +1,5 @@
 // Package local is the embedded store: a table in memory, written to one file before each commit returns.
+// Commits that arrive together share one write, and reads never wait for the disk.
 package local
 
 import (
@@ -8,6 +9,7 @@ import (
 	"math"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/idgen/daemon/internal/clock"
@@ -34,9 +36,14 @@ type Store struct {
 	path     string
 	saveFile func(record.Record) error
 
-	mu       sync.Mutex
-	table    *store.Table
-	sessions int
+	// saved is the table as it is on disk. A table that has been stored here is never changed again.
+	saved    atomic.Pointer[store.Table]
+	sessions atomic.Int64 // how many have been opened
+
+	mu      sync.Mutex
+	queue   []*change // waiting for the next write
+	writing bool      // whether the goroutine that writes is running
+	unlock  func()    // from Close; nil while the store is open
 }
 
 // Create writes an empty store.
@@ -55,7 +62,9 @@ func Open(path string) (*Store, error) {
 	for key, value := range file.Records {
 		table.Entries[key] = store.Entry{Key: key, Value: value, Index: table.Index}
 	}
-	return &Store{path: path, table: table, saveFile: func(r record.Record) error { return durable.Save(path, r) }}, nil
+	s := &Store{path: path, saveFile: func(r record.Record) error { return durable.Save(path, r) }}
+	s.saved.Store(table)
+	return s, nil
 }
 
 // SaveWith makes the store write its file through save. Call it before the first commit.
@@ -63,16 +72,12 @@ func (s *Store) SaveWith(save func(record.Record) error) { s.saveFile = save }
 
 // Read implements store.Store.
 func (s *Store) Read(_ context.Context, keys ...string) ([]store.Entry, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.table.Read(keys...), nil
+	return s.saved.Load().Read(keys...), nil
 }
 
 // List implements store.Store.
 func (s *Store) List(_ context.Context, folder string) ([]store.Entry, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.table.List(folder), nil
+	return s.saved.Load().List(folder), nil
 }
 
 // Wait implements store.Store. It only looks once, as every writer is in this process and limits are short.
@@ -85,52 +90,41 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 }
 
 // Commit implements store.Store.
-func (s *Store) Commit(_ context.Context, ops ...store.Op) (uint64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	next := s.table.Clone()
-	index, err := next.Commit(ops...)
-	if err != nil {
-		return 0, err
-	}
-	file := contents{Records: make(map[string]json.RawMessage, len(next.Entries))}
-	for key, entry := range next.Entries {
-		file.Records[key] = entry.Value
-	}
-	if err := s.saveFile(&file); err != nil {
-		return 0, err
-	}
-	s.table = next
-	return index, nil
+func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
+	return s.submit(ctx, &change{needsWrite: true, apply: func(table *store.Table) (uint64, error) {
+		return table.Commit(ops...)
+	}})
 }
 
 // MaxOps implements store.Store.
 func (s *Store) MaxOps() int { return math.MaxInt32 }
 
 // OpenSession implements store.Store. Sessions last until they are ended or the process is.
-func (s *Store) OpenSession(context.Context, time.Duration) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sessions++
-	session := "local-" + strconv.Itoa(s.sessions)
-	s.table.Sessions[session] = true
+func (s *Store) OpenSession(ctx context.Context, _ time.Duration) (string, error) {
+	session := "local-" + strconv.FormatInt(s.sessions.Add(1), 10)
+	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (uint64, error) {
+		table.Sessions[session] = true
+		return table.Index, nil
+	}})
+	if err != nil {
+		return "", err
+	}
 	return session, nil
 }
 
 // RenewSession implements store.Store.
 func (s *Store) RenewSession(_ context.Context, session string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.table.Sessions[session] {
+	if !s.saved.Load().Sessions[session] {
 		return store.ErrGone
 	}
 	return nil
 }
 
 // EndSession implements store.Store.
-func (s *Store) EndSession(_ context.Context, session string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.table.EndSession(session)
-	return nil
+func (s *Store) EndSession(ctx context.Context, session string) error {
+	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (uint64, error) {
+		table.EndSession(session)
+		return table.Index, nil
+	}})
+	return err
 }

@@ -41,8 +41,9 @@ func (n *notes) Validate() error { return nil }
 
 // Folder is an open state folder, locked against other processes.
 type Folder struct {
-	path string
-	lock *lock
+	path     string
+	lock     *lock
+	embedded *local.Store // nil unless Embedded has opened it
 
 	mu    sync.Mutex
 	notes notes
@@ -83,8 +84,14 @@ func Open(path string) (*Folder, error) {
 // Path returns where the folder is.
 func (f *Folder) Path() string { return f.path }
 
-// Close unlocks the folder.
-func (f *Folder) Close() { f.lock.release() }
+// Close unlocks the folder. If the embedded store is in the middle of a write, that happens when the write has ended.
+func (f *Folder) Close() {
+	if f.embedded != nil {
+		f.embedded.Close(f.lock.release)
+	} else {
+		f.lock.release()
+	}
+}
 
 func (f *Folder) update(change func(*notes)) error {
 	f.mu.Lock()
@@ -110,7 +117,7 @@ func (f *Folder) Embedded() (*local.Store, error) {
 		}
 	}
 	store, err := f.openEmbedded()
-	f.notes.Embedded = err == nil
+	f.embedded, f.notes.Embedded = store, err == nil
 	return store, err
 }
 
