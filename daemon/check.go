@@ -14,6 +14,7 @@ import (
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/storage/consul"
+	"example.com/idgen/daemon/internal/tokenfile"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -29,8 +30,8 @@ type plan struct {
 	numbers lease.Numbers // the machines to choose from, or the shards to hold
 	group   int
 	level   zapcore.Level
-	token   *tokenFile    // nil for none
-	consul  *consul.Store // nil on the embedded store
+	token   *tokenfile.File // nil for none
+	consul  *consul.Store   // nil on the embedded store
 }
 
 // Check returns a *ConfigError for the first setting that is wrong. It changes nothing and contacts nobody.

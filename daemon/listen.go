@@ -13,6 +13,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/activation"
 
+	"example.com/idgen/daemon/internal/logqueue"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
 )
@@ -90,5 +91,6 @@ func greet(path string) {
 	if path != protocol.DefaultSocket {
 		export = fmt.Sprintf("  export %s=%s\n", protocol.SocketVariable, quoted)
 	}
-	fmt.Printf("idgen is listening on %s. To get an ID:\n%s  %s next\n  curl --unix-socket %s http://idgen/v1/ids\n", path, export, command, quoted)
+	// Standard output may be a pipe that nobody reads.
+	fmt.Fprintf(logqueue.New(os.Stdout, nil), "idgen is listening on %s. To get an ID:\n%s  %s next\n  curl --unix-socket %s http://idgen/v1/ids\n", path, export, command, quoted)
 }

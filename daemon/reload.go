@@ -23,7 +23,7 @@ func (d *daemon) reload() {
 		d.log.Error("cannot reload; keeping the settings in use", zap.Error(err))
 		return
 	}
-	d.level.SetLevel(next.level)
+	d.logs.level.SetLevel(next.level)
 	if d.node.Leases.Sharded() && next.layout.String() == d.layout.String() {
 		d.node.Leases.SetShards(next.numbers)
 	}

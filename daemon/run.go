@@ -27,6 +27,7 @@ import (
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/daemon/internal/storage/state"
 	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/protocol"
 )
 
 // drainLimit is how long a stop waits for the requests that are under way.
@@ -35,8 +36,10 @@ const drainLimit = 300 * time.Millisecond
 // daemon is the running parts.
 type daemon struct {
 	*plan
-	level   zap.AtomicLevel
+	logs    *logs
 	log     *zap.Logger
+	socket  *socketFile
+	tokens  tokenFiles
 	node    *node.Node
 	service *service.Service
 }
@@ -73,8 +76,9 @@ func Run(ctx context.Context, config Config) error {
 		return asConfigError(err)
 	}
 
-	d := &daemon{plan: p, level: zap.NewAtomicLevelAt(p.level)}
-	d.log = newLogger(p.LogFormat, d.level)
+	logs := openLogs(p.LogFormat, p.level)
+	defer logs.close()
+	d := &daemon{plan: p, logs: logs, log: logs.logger, socket: newSocketFile(listening[0]), tokens: p.tokenFiles()}
 	d.logStart(listening, folder, past)
 	d.assemble(records, folder, past)
 	server := d.newServer()
@@ -87,6 +91,8 @@ func Run(ctx context.Context, config Config) error {
 	work, stopMonitoring := context.WithCancel(context.Background())
 	monitoring.Go(func() { d.monitor(work, hangups, listening.socketPath()) })
 	monitoring.Go(func() { d.watchFolder(work, folder, fatal) })
+	monitoring.Go(func() { d.socket.keep(work, d.log) })
+	monitoring.Go(func() { d.tokens.follow(work) })
 	notify(systemd.SdNotifyReady)
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
@@ -147,13 +153,16 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 	d.node = node.New(core)
 	d.service = service.New(service.Config{
 		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, Version: Version(), StoreName: d.Store,
+		Describers: []func(*protocol.DaemonStatus){d.socket.describe, d.tokens.describe},
 	})
 }
 
 func (d *daemon) newServer() *socket.Server {
-	config := httpapi.Config{Metrics: metrics.Handler(d.service, d.node), RemoteIDs: d.HTTPIDs, Pprof: d.Pprof}
+	config := httpapi.Config{
+		Metrics: metrics.Handler(d.service, d.node, d.logs.queue.Dropped), Health: d.socket.health, RemoteIDs: d.HTTPIDs, Pprof: d.Pprof,
+	}
 	if d.token != nil {
-		config.Token = d.token.current
+		config.Token = d.token.Token
 	}
 	return socket.NewServer(d.service, httpapi.New(d.service, config), d.MaxConnections, d.log)
 }

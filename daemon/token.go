@@ -1,46 +1,79 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
-	"os"
-	"strings"
-	"sync"
 	"time"
+
+	"example.com/idgen/daemon/internal/tokenfile"
+	"example.com/idgen/protocol"
 )
 
-// tokenFile is the HTTP token. It is read again after a second, so that a rotated Secret needs no restart.
+// tokenInterval is how often the token files are read, which is how soon a new token or a fault shows.
+const tokenInterval = time.Second
+
+// tokenFile is a token file, and what its token is for.
 type tokenFile struct {
-	path string
-
-	mu     sync.Mutex
-	token  string
-	readAt time.Time
+	*tokenfile.File
+	use string // as in protocol.TokenFile
 }
 
-func openTokenFile(path string) (*tokenFile, error) {
-	f := &tokenFile{path: path}
-	return f, f.read()
+// tokenFiles is those that the daemon has: none, one or two.
+type tokenFiles []tokenFile
+
+// openTokenFile reads the HTTP token, which must be there at the start.
+func openTokenFile(path string) (*tokenfile.File, error) {
+	file := tokenfile.New(path)
+	file.Refresh()
+	return file, file.State().Err
 }
 
-func (f *tokenFile) read() error {
-	f.readAt = time.Now()
-	data, err := os.ReadFile(f.path)
-	if err != nil {
-		return fmt.Errorf("%w; name a file that idgen can read", err)
+func (p *plan) tokenFiles() tokenFiles {
+	var all tokenFiles
+	if p.consul != nil && p.consul.TokenFile() != nil {
+		all = append(all, tokenFile{p.consul.TokenFile(), "consul"})
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
-	if token == "" || strings.ContainsAny(token, "\r\n") {
-		return fmt.Errorf("%s is empty or has several lines; put one token in it", f.path)
+	if p.token != nil {
+		all = append(all, tokenFile{p.token, "http"})
 	}
-	f.token = token
-	return nil
+	return all
 }
 
-func (f *tokenFile) current() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Since(f.readAt) > time.Second {
-		_ = f.read() // the last good token stands while the file is being replaced
+// follow reads the files again and again until ctx ends.
+func (all tokenFiles) follow(ctx context.Context) {
+	if len(all) > 0 {
+		repeat(ctx, tokenInterval, func() {
+			for _, file := range all {
+				file.Refresh()
+			}
+		})
 	}
-	return f.token
+}
+
+// describe adds the files to a status, with a warning for each that gives no token.
+func (all tokenFiles) describe(status *protocol.DaemonStatus) {
+	for _, file := range all {
+		state := file.State()
+		described := protocol.TokenFile{Use: file.use, Path: state.Path, ReadAt: state.ReadAt.UTC()}
+		if state.Err != nil {
+			described.Error = state.Err.Error()
+			status.Warnings = append(status.Warnings,
+				fmt.Sprintf("cannot read the %s token file, so idgen will miss a new token: %v", file.use, state.Err))
+		}
+		status.TokenFiles = append(status.TokenFiles, described)
+	}
+}
+
+// repeat calls task after each interval until ctx ends.
+func repeat(ctx context.Context, interval time.Duration, task func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			task()
+		}
+	}
 }

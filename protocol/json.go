@@ -56,6 +56,16 @@ type DaemonStatus struct {
 	StartedAt     time.Time `json:"started_at"`
 	Connections   int       `json:"connections"`
 	Warnings      []string  `json:"warnings,omitempty"`
+
+	TokenFiles []TokenFile `json:"token_files,omitempty"`
+}
+
+// TokenFile says how the reading of a token file goes. While that fails, the daemon uses the token that it read last.
+type TokenFile struct {
+	Use    string    `json:"use"` // consul or http
+	Path   string    `json:"path"`
+	ReadAt time.Time `json:"read_at,omitzero"` // when the file last gave a token
+	Error  string    `json:"error,omitempty"`  // why the latest read gave none
 }
 
 // Machines is the reply of GET /v1/machines: every number that was ever claimed.

@@ -34,6 +34,8 @@ type Config struct {
 
 	Version   string
 	StoreName string
+	// Describers add to each status what only the daemon around the service knows. They must not block.
+	Describers []func(*protocol.DaemonStatus)
 }
 
 // Service is safe for concurrent use. Its errors pass through Refuse on their way to a caller.

@@ -57,6 +57,9 @@ func (s *Service) Status() protocol.DaemonStatus {
 	if err := s.config.Node.Memory.SaveError(); err != nil {
 		status.Warnings = append(status.Warnings, "cannot save the state folder: "+err.Error())
 	}
+	for _, describe := range s.config.Describers {
+		describe(&status)
+	}
 	return status
 }
 

@@ -3,7 +3,6 @@ package commands
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +26,7 @@ func Run() int {
 		err = cli.Usagef("%w\nSee '%s --help'.", err, command.CommandPath())
 	}
 	if err.Error() != "" {
-		fmt.Fprintln(os.Stderr, "idgen:", err)
+		fmt.Fprintln(command.ErrOrStderr(), "idgen:", err)
 	}
 	return cli.ExitCode(err)
 }

@@ -58,7 +58,7 @@ paths:
     post: {tags: [values], summary: The same as GET, parameters: *count, responses: *values}
 
   /healthz:
-    get: {tags: [health], summary: Whether the daemon is alive; the store plays no part, responses: &text {"200": {$ref: "#/components/responses/Text"}, default: *error}}
+    get: {tags: [health], summary: Whether the daemon is alive and has its socket file; the store plays no part, responses: &text {"200": {$ref: "#/components/responses/Text"}, default: *error}}
   /readyz:
     get: {tags: [health], summary: Whether it can issue time-ordered IDs; 503 if not, responses: *text}
   /metrics:
@@ -231,6 +231,14 @@ components:
         started_at: *time
         connections: {type: integer}
         warnings: *strings
+        token_files: {type: array, items: {$ref: "#/components/schemas/TokenFile"}}
+    TokenFile:
+      type: object
+      properties:
+        use: {type: string, enum: [consul, http]}
+        path: {type: string}
+        read_at: *time
+        error: {type: string, description: Why the latest read gave no token. The one from read_at stays in use.}
     Machines:
       type: object
       properties:

@@ -50,7 +50,8 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 func TestOpenAPISchemasMatchTheJSONShapes(t *testing.T) {
 	schemas := description(t).Components.Schemas
 	shapes := []any{
-		protocol.Values{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.Machines{}, protocol.Machine{},
+		protocol.Values{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.TokenFile{},
+		protocol.Machines{}, protocol.Machine{},
 		protocol.SequenceSettings{}, protocol.Sequence{}, protocol.Sequences{}, protocol.Advance{}, protocol.PoolSettings{},
 		protocol.Pool{}, protocol.Pools{}, protocol.Imported{}, protocol.Recovery{}, protocol.RecoveredCounter{},
 	}

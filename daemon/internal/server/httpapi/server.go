@@ -32,6 +32,7 @@ const (
 // Config holds the settings of the HTTP server.
 type Config struct {
 	Metrics   fasthttp.RequestHandler
+	Health    func() error  // returns a fault outside the service that makes /healthz fail
 	RemoteIDs bool          // whether TCP may draw values
 	Token     func() string // returns the bearer token that /v1/ requires on TCP; nil if there is none
 	Pprof     bool

@@ -53,6 +53,9 @@ func (c call) health() error {
 	if !c.service.Alive() {
 		return protocol.Errorf(protocol.Busy, "the lease loop is stuck; restart idgen")
 	}
+	if err := c.config.Health(); err != nil {
+		return err
+	}
 	c.SetBodyString("ok\n")
 	return nil
 }

@@ -24,12 +24,12 @@ import (
 const maxNames = 100
 
 // Handler returns the handler of /metrics.
-func Handler(s *service.Service, core *node.Node) fasthttp.RequestHandler {
+func Handler(s *service.Service, core *node.Node, droppedLogLines func() uint64) fasthttp.RequestHandler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		&collector{service: s, core: core},
+		&collector{service: s, core: core, droppedLogLines: droppedLogLines},
 	)
 	return fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 }
@@ -39,6 +39,8 @@ type collector struct {
 	service *service.Service
 	core    *node.Node
 	inUse   inUseCounter
+
+	droppedLogLines func() uint64
 }
 
 // Describe sends nothing, which tells the registry that the series vary.
@@ -85,6 +87,7 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	if inUse, ok := c.inUse.get(c.core.Leases); ok {
 		out.gauge("numbers_in_use", "Allowed numbers that any daemon holds or has reserved.", float64(inUse))
 	}
+	out.counter("log_lines_dropped_total", "Log lines that standard error did not take.", float64(c.droppedLogLines()))
 	c.collectStats(out)
 	c.collectHeadroom(out)
 }

@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/consul/api"
-)
 
-// maxConnections stays well under the 200 that an agent takes from all local programs together.
-const maxConnections = 32
+	"example.com/idgen/daemon/internal/tokenfile"
+)
 
 // localAgent is not the client's own default, localhost, which an image without /etc/hosts cannot resolve.
 const localAgent = "127.0.0.1:8500"
@@ -59,34 +58,18 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 	config.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error {
 		return errors.New("refusing to follow a redirect; give the agent's own address")
 	}
-	if transport, ok := config.HttpClient.Transport.(*http.Transport); ok {
-		transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost = maxConnections, maxConnections/4
-	}
+	var token *tokenfile.File
 	if tokenFile != "" {
-		config.HttpClient.Transport = freshToken{path: tokenFile, next: config.HttpClient.Transport}
+		token = tokenfile.New(tokenFile)
+		token.Refresh()
 	}
-	return &Store{client: client, http: config.HttpClient, address: shownAddress, prefix: prefix + "/", timeout: timeout}, nil
+	pool, ok := config.HttpClient.Transport.(*http.Transport)
+	if !ok {
+		return nil, fmt.Errorf("cannot set up a transport of the type %T for Consul", config.HttpClient.Transport)
+	}
+	config.HttpClient.Transport = newTransport(pool, token)
+	return &Store{client: client, http: config.HttpClient, token: token, address: shownAddress, prefix: prefix + "/", timeout: timeout}, nil
 }
 
-// freshToken reads the token file for each request, since Consul's client reads it only once.
-type freshToken struct {
-	path string
-	next http.RoundTripper
-}
-
-func (f freshToken) RoundTrip(request *http.Request) (*http.Response, error) {
-	// While the file is being replaced, the token read at the start is the best there is.
-	if data, err := os.ReadFile(f.path); err == nil {
-		if token := strings.TrimSpace(string(data)); token != "" {
-			request = request.Clone(request.Context())
-			request.Header.Set("X-Consul-Token", token)
-		}
-	}
-	return f.next.RoundTrip(request)
-}
-
-func (f freshToken) CloseIdleConnections() {
-	if transport, ok := f.next.(*http.Transport); ok {
-		transport.CloseIdleConnections()
-	}
-}
+// TokenFile returns the file that CONSUL_HTTP_TOKEN_FILE names, or nil if there is none.
+func (s *Store) TokenFile() *tokenfile.File { return s.token }

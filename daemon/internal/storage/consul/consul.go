@@ -13,12 +13,14 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/tokenfile"
 )
 
 // Store is a store.Store on Consul.
 type Store struct {
 	client  *api.Client
 	http    *http.Client
+	token   *tokenfile.File
 	address string
 	prefix  string
 	timeout time.Duration

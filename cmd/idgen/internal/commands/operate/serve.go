@@ -39,6 +39,7 @@ again, and applies shards and log-level.`,
 	cli.CompleteFlag(command, "log-level", "debug", "info", "warn", "error")
 	cli.CompleteFlag(command, "log-format", "auto", "json", "text")
 	command.RunE = func(*cobra.Command, []string) error {
+		command.SetErr(newImpatientStderr())
 		loaded, err := loadChecked(command)
 		if err != nil {
 			return err

@@ -61,6 +61,9 @@ func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 		cli.Row(out, "Clock", cli.Milliseconds(s.ClockBehindMS)+" behind the daemon's time")
 	}
 	describeStore(out, s)
+	for _, file := range s.TokenFiles {
+		cli.Row(out, "Token", describeTokenFile(file, now))
+	}
 	if s.Machine != nil {
 		cli.Row(out, "Machine", *s.Machine)
 	}
@@ -70,6 +73,13 @@ func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 	cli.Row(out, "Layout", fmt.Sprintf("%s; ticks of %s from %s until %s", s.Layout, cli.Milliseconds(s.TickMS),
 		time.UnixMilli(s.EpochMS).UTC().Format(time.DateOnly), s.ExhaustedAt.UTC().Format(time.DateOnly)))
 	cli.Row(out, "Daemon", fmt.Sprintf("%s; up %s; connections: %d", s.Version, cli.Roughly(now.Sub(s.StartedAt)), s.Connections))
+}
+
+func describeTokenFile(file protocol.TokenFile, now time.Time) string {
+	if file.ReadAt.IsZero() {
+		return fmt.Sprintf("for %s, from %s; never read", file.Use, file.Path)
+	}
+	return fmt.Sprintf("for %s, from %s; last read %s, %s ago", file.Use, file.Path, cli.Timestamp(file.ReadAt), cli.Roughly(now.Sub(file.ReadAt)))
 }
 
 func describeStore(out io.Writer, s protocol.DaemonStatus) {
