@@ -14,7 +14,10 @@ var mutants = []mutant{
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(seeds("keys-rest"))},
-	{"compare-by-length", skip, by(seeds("keys-rest"))},
+	{"compare-by-length", skip, by(
+		test("internal/coord/counter", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
+		test("internal/service", "TestAnImportComparesPoolsByLength"),
+	)},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
 }

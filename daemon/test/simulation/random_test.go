@@ -41,6 +41,9 @@ func simulate(seed uint64, only promise, trace io.Writer) *world {
 		w.run(w.upTo(w.ttl))
 		switch {
 		case w.chance(goesBack):
+			if len(w.counters) > 0 && w.chance(0.3) {
+				w.inject(lastBlocksUnseen)
+			}
 			w.inject(oneOf(w.rand, rollbacks...))
 		case w.chance(goesBack):
 			w.consul.snapshot()
@@ -140,3 +143,19 @@ func (w *world) drawSomewhere() {
 		})
 	}
 }
+
+// lastBlocksUnseen has a host take blocks of every counter and go down before another daemon has read them.
+// If the store then goes back, only the margin of a recovery keeps their values from repeating.
+var lastBlocksUnseen = fault{"host down just after taking blocks", func(h *host) {
+	for range 3 {
+		for _, c := range h.counters {
+			if p := h.process; p != nil {
+				p.draw(c, 1+h.rand.Uint64N(c.most))
+			}
+		}
+		h.run(20 * time.Millisecond)
+	}
+	h.crash()
+	h.cut(h.between(h.ttl, 4*h.ttl))
+	h.startSoon()
+}}

@@ -44,10 +44,10 @@ func (p Position) Offset() uint64 { return p.Next - p.Base }
 // keys expire can go round one length many times, where the history that was lost had moved on to the next length.
 func (p Position) Before(other Position) bool {
 	//safeguard:compare-by-length
-	if p.Length != other.Length {
-		return p.Length < other.Length
+	if p.Length != other.Length || p.Base != other.Base {
+		return p.Length < other.Length || p.Length == other.Length && p.Offset() < other.Offset()
 	}
-	return p.Offset() < other.Offset()
+	return p.Next < other.Next
 }
 
 // NoteCounter remembers the state of a counter, unless a further one is known.

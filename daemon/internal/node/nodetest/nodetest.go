@@ -1,0 +1,53 @@
+// Package nodetest gives unit tests a real node on an embedded store, without its background loops.
+package nodetest
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/local"
+	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/protocol/layout"
+)
+
+// Check ends the test if there is an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Store returns an empty embedded store that saves nothing.
+func Store(t testing.TB) store.Store {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "store.json")
+	Check(t, local.Create(path))
+	s, err := local.Open(path)
+	Check(t, err)
+	s.SaveWith(func(record.Record) error { return nil })
+	return s
+}
+
+// Config returns the settings of a node that has never run.
+func Config(t testing.TB, s store.Store) node.Config {
+	t.Helper()
+	l, err := layout.Parse("thread")
+	Check(t, err)
+	return node.Config{
+		Store: s, Clock: clock.New(clock.System(), time.Second), Scheduler: schedule.System{}, Log: zap.NewNop(),
+		Save:   func(memory.Snapshot) error { return nil },
+		Layout: l, Numbers: lease.Of(0), TTL: time.Minute, Host: "host", Identity: "fleet",
+		IDs: ids.Config{Workers: 1, MaxWait: time.Minute},
+	}
+}
