@@ -149,6 +149,8 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 	}
 	if d.consul == nil {
 		core.LeastPause = time.Second // Syncing the file is most of what an idle daemon does.
+	} else {
+		core.Address = d.consul.Address()
 	}
 	d.node = node.New(core)
 	d.service = service.New(service.Config{

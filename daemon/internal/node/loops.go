@@ -26,7 +26,7 @@ func (n *Node) audit(ctx context.Context) {
 	scheduler.Wait(ctx, schedule.Forever, n.auditNow)
 	for ctx.Err() == nil {
 		pause := min(auditInterval, max(n.config.TTL, auditRetry))
-		if err := n.Counters.Audit(ctx); err != nil {
+		if err := n.auditOnce(ctx); err != nil {
 			n.config.Log.Debug("cannot audit sequences and pools", zap.Error(err)) // The lease loop reports an outage.
 			pause = auditRetry
 		} else if n.Counters.NeedsRecovery() {
@@ -38,6 +38,15 @@ func (n *Node) audit(ctx context.Context) {
 		schedule.Sleep(ctx, scheduler, auditRest)
 		scheduler.Wait(ctx, pause-auditRest-schedule.UpTo(scheduler, pause/4), n.auditNow)
 	}
+}
+
+func (n *Node) auditOnce(ctx context.Context) error {
+	fence := n.Fleet.Fence() // If the audit meets a newer one, another audit follows.
+	if err := n.Counters.Audit(ctx); err != nil {
+		return err
+	}
+	n.Leases.Report(fence)
+	return n.Fleet.ReviewLeases(ctx)
 }
 
 // watchClock reports steps of the wall clock. A step forward uses up part of the reservation, so it brings on a renewal.

@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -41,6 +42,7 @@ type Config struct {
 	LeastPause time.Duration // between renewals
 	IDs        ids.Config
 	Host       string
+	Address    string // where the store is; empty for the embedded one
 	Identity   string // a random name, which the fleet gets if this node founds it
 
 	AfterAudit func() // if set, it is called after each audit of the counters
@@ -60,18 +62,21 @@ type Node struct {
 	config   Config
 	lifetime context.Context // of the background work
 	stopWork context.CancelFunc
-	loops    *schedule.Group
+	work     *schedule.Group // the loops and the refills
 	auditNow schedule.Signal
 }
 
 // New returns a node that has not called the store yet.
 func New(c Config) *Node {
-	n := &Node{config: c, loops: schedule.NewGroup(c.Scheduler), auditNow: schedule.NewSignal()}
+	n := &Node{config: c, work: schedule.NewGroup(c.Scheduler), auditNow: schedule.NewSignal()}
 	n.lifetime, n.stopWork = context.WithCancel(context.Background())
 	kinds := counter.Kinds{sequence.Kind, keys.Kind}
+	if c.Past.Memory.Member == "" {
+		c.Past.Memory.Member = strconv.FormatUint(c.Scheduler.Uint64(), 36)
+	}
 	n.Memory = memory.New(c.Past.Memory, c.Save, c.Log)
 	n.Fleet = fleet.NewMember(fleet.Config{
-		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Identity: c.Identity,
+		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Address: c.Address, Identity: c.Identity,
 		Position: kinds.Position, OnFence: n.auditNow.Raise,
 	})
 	n.Leases = lease.NewManager(lease.Config{
@@ -82,27 +87,28 @@ func New(c Config) *Node {
 	})
 	n.Issuer = ids.New(n.Leases, c.Layout, c.Clock, c.Scheduler, c.IDs)
 	n.Counters = counter.NewAllocator(n.lifetime, counter.Config{
-		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log, Kinds: kinds,
+		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: n.work, Log: c.Log, Kinds: kinds,
 	})
 	return n
 }
 
 // Start starts the background loops. If the node finds that it cannot work at all, it calls onFatal, once.
 func (n *Node) Start(onFatal func(error)) {
-	n.loops.Go("lease", func() {
+	n.work.Go("lease", func() {
 		if err := n.Leases.Run(n.lifetime); err != nil {
 			onFatal(err)
 		}
 	})
-	n.loops.Go("audit", func() { n.audit(n.lifetime) })
-	n.loops.Go("clock", func() { n.watchClock(n.lifetime) })
+	n.work.Go("audit", func() { n.audit(n.lifetime) })
+	n.work.Go("clock", func() { n.watchClock(n.lifetime) })
 }
 
-// Stop ends the background loops and gives the numbers back. After an error they stay reserved until their ceilings.
+// Stop ends the background work, waits for it so that nothing writes later, and gives the numbers back.
+// After an error they stay reserved until their ceilings.
 func (n *Node) Stop() error {
 	n.stopWork()
 	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit)
 	defer cancel()
-	n.loops.Join(context.Background())
+	n.work.Join(context.Background())
 	return n.Leases.Release(ctx)
 }

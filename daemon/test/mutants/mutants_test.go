@@ -20,6 +20,15 @@ var mutants = []mutant{
 	)},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
+	{"remembered-reads", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
+	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
+	{"fleet-record-comes-back", skip, by(story("TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing"))},
+	{"announced-lease", skip, by(seeds("leases-counted"))},
+	{"live-leases-count", skip, by(seeds("leases-counted"))},
+	{"no-founding-elsewhere", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
+	{"remembered-layout", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
 }
 
 func by(all ...evidence) []evidence { return all }
+
+func story(name string) evidence { return test("test/simulation", name) }

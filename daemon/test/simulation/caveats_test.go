@@ -83,20 +83,3 @@ func TestRecoverCannotSkipWhatNobodyReports(t *testing.T) {
 	s.wantValue(a, orders, protocol.OK)
 	s.wantLimit(unreported, repeatedValue)
 }
-
-func TestClaimInFlightPassesAFenceThatHasTheOldIndex(t *testing.T) {
-	s := tell(t, "instagram", 2)
-	witness := s.addHost()
-	witness.choices = lease.Of(0)
-	witness.start()
-	s.run(moment)
-	slow := s.addHost()
-	slow.choices = lease.Of(1)
-	slow.trap = &trap{phase: "claim", step: "open", name: "pause", spring: func(*process) { slow.pause(15 * time.Second) }}
-	slow.start()
-	s.run(moment)
-
-	s.forgetHolder(s.startHost()) // the new fleet record is the first write again
-	s.run(time.Minute)
-	s.wantLimit(repeatedIndex, repeatedID)
-}

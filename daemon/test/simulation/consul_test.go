@@ -55,17 +55,17 @@ func decoded[T any](value []byte) (record T) {
 	return record
 }
 
-func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
+func (c *consul) commit(p *process, on basis, ops []store.Op) (store.Receipt, error) {
 	before := make([]store.Entry, len(ops))
 	for i, op := range ops {
 		before[i] = c.table.Entries[op.Key]
 	}
 	blind := c.limits.blind(on, ops)
-	index, err := c.table.Commit(ops...)
+	receipt, err := c.table.Commit(ops...)
 	if err != nil {
-		return 0, err
+		return store.Receipt{}, err
 	}
-	if index <= c.topIndex {
+	if receipt.Index <= c.topIndex {
 		c.reached["index repeats"]++
 	}
 	for i, op := range ops {
@@ -73,7 +73,7 @@ func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
 			continue
 		}
 		if c.trace != nil {
-			c.logf("consul", "#%d %s wrote %s %s", index, p.name, op.Key, op.Value)
+			c.logf("consul", "#%d %s wrote %s %s", receipt.Index, p.name, op.Key, op.Value)
 		}
 		if old := before[i]; bytes.Equal(old.Value, op.Value) && old.Session == c.table.Entries[op.Key].Session {
 			c.table.Entries[op.Key] = old // identical content does not move the index
@@ -81,7 +81,7 @@ func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
 		c.written(p, on, op, blind)
 	}
 	c.notify(false)
-	return index, nil
+	return receipt, nil
 }
 
 // written tells the checks of a write that has landed.
@@ -95,7 +95,12 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 		return
 	}
 	old := c.fleet
-	switch c.fleet = decoded[fleet.Record](op.Value); {
+	c.fleet = decoded[fleet.Record](op.Value)
+	if c.fleet.LongestTTL() < old.LongestTTL() {
+		c.note(p.name, "longest TTL lowered")
+		c.limits.ttlLowered(p, on)
+	}
+	switch {
 	case c.fleet.Fence != old.Fence && c.fleet.NeedsRecovery:
 		c.note(p.name, "fence")
 		if c.limits.rollbacks == 0 {

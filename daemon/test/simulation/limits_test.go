@@ -2,10 +2,12 @@ package simulation
 
 import (
 	"bytes"
+	"strings"
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/protocol"
 )
 
 // A limit is a case in which a store that went back can cause repeats; docs/recovery.md states each.
@@ -23,14 +25,13 @@ const (
 	// A write was prepared before a rollback and lands after it, since the records that it checks are as they were.
 	// It is as blind as a newcomer's. If it is a fence, it ends too early.
 	inFlight limit = "limit: a write in flight across the rollback"
-	// Such a write passes even a fence, or overwrites it, if the new fleet record has by chance the index of the one that it read.
-	repeatedIndex limit = "limit: a fleet record with a repeated index"
 	// A recovery skips less than a host took that was down or out of reach since the fence, or has lost its state folder.
 	unreported limit = "limit: a recovery without every host's report"
 )
 
 // What else is counted of limits.
 const (
+	passedCheck   = "a write passes a changed fleet record that has the old index"
 	anyLimit      = "limit: any"
 	repeatedID    = "limit: an ID did repeat"
 	repeatedValue = "limit: a value or key did repeat"
@@ -41,6 +42,7 @@ type limits struct {
 	*world
 	rollbacks    int
 	unnoticed    bool // no fence since the last rollback
+	loweredEarly bool // a clock that is ahead, or a rollback, has made a live lease stop counting
 	fencedAt     time.Duration
 	granted      map[uint64]grant // as stored, by number
 	forgotten    map[uint64]grant // the highest that a rollback took away
@@ -53,14 +55,17 @@ type grant struct {
 	clock   time.Time
 	ttl     time.Duration
 	holder  *process
+	under   fleet.Record // the fleet record that allowed its TTL
 }
 
 // knowledge is the latest of a daemon's confirmed writes and of the fences that it has read, which it must remember.
 type knowledge struct {
-	fleet       fleet.Record
-	leaseKey    string
-	leaseWrites uint64
-	counters    [maxCounters]position
+	fleet         fleet.Record
+	leaseKey      string
+	leaseWrites   uint64
+	watchedKey    string // the record that it last saw change while it waited for a number
+	watchedWrites uint64
+	counters      [maxCounters]position
 }
 
 // basis is what a commit rests on.
@@ -75,18 +80,33 @@ type basis struct {
 func (p *process) learn(on basis, op store.Op, sent time.Duration) {
 	if _, ok := fleet.NumberOf(op.Key); ok {
 		p.knows.fleet, p.knows.leaseKey, p.knows.leaseWrites = on.fleet, op.Key, decoded[fleet.Machine](op.Value).Writes
-		p.confirmedAt = sent
+		p.knows.watchedWrites, p.confirmedAt = 0, sent
 	} else if op.Key != fleet.Key {
 		p.learnCounter(op)
 	} else if p.knows.fleet = decoded[fleet.Record](op.Value); p.knows.fleet.Fence != on.fleet.Fence {
-		p.knows.leaseKey, p.knows.leaseWrites = "", 0 // its fence stands in for that
+		p.knows.leaseKey, p.knows.leaseWrites, p.knows.watchedWrites = "", 0, 0 // its fence stands in for that
 	}
 }
 
 // see notes a fleet record that was read. A new fence stands in for what the daemon knew of its lease.
 func (k *knowledge) see(read fleet.Record) {
 	if read.Identity == k.fleet.Identity && read.Fence > k.fleet.Fence {
-		k.fleet, k.leaseKey, k.leaseWrites = read, "", 0
+		k.fleet, k.leaseKey, k.leaseWrites, k.watchedWrites = read, "", 0, 0
+	}
+}
+
+// watch notes the records that a daemon without a number has read of the numbers that it waits for.
+func (p *process) watch(entries []store.Entry) {
+	var latest store.Entry
+	for _, entry := range entries {
+		number, ok := fleet.NumberOf(entry.Key)
+		if ok && p.node.Leases.Allowed().Has(number) && entry.Session != "" && entry.Index > latest.Index {
+			latest = entry
+		}
+	}
+	machine := decoded[fleet.Machine](latest.Value)
+	if len(p.node.Leases.Held()) == 0 && p.lastStatus == protocol.NoLease && latest.Exists() && !strings.HasPrefix(machine.Host, p.host.name+".") {
+		p.knows.watchedKey, p.knows.watchedWrites = latest.Key, machine.Writes
 	}
 }
 
@@ -94,7 +114,8 @@ func (k *knowledge) see(read fleet.Record) {
 func (l *limits) witness(k knowledge) bool {
 	stored := l.consul.fleet
 	return k.fleet.Identity != "" && (k.fleet.Identity != stored.Identity || k.fleet.Writes > stored.Writes || k.fleet.Fence > stored.Fence) ||
-		k.leaseWrites > decoded[fleet.Machine](l.consul.table.Entries[k.leaseKey].Value).Writes
+		k.leaseWrites > decoded[fleet.Machine](l.consul.table.Entries[k.leaseKey].Value).Writes ||
+		k.watchedWrites > decoded[fleet.Machine](l.consul.table.Entries[k.watchedKey].Value).Writes
 }
 
 // blind returns why the sender of a commit that is about to land cannot know of a rollback, if so.
@@ -103,7 +124,8 @@ func (l *limits) blind(on basis, ops []store.Op) limit {
 	case ops[0].Key != fleet.Key:
 		return "" // nothing excuses a write that does not check the fleet record
 	case outdated && on.fleet != l.consul.fleet:
-		return repeatedIndex
+		l.reached[passedCheck]++
+		return "" // The store's receipt tells the sender.
 	case outdated && l.unnoticed:
 		return inFlight
 	case !l.unnoticed || l.witness(on.knew):
@@ -136,11 +158,14 @@ func (l *limits) wentBack(before, after *store.Table) {
 
 func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limit) {
 	machine, g := decoded[fleet.Machine](op.Value), l.granted[number]
+	if l.rollbacks == 0 && op.Verb == store.Lock && p.host.ttl > l.consul.fleet.LongestTTL() {
+		l.fail(leasesCounted, "%s took a lease of %v, longer than the fleet record allows", p.name, p.host.ttl)
+	}
 	if g.holder != nil && g.holder != p {
 		delete(g.holder.covered, number)
 	}
 	if machine.Ceiling > g.ceiling {
-		g.clock, g.ttl = time.UnixMilli(machine.TimeMS), p.host.ttl
+		g.clock, g.ttl, g.under = time.UnixMilli(machine.TimeMS), p.host.ttl, l.consul.fleet
 	}
 	g.ceiling, g.holder = max(g.ceiling, machine.Ceiling), p
 	l.granted[number] = g
@@ -149,16 +174,30 @@ func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limi
 	}
 }
 
+// ttlLowered checks that the fleet's longest TTL still covers every lease that is live on the lowering daemon's clock.
+func (l *limits) ttlLowered(p *process, on basis) {
+	for number := range l.numbers {
+		machine := decoded[fleet.Machine](l.consul.table.Entries[fleet.MachineKey(number)].Value)
+		if machine.Released || machine.TTLMS <= l.consul.fleet.LongestTTL().Milliseconds() {
+			continue
+		}
+		l.loweredEarly = l.loweredEarly || l.layout.TimeOf(machine.Ceiling).After(origin.Add(l.now+l.slowest))
+		if l.rollbacks == 0 && l.layout.TimeOf(machine.Ceiling).After(on.clock) {
+			l.fail(leasesCounted, "%s lowered the longest TTL below that of the live number %d", p.name, number)
+		}
+	}
+}
+
 func (l *limits) fenced(on basis, fence fleet.Record) {
 	l.unnoticed, l.fencedAt = false, l.now
 	for number := range l.numbers {
 		switch g := l.forgotten[number]; {
-		case g.ceiling <= fence.Fence:
+		case g.ceiling <= fence.FenceEnd():
 		case on.rollbacks != l.rollbacks:
 			l.excuseNumber(number, inFlight)
 		case g.clock.Add(time.Millisecond).After(on.clock.Add(l.tolerance)):
 			l.excuseNumber(number, clockAhead)
-		case g.ttl > fence.LongestTTL():
+		case l.layout.TimeOf(fence.FenceEnd()).Before(on.clock.Add(g.ttl+l.tolerance)) && (l.loweredEarly || l.rollbacks > 1 || on.knew.fleet.Writes < g.under.Writes):
 			l.excuseNumber(number, unknownTTL)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/store"
 )
@@ -117,24 +118,30 @@ func (l link) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
 	if err == nil {
 		l.knows.see(on.fleet)
 		on.knew.see(on.fleet)
+		if t.name == leaseTask && t.listedUnder == on.fleet.Fence {
+			l.watch(append(t.listed, entries...))
+		}
 	}
-	t.basis = on
+	t.basis, t.listed, t.listedUnder = on, nil, on.fleet.Fence
 	return entries, err
 }
 
 func (l link) List(ctx context.Context, folder string) ([]store.Entry, error) {
-	return call(ctx, l, "list", func() ([]store.Entry, error) { return l.consul.table.List(folder), nil })
+	t := l.running
+	entries, err := call(ctx, l, "list", func() ([]store.Entry, error) { return l.consul.table.List(folder), nil })
+	t.listed = entries
+	return entries, err
 }
 
-func (l link) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
+func (l link) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
 	l.checkSize(len(ops))
 	on, sent := l.running.basis, l.clock.Now()
 	on.clock = sent.Time
-	index, err := call(ctx, l, "commit", func() (uint64, error) { return l.consul.commit(l.process, on, ops) })
-	if err == nil {
+	receipt, err := call(ctx, l, "commit", func() (store.Receipt, error) { return l.consul.commit(l.process, on, ops) })
+	if err == nil && decoded[fleet.Record](receipt.FirstValue) == on.fleet {
 		l.learn(on, ops[len(ops)-1], sent.Mono)
 	}
-	return index, err
+	return receipt, err
 }
 
 func (l link) Wait(ctx context.Context, key string, index uint64, limit time.Duration) error {

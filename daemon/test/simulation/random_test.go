@@ -75,7 +75,7 @@ func randomSettings(r *rand.Rand) settings {
 }
 
 func (w *world) populate() {
-	w.consul.maxOps = oneOf(w.rand, 4, 32) // so that a few shards need several batches
+	w.consul.maxOps = oneOf(w.rand, 5, 31) // so that a few shards need several batches
 	skew, drifts, mixed := oneOf(w.rand, 0, 5*time.Millisecond, w.tolerance/2, w.ttl), w.chance(0.5), w.chance(0.2)
 	for range 2 + w.rand.IntN(3) {
 		h := w.addHost()

@@ -181,3 +181,88 @@ func TestMachineLostSinceTheSnapshotIsFreeAfterARestore(t *testing.T) {
 	s.wantIDs(a, protocol.OK)
 	s.wantIDs(d, protocol.OK)
 }
+
+func TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing(t *testing.T) {
+	s := tell(t, "instagram", 2)
+	witness := s.addHost()
+	witness.choices = lease.Of(0)
+	witness.start()
+	s.run(moment)
+	slow := s.addHost()
+	slow.choices = lease.Of(1)
+	slow.trap = &trap{phase: "claim", step: "open", name: "pause", spring: func(*process) { slow.pause(15 * time.Second) }}
+	slow.start()
+	s.run(moment)
+
+	s.forgetHolder(s.startHost()) // the new fleet record is the first write again
+	s.run(time.Minute)
+	if s.reached[passedCheck] == 0 {
+		t.Error("no write passed the check, so the story shows nothing")
+	}
+}
+
+func TestDaemonThatWaitsForANumberNoticesARestore(t *testing.T) {
+	for _, layoutName := range []string{"thread", "instagram"} {
+		s := tell(t, layoutName, 1)
+		s.startHost().stop(nil)
+		s.run(moment)
+		old := s.consul.snapshot()
+		holder, waiter := s.startHost(), s.startHost()
+
+		holder.cut(time.Hour)
+		s.consul.restore(old)
+		s.run(50 * time.Second)
+		s.wantIDs(holder, protocol.OK)
+		s.wantIDs(waiter, protocol.NoLease)
+		s.run(21 * time.Second)
+		s.wantIDs(waiter, protocol.OK)
+	}
+}
+
+func TestLongLeaseStopsCountingWithinAMinute(t *testing.T) {
+	for name, end := range map[string]func(*story, *host){
+		"released": func(_ *story, h *host) { h.stop(nil) },
+		"run out": func(s *story, h *host) {
+			h.crash()
+			s.run(2*time.Hour - time.Minute)
+			if s.consul.fleet.LongestTTL() != 2*time.Hour {
+				s.t.Errorf("the lease stopped counting before it ran out")
+			}
+			s.run(time.Minute)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := tell(t, "thread", 4)
+			s.startHost()
+			patient := s.addHost()
+			patient.ttl = 2 * time.Hour
+			patient.start()
+			s.run(time.Minute)
+			end(s, patient)
+			s.run(time.Minute)
+
+			s.consul.wipe()
+			s.run(time.Second)
+			newcomer := s.startHost()
+			s.run(70 * time.Second)
+			s.wantIDs(newcomer, protocol.OK)
+		})
+	}
+}
+
+func TestClaimBelowAnUnreleasedCeilingRaisesAFence(t *testing.T) {
+	s := tell(t, "instagram", 1)
+	s.mayRepeat = true // The newcomer cannot know.
+	s.startHost().stop(nil)
+	s.run(moment)
+	old := s.consul.snapshot()
+	holder := s.startHost()
+
+	holder.cut(25 * time.Second)
+	s.consul.restore(old)
+	s.startHost() // Its writes soon make up the count that the holder remembers.
+	s.run(35 * time.Second)
+	if !s.consul.fleet.NeedsRecovery {
+		t.Error("no fence was raised")
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/store"
 )
 
 // A task stands for a goroutine. It runs until it waits, and only one runs at a time.
@@ -25,6 +26,9 @@ type task struct {
 
 	stall time.Duration // for how long the next reading of the clock holds it up
 	basis basis         // of its next commit
+
+	listed      []store.Entry // what it has listed since its last read
+	listedUnder int64         // the fence at that read
 }
 
 // killed unwinds the tasks of a dead process.

@@ -120,7 +120,7 @@ func mustReach() []string {
 	cases := []string{
 		"drift", "more daemons than numbers", "clean stop", "session expires", "dead session confirmed",
 		"request lost", "slow call", "reply to commit lost", "reply to open lost", "commit lands late",
-		"fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
+		"longest TTL lowered", "fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
 		lastBlocksUnseen.name, "import", "advance", "recovery with nothing blocked", "recovery refuses a counter", "skip into a longer length",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}

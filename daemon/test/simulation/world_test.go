@@ -30,6 +30,7 @@ const (
 	failsClosed   promise = "fails-closed"
 	positive      promise = "positive"
 	noFalseFence  promise = "no-false-fence"
+	leasesCounted promise = "leases-counted"
 	servesAgain   promise = "serves-again"
 	noPanic       promise = "no-panic"
 )

@@ -69,9 +69,13 @@ func (s subject) is(err, want error) {
 
 func (s subject) commit(want error, ops ...store.Op) uint64 {
 	s.Helper()
-	index, err := s.Commit(s.Context(), ops...)
+	before := s.read(ops[0].Key)
+	receipt, err := s.Commit(s.Context(), ops...)
 	s.is(err, want)
-	return index
+	if err == nil {
+		s.equal(receipt.FirstValue, before.Value)
+	}
+	return receipt.Index
 }
 
 func (s subject) read(key string) store.Entry {

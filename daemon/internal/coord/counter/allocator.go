@@ -21,6 +21,7 @@ const maxLookups = 256
 // Fleet is what an Allocator needs of a *fleet.Member.
 type Fleet interface {
 	Sync(ctx context.Context, keys ...string) (fleet.View, error)
+	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
 	SetNeedsRecovery(ctx context.Context, view fleet.View, needed bool) error
 	NeedsRecovery() bool
 	Fence() int64

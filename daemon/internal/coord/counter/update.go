@@ -157,9 +157,8 @@ func (a *Allocator) putBack(ctx context.Context, at address, view fleet.View, cu
 // returns, or a crash would take with it the only sign that a later restore has lost this write.
 func (a *Allocator) write(ctx context.Context, at address, view fleet.View, r Record) error {
 	value := record.Encode(r)
-	ops := append([]store.Op{view.FleetCheck}, view.LeaseCheck...)
-	ops = append(ops, store.Op{Verb: store.Put, Key: at.key(), Index: view.Entries[0].Index, Value: value})
-	if _, err := a.config.Store.Commit(ctx, ops...); err != nil {
+	put := store.Op{Verb: store.Put, Key: at.key(), Index: view.Entries[0].Index, Value: value}
+	if _, err := a.config.Fleet.Commit(ctx, view, append(view.LeaseCheck, put)...); err != nil {
 		return err
 	}
 	a.remember(at, r, value)

@@ -7,10 +7,12 @@
 //  2. If the store shows less than the daemon remembers, Sync writes a fence into the fleet record. The fence is a
 //     tick beyond every ceiling that the store can have lost, and package lease grants no tick below it.
 //     The same write stops all sequences and pools, which have no such bound in time, until `idgen recover`.
-//  3. Every write checks that the fleet record is still the one that Sync read, so none passes a fence unseen.
+//  3. Every write goes through Member.Commit, which checks that the fleet record is still the one
+//     that Sync read, so none passes a fence unseen.
 package fleet
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,7 +32,8 @@ type Config struct {
 	Clock    *clock.Clock
 	Log      *zap.Logger
 	Layout   layout.Layout
-	TTL      time.Duration // the longest reservation that this daemon makes
+	TTL      time.Duration // this daemon's lease-ttl
+	Address  string        // where the store is; empty for the embedded one
 	Identity string        // a random name, which the fleet gets if this daemon founds it
 
 	// Position returns how far the counter stored under key has come, or false if the record is damaged.
@@ -50,7 +53,9 @@ type Member struct {
 	mu          sync.Mutex
 	latest      Record        // the newest fleet record that this process has read; zero until it has joined
 	fenceSeenAt time.Duration // when this process first saw latest.Fence, on the monotonic clock
-	evidence    string        // of a rollback for which the daemon still has to raise a fence
+	owed        debt
+
+	longestNumber uint64 // the number with the longest lease when ReviewLeases, which alone uses this, last looked
 }
 
 // NewMember returns a member that has not called the store yet.
@@ -76,21 +81,26 @@ func (m *Member) FenceAge() time.Duration {
 	return m.config.Clock.Now().Mono - m.fenceSeenAt
 }
 
-// oweFence notes evidence of a rollback. From then on no Sync succeeds until a fence has been raised.
-func (m *Member) oweFence(evidence string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.evidence == "" {
-		m.evidence = evidence
-		m.needsRecovery.Store(true)
-	}
+// A debt is a fence that the daemon has to raise. No Sync succeeds until it has.
+type debt struct {
+	evidence    string // of the rollback; empty if no fence is owed
+	overwritten Record // a fleet record that the daemon replaced unseen, and whose fence it must keep; usually zero
 }
 
-// owedFence returns the evidence that oweFence noted, or "" if no fence is owed.
-func (m *Member) owedFence() string {
+// ReportRollback makes the next Sync raise a fence.
+func (m *Member) ReportRollback(evidence string) { m.oweFence(evidence, Record{}) }
+
+func (m *Member) oweFence(evidence string, overwritten Record) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.evidence
+	m.owed = debt{evidence: cmp.Or(m.owed.evidence, evidence), overwritten: m.owed.overwritten.mergedWith(overwritten)}
+	m.needsRecovery.Store(true)
+}
+
+func (m *Member) owedFence() debt {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.owed
 }
 
 // accept remembers a fleet record, unless a concurrent Sync has already brought a newer one.
@@ -105,16 +115,14 @@ func (m *Member) acceptLocked(fleet Record) {
 	if known.Identity != "" && (fleet.Identity != known.Identity || fleet.Writes < known.FleetWrites || fleet.Fence < known.Fence) {
 		return
 	}
-	m.config.Memory.SetFleet(memory.Fleet{
-		Identity: fleet.Identity, FleetWrites: fleet.Writes, Fence: fleet.Fence, LongestTTLMS: max(known.LongestTTLMS, fleet.LongestTTLMS),
-	})
+	m.config.Memory.SetFleet(fleet.toRemember(m.config.Address))
 	if fleet.Fence != m.latest.Fence || m.latest.Identity == "" {
 		m.fenceSeenAt = m.config.Clock.Now().Mono
 		m.config.OnFence()
 	}
 	m.latest = fleet
 	m.fence.Store(fleet.Fence)
-	m.needsRecovery.Store(fleet.NeedsRecovery || m.evidence != "")
+	m.needsRecovery.Store(fleet.NeedsRecovery || m.owed.evidence != "")
 }
 
 // acceptFence accepts a fleet record with a new fence. The fence takes the place of the ceilings that the
@@ -123,7 +131,7 @@ func (m *Member) acceptFence(fleet Record, raisedHere bool) {
 	m.mu.Lock()
 	known := m.config.Memory.Fleet()
 	if raisedHere {
-		m.evidence = ""
+		m.owed = debt{}
 		known.Identity = fleet.Identity // Another daemon may have founded the fleet anew after a wipe.
 		m.config.Memory.SetFleet(known)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/protocol/layout"
 )
 
 // Found is what one read of the store showed. It leaves out records that are damaged:
@@ -60,7 +61,7 @@ func DetectRollback(known memory.Snapshot, found Found) Finding {
 		}
 	}
 	switch {
-	case fleet.Fence > known.Fence && fleet.Fence >= known.Ceiling:
+	case fleet.Fence > known.Fence && fleet.FenceEnd() >= known.Ceiling:
 		return Finding{Verdict: AlreadyFenced}
 	case fleet.Writes < known.FleetWrites:
 		return wentBack(Key, "the fleet record has had %d writes, down from %d", fleet.Writes, known.FleetWrites)
@@ -75,6 +76,20 @@ func DetectRollback(known memory.Snapshot, found Found) Finding {
 		}
 	}
 	return Finding{Verdict: Intact}
+}
+
+// DetectOverlap is DetectRollback for a daemon that finds another's claim on a number whose ceiling it has not released.
+// An honest successor starts at that ceiling. One that starts lower cannot have seen it, so the store has lost it,
+// even if the successor's writes have since made up the count.
+func DetectOverlap(number uint64, ownCeiling int64, successor Machine, fleet Record, l layout.Layout) Finding {
+	switch {
+	case successor.Writes == 0 || successor.byOperator() || successor.floorAtMost(l) >= ownCeiling:
+		return Finding{Verdict: Intact}
+	case fleet.FenceEnd() >= ownCeiling:
+		return Finding{Verdict: AlreadyFenced}
+	}
+	key := MachineKey(number)
+	return wentBack(key, "%q claimed %s below the ceiling that this daemon holds", successor.Host, key)
 }
 
 func wentBack(key, format string, args ...any) Finding {

@@ -1,13 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
-
-	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/record"
@@ -18,20 +14,20 @@ import (
 type View struct {
 	Fleet   Record
 	Entries []store.Entry // one for each key that was asked for
+	// LeaseCheck makes a commit fail if the lease records that vouch for this view have changed.
+	LeaseCheck []store.Op
 
-	// These two make a commit fail if the view is out of date.
-	FleetCheck store.Op
-	LeaseCheck []store.Op // of the lease record that the daemon wrote last; empty if there is none
+	fleetEntry store.Entry
 }
 
-// SyncKeys is how many keys Sync reads beside those that it is given.
-const SyncKeys = 2
+// SyncKeys is the most keys that Sync reads beside those that it is given.
+const SyncKeys = 3
 
 // syncReads bounds the reads of one Sync. Each write of the fleet record is followed by another read, and may lose a race.
 const syncReads = 4
 
 // Sync reads keys together with the fleet record, and first puts the fleet record in order if it has to:
-// it raises a fence if the store has gone back, founds the fleet if there is none, and records this daemon's TTL.
+// it raises a fence if the store has gone back, and it founds the fleet if there is none.
 func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 	for range syncReads {
 		known := m.recall(keys)
@@ -41,17 +37,17 @@ func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 		}
 		switch finding := DetectRollback(known, found); finding.Verdict {
 		case WentBack:
-			m.oweFence(finding.Evidence)
+			m.ReportRollback(finding.Evidence)
 		case AlreadyFenced:
 			m.acceptFence(view.Fleet, false)
 		case Intact:
 		}
 
-		switch evidence := m.owedFence(); {
-		case evidence != "":
-			err = m.raiseFence(ctx, view, known, evidence)
-		case found.Fleet == nil || view.Fleet.LongestTTL() < m.config.TTL:
-			_, err = m.write(ctx, view, m.withTTL(view.Fleet, known))
+		switch owed := m.owedFence(); {
+		case owed.evidence != "":
+			err = m.raiseFence(ctx, view, recalled(known.Fleet), owed)
+		case found.Fleet == nil:
+			_, err = m.write(ctx, view, view.Fleet)
 		default:
 			m.accept(view.Fleet)
 			return view, nil
@@ -74,19 +70,19 @@ func (m *Member) recall(keys []string) memory.Snapshot {
 	return m.config.Memory.Recall(numbers, keys)
 }
 
-// read fetches keys, the fleet record, and the lease record that the daemon wrote last. That record changes
-// at every renewal, so it shows nearly any rollback. If the store has no fleet record, the view has a draft of one.
+// read fetches keys, the fleet record, and the lease records that the daemon wrote and saw change last. Those change
+// at every renewal, so they show nearly any rollback. If the store has no fleet record, the view has a draft of one.
 func (m *Member) read(ctx context.Context, known memory.Snapshot, keys []string) (View, Found, error) {
 	own := []string{Key}
-	if known.Number != nil && known.Writes[*known.Number] > 0 {
-		own = append(own, MachineKey(*known.Number))
+	for _, number := range known.Witnesses() {
+		own = append(own, MachineKey(number))
 	}
 	joined := m.Latest().Identity != ""
 	entries, err := m.config.Store.Read(ctx, append(own, keys...)...)
 	if err != nil {
 		return View{}, Found{}, err
 	}
-	view := View{Fleet: m.draft(known), Entries: entries[len(own):], FleetCheck: entries[0].Check()}
+	view := View{Fleet: m.draft(known.Fleet), Entries: entries[len(own):], fleetEntry: entries[0]}
 	for _, entry := range entries[1:len(own)] {
 		view.LeaseCheck = append(view.LeaseCheck, entry.Check())
 	}
@@ -98,16 +94,7 @@ func (m *Member) read(ctx context.Context, known memory.Snapshot, keys []string)
 		}
 		view.Fleet = *found.Fleet
 	}
-	return view, found, m.checkFits(view.Fleet, known, joined)
-}
-
-// draft returns the record with which this daemon would found its fleet. After a wipe
-// the fleet keeps its identity, so that the daemons that are stopped now can start again.
-func (m *Member) draft(known memory.Snapshot) Record {
-	l := m.config.Layout
-	return Record{
-		Identity: cmp.Or(known.Identity, m.config.Identity), Layout: l.String(), TickMS: l.Tick.Milliseconds(), EpochMS: l.Epoch.UnixMilli(),
-	}
+	return view, found, m.checkMayJoin(found.Fleet, known.Fleet, joined)
 }
 
 // decode reads the entries of machines and counters.
@@ -125,60 +112,4 @@ func (m *Member) decode(entries []store.Entry) Found {
 		}
 	}
 	return found
-}
-
-// checkFits refuses a fleet that this daemon must not join.
-func (m *Member) checkFits(fleet Record, known memory.Snapshot, joined bool) error {
-	if setting, recorded, given := fleet.Differs(m.config.Layout); setting != "" {
-		return mismatch(setting, "this daemon has the %s %s, but its fleet has %s; use the fleet's, "+
-			"or start a new fleet with another --state-dir and, on Consul, another --consul-prefix", setting, given, recorded)
-	}
-	// For a daemon that is already running, a new identity means a wipe, and DetectRollback deals with that.
-	if known.Identity != "" && known.Identity != fleet.Identity && !joined {
-		return mismatch("state-dir", "the state folder remembers the fleet %s, but the store holds the fleet %s; "+
-			"check --consul and --consul-prefix, or, to join this fleet, use an empty state folder", known.Identity, fleet.Identity)
-	}
-	return nil
-}
-
-// withTTL returns fleet with a longest TTL that covers this daemon's, and any that it remembers.
-func (m *Member) withTTL(fleet Record, known memory.Snapshot) Record {
-	fleet.LongestTTLMS = max(fleet.LongestTTLMS, known.LongestTTLMS, (m.config.TTL + time.Millisecond - 1).Milliseconds())
-	return fleet
-}
-
-// raiseFence writes a fence above every ceiling that the store can have lost. Each of those was granted
-// before now, for at most the fleet's longest TTL, by a clock that is within the tolerance of this host's.
-func (m *Member) raiseFence(ctx context.Context, view View, known memory.Snapshot, evidence string) error {
-	fleet := m.withTTL(view.Fleet, known)
-	end := m.config.Clock.Now().Time.Add(fleet.LongestTTL() + m.config.Clock.Tolerance())
-	// Daemons tell one fence from the next by its value, so a new one is always higher than the last.
-	fleet.Fence = max(fleet.Fence+1, known.Fence+1, m.config.Layout.TickAt(end)+1)
-	fleet.NeedsRecovery = true
-	fleet, err := m.write(ctx, view, fleet)
-	if err != nil {
-		return err
-	}
-	m.config.Log.Error("the store went back in time: IDs pause until the fence, and sequences and pools until `idgen recover`",
-		zap.String("evidence", evidence), zap.Time("fence", m.config.Layout.TimeOf(fleet.Fence)))
-	m.acceptFence(fleet, true)
-	return nil
-}
-
-// SetNeedsRecovery stops all sequences and pools, or lets them be served again, unless the fleet record has changed since view.
-func (m *Member) SetNeedsRecovery(ctx context.Context, view View, needed bool) error {
-	fleet := view.Fleet
-	fleet.NeedsRecovery = needed
-	fleet, err := m.write(ctx, view, fleet)
-	if err == nil {
-		m.accept(fleet)
-	}
-	return err
-}
-
-// write replaces the fleet record of view, and returns the record as written.
-func (m *Member) write(ctx context.Context, view View, fleet Record) (Record, error) {
-	fleet.Writes++
-	_, err := m.config.Store.Commit(ctx, store.Op{Verb: store.Put, Key: Key, Index: view.FleetCheck.Index, Value: record.Encode(&fleet)})
-	return fleet, err
 }

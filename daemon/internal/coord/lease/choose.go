@@ -81,7 +81,7 @@ func (m *Manager) whyNone(choices Numbers, found records) *Unavailable {
 			name, last.Host, soonest.Format(time.RFC3339), remedy)
 	}
 	if latest := m.config.Fleet.Latest(); reserved > 0 && m.beyondAnyLease(soonest, latest.LongestTTL()) {
-		why.Reason += ". No lease reaches that far: this host's clock is behind, or the last holder's was ahead"
+		why.Reason += ". No lease reaches that far: this host's clock is behind, or the last holder's was ahead; see `idgen fleet reclaim`"
 	}
 	return why
 }

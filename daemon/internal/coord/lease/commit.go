@@ -31,9 +31,13 @@ func (w write) op(machine fleet.Machine, session string) store.Op {
 	return op
 }
 
+func anyReserves(writes []write) bool {
+	return slices.ContainsFunc(writes, func(w write) bool { return w.step.action == reserve })
+}
+
 // commitAll sends writes in as few transactions as the store allows.
 func (m *Manager) commitAll(ctx context.Context, view fleet.View, writes []write) error {
-	if slices.ContainsFunc(writes, func(w write) bool { return w.step.action == reserve }) {
+	if anyReserves(writes) {
 		if err := m.openSession(ctx); err != nil {
 			return err
 		}
@@ -67,16 +71,17 @@ func (m *Manager) commit(ctx context.Context, view fleet.View, batch []write) er
 	sent := m.beat()
 	reservation := m.reservation(sent)
 	goal := m.config.Layout.TickAt(sent.Time.Add(reservation)) + 1
-	ops := []store.Op{view.FleetCheck}
+	var ops []store.Op
 	machines := make([]fleet.Machine, len(batch))
 	for i, w := range batch {
 		machines[i] = fleet.Machine{
 			Ceiling: w.step.ceilingFor(w.found, goal), Nonce: w.step.claim.nonce, Writes: w.found.Writes + 1,
-			Host: m.config.Host, TimeMS: sent.Time.UnixMilli(),
+			Host: m.config.Host, TimeMS: sent.Time.UnixMilli(), Member: m.config.Memory.Member(), Floor: w.step.claim.floor,
+			TTLMS: fleet.Milliseconds(m.config.TTL), Released: w.step.action == release, Reported: m.reported.Load(),
 		}
 		ops = append(ops, w.op(machines[i], m.sessions.current))
 	}
-	index, err := m.config.Store.Commit(ctx, ops...)
+	index, err := m.config.Fleet.Commit(ctx, view, ops...)
 	switch {
 	case errors.Is(err, store.ErrGone):
 		m.sessions.noteGone()
@@ -96,7 +101,7 @@ func (m *Manager) commit(ctx context.Context, view fleet.View, batch []write) er
 		if c.state == held {
 			// The deadline counts from the sending, since the store may have applied the write at any time after that.
 			//safeguard:fence
-			granted := Span{Number: c.number, Floor: max(c.floor, view.Fleet.Fence), Ceiling: c.ceiling, Deadline: sent.Mono + reservation}
+			granted := Span{Number: c.number, Floor: max(c.floor, view.Fleet.FenceEnd()), Ceiling: c.ceiling, Deadline: sent.Mono + reservation}
 			l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
 		}
 	}

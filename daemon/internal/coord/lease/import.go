@@ -11,11 +11,7 @@ import (
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
-const (
-	// importNonce marks a ceiling that an import wrote. No claim has it, so a holder of the number lets go.
-	importNonce    = "import"
-	importAttempts = 20
-)
+const importAttempts = 20
 
 // ImportCeilings raises the stored ceilings to those of another store's records, and returns how many it wrote.
 // With final, that store has issued IDs up to those very ceilings and no further.
@@ -43,7 +39,7 @@ func (m *Manager) importBatch(ctx context.Context, machines map[uint64]fleet.Mac
 	if err != nil {
 		return 0, err
 	}
-	ops := []store.Op{view.FleetCheck}
+	var ops []store.Op
 	for i, entry := range view.Entries {
 		current, err := fleet.DecodeMachine(entry)
 		if err != nil {
@@ -53,12 +49,15 @@ func (m *Manager) importBatch(ctx context.Context, machines map[uint64]fleet.Mac
 		// A holder's own ceiling is no protection, since the holder is issuing below it.
 		overlaps := final && entry.Session != "" && imported.Ceiling > m.config.Layout.TickAt(m.config.Clock.Now().Time)
 		if imported.Ceiling > current.Ceiling || overlaps {
-			imported.Ceiling, imported.Nonce, imported.Writes = max(imported.Ceiling, current.Ceiling), importNonce, current.Writes+1
-			ops = append(ops, store.Op{Verb: store.Put, Key: entry.Key, Index: entry.Index, Value: record.Encode(&imported)})
+			raised := fleet.Machine{
+				Ceiling: max(imported.Ceiling, current.Ceiling), Nonce: fleet.ImportNonce, Writes: current.Writes + 1,
+				Host: imported.Host, TimeMS: imported.TimeMS,
+			}
+			ops = append(ops, store.Op{Verb: store.Put, Key: entry.Key, Index: entry.Index, Value: record.Encode(&raised)})
 		}
 	}
-	if len(ops) > 1 {
-		_, err = m.config.Store.Commit(ctx, ops...)
+	if len(ops) > 0 {
+		_, err = m.config.Fleet.Commit(ctx, view, ops...)
 	}
-	return len(ops) - 1, err
+	return len(ops), err
 }

@@ -32,6 +32,9 @@ import (
 // Fleet is what a Manager needs of a *fleet.Member.
 type Fleet interface {
 	Sync(ctx context.Context, keys ...string) (fleet.View, error)
+	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
+	Announce(ctx context.Context, view fleet.View, ttl time.Duration) error
+	ReportRollback(evidence string)
 	Latest() fleet.Record
 }
 
@@ -89,6 +92,7 @@ type Manager struct {
 
 	// Other goroutines ask for work through these.
 	newShards atomic.Pointer[Numbers]
+	reported  atomic.Int64
 	hurry     atomic.Bool
 	wake      schedule.Signal
 
@@ -130,6 +134,13 @@ func (m *Manager) SetShards(shards Numbers) {
 func (m *Manager) Hurry() {
 	m.hurry.Store(true)
 	m.wake.Raise()
+}
+
+// Report tells the fleet, through the lease records, that the daemon has put back its counters since fence was raised.
+func (m *Manager) Report(fence int64) {
+	if m.reported.Swap(fence) != fence && m.config.Fleet.Latest().NeedsRecovery {
+		m.Hurry()
+	}
 }
 
 // wantShards gives each of shards a lease, and starts to release all others.

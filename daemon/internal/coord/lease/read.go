@@ -1,8 +1,11 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/storage/store"
@@ -52,6 +55,30 @@ func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 		return fleet.View{}, nil, err
 	}
 	return fleet.View{}, nil, fmt.Errorf("the listing is out of date, since %s: %w", finding.Evidence, store.ErrConflict)
+}
+
+// rememberAwaited notes the write counts of the numbers that the daemon waits for. After a restore those numbers
+// look free, and a daemon that remembered only its own writes would take one while its holder is still serving.
+func (m *Manager) rememberAwaited(due []*lease, found records, fence int64) {
+	var numbers []uint64
+	for _, l := range due {
+		if l.claim.state != vacant {
+			continue
+		}
+		if l.choices.Len() == 1 {
+			numbers = append(numbers, l.choices.At(0))
+		} else {
+			numbers = slices.Sorted(maps.Keys(found))
+		}
+	}
+	// The record that changed last is noted last, and so becomes the witness.
+	slices.SortStableFunc(numbers, func(a, b uint64) int { return cmp.Compare(found[a].index, found[b].index) })
+	watch := len(m.Held()) == 0
+	for _, number := range numbers {
+		if found[number].err == nil {
+			m.config.Memory.NoteRead(number, found[number].Writes, fence, watch)
+		}
+	}
 }
 
 func (m *Manager) compareWithMemory(view fleet.View, found records) fleet.Finding {

@@ -106,9 +106,12 @@ func (m *Manager) Explain(grant *Grant, now clock.Instant) (why Unavailable, soo
 	case span != nil && tick < span.Floor && now.Mono < span.Deadline:
 		why.Until = m.config.Layout.TimeOf(span.Floor)
 		why.Reason = fmt.Sprintf("%s %d may have been used up to %s; wait until then", m.field(), span.Number, why.Until.Format(time.RFC3339))
-		if m.config.Fleet.Latest().Fence == span.Floor {
+		if m.config.Fleet.Latest().FenceEnd() == span.Floor {
 			why.Reason = fmt.Sprintf("the store went back in time (a restore or a wipe), so a fence holds IDs until %s; wait until then",
 				why.Until.Format(time.RFC3339))
+			if m.beyondAnyLease(why.Until.Add(-m.config.Clock.Tolerance()), m.config.Fleet.Latest().LongestTTL()) {
+				why.Reason += ", or, if a wrong clock set it, run `idgen fleet lower-fence`"
+			}
 		}
 	case span != nil && failure != nil:
 		why.Reason = fmt.Sprintf("the lease on %s %d ran out: %v. Bring the store back; idgen recovers by itself, and a restart does not help",

@@ -20,7 +20,7 @@ const (
 )
 
 // roundReads bounds how often one round reads the records.
-const roundReads = 3
+const roundReads = 4
 
 // round reads the records of the leases that need attention, plans a step for each, and writes.
 // With renewing, it also prolongs the session and raises every ceiling.
@@ -36,18 +36,28 @@ func (m *Manager) round(ctx context.Context, renewing bool) (lookAgain time.Dura
 			return 0, err
 		}
 		due := m.due(renewing)
+		fence := m.config.Memory.Fleet().Fence
 		view, found, err := m.read(ctx, due, renewing && m.sharded)
 		if err != nil {
 			return 0, err
 		}
-		writes, lookAgain := m.planAll(due, found)
-		if len(m.sessions.stale) == 0 {
+		//safeguard:remembered-reads
+		m.rememberAwaited(due, found, fence)
+		writes, lookAgain := m.planAll(due, view.Fleet, found)
+		switch {
+		case len(m.sessions.stale) > 0:
+			// Ending those sessions changes their records, so all must be read again, and locked again.
+			m.renewAt, renewing = 0, true
+		//safeguard:announced-lease
+		case anyReserves(writes) && !view.Fleet.Allows(m.config.TTL):
+			if err := m.config.Fleet.Announce(ctx, view, m.config.TTL); err != nil {
+				return 0, err
+			}
+		default:
 			return lookAgain, m.commitAll(ctx, view, writes)
 		}
-		// Sessions have to be ended first. That changes their records, so those must be read again, and all be locked again.
-		m.renewAt, renewing = 0, true
 	}
-	return 0, fmt.Errorf("an old session keeps its lock: %w", store.ErrConflict)
+	return 0, fmt.Errorf("an old session keeps its lock, or the fleet record keeps changing: %w", store.ErrConflict)
 }
 
 // due returns the leases that need a round.
@@ -64,7 +74,7 @@ func (m *Manager) due(renewing bool) []*lease {
 
 // planAll moves each lease to its next state as far as it can without the store, and returns the writes that remain to be done.
 // It marks the sessions that stand in their way as stale.
-func (m *Manager) planAll(due []*lease, found records) (writes []write, lookAgain time.Duration) {
+func (m *Manager) planAll(due []*lease, rules fleet.Record, found records) (writes []write, lookAgain time.Duration) {
 	lookAgain = schedule.Forever
 	poll := min(shortestPoll+time.Duration(len(found))*pollPerEntry, longestPoll)
 	for _, l := range due {
@@ -75,7 +85,7 @@ func (m *Manager) planAll(due []*lease, found records) (writes []write, lookAgai
 		record := found[l.claim.number]
 		next := plan(l.claim, record)
 		if next.action == giveUp {
-			m.giveUp(l, record)
+			m.giveUp(l, rules, record)
 			if l.wanted {
 				lookAgain = 0 // The next round reads the other choices.
 			}
@@ -95,11 +105,16 @@ func (m *Manager) planAll(due []*lease, found records) (writes []write, lookAgai
 }
 
 // giveUp stops serving a number that has passed to another writer.
-func (m *Manager) giveUp(l *lease, found stored) {
+func (m *Manager) giveUp(l *lease, rules fleet.Record, found stored) {
 	l.grant.revoke()
 	l.grant.unavailable.Store(nil)
 	if l.claim.state == held {
 		m.config.Log.Warn("lost the number to another writer", zap.Uint64(m.field(), l.claim.number), zap.String("host", found.Host), zap.Error(found.err))
+		finding := fleet.DetectOverlap(l.claim.number, l.claim.ceiling, found.Machine, rules, m.config.Layout)
+		//safeguard:overlapping-claim
+		if found.err == nil && finding.Verdict == fleet.WentBack {
+			m.config.Fleet.ReportRollback(finding.Evidence)
+		}
 	}
 	l.claim = claim{state: vacant}
 	// Locks are advisory, so this daemon's may still be on the other's record. For a machine number the session goes

@@ -49,7 +49,7 @@ func (m *Manager) describe(s stored, longestTTL time.Duration, now time.Time) pr
 	case !s.freeAt(m.config.Layout.TickAt(now)):
 		machine.State = "reserved"
 		if m.beyondAnyLease(machine.Ceiling, longestTTL) {
-			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's"
+			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's; see `idgen fleet reclaim`"
 		}
 	}
 	return machine

@@ -25,16 +25,13 @@ func New(past Snapshot, save func(Snapshot) error, log *zap.Logger) *Memory {
 	return &Memory{save: save, log: log, snapshot: past.clone()}
 }
 
-// Recall returns the memory, with only the given numbers and counters and the number that was written last.
+// Recall returns the memory, with only the given numbers and counters and its witnesses.
 func (m *Memory) Recall(numbers []uint64, counterKeys []string) Snapshot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	part := m.snapshot
 	part.Writes, part.Counters = map[uint64]uint64{}, map[string]Counter{}
-	if part.Number != nil {
-		numbers = append(slices.Clip(numbers), *part.Number)
-	}
-	for _, number := range numbers {
+	for _, number := range append(m.snapshot.Witnesses(), numbers...) {
 		if writes, ok := m.snapshot.Writes[number]; ok {
 			part.Writes[number] = writes
 		}
@@ -85,10 +82,32 @@ func (m *Memory) LastNumber() (uint64, bool) {
 func (m *Memory) NoteWrite(number, writes uint64, ceiling int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.snapshot.Number = &number
+	m.snapshot.Number, m.snapshot.Watched = &number, nil
 	m.snapshot.Writes[number] = writes
 	m.snapshot.Ceiling = max(m.snapshot.Ceiling, ceiling)
 	m.changes++
+}
+
+// NoteRead remembers the write count of a number that the daemon waits for, which it read while the fleet's fence was fence.
+// With watch, a count that has risen also makes the number a witness.
+func (m *Memory) NoteRead(number, writes uint64, fence int64, watch bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if fence != m.snapshot.Fence || writes <= m.snapshot.Writes[number] {
+		return
+	}
+	m.snapshot.Writes[number] = writes
+	if watch {
+		m.snapshot.Watched = &number
+	}
+	m.changes++
+}
+
+// Member returns the name by which the fleet knows this state folder.
+func (m *Memory) Member() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.snapshot.Member
 }
 
 // ForgetOtherNumbers keeps the write count of only the number that was written last.

@@ -162,6 +162,18 @@ paths:
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error
     post: {tags: [admin], summary: Skip blocked counters ahead and lift the block, parameters: *margin, responses: *recovery}
+  /v1/fleet/reclaim/{name}:
+    get:
+      tags: [admin]
+      summary: What lowering the ceiling of a number that a wrong clock has spent would do and risk
+      responses: &repair
+        "200": {description: The plan., content: {application/json: {schema: {$ref: "#/components/schemas/Repair"}}}}
+        default: *error
+    post: {tags: [admin], summary: Lower that ceiling, responses: *repair}
+    parameters: [{name: name, in: path, required: true, description: The machine number or shard., schema: {type: integer, minimum: 0}}]
+  /v1/fleet/lower-fence:
+    get: {tags: [admin], summary: What lowering a fence that a wrong clock has set would do and risk, responses: *repair}
+    post: {tags: [admin], summary: Lower that fence, responses: *repair}
 
 components:
   securitySchemes:
@@ -239,6 +251,14 @@ components:
         path: {type: string}
         read_at: *time
         error: {type: string, description: Why the latest read gave no token. The one from read_at stays in use.}
+    Repair:
+      type: object
+      properties:
+        needed: {type: boolean, description: Whether the ceiling or fence lies further ahead than any right clock would put it.}
+        applied: {type: boolean}
+        from: {$ref: "#/components/schemas/Time"}
+        to: {$ref: "#/components/schemas/Time"}
+        risk: {type: string}
     Machines:
       type: object
       properties:

@@ -32,8 +32,8 @@ func (s *Store) Address() string { return s.address }
 // Close drops idle connections.
 func (s *Store) Close() { s.http.CloseIdleConnections() }
 
-// MaxOps implements store.Store. A transaction has at most 64 operations, and a checked write takes two.
-func (s *Store) MaxOps() int { return 32 }
+// MaxOps implements store.Store. A transaction has at most 64 operations. A checked write takes two, and the receipt one.
+func (s *Store) MaxOps() int { return 31 }
 
 // Read implements store.Store.
 func (s *Store) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
@@ -118,7 +118,7 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 var verbs = map[store.Verb]api.KVOp{store.Put: api.KVSet, store.Lock: api.KVLock, store.Unlock: api.KVUnlock}
 
 // Commit implements store.Store.
-func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
+func (s *Store) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	var checks, writes api.TxnOps
@@ -132,23 +132,31 @@ func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 			writes = append(writes, &api.TxnOp{KV: &api.KVTxnOp{Verb: verbs[op.Verb], Key: check.Key, Value: op.Value, Session: op.Session}})
 		}
 	}
+	first := s.prefix + ops[0].Key
+	if ops[0].Index != 0 {
+		checks = append(checks, &api.TxnOp{KV: &api.KVTxnOp{Verb: api.KVGet, Key: first}})
+	}
 	ok, response, err := s.transact(ctx, append(checks, writes...))
 	if err != nil {
-		return 0, err
+		return store.Receipt{}, err
 	}
 	if !ok {
 		if strings.Contains(response.Errors[0].What, "invalid session") {
-			return 0, store.ErrGone
+			return store.Receipt{}, store.ErrGone
 		}
-		return 0, fmt.Errorf("%w: %.300s", store.ErrConflict, response.Errors[0].What)
+		return store.Receipt{}, fmt.Errorf("%w: %.300s", store.ErrConflict, response.Errors[0].What)
 	}
-	var index uint64
+	var receipt store.Receipt
 	for _, result := range response.Results {
-		if result.KV != nil {
-			index = max(index, result.KV.ModifyIndex)
+		if result.KV == nil {
+			continue
+		}
+		receipt.Index = max(receipt.Index, result.KV.ModifyIndex)
+		if result.KV.Key == first && len(result.KV.Value) > 0 { // Only the result of a get carries a value.
+			receipt.FirstValue = result.KV.Value
 		}
 	}
-	return index, nil
+	return receipt, nil
 }
 
 // transact runs a transaction. If it was rolled back, the response has at least one error.

@@ -90,8 +90,8 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 }
 
 // Commit implements store.Store.
-func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
-	return s.submit(ctx, &change{needsWrite: true, apply: func(table *store.Table) (uint64, error) {
+func (s *Store) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
+	return s.submit(ctx, &change{needsWrite: true, apply: func(table *store.Table) (store.Receipt, error) {
 		return table.Commit(ops...)
 	}})
 }
@@ -102,9 +102,9 @@ func (s *Store) MaxOps() int { return math.MaxInt32 }
 // OpenSession implements store.Store. Sessions last until they are ended or the process is.
 func (s *Store) OpenSession(ctx context.Context, _ time.Duration) (string, error) {
 	session := "local-" + strconv.FormatInt(s.sessions.Add(1), 10)
-	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (uint64, error) {
+	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (store.Receipt, error) {
 		table.Sessions[session] = true
-		return table.Index, nil
+		return store.Receipt{}, nil
 	}})
 	if err != nil {
 		return "", err
@@ -122,9 +122,9 @@ func (s *Store) RenewSession(_ context.Context, session string) error {
 
 // EndSession implements store.Store.
 func (s *Store) EndSession(ctx context.Context, session string) error {
-	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (uint64, error) {
+	_, err := s.submit(ctx, &change{apply: func(table *store.Table) (store.Receipt, error) {
 		table.EndSession(session)
-		return table.Index, nil
+		return store.Receipt{}, nil
 	}})
 	return err
 }

@@ -21,37 +21,37 @@ var errClosed = errors.New("the embedded store has been closed")
 // It takes everything that has arrived as one batch, and writes the file once for it. A change
 // therefore waits for at most two writes, the one under way and its own, however many others there are.
 type change struct {
-	apply      func(*store.Table) (index uint64, err error) // leaves the table as it was if it fails
-	needsWrite bool                                         // false for sessions, which are not in the file
+	apply      func(*store.Table) (store.Receipt, error) // leaves the table as it was if it fails
+	needsWrite bool                                      // false for sessions, which are not in the file
 	done       chan outcome
 }
 
 type outcome struct {
-	index uint64
-	err   error
+	receipt store.Receipt
+	err     error
 }
 
 // submit queues a change and waits until reads show it. If submit gives up on a change
 // whose write has begun, that change may still land, as store.Store allows.
-func (s *Store) submit(ctx context.Context, c *change) (uint64, error) {
+func (s *Store) submit(ctx context.Context, c *change) (store.Receipt, error) {
 	if err := ctx.Err(); err != nil {
-		return 0, err
+		return store.Receipt{}, err
 	}
 	c.done = make(chan outcome, 1)
 	if err := s.enqueue(c); err != nil {
-		return 0, err
+		return store.Receipt{}, err
 	}
 	var err error
 	select {
 	case result := <-c.done:
-		return result.index, result.err
+		return result.receipt, result.err
 	case <-ctx.Done():
 		err = fmt.Errorf("stopped waiting for the disk of the state folder %s: %w", filepath.Dir(s.path), ctx.Err())
 	case <-time.After(diskLimit):
 		err = fmt.Errorf("the disk of the state folder %s has not finished a write within %v; check the disk and its mount", filepath.Dir(s.path), diskLimit)
 	}
 	s.withdraw(c)
-	return 0, err
+	return store.Receipt{}, err
 }
 
 func (s *Store) enqueue(c *change) error {
@@ -114,8 +114,8 @@ func (s *Store) writeBatch(batch []*change) []outcome {
 	outcomes := make([]outcome, len(batch))
 	needsWrite := false
 	for i, c := range batch {
-		index, err := c.apply(next)
-		outcomes[i] = outcome{index, err}
+		receipt, err := c.apply(next)
+		outcomes[i] = outcome{receipt, err}
 		needsWrite = needsWrite || c.needsWrite && err == nil
 	}
 	if needsWrite {

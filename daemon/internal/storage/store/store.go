@@ -50,6 +50,12 @@ type Op struct {
 	Session string
 }
 
+// Receipt is the store's confirmation of a commit.
+type Receipt struct {
+	Index      uint64 // the new index of the keys written
+	FirstValue []byte // what the key of the first op held just before the commit; nil if it was missing
+}
+
 // Store is a linearizable key-value store with sessions. Every call ends within a bounded time.
 type Store interface {
 	// Read returns one entry for each of up to MaxOps keys, all as of one moment.
@@ -58,8 +64,8 @@ type Store interface {
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Wait returns once key may have moved on from index, or after about limit.
 	Wait(ctx context.Context, key string, index uint64, limit time.Duration) error
-	// Commit applies all of up to MaxOps ops or none, and returns the new index of the keys written.
-	Commit(ctx context.Context, ops ...Op) (uint64, error)
+	// Commit applies all of up to MaxOps ops or none.
+	Commit(ctx context.Context, ops ...Op) (Receipt, error)
 	// MaxOps returns how many keys one Read or Commit may name.
 	MaxOps() int
 

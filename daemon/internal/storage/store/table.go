@@ -46,21 +46,22 @@ func (t *Table) List(folder string) []Entry {
 }
 
 // Commit is Store.Commit.
-func (t *Table) Commit(ops ...Op) (uint64, error) {
+func (t *Table) Commit(ops ...Op) (Receipt, error) {
 	for _, op := range ops {
 		entry := t.Entries[op.Key]
 		switch {
 		//safeguard:index-check
 		case entry.Index != op.Index:
-			return 0, ErrConflict
+			return Receipt{}, ErrConflict
 		case op.Verb == Lock && !t.Sessions[op.Session]:
-			return 0, ErrGone
+			return Receipt{}, ErrGone
 		case op.Verb == Lock && entry.Session != "" && entry.Session != op.Session,
 			op.Verb == Unlock && entry.Session != op.Session:
-			return 0, ErrConflict
+			return Receipt{}, ErrConflict
 		}
 	}
 	t.Index++
+	receipt := Receipt{Index: t.Index, FirstValue: t.Entries[ops[0].Key].Value}
 	for _, op := range ops {
 		entry := Entry{Key: op.Key, Value: op.Value, Index: t.Index}
 		switch op.Verb {
@@ -73,7 +74,7 @@ func (t *Table) Commit(ops ...Op) (uint64, error) {
 		}
 		t.Entries[op.Key] = entry
 	}
-	return t.Index, nil
+	return receipt, nil
 }
 
 // EndSession is Store.EndSession.
