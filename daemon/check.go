@@ -19,6 +19,9 @@ import (
 )
 
 const (
+	defaultReservation = 6 * time.Hour
+	longestReservation = 7 * 24 * time.Hour
+
 	maxWorkers = 256
 	maxShards  = 65536 // on one host
 )
@@ -115,11 +118,18 @@ func (p *plan) checkNumbers() (err error) {
 }
 
 func (p *plan) checkLimits() error {
+	if p.Reservation == 0 {
+		p.Reservation = p.LeaseTTL
+		if p.LeaseTTL == DefaultConfig().LeaseTTL {
+			p.Reservation = defaultReservation
+		}
+	}
 	for _, limit := range []struct {
 		setting            string
 		value, least, most time.Duration
 	}{
 		{"lease-ttl", p.LeaseTTL, 100 * time.Millisecond, 24 * time.Hour},
+		{"reservation", p.Reservation, 100 * time.Millisecond, longestReservation},
 		{"max-age", p.MaxAge, 0, time.Hour},
 		{"max-wait", p.MaxWait, 0, time.Minute},
 		{"clock-tolerance", p.ClockTolerance, 0, 24 * time.Hour},
@@ -201,6 +211,9 @@ func (p *plan) checkStore() (err error) {
 		}
 		p.LeaseTTL, p.ConsulPrefix = lease.ShortReservation, ""
 	case StoreConsul:
+		if p.Reservation < p.LeaseTTL {
+			return wrong("reservation", "%v is shorter than the lease-ttl, %v; raise the one or lower the other", p.Reservation, p.LeaseTTL)
+		}
 		p.ConsulPrefix = strings.Trim(p.ConsulPrefix, "/")
 		if err := consul.CheckPrefix(p.ConsulPrefix); err != nil {
 			return wrong("consul-prefix", "%w", err)

@@ -18,6 +18,7 @@ type Config struct {
 	SocketMode  fs.FileMode `setting:"socket-mode"`
 	SocketGroup string      `setting:"socket-group"`
 	StateDir    string      `setting:"state-dir"` // empty: $STATE_DIRECTORY, else the user's state folder
+	RunDir      string      `setting:"run-dir"`   // empty: the first of $RUNTIME_DIRECTORY, $XDG_RUNTIME_DIR and /dev/shm that is on tmpfs
 
 	Store        string `setting:"store"`  // empty: StoreConsul if Consul is set, else StoreLocal
 	Consul       string `setting:"consul"` // empty: $CONSUL_HTTP_ADDR, else the local agent
@@ -32,6 +33,7 @@ type Config struct {
 	Workers  int           `setting:"workers"`  // 0: all that the layout has
 
 	LeaseTTL       time.Duration `setting:"lease-ttl"`
+	Reservation    time.Duration `setting:"reservation"` // 0: six hours if LeaseTTL is the default, else LeaseTTL
 	MaxAge         time.Duration `setting:"max-age"`
 	MaxWait        time.Duration `setting:"max-wait"`
 	ClockTolerance time.Duration `setting:"clock-tolerance"`

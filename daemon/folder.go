@@ -2,13 +2,32 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/storage/durable"
 	"example.com/idgen/daemon/internal/storage/state"
 )
+
+// diskLimit is how long a stop waits for one step that touches the disk.
+const diskLimit = time.Second
+
+var errDiskStalled = errors.New("the disk of the state folder does not answer")
+
+// withinDiskLimit runs a step of the stop, and leaves it behind if the disk holds it up.
+func withinDiskLimit(step func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- step() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(diskLimit):
+		return errDiskStalled
+	}
+}
 
 // watchFolder waits for the loss of the state folder. On the embedded store that is fatal, because only the folder's
 // lock keeps a second daemon from issuing the same values. With Consul, the leases do that.

@@ -25,6 +25,7 @@ import (
 	"example.com/idgen/daemon/internal/server/metrics"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/storage/resume"
 	"example.com/idgen/daemon/internal/storage/state"
 	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
@@ -80,7 +81,12 @@ func Run(ctx context.Context, config Config) error {
 	defer logs.close()
 	d := &daemon{plan: p, logs: logs, log: logs.logger, socket: newSocketFile(listening[0]), tokens: p.tokenFiles()}
 	d.logStart(listening, folder, past)
-	d.assemble(records, folder, past)
+	resumeRecord, closeRecord := p.openResumeRecord(folder, past)
+	if err := resumeRecord.Lasting(); err != nil {
+		d.log.Warn("a restart will not be able to resume this daemon's lease", zap.Error(err))
+	}
+	d.assemble(records, folder, past, resumeRecord)
+	defer func() { closeRecord(d.node.Leases.LeftForResuming()) }()
 	server := d.newServer()
 	for _, listener := range listening {
 		server.Serve(listener)
@@ -109,7 +115,10 @@ func Run(ctx context.Context, config Config) error {
 	listening.close()
 	server.Shutdown(drainLimit)
 	stopMonitoring()
-	monitoring.Wait()
+	_ = withinDiskLimit(func() error {
+		monitoring.Wait()
+		return nil
+	})
 	d.release(folder, err == nil)
 	return asConfigError(err)
 }
@@ -137,19 +146,17 @@ func asConfigError(err error) error {
 	return err
 }
 
-func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.Past) {
+func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.Past, resumeRecord *resume.Record) {
 	host, _ := os.Hostname()
 	warned := map[string]float64{}
 	core := node.Config{
 		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
-		Past: past, Save: func(snapshot memory.Snapshot) error { return folder.Remember(d.ConsulPrefix, snapshot) },
-		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Host: host, Identity: crand.Text(),
+		Resume: resumeRecord, Past: past, Save: func(snapshot memory.Snapshot) error { return folder.Remember(d.ConsulPrefix, snapshot) },
+		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.consul == nil, Host: host, Identity: crand.Text(),
 		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
 		AfterAudit: func() { d.warnOfFullness(warned) },
 	}
-	if d.consul == nil {
-		core.LeastPause = time.Second // Syncing the file is most of what an idle daemon does.
-	} else {
+	if d.consul != nil {
 		core.Address = d.consul.Address()
 	}
 	d.node = node.New(core)
@@ -199,11 +206,16 @@ func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.
 func (d *daemon) release(folder *state.Folder, wasServing bool) {
 	err := d.node.Stop()
 	if err == nil {
-		err = folder.End()
+		err = withinDiskLimit(folder.End)
 	}
-	if err != nil {
+	switch {
+	case d.node.Leases.LeftForResuming():
+		d.log.Warn("stopped without giving the lease back; the next process on this host resumes it", zap.Error(err))
+	case errors.Is(err, errDiskStalled):
+		d.log.Warn("stopped without noting the clean stop", zap.Error(err))
+	case err != nil:
 		d.log.Warn("stopped without giving the lease back; it stays reserved until its ceiling", zap.Error(err))
-	} else if wasServing {
+	case wasServing:
 		d.log.Info("stopped")
 	}
 }

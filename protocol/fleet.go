@@ -11,3 +11,10 @@ type Repair struct {
 	To      time.Time `json:"to,omitzero"`   // where it is put
 	Risk    string    `json:"risk,omitempty"`
 }
+
+// Upgrade is the reply of GET /v1/fleet/upgrade, which only looks, and of POST /v1/fleet/upgrade.
+type Upgrade struct {
+	Format   int    `json:"format"` // of the fleet, now
+	Applied  bool   `json:"applied"`
+	Obstacle string `json:"obstacle,omitempty"` // what keeps a fleet in format 1 from being upgraded now
+}

@@ -52,6 +52,18 @@ type DaemonStatus struct {
 	LeaseLeftMS int64  `json:"lease_left_ms"`         // how long it could serve without the store
 	Blocked     bool   `json:"blocked"`               // sequences and pools await idgen recover
 
+	FleetFormat   int   `json:"fleet_format,omitempty"`
+	ReservationMS int64 `json:"reservation_ms,omitempty"` // how far ahead the last renewal reserved
+	// If that was no further than lease-ttl: why, in one word and in a sentence. The word is setting, format, shards, crowded, even or crash.
+	ShortReservation       string `json:"short_reservation,omitempty"`
+	ShortReservationReason string `json:"short_reservation_reason,omitempty"`
+
+	Resumed            bool      `json:"resumed,omitempty"`              // whether this process took over the last one's lease
+	NotResumedReason   string    `json:"not_resumed_reason,omitempty"`   // why it did not, after a crash
+	CannotResumeReason string    `json:"cannot_resume_reason,omitempty"` // why the next process will not
+	FenceUntil         time.Time `json:"fence_until,omitzero"`           // while a fence keeps new daemons waiting
+	DiskError          string    `json:"disk_error,omitempty"`           // why the state folder cannot be saved
+
 	ClockBehindMS int64     `json:"clock_behind_ms"` // how far the wall clock is behind the daemon's time
 	StartedAt     time.Time `json:"started_at"`
 	Connections   int       `json:"connections"`
@@ -189,9 +201,11 @@ type Recovery struct {
 	Applied  bool               `json:"applied"`
 	WaitMS   int64              `json:"wait_ms"` // until other daemons have had time to report; POST is BUSY till then
 	Counters []RecoveredCounter `json:"counters"`
-	Scope    Scope              `json:"scope,omitempty"`   // absent from older daemons
-	Refused  []RefusedCounter   `json:"refused,omitempty"` // each has a warning too, with the remedy
-	Warnings []string           `json:"warnings,omitempty"`
+	Scope    Scope              `json:"scope,omitempty"` // absent from older daemons
+	// Unreported describes the holders that have not put back their counters since the fence. POST then needs a margin.
+	Unreported []string         `json:"unreported,omitempty"`
+	Refused    []RefusedCounter `json:"refused,omitempty"` // each has a warning too, with the remedy
+	Warnings   []string         `json:"warnings,omitempty"`
 }
 
 // RefusedCounter is a sequence or pool that stays blocked, because its margin would use it up.

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 )
 
@@ -46,7 +47,12 @@ func (n *Node) auditOnce(ctx context.Context) error {
 		return err
 	}
 	n.Leases.Report(fence)
-	return n.Fleet.ReviewLeases(ctx)
+	own := n.Leases.Granted().Terms
+	own.TTLMS = fleet.Milliseconds(n.config.TTL)
+	if len(n.Leases.Held()) == 0 {
+		own.ReservationMS = 0
+	}
+	return n.Fleet.ReviewLeases(ctx, own)
 }
 
 // watchClock reports steps of the wall clock. A step forward uses up part of the reservation, so it brings on a renewal.

@@ -4,7 +4,6 @@ package node
 
 import (
 	"context"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -19,13 +18,18 @@ import (
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/resume"
 	"example.com/idgen/daemon/internal/storage/state"
 	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol/layout"
 )
 
-// releaseLimit is how long a stop may take to give the numbers back.
-const releaseLimit = 3 * time.Second
+// These say how long a stop may take to give the numbers back. Nobody serves meanwhile, so a daemon
+// that knows the store to be away, and whose successor can resume, only looks briefly whether it is back.
+const (
+	releaseLimit      = 3 * time.Second
+	briefReleaseLimit = 200 * time.Millisecond
+)
 
 // Config is what a Node works with.
 type Config struct {
@@ -33,17 +37,19 @@ type Config struct {
 	Clock     *clock.Clock
 	Scheduler schedule.Scheduler
 	Log       *zap.Logger
-	Past      state.Past                  // what the state folder says of the last process
+	Past      state.Past // what the state folder says of the last process
+	Resume    *resume.Record
 	Save      func(memory.Snapshot) error // writes the memory to the state folder
 
-	Layout     layout.Layout
-	Numbers    lease.Numbers // the machine numbers to choose one from, or the shards to hold
-	TTL        time.Duration
-	LeastPause time.Duration // between renewals
-	IDs        ids.Config
-	Host       string
-	Address    string // where the store is; empty for the embedded one
-	Identity   string // a random name, which the fleet gets if this node founds it
+	Layout      layout.Layout
+	Numbers     lease.Numbers // the machine numbers to choose one from, or the shards to hold
+	TTL         time.Duration
+	Reservation time.Duration
+	Embedded    bool // whether the store is the embedded one
+	IDs         ids.Config
+	Host        string
+	Address     string // where the store is; empty for the embedded one
+	Identity    string // a random name, which the fleet gets if this node founds it
 
 	AfterAudit func() // if set, it is called after each audit of the counters
 }
@@ -71,18 +77,15 @@ func New(c Config) *Node {
 	n := &Node{config: c, work: schedule.NewGroup(c.Scheduler), auditNow: schedule.NewSignal()}
 	n.lifetime, n.stopWork = context.WithCancel(context.Background())
 	kinds := counter.Kinds{sequence.Kind, keys.Kind}
-	if c.Past.Memory.Member == "" {
-		c.Past.Memory.Member = strconv.FormatUint(c.Scheduler.Uint64(), 36)
-	}
-	n.Memory = memory.New(c.Past.Memory, c.Save, c.Log)
+	n.Memory = memory.New(c.Past.Memory, memory.Config{Save: c.Save, Scheduler: c.Scheduler, Clock: c.Clock, Log: c.Log})
 	n.Fleet = fleet.NewMember(fleet.Config{
-		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Address: c.Address, Identity: c.Identity,
+		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Address: c.Address, Embedded: c.Embedded, Identity: c.Identity,
 		Position: kinds.Position, OnFence: n.auditNow.Raise,
 	})
 	n.Leases = lease.NewManager(lease.Config{
 		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log,
-		Layout: c.Layout, Numbers: c.Numbers, TTL: c.TTL, LeastPause: c.LeastPause, Host: c.Host,
-		Crashed: c.Past.Crashed, StaleSession: c.Past.StaleSession,
+		Layout: c.Layout, Numbers: c.Numbers, TTL: c.TTL, Reservation: c.Reservation, Embedded: c.Embedded, Host: c.Host,
+		Resume: c.Resume, Crashed: c.Past.Crashed, StaleSession: c.Past.StaleSession,
 		OnWake: n.auditNow.Raise, // A restore may have rolled back counters, and not the lease record.
 	})
 	n.Issuer = ids.New(n.Leases, c.Layout, c.Clock, c.Scheduler, c.IDs)
@@ -104,11 +107,15 @@ func (n *Node) Start(onFatal func(error)) {
 }
 
 // Stop ends the background work, waits for it so that nothing writes later, and gives the numbers back.
-// After an error they stay reserved until their ceilings.
+// After an error they stay reserved until their ceilings, and the next process may resume them.
 func (n *Node) Stop() error {
 	n.stopWork()
-	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit)
-	defer cancel()
 	n.work.Join(context.Background())
+	limit := releaseLimit
+	if n.Leases.Failure() != nil && n.Leases.LeftForResuming() {
+		limit = briefReleaseLimit
+	}
+	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, limit)
+	defer cancel()
 	return n.Leases.Release(ctx)
 }

@@ -51,6 +51,7 @@ type Service struct {
 	started   time.Time
 	stopping  chan struct{}
 	inquiries chan struct{}
+	probe     probe
 }
 
 // Kind is a sort of value that the daemon issues.

@@ -54,9 +54,7 @@ func (s *Service) Status() protocol.DaemonStatus {
 	if end := l.End(); now.Time.Before(end) && end.Sub(now.Time) < Year {
 		status.Warnings = append(status.Warnings, "the time field runs out at "+end.Format(time.RFC3339)+"; plan for --unsigned or another layout")
 	}
-	if err := s.config.Node.Memory.SaveError(); err != nil {
-		status.Warnings = append(status.Warnings, "cannot save the state folder: "+err.Error())
-	}
+	s.describeOutlook(&status, now)
 	for _, describe := range s.config.Describers {
 		describe(&status)
 	}

@@ -80,6 +80,9 @@ func TestRecoverCannotSkipWhatNobodyReports(t *testing.T) {
 	s.run(30 * time.Second)
 	a.process.recover()
 	s.run(time.Second)
+	s.wantValue(a, orders, protocol.Blocked) // It has asked for a margin.
+	a.process.recover()                      // The operator gives one that is too small.
+	s.run(time.Second)
 	s.wantValue(a, orders, protocol.OK)
 	s.wantLimit(unreported, repeatedValue)
 }

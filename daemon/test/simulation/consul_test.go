@@ -45,6 +45,15 @@ func newConsul(w *world) *consul {
 	return &consul{world: w, table: store.NewTable(), sessions: map[string]*session{}, maxOps: 32, calls: map[string]int{}}
 }
 
+// foundInFormat1 stores the fleet record as the first release does.
+func (c *consul) foundInFormat1() {
+	l := c.layout
+	value := fmt.Appendf(nil, `{"format":1,"identity":"first","layout":%q,"tick_ms":%d,"epoch_ms":%d,"longest_ttl_ms":%d,"fence":0,"blocked":false,"writes":1}`,
+		l.String(), l.Tick.Milliseconds(), l.Epoch.UnixMilli(), c.ttl.Milliseconds())
+	must(c.table.Commit(store.Op{Verb: store.Put, Key: fleet.Key, Value: value}))
+	c.fleet = decoded[fleet.Record](value)
+}
+
 // decoded reads a stored value without the daemon's own decoder. A missing one is zero.
 func decoded[T any](value []byte) (record T) {
 	if value != nil {
@@ -96,7 +105,10 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 	}
 	old := c.fleet
 	c.fleet = decoded[fleet.Record](op.Value)
-	if c.fleet.LongestTTL() < old.LongestTTL() {
+	if old.Format == fleet.Format1 && c.fleet.Format == fleet.Format2 {
+		c.note(p.name, "upgrade to format 2")
+	}
+	if c.fleet.LongestTTL() < old.LongestTTL() || c.fleet.LongestLease(1) < old.LongestLease(1) {
 		c.note(p.name, "longest TTL lowered")
 		c.limits.ttlLowered(p, on)
 	}

@@ -39,7 +39,7 @@ var faults = []fault{
 	}},
 	{"reboot", func(h *host) {
 		h.crash()
-		h.disk.ours = false
+		h.disk.ours, h.runFolder = false, runFolder{}
 		h.stepClock(h.upTo(h.ttl) * oneOf[time.Duration](h.rand, -1, 1))
 		h.startSoon()
 	}},
@@ -68,6 +68,48 @@ var faults = []fault{
 		}
 	}},
 	{"full disk", func(h *host) { h.diskFullUntil = h.now + h.upTo(2*h.ttl) }},
+	{"hung disk", func(h *host) {
+		d := h.upTo(3 * h.ttl)
+		h.diskHungUntil = max(h.diskHungUntil, h.now+d)
+	}},
+	{"restart in an outage", func(h *host) {
+		h.cut(h.between(h.ttl/2, 4*h.ttl))
+		h.stop(h.start)
+	}},
+	{"crash in an outage", func(h *host) {
+		h.cut(h.between(h.ttl/2, 4*h.ttl))
+		h.crash()
+		h.stepClock(-oneOf(h.rand, 0, h.upTo(h.ttl)))
+		h.start()
+	}},
+	{"release of unknown outcome", func(h *host) {
+		h.trap = &trap{phase: "release", step: "commit", skip: 1, name: "cut", spring: func(*process) {
+			h.cut(h.upTo(2 * h.ttl))
+			h.crash()
+			h.startSoon()
+		}}
+		h.stop(h.startSoon)
+	}},
+	{"copied run folder", func(h *host) {
+		copied := h.runFolder.copy(h.rand.Uint64())
+		h.after(h.upTo(h.ttl), func() {
+			h.stop(func() {
+				h.cut(h.upTo(2 * h.ttl))
+				h.runFolder = copied
+				h.startSoon()
+			})
+		})
+	}},
+	{"damaged resume record", func(h *host) {
+		h.crash()
+		h.runFolder.damage(h.rand)
+		h.startSoon()
+	}},
+	{"fleet upgrade", func(h *host) {
+		if p := h.process; p != nil && !p.stopping {
+			p.Go("command", func() { _, _ = p.node.Fleet.Upgrade(p.commands, true) }) // It may be refused, like any command.
+		}
+	}},
 	{"lost state folder", func(h *host) {
 		h.replaceDisk(disk{})
 		h.startSoon()

@@ -15,6 +15,7 @@ type host struct {
 	ttl       time.Duration
 	choices   lease.Numbers // its --machines or --shards
 	disk      disk
+	runFolder runFolder
 	process   *process // nil while it is down
 	processes []*process
 
@@ -25,6 +26,7 @@ type host struct {
 	cutUntil      time.Duration
 	flakyUntil    time.Duration
 	diskFullUntil time.Duration
+	diskHungUntil time.Duration
 	troubledUntil time.Duration // by anything that can keep it from the store
 	amnesiac      bool          // its state folder has lost something
 	trap          *trap

@@ -19,7 +19,7 @@ type idCallers struct {
 	connection  *connection
 	highest     uint64                   // of all IDs issued
 	absorbedBy  time.Duration            // when all backward steps are made up for, on the monotonic clock
-	confirmedAt time.Duration            // when the last confirmed lease write was sent, on the monotonic clock
+	servesUntil time.Duration            // when the furthest confirmed reservation elapses, on the monotonic clock
 	covered     map[uint64]time.Duration // until when each number must be served, whatever the store does
 	lastStatus  protocol.Status
 	probes      int
@@ -144,8 +144,8 @@ func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
 		return refusal.Status
 	}
 	p.lastStatus = protocol.OK
-	if beganMono >= p.confirmedAt+p.host.ttl {
-		p.fail(failsClosed, "%s issued IDs %v after sending its last confirmed write", p.name, beganMono-p.confirmedAt)
+	if beganMono >= p.servesUntil {
+		p.fail(failsClosed, "%s issued IDs %v after its last confirmed reservation had elapsed", p.name, beganMono-p.servesUntil)
 	}
 	oldest := min(p.layout.TickAt(began), p.layout.TickAt(wall)) - int64(p.maxAge/p.layout.Tick)
 	newest := max(p.layout.TickAt(began.Add(beganLead)), p.layout.TickAt(wall.Add(p.lead())))
@@ -183,15 +183,18 @@ func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
 	return protocol.OK
 }
 
-// cover notes that a daemon in good health owes three quarters of its TTL from now on: 45 s by default.
+// cover notes that a daemon in good health owes three quarters of its TTL from now on, 45 s by default, or nearly all of a long reservation.
 // The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
 func (p *process) cover(id uint64) {
 	number, ttl, settled := p.numberOf(id), p.host.ttl, p.host.calmSince()
 	if p.crashed && ttl > lease.ShortReservation {
 		settled = max(settled, p.started+time.Minute+p.host.suspended)
 	}
-	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.Fence, p.knows.fleet.Fence) {
+	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.FenceFor(number), p.knows.fleet.FenceFor(number)) {
 		p.covered[number] = p.now + ttl*3/4
+		if granted := p.node.Leases.Granted(); granted.Limit == "" {
+			p.covered[number] = p.now + granted.Reservation*99/100 - ttl/4
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
 )
@@ -80,7 +81,8 @@ type basis struct {
 func (p *process) learn(on basis, op store.Op, sent time.Duration) {
 	if _, ok := fleet.NumberOf(op.Key); ok {
 		p.knows.fleet, p.knows.leaseKey, p.knows.leaseWrites = on.fleet, op.Key, decoded[fleet.Machine](op.Value).Writes
-		p.knows.watchedWrites, p.confirmedAt = 0, sent
+		p.knows.watchedWrites = 0
+		p.servesUntil = max(p.servesUntil, sent+reach(decoded[fleet.Machine](op.Value)))
 	} else if op.Key != fleet.Key {
 		p.learnCounter(op)
 	} else if p.knows.fleet = decoded[fleet.Record](op.Value); p.knows.fleet.Fence != on.fleet.Fence {
@@ -158,19 +160,42 @@ func (l *limits) wentBack(before, after *store.Table) {
 
 func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limit) {
 	machine, g := decoded[fleet.Machine](op.Value), l.granted[number]
-	if l.rollbacks == 0 && op.Verb == store.Lock && p.host.ttl > l.consul.fleet.LongestTTL() {
-		l.fail(leasesCounted, "%s took a lease of %v, longer than the fleet record allows", p.name, p.host.ttl)
+	if op.Verb == store.Lock {
+		l.checkLease(p, number, machine)
 	}
 	if g.holder != nil && g.holder != p {
 		delete(g.holder.covered, number)
 	}
 	if machine.Ceiling > g.ceiling {
-		g.clock, g.ttl, g.under = time.UnixMilli(machine.TimeMS), p.host.ttl, l.consul.fleet
+		g.clock, g.ttl, g.under = time.UnixMilli(machine.TimeMS), reach(machine), l.consul.fleet
 	}
 	g.ceiling, g.holder = max(g.ceiling, machine.Ceiling), p
 	l.granted[number] = g
-	if blind != "" {
-		l.excuseNumber(number, blind)
+	if blind != "" && l.forgotten[number].ceiling > 0 {
+		// The forgotten holder may come back and renew across the fence, while this one still serves its own span.
+		l.excuseNumber(number, blind, machine.Ceiling)
+	}
+}
+
+// reach returns how far ahead a lease says that it reserves.
+func reach(machine fleet.Machine) time.Duration {
+	return time.Duration(max(machine.TTLMS, machine.ReservationMS)) * time.Millisecond
+}
+
+// checkLease holds a reservation that has landed against the fleet record.
+func (l *limits) checkLease(p *process, number uint64, machine fleet.Machine) {
+	rules, long := l.consul.fleet, machine.ReservationMS > machine.TTLMS
+	if long {
+		l.reached["long reservation"]++
+	}
+	if rules.Format == fleet.Format2 && l.layout.TickAt(time.UnixMilli(machine.TimeMS)) < rules.FenceFor(number) {
+		l.reached["renewal across a fence"]++
+	}
+	switch {
+	case long && (number%2 == 0 || p.host.choices.Len() < 3 || lease.LeasesShards(l.layout) || l.rollbacks == 0 && rules.Format == fleet.Format1):
+		l.fail(longOnlyIfSafe, "%s reserved the number %d of %s for long", p.name, number, p.host.choices)
+	case l.rollbacks == 0 && reach(machine) > rules.LongestLease(number):
+		l.fail(leasesCounted, "%s took a lease of %v, longer than the fleet record allows", p.name, reach(machine))
 	}
 }
 
@@ -178,7 +203,7 @@ func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limi
 func (l *limits) ttlLowered(p *process, on basis) {
 	for number := range l.numbers {
 		machine := decoded[fleet.Machine](l.consul.table.Entries[fleet.MachineKey(number)].Value)
-		if machine.Released || machine.TTLMS <= l.consul.fleet.LongestTTL().Milliseconds() {
+		if machine.Released || reach(machine) <= l.consul.fleet.LongestLease(number) {
 			continue
 		}
 		l.loweredEarly = l.loweredEarly || l.layout.TimeOf(machine.Ceiling).After(origin.Add(l.now+l.slowest))
@@ -191,20 +216,26 @@ func (l *limits) ttlLowered(p *process, on basis) {
 func (l *limits) fenced(on basis, fence fleet.Record) {
 	l.unnoticed, l.fencedAt = false, l.now
 	for number := range l.numbers {
-		switch g := l.forgotten[number]; {
-		case g.ceiling <= fence.FenceEnd():
+		g, end := l.forgotten[number], fence.FenceFor(number)
+		// In format 2 the fence also says when it was raised. If that is too early, the holder before a forgotten one may renew across it.
+		tooEarly := fence.Format == fleet.Format2 && g.ceiling > fence.FencedAt
+		switch {
+		case g.ceiling <= end && !tooEarly:
 		case on.rollbacks != l.rollbacks:
-			l.excuseNumber(number, inFlight)
+			l.excuseNumber(number, inFlight, 0)
 		case g.clock.Add(time.Millisecond).After(on.clock.Add(l.tolerance)):
-			l.excuseNumber(number, clockAhead)
-		case l.layout.TimeOf(fence.FenceEnd()).Before(on.clock.Add(g.ttl+l.tolerance)) && (l.loweredEarly || l.rollbacks > 1 || on.knew.fleet.Writes < g.under.Writes):
-			l.excuseNumber(number, unknownTTL)
+			l.excuseNumber(number, clockAhead, 0)
+		case g.ceiling <= end:
+		case l.layout.TimeOf(end).Before(on.clock.Add(g.ttl+l.tolerance)) && (l.loweredEarly || l.rollbacks > 1 || on.knew.fleet.Writes < g.under.Writes):
+			l.excuseNumber(number, unknownTTL, 0)
 		}
 	}
 }
 
-func (l *limits) excuseNumber(number uint64, why limit) {
-	if ceiling := l.forgotten[number].ceiling; ceiling > l.excusedBelow[number] {
+// excuseNumber excuses repeats of a number below its forgotten ceiling, or below ceiling if that is higher.
+func (l *limits) excuseNumber(number uint64, why limit, ceiling int64) {
+	ceiling = max(ceiling, l.forgotten[number].ceiling)
+	if ceiling > l.excusedBelow[number] {
 		l.note(fleet.MachineKey(number), string(why))
 		l.reached[anyLimit]++
 		l.excusedBelow[number] = ceiling

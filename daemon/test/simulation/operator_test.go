@@ -15,6 +15,7 @@ import (
 // operator is the state of the person who looks after the counters.
 type operator struct {
 	margin         uint64 // that every recovery is given; 0 for the default
+	askedAtFence   int64  // the fence at which recover last asked for margins, because a holder had not reported
 	exports        [][]byte
 	mayHaveBlocked bool // by an import, or by a recovery that nothing called for
 	resting        bool // from now on, only what is needed is done
@@ -60,13 +61,21 @@ func (p *process) create(c *tracked) {
 func (p *process) recover() {
 	margins := counter.Margins{General: p.operator.margin, Named: map[string]uint64{}}
 	for _, c := range p.counters {
-		if c.margin != nil && c.record.Blocked {
+		switch stored := p.consul.table.Entries[c.key()].Exists(); {
+		case c.margin != nil && c.record.Blocked:
 			margins.Named[c.name] = *c.margin
+		case p.operator.askedAtFence == p.consul.fleet.Fence && p.consul.fleet.NeedsRecovery && margins.General == 0 && stored:
+			margins.Named[c.name] = min(1_000_000, c.capacity/100)
+			c.leastOwnMargin = min(c.leastOwnMargin, margins.Named[c.name])
 		}
 	}
 	p.Go("command", func() {
 		report, err := p.node.Counters.Recover(p.commands, margins, true)
 		p.logf(p.name, "idgen recover: %v, %v, %v", report.Counters, report.Refused, err)
+		if len(report.Unreported) > 0 {
+			p.reached["recovery asks for a margin"]++
+			p.operator.askedAtFence = p.consul.fleet.Fence
+		}
 		for _, refused := range report.Refused {
 			p.reached["recovery refuses a counter"]++
 			c := p.counters[slices.IndexFunc(p.counters, func(c *tracked) bool { return c.name == refused.Name })]

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 
 const maxWait = time.Second
 
-// These are the tasks that claim, renew and release.
+// These are the tasks that claim, renew and release, themselves or through tasks that they start.
 const (
 	leaseTask = "lease" // as package node names it
 	stopTask  = "stop"
@@ -61,6 +62,7 @@ func (h *host) start() {
 	if !h.disk.ours {
 		h.disk.memory.Session = ""
 	}
+	h.disk.memory.Member = cmp.Or(h.disk.memory.Member, p.name)
 	h.disk.unclean, h.disk.ours = true, true
 
 	p.commands, p.endCommands = context.WithCancel(context.Background())
@@ -68,9 +70,11 @@ func (h *host) start() {
 	p.node = node.New(node.Config{
 		Store: link{p}, Clock: p.clock, Scheduler: p, Log: p.logger(),
 		Past: state.Past{Memory: h.disk.memory, Crashed: p.crashed, StaleSession: h.disk.memory.Session}, Save: p.save,
-		Layout: p.layout, Numbers: h.choices, TTL: h.ttl, Host: p.name, Identity: "fleet-of-" + p.name,
+		Resume: h.openResumeRecord(),
+		Layout: p.layout, Numbers: h.choices, TTL: h.ttl, Reservation: h.reservation(), Host: p.name, Identity: "fleet-of-" + p.name,
 		IDs: ids.Config{Workers: p.workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()},
 	})
+	p.noteResume()
 	p.node.Start(p.refuseToRun)
 	p.startIDCallers()
 }
@@ -104,7 +108,15 @@ func (p *process) readClocks() (time.Time, time.Duration) {
 }
 
 func (p *process) save(snapshot memory.Snapshot) error {
-	switch p.reach("before", "save"); {
+	p.reach("before", "save")
+	if hang := p.host.diskHungUntil - p.now; hang > 0 {
+		p.host.amnesiac = true
+		knew := p.knows
+		schedule.Sleep(context.Background(), p, hang)
+		p.host.disk.memory, p.host.disk.knows = snapshot, knew
+		return nil
+	}
+	switch {
 	case p.dead:
 	case p.now < p.host.diskFullUntil:
 		p.host.amnesiac = true
@@ -118,7 +130,7 @@ func (p *process) save(snapshot memory.Snapshot) error {
 // reach springs the host's trap if the lease has come to its step.
 func (p *process) reach(when, step string) {
 	trap := p.host.trap
-	if trap == nil || p.dead || p.running.name != leaseTask && p.running.name != stopTask {
+	if trap == nil || p.dead || !p.running.forLease {
 		return
 	}
 	phase := "renewal"
@@ -165,6 +177,9 @@ func (p *process) stop(then func()) {
 	p.Go(stopTask, func() {
 		if err := p.node.Stop(); err == nil && !p.dead {
 			p.note(p.name, "clean stop")
+			if p.node.Leases.LeftForResuming() {
+				p.note(p.name, "lease kept at a fence")
+			}
 			p.host.disk.unclean, p.host.disk.ours = false, false
 		}
 		p.exit()

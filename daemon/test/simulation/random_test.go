@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -62,11 +63,15 @@ func randomSettings(r *rand.Rand) settings {
 	s := settings{
 		layout: must(layout.Parse(oneOf(r, "thread", "thread", "snowflake", "compact56", "js53", "sonyflake",
 			"instagram", "instagram", "instagram", "time:41,shard:8,machine:7,counter:7"))),
-		numbers: oneOf[uint64](r, 1, 2, 2, 3, 4, 6),
+		numbers: oneOf[uint64](r, 1, 2, 2, 3, 4, 6, 8, 12),
 		ttl:     oneOf[time.Duration](r, 3, 3, 3, 3, 3, 6, 6, 6, 6, 10, 10, 60) * time.Second,
 		maxAge:  oneOf[time.Duration](r, 0, 10, 10, 10, 30) * time.Millisecond,
 	}
+	s.long, s.format = oneOf(r, 0, 3*s.ttl, 3*s.ttl, 8*s.ttl), oneOf(r, fleet.Format1, fleet.Format2, fleet.Format2, fleet.Format2)
 	s.tolerance = oneOf(r, 0, s.ttl/6, s.ttl/6, s.ttl)
+	if lease.LeasesShards(s.layout) {
+		s.numbers = min(s.numbers, 6)
+	}
 	s.workers = min(1+r.IntN(3), int(s.layout.Size(layout.Thread)))
 	if s.layout.Width() == 64 && r.IntN(20) == 0 { // the sign bit comes within the run
 		s.layout.Epoch = s.layout.Epoch.Add(origin.Add(5 * s.ttl).Sub(s.layout.End()))

@@ -14,7 +14,7 @@ import (
 // All along, these stories are checked against the same promises as the random worlds.
 
 func TestDaemonServesThrough45SecondsWithoutConsulAndThenFailsClosed(t *testing.T) {
-	s := tell(t, "thread", 1024)
+	s := tellInFormat1(t, "thread", 1024)
 	a := s.startHost()
 	s.run(69 * time.Second)
 
@@ -54,7 +54,7 @@ func TestSuccessorWaitsForTheCeilingOfAHolderThatIsCutOff(t *testing.T) {
 }
 
 func TestPartitionStepTheClockBackRestart(t *testing.T) {
-	s := tell(t, "thread", 1)
+	s := tellInFormat1(t, "thread", 1)
 	a := s.startHost()
 	a.cut(20 * time.Second)
 
@@ -72,7 +72,7 @@ func TestPartitionStepTheClockBackRestart(t *testing.T) {
 }
 
 func TestCrashLoopTiesUpFewNumbers(t *testing.T) {
-	s := tell(t, "thread", 1024)
+	s := tellInFormat1(t, "thread", 1024)
 	a := s.startHost()
 	for range 30 {
 		a.crash()
@@ -95,7 +95,7 @@ func TestCrashLoopTiesUpFewNumbers(t *testing.T) {
 func TestRollbackFencesIDsAndBlocksCountersUntilRecover(t *testing.T) {
 	for name, snapshot := range map[string]bool{"restore": true, "wipe": false} {
 		t.Run(name, func(t *testing.T) {
-			s := tell(t, "thread", 2)
+			s := tellInFormat1(t, "thread", 2)
 			a := s.startHost()
 			orders := s.createSequence(a)
 			old := s.consul.snapshot()

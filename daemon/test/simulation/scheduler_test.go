@@ -12,11 +12,12 @@ import (
 
 // A task stands for a goroutine. It runs until it waits, and only one runs at a time.
 type task struct {
-	p      *process
-	name   string
-	resume func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
+	p        *process
+	name     string
+	forLease bool
+	resume   func() (struct{}, bool)
+	stop     func()
+	yield    func(struct{}) bool
 
 	// These describe the present wait.
 	turn     int // counts the waits, so that only the first wake-up of each takes effect
@@ -36,7 +37,10 @@ type killed struct{}
 
 // Go implements schedule.Scheduler.
 func (p *process) Go(name string, body func()) {
-	t := &task{p: p, name: name}
+	t := &task{p: p, name: name, forLease: name == leaseTask || name == stopTask}
+	if parent := p.running; parent != nil && parent.p == p && name != "watch" {
+		t.basis, t.forLease = parent.basis, t.forLease || parent.forLease
+	}
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		defer func() { p.survive(recover()) }()
 		t.yield = yield
@@ -55,7 +59,10 @@ func (p *process) Wait(ctx context.Context, limit time.Duration, signal <-chan s
 		return false
 	}
 	t := p.running
-	if t.name == leaseTask && signal != nil {
+	if t == nil {
+		panic(killed{}) // A deferred call of a task that is being unwound wants to wait.
+	}
+	if t.name == leaseTask && signal != nil && ctx.Done() != nil {
 		p.after(0, p.probeEdges) // A round has just ended.
 	}
 	t.done, t.signal, t.received = ctx.Done(), signal, false

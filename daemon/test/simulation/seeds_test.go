@@ -120,8 +120,9 @@ func mustReach() []string {
 	cases := []string{
 		"drift", "more daemons than numbers", "clean stop", "session expires", "dead session confirmed",
 		"request lost", "slow call", "reply to commit lost", "reply to open lost", "commit lands late",
+		"resume", "resume in an outage", "long reservation", "renewal across a fence", "lease kept at a fence", "upgrade to format 2",
 		"longest TTL lowered", "fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
-		lastBlocksUnseen.name, "import", "advance", "recovery with nothing blocked", "recovery refuses a counter", "skip into a longer length",
+		lastBlocksUnseen.name, "import", "advance", "recovery asks for a margin", "recovery with nothing blocked", "recovery refuses a counter", "skip into a longer length",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}
 	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {

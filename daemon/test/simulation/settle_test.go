@@ -17,10 +17,10 @@ func (w *world) settle() {
 	for _, h := range w.hosts {
 		h.trap = nil
 		h.stepClock(-h.offset)
-		calm, longest = max(calm, h.troubledUntil), max(longest, h.ttl)
+		calm, longest = max(calm, h.troubledUntil, h.diskHungUntil), max(longest, h.ttl)
 	}
 	// A dead holder's session lasts two TTLs, and a late witness may fence again. What a fast clock reserved must pass.
-	deadline := calm + 4*longest + 2*w.tolerance + 2*(w.fastest-w.slowest)
+	deadline := calm + 2*w.long + 4*longest + 2*w.tolerance + 2*(w.fastest-w.slowest)
 	for w.broken == nil {
 		for _, h := range w.hosts {
 			h.start()

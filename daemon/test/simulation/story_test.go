@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -22,13 +23,24 @@ type story struct {
 func defaults(layoutName string, numbers uint64) settings {
 	return settings{
 		layout: must(layout.Parse(layoutName)), numbers: numbers, workers: 1,
-		ttl: time.Minute, tolerance: 10 * time.Second, maxAge: 10 * time.Millisecond,
+		ttl: time.Minute, long: 6 * time.Hour, format: fleet.Format2, tolerance: 10 * time.Second, maxAge: 10 * time.Millisecond,
 	}
 }
 
 func tell(t *testing.T, layoutName string, numbers uint64) *story {
+	return tellWith(t, defaults(layoutName, numbers))
+}
+
+// tellInFormat1 is tell in a fleet that has not been upgraded, and so has only short reservations and never resumes.
+func tellInFormat1(t *testing.T, layoutName string, numbers uint64) *story {
+	settings := defaults(layoutName, numbers)
+	settings.format = fleet.Format1
+	return tellWith(t, settings)
+}
+
+func tellWith(t *testing.T, settings settings) *story {
 	var trace strings.Builder
-	s := &story{world: newWorld(1, defaults(layoutName, numbers)), t: t}
+	s := &story{world: newWorld(1, settings), t: t}
 	s.trace = &trace
 	t.Cleanup(func() {
 		s.close()
@@ -39,7 +51,7 @@ func tell(t *testing.T, layoutName string, numbers uint64) *story {
 			t.Error("a value was repeated")
 		}
 		if t.Failed() {
-			t.Logf("the trace:\n%s", &trace)
+			t.Logf("the end of the trace:\n%s", trace.String()[max(trace.Len()-20_000, 0):])
 		}
 	})
 	return s

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -18,21 +19,22 @@ var origin = time.Date(2027, time.March, 1, 0, 0, 0, 0, time.UTC)
 type promise string
 
 const (
-	uniqueIDs     promise = "unique-ids"
-	disjointSpans promise = "disjoint-spans"
-	uniqueValues  promise = "unique-values"
-	keysRest      promise = "keys-rest"
-	neverUsedUp   promise = "never-used-up"
-	ordered       promise = "ordered"
-	strictOrder   promise = "strict-order"
-	fresh         promise = "fresh"
-	available     promise = "available"
-	failsClosed   promise = "fails-closed"
-	positive      promise = "positive"
-	noFalseFence  promise = "no-false-fence"
-	leasesCounted promise = "leases-counted"
-	servesAgain   promise = "serves-again"
-	noPanic       promise = "no-panic"
+	uniqueIDs      promise = "unique-ids"
+	disjointSpans  promise = "disjoint-spans"
+	uniqueValues   promise = "unique-values"
+	keysRest       promise = "keys-rest"
+	neverUsedUp    promise = "never-used-up"
+	ordered        promise = "ordered"
+	strictOrder    promise = "strict-order"
+	fresh          promise = "fresh"
+	available      promise = "available"
+	failsClosed    promise = "fails-closed"
+	positive       promise = "positive"
+	noFalseFence   promise = "no-false-fence"
+	leasesCounted  promise = "leases-counted"
+	longOnlyIfSafe promise = "long-only-if-safe"
+	servesAgain    promise = "serves-again"
+	noPanic        promise = "no-panic"
 )
 
 type violation struct {
@@ -50,6 +52,8 @@ type settings struct {
 	layout    layout.Layout
 	numbers   uint64 // the machines or shards in use
 	ttl       time.Duration
+	long      time.Duration // the reservation; no more than ttl for none
+	format    int           // in which the fleet starts
 	tolerance time.Duration
 	maxAge    time.Duration
 	workers   int
@@ -87,6 +91,9 @@ func newWorld(seed uint64, s settings) *world {
 		issued: map[uint64][]issue{}, tenures: map[uint64][]tenure{}, reached: map[string]int{},
 	}
 	w.consul = newConsul(w)
+	if s.format == fleet.Format1 {
+		w.consul.foundInFormat1()
+	}
 	w.limits = limits{world: w, granted: map[uint64]grant{}, forgotten: map[uint64]grant{}, excusedBelow: map[uint64]int64{}}
 	return w
 }

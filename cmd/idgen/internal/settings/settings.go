@@ -111,6 +111,9 @@ func (s *Settings) load(flags *pflag.FlagSet, environ []string) error {
 			faults = append(faults, fmt.Errorf("%s: %w", e.place, err))
 		}
 	}
+	if _, set := s.places["lease-ttl"]; set && s.Config.Reservation == 0 && s.Config.LeaseTTL == daemon.DefaultConfig().LeaseTTL {
+		s.Config.Reservation = s.Config.LeaseTTL // The daemon cannot tell that this value was set on purpose.
+	}
 	return errors.Join(append(faults, s.checkBlanks())...)
 }
 

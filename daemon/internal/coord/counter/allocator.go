@@ -22,6 +22,7 @@ const maxLookups = 256
 type Fleet interface {
 	Sync(ctx context.Context, keys ...string) (fleet.View, error)
 	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
+	Unreported(ctx context.Context, view fleet.View) ([]string, error)
 	SetNeedsRecovery(ctx context.Context, view fleet.View, needed bool) error
 	NeedsRecovery() bool
 	Fence() int64

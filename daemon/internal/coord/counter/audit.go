@@ -62,7 +62,7 @@ func (a *Allocator) Remembered(kind *Kind) []Named {
 // Audit compares every counter with this daemon's memory, puts back what a
 // rollback lost, and does the records' upkeep. Every daemon runs it now and then.
 func (a *Allocator) Audit(ctx context.Context) error {
-	defer a.config.Memory.Flush()
+	defer a.config.Memory.SaveSoon()
 	// Joining comes first, so that nothing is remembered of another fleet's counters.
 	if _, err := a.config.Fleet.Sync(ctx); err != nil {
 		return err

@@ -30,6 +30,12 @@ func (m Margins) own(c Named) (uint64, bool) {
 	return margin, ok
 }
 
+// leavesToDefault reports whether the operator has given no margin that applies to c.
+func (m Margins) leavesToDefault(c Named) bool {
+	_, named := m.own(c)
+	return !named && m.General == 0
+}
+
 // qualifiedName tells a sequence from a pool of the same name.
 func (c Named) qualifiedName() string { return c.Kind.Name + ":" + c.Name }
 

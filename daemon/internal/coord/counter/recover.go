@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -44,6 +45,12 @@ func (a *Allocator) Recover(ctx context.Context, margins Margins, apply bool) (p
 	}
 	report.Warnings = warnings
 	due := chooseDue(&report, all, view, margins)
+	//safeguard:recovery-awaits-reports
+	if view.Fleet.NeedsRecovery && report.WaitMS == 0 && slices.ContainsFunc(due, margins.leavesToDefault) {
+		if err := a.checkReports(ctx, &report, view, apply); err != nil {
+			return report, err
+		}
+	}
 	if apply && (report.Blocked || len(due) > 0) {
 		return report, a.applyRecovery(ctx, &report, view, due, margins)
 	}
@@ -63,8 +70,31 @@ func (a *Allocator) waitForReports(view fleet.View) time.Duration {
 	if !view.Fleet.NeedsRecovery {
 		return 0
 	}
-	wait := min(max(view.Fleet.LongestTTL()/3, time.Second), time.Minute)
-	return max(wait-a.config.Fleet.FenceAge()+time.Millisecond-1, 0)
+	return max(reportingTime(view)-a.config.Fleet.FenceAge()+time.Millisecond-1, 0)
+}
+
+func reportingTime(view fleet.View) time.Duration {
+	return min(max(view.Fleet.LongestTTL()/3, time.Second), time.Minute)
+}
+
+// checkReports refuses default margins while a known holder has not reported. Those margins rest on what the daemons remember.
+func (a *Allocator) checkReports(ctx context.Context, report *protocol.Recovery, view fleet.View, apply bool) error {
+	const mostNamed, grace = 5, 5 * time.Second
+	missing, err := a.config.Fleet.Unreported(ctx, view)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	report.Unreported = missing
+	reason := fmt.Sprintf("some daemons have not reported the values that they took: %s (%d in all). Bring them back, or give a --margin "+
+		"above the most that any one sequence or pool can have issued since the snapshot", strings.Join(missing[:min(len(missing), mostNamed)], ", "), len(missing))
+	switch {
+	case !apply:
+		report.Warnings = append(report.Warnings, reason)
+		return nil
+	case a.config.Fleet.FenceAge() < reportingTime(view)+grace:
+		return protocol.Errorf(protocol.Busy, "%s", reason)
+	}
+	return protocol.Errorf(protocol.Blocked, "nothing was recovered, because %s", reason)
 }
 
 // listAll reads the counters of every kind. A damaged counter refuses by itself, and must not hold up the others, so it

@@ -162,7 +162,7 @@ func (a *Allocator) write(ctx context.Context, at address, view fleet.View, r Re
 		return err
 	}
 	a.remember(at, r, value)
-	a.config.Memory.Flush()
+	a.config.Memory.Flush(ctx)
 	return nil
 }
 

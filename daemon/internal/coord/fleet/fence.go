@@ -13,30 +13,38 @@ import (
 
 // withFence returns stored with a new fence, raised at now by a daemon that remembers the fleet record as known.
 //
-// The fence lies above every ceiling that the store can have lost. Each of those was granted before
-// now, for at most the fleet's longest TTL, by a clock that is within the tolerance of this host's.
+// The fence lies above every ceiling that the store can have lost. Each of those was granted before now, on the fleet's
+// longest terms at most, by a clock that is within the tolerance of this host's. Odd numbers have longer terms, and so a fence of their own.
 func withFence(stored, known Record, l layout.Layout, now time.Time, tolerance time.Duration) Record {
-	// Usually the daemon's memory is later than the restored record, which then may count leases that have ended, or lack a lowering.
-	latest := known
-	if !known.after(stored) {
-		latest = stored.mergedWith(known)
-	}
-	end := max(l.TickAt(now.Add(latest.LongestTTL()+tolerance))+1, latest.FenceEnd())
-
 	fenced := stored.mergedWith(known)
+	// Usually the daemon's memory is later than the restored record, which then may count leases that have ended, or lack a lowering.
+	latest := fenced
+	if known.after(stored) {
+		latest = known
+	}
+	beyond := func(lease time.Duration) int64 { return l.TickAt(now.Add(lease+tolerance)) + 1 }
+	end := max(beyond(latest.LongestTTL()), latest.FenceEnd())
+
 	fenced.Fence = max(fenced.Fence+1, end) // Daemons tell one fence from the next by this value.
 	fenced.LoweredFence = 0
 	if end < fenced.Fence {
 		fenced.LoweredFence = end
 	}
+	if fenced.Format >= Format2 {
+		const anyOddNumber = 1
+		fenced.LongFence = max(beyond(latest.LongestLease(anyOddNumber)), latest.LongFence)
+		fenced.FencedAt = max(l.TickAt(now), latest.FencedAt)
+	}
 	fenced.NeedsRecovery = true
 	return fenced
 }
 
-// mergedWith returns r with the later fence and the longer TTL of the two records.
+// mergedWith returns r with the later format, the later fences and the longer terms of the two records.
 func (r Record) mergedWith(other Record) Record {
-	r.LongestTTLMS, r.EndingTTLMS = max(r.LongestTTL(), other.LongestTTL()).Milliseconds(), 0
+	r = r.withTerms(r.longest().max(other.longest()), Terms{})
 	r.Fence, r.LoweredFence = max(r.Fence, other.Fence), max(r.FenceEnd(), other.FenceEnd())
+	r.LongFence, r.FencedAt = max(r.LongFence, other.LongFence), max(r.FencedAt, other.FencedAt)
+	r.Format = max(r.Format, other.Format)
 	return r
 }
 
@@ -52,7 +60,7 @@ func (m *Member) raiseFence(ctx context.Context, view View, known Record, owed d
 	if err != nil {
 		return err
 	}
-	m.config.Log.Error("the store went back in time: IDs pause until the fence, and sequences and pools until `idgen recover`",
+	m.config.Log.Error("the store went back in time: new leases wait for the fence, and sequences and pools for `idgen recover`",
 		zap.String("evidence", owed.evidence), zap.Time("fence", m.config.Layout.TimeOf(fleet.FenceEnd())))
 	m.acceptFence(fleet, true)
 	return nil
@@ -67,7 +75,7 @@ func (m *Member) LowerFence(ctx context.Context, apply bool) (protocol.Repair, e
 	}
 	l, fleet := m.config.Layout, view.Fleet
 	unfenced := fleet
-	unfenced.Fence, unfenced.LoweredFence = 0, 0
+	unfenced.Fence, unfenced.LoweredFence, unfenced.LongFence, unfenced.FencedAt = 0, 0, 0, 0
 	sound := withFence(unfenced, Record{}, l, m.config.Clock.Now().Wall, m.config.Clock.Tolerance())
 	if fleet.FenceEnd() <= sound.FenceEnd() {
 		return protocol.Repair{}, nil
@@ -79,7 +87,7 @@ func (m *Member) LowerFence(ctx context.Context, apply bool) (protocol.Repair, e
 	if !apply {
 		return repair, nil
 	}
-	fleet.LoweredFence = sound.FenceEnd()
+	fleet.LoweredFence, fleet.LongFence, fleet.FencedAt = sound.FenceEnd(), sound.LongFence, sound.FencedAt
 	if err := m.update(ctx, view, fleet); err != nil {
 		return repair, err
 	}

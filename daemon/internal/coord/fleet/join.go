@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/daemon/internal/storage/record"
 )
 
 // MismatchError says that this daemon cannot join the fleet that it found.
@@ -20,10 +21,14 @@ func mismatch(setting, format string, args ...any) error {
 }
 
 // draft returns the record with which this daemon would found its fleet. After a wipe
-// the fleet keeps its identity, so that the daemons that are stopped now can start again.
+// the fleet keeps its identity and format, so that the daemons that are stopped now can start again.
 func (m *Member) draft(known memory.Fleet) Record {
-	l := m.config.Layout
+	l, format := m.config.Layout, Format2
+	if known.Identity != "" {
+		format = max(known.Format, Format1) // The fleet may still have daemons of the first release.
+	}
 	return Record{
+		Header:   record.Header{Format: format},
 		Identity: cmp.Or(known.Identity, m.config.Identity), Layout: l.String(), TickMS: l.Tick.Milliseconds(), EpochMS: l.Epoch.UnixMilli(),
 		LongestTTLMS: cmp.Or(known.LongestTTLMS, Milliseconds(m.config.TTL)),
 	}

@@ -30,11 +30,12 @@ type Machine struct {
 	TimeMS  int64  `json:"time_ms"` // when it was written, on the writer's clock
 
 	// The first release writes none of the fields below.
-	Member   string `json:"member,omitempty"`   // names the writer's state folder
-	Floor    int64  `json:"floor,omitempty"`    // the claim issues no tick below it
-	TTLMS    int64  `json:"ttl_ms,omitempty"`   // the writer's lease-ttl
-	Released bool   `json:"released,omitempty"` // the holder has stopped, and lowered the ceiling
-	Reported int64  `json:"reported,omitempty"` // the last fence after which the holder put back the counters that it remembers
+	Member        string `json:"member,omitempty"`         // names the writer's state folder
+	Floor         int64  `json:"floor,omitempty"`          // the claim issues no tick below it
+	TTLMS         int64  `json:"ttl_ms,omitempty"`         // the writer's lease-ttl
+	ReservationMS int64  `json:"reservation_ms,omitempty"` // how far ahead it reserves, if that is further
+	Released      bool   `json:"released,omitempty"`       // the holder has stopped, and lowered the ceiling
+	Reported      int64  `json:"reported,omitempty"`       // the last fence after which the holder put back the counters that it remembers
 }
 
 // Validate implements record.Record.

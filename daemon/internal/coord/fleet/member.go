@@ -5,7 +5,7 @@
 //  1. Every write to the store starts with Member.Sync, which reads the records that the write needs together
 //     with the fleet record. DetectRollback compares them with the daemon's memory.
 //  2. If the store shows less than the daemon remembers, Sync writes a fence into the fleet record. The fence is a
-//     tick beyond every ceiling that the store can have lost, and package lease grants no tick below it.
+//     tick beyond every ceiling that the store can have lost, and package lease grants no new claim a tick below it.
 //     The same write stops all sequences and pools, which have no such bound in time, until `idgen recover`.
 //  3. Every write goes through Member.Commit, which checks that the fleet record is still the one
 //     that Sync read, so none passes a fence unseen.
@@ -34,6 +34,7 @@ type Config struct {
 	Layout   layout.Layout
 	TTL      time.Duration // this daemon's lease-ttl
 	Address  string        // where the store is; empty for the embedded one
+	Embedded bool          // whether this daemon is the only one that can use the store
 	Identity string        // a random name, which the fleet gets if this daemon founds it
 
 	// Position returns how far the counter stored under key has come, or false if the record is damaged.
@@ -55,7 +56,8 @@ type Member struct {
 	fenceSeenAt time.Duration // when this process first saw latest.Fence, on the monotonic clock
 	owed        debt
 
-	longestNumber uint64 // the number with the longest lease when ReviewLeases, which alone uses this, last looked
+	// These are the numbers with the longest leases when ReviewLeases, which alone uses them, last looked.
+	longestTTL, longestReservation uint64
 }
 
 // NewMember returns a member that has not called the store yet.
@@ -112,7 +114,7 @@ func (m *Member) accept(fleet Record) {
 
 func (m *Member) acceptLocked(fleet Record) {
 	known := m.config.Memory.Fleet()
-	if known.Identity != "" && (fleet.Identity != known.Identity || fleet.Writes < known.FleetWrites || fleet.Fence < known.Fence) {
+	if known.Identity != "" && (fleet.Identity != known.Identity || fleet.Writes < known.FleetWrites || fleet.Fence < known.Fence || fleet.Format < known.Format) {
 		return
 	}
 	m.config.Memory.SetFleet(fleet.toRemember(m.config.Address))
@@ -140,5 +142,5 @@ func (m *Member) acceptFence(fleet Record, raisedHere bool) {
 	}
 	m.acceptLocked(fleet)
 	m.mu.Unlock()
-	m.config.Memory.Flush()
+	m.config.Memory.SaveSoon()
 }

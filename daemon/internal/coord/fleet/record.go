@@ -29,6 +29,12 @@ type Record struct {
 	LoweredFence int64  `json:"lowered_fence,omitempty"` // where the fence ends, if an operator has put that below Fence
 	EndingTTLMS  int64  `json:"ending_ttl_ms,omitempty"` // a longer TTL that is on its way out; see ReviewLeases
 	Awaited      string `json:"awaited,omitempty"`       // who held numbers when the fence was raised; see Unreported
+
+	// Only Format2 has the fields below.
+	LongestReservationMS int64 `json:"longest_reservation_ms,omitempty"` // like LongestTTLMS, for long reservations
+	EndingReservationMS  int64 `json:"ending_reservation_ms,omitempty"`
+	LongFence            int64 `json:"long_fence,omitempty"` // the tick at which the fence for odd numbers ends, if that is later
+	FencedAt             int64 `json:"fenced_at,omitempty"`  // the tick in which the fence was raised
 }
 
 // Validate implements record.Record.
@@ -39,12 +45,16 @@ func (r *Record) Validate() error {
 	return nil
 }
 
-// FenceEnd returns the first tick that a write may grant.
+// FenceEnd returns the tick at which the fence for even numbers and shards ends.
 func (r Record) FenceEnd() int64 { return cmp.Or(r.LoweredFence, r.Fence) }
 
-// LongestTTL returns the longest TTL that any lease of the fleet may have now.
-func (r Record) LongestTTL() time.Duration {
-	return time.Duration(max(r.LongestTTLMS, r.EndingTTLMS)) * time.Millisecond
+// FenceFor returns the first tick that a new claim on a number may be granted.
+func (r Record) FenceFor(number uint64) int64 {
+	//safeguard:long-fence
+	if MayBeLong(number) {
+		return max(r.FenceEnd(), r.LongFence)
+	}
+	return r.FenceEnd()
 }
 
 // Differs returns the first setting in which l differs from the record, and its value in each.
@@ -65,7 +75,8 @@ func (r Record) Differs(l layout.Layout) (setting, recorded, given string) {
 func (r Record) toRemember(address string) memory.Fleet {
 	return memory.Fleet{
 		Identity: r.Identity, Address: address, Layout: r.Layout, TickMS: r.TickMS, EpochMS: r.EpochMS,
-		FleetWrites: r.Writes, LongestTTLMS: r.LongestTTL().Milliseconds(), Fence: r.Fence, LoweredFence: r.LoweredFence,
+		FleetWrites: r.Writes, LongestTTLMS: r.longest().TTLMS, Fence: r.Fence, LoweredFence: r.LoweredFence,
+		Format: r.Format, LongestReservationMS: r.longest().ReservationMS, LongFence: r.LongFence, FencedAt: r.FencedAt,
 	}
 }
 
@@ -74,6 +85,7 @@ func recalled(known memory.Fleet) Record {
 	return Record{
 		Identity: known.Identity, Layout: known.Layout, TickMS: known.TickMS, EpochMS: known.EpochMS,
 		Writes: known.FleetWrites, LongestTTLMS: known.LongestTTLMS, Fence: known.Fence, LoweredFence: known.LoweredFence,
+		Header: record.Header{Format: known.Format}, LongestReservationMS: known.LongestReservationMS, LongFence: known.LongFence, FencedAt: known.FencedAt,
 	}
 }
 

@@ -44,7 +44,10 @@ type Finding struct {
 //
 // Write counts, fences and counters only ever rise, so one that is lower than remembered proves a restore or a wipe.
 func DetectRollback(known memory.Snapshot, found Found) Finding {
-	fleet := found.Fleet
+	fleet, lastNumber := found.Fleet, uint64(0)
+	if known.Number != nil {
+		lastNumber = *known.Number
+	}
 	switch {
 	case known.Identity == "":
 		return Finding{Verdict: Intact} // The daemon has never seen a fleet.
@@ -61,7 +64,10 @@ func DetectRollback(known memory.Snapshot, found Found) Finding {
 		}
 	}
 	switch {
-	case fleet.Fence > known.Fence && fleet.FenceEnd() >= known.Ceiling:
+	//safeguard:lost-upgrade
+	case fleet.Format < known.Format: // A fence that was raised in format 1 knows nothing of long reservations.
+		return wentBack(Key, "the fleet record is back in format %d", fleet.Format)
+	case fleet.Fence > known.Fence && fleet.FenceFor(lastNumber) >= known.Ceiling:
 		return Finding{Verdict: AlreadyFenced}
 	case fleet.Writes < known.FleetWrites:
 		return wentBack(Key, "the fleet record has had %d writes, down from %d", fleet.Writes, known.FleetWrites)
@@ -85,7 +91,7 @@ func DetectOverlap(number uint64, ownCeiling int64, successor Machine, fleet Rec
 	switch {
 	case successor.Writes == 0 || successor.byOperator() || successor.floorAtMost(l) >= ownCeiling:
 		return Finding{Verdict: Intact}
-	case fleet.FenceEnd() >= ownCeiling:
+	case fleet.FenceFor(number) >= ownCeiling:
 		return Finding{Verdict: AlreadyFenced}
 	}
 	key := MachineKey(number)

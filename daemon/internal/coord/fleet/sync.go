@@ -24,10 +24,10 @@ type View struct {
 const SyncKeys = 3
 
 // syncReads bounds the reads of one Sync. Each write of the fleet record is followed by another read, and may lose a race.
-const syncReads = 4
+const syncReads = 5
 
 // Sync reads keys together with the fleet record, and first puts the fleet record in order if it has to:
-// it raises a fence if the store has gone back, and it founds the fleet if there is none.
+// it raises a fence if the store has gone back, founds the fleet if there is none, and upgrades an embedded store.
 func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 	for range syncReads {
 		known := m.recall(keys)
@@ -47,7 +47,9 @@ func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 		case owed.evidence != "":
 			err = m.raiseFence(ctx, view, recalled(known.Fleet), owed)
 		case found.Fleet == nil:
-			_, err = m.write(ctx, view, view.Fleet)
+			err = m.update(ctx, view, view.Fleet)
+		case m.config.Embedded && view.Fleet.Format < Format2 && m.fencePassed(view.Fleet):
+			err = m.update(ctx, view, view.Fleet.upgraded())
 		default:
 			m.accept(view.Fleet)
 			return view, nil

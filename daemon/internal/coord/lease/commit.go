@@ -1,20 +1,37 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
-// A write is a planned step, with the record that it replaces.
+// concurrentCommits is how many transactions are under way at once. Thousands of shards need hundreds of them.
+const concurrentCommits = 16
+
+// A write is a planned step, with the record that it replaces and the terms that it asks for.
 type write struct {
 	lease *lease
 	step  step
 	found stored
+	limit Limit
+	terms fleet.Terms
+}
+
+// A transaction is writes that succeed or fail together.
+type transaction struct {
+	writes   []write
+	machines []fleet.Machine // what each write stores
+	index    uint64
+	err      error
 }
 
 // op returns the operation that stores machine. A reservation locks the record with session, and a release unlocks it.
@@ -31,19 +48,25 @@ func (w write) op(machine fleet.Machine, session string) store.Op {
 	return op
 }
 
-func anyReserves(writes []write) bool {
-	return slices.ContainsFunc(writes, func(w write) bool { return w.step.action == reserve })
+// firstReservation returns a write that reserves, if there is one. All that do have the same terms.
+func firstReservation(writes []write) (write, bool) {
+	i := slices.IndexFunc(writes, func(w write) bool { return w.step.action == reserve })
+	if i < 0 {
+		return write{}, false
+	}
+	return writes[i], true
 }
 
 // commitAll sends writes in as few transactions as the store allows.
 func (m *Manager) commitAll(ctx context.Context, view fleet.View, writes []write) error {
-	if anyReserves(writes) {
+	if _, reserves := firstReservation(writes); reserves {
 		if err := m.openSession(ctx); err != nil {
 			return err
 		}
 	}
-	for batch := range slices.Chunk(writes, m.config.Store.MaxOps()-1) {
-		if err := m.commit(ctx, view, batch); err != nil {
+	size := m.config.Store.MaxOps() - 1
+	for wave := range slices.Chunk(writes, size*concurrentCommits) {
+		if err := m.commitTogether(ctx, view, slices.Collect(slices.Chunk(wave, size))); err != nil {
 			return err
 		}
 	}
@@ -62,51 +85,101 @@ func (m *Manager) openSession(ctx context.Context) error {
 	m.sessions.current = session
 	// The session is on disk before it locks anything, so that after a crash the next process can end it.
 	m.config.Memory.NoteSession(session)
-	m.config.Memory.Flush()
+	m.config.Memory.Flush(ctx)
 	return nil
 }
 
-// commit sends one transaction, and publishes its spans once the store has confirmed it.
-func (m *Manager) commit(ctx context.Context, view fleet.View, batch []write) error {
-	sent := m.beat()
-	reservation := m.reservation(sent)
-	goal := m.config.Layout.TickAt(sent.Time.Add(reservation)) + 1
-	var ops []store.Op
-	machines := make([]fleet.Machine, len(batch))
-	for i, w := range batch {
-		machines[i] = fleet.Machine{
-			Ceiling: w.step.ceilingFor(w.found, goal), Nonce: w.step.claim.nonce, Writes: w.found.Writes + 1,
-			Host: m.config.Host, TimeMS: sent.Time.UnixMilli(), Member: m.config.Memory.Member(), Floor: w.step.claim.floor,
-			TTLMS: fleet.Milliseconds(m.config.TTL), Released: w.step.action == release, Reported: m.reported.Load(),
-		}
-		ops = append(ops, w.op(machines[i], m.sessions.current))
+// commitTogether sends one transaction for each batch, all at once, and then applies their outcomes.
+func (m *Manager) commitTogether(ctx context.Context, view fleet.View, batches [][]write) error {
+	if err := ctx.Err(); err != nil {
+		return err // Leases whose release is never sent stay in the resume record.
 	}
-	index, err := m.config.Fleet.Commit(ctx, view, ops...)
+	sent, senders := m.beat(), schedule.NewGroup(m.config.Scheduler)
+	transactions := make([]transaction, len(batches))
+	for i, batch := range batches {
+		t, ops := &transactions[i], make([]store.Op, len(batch))
+		t.writes = batch
+		for j, w := range batch {
+			t.machines = append(t.machines, m.recordFor(w, sent))
+			ops[j] = w.op(t.machines[j], m.sessions.current)
+			w.lease.beforeSending(w.step.action, t.machines[j].Writes)
+		}
+		senders.Go("commit", func() { t.index, t.err = m.config.Fleet.Commit(ctx, view, ops...) })
+	}
+	senders.Join(context.Background()) // Each commit ends when ctx does.
+
+	var firstErr error
+	for _, t := range transactions {
+		m.applyOutcome(t, view.Fleet, sent)
+		firstErr = cmp.Or(firstErr, t.err)
+	}
+	return firstErr
+}
+
+// goal returns the ceiling that a write, sent at sent, would like, and how far ahead that is.
+func (m *Manager) goal(w write, sent clock.Instant) (int64, time.Duration) {
+	reservation := m.reservation(w.limit, sent.Mono)
+	return m.config.Layout.TickAt(sent.Time.Add(reservation)) + 1, reservation
+}
+
+// recordFor returns the record that a write stores.
+func (m *Manager) recordFor(w write, sent clock.Instant) fleet.Machine {
+	c := w.step.claim
+	goal, _ := m.goal(w, sent)
+	return fleet.Machine{
+		Ceiling: w.step.ceilingFor(w.found, goal), Nonce: c.nonce(), Writes: max(w.found.Writes, c.writes) + 1,
+		Host: m.config.Host, TimeMS: sent.Time.UnixMilli(), Member: m.config.Memory.Member(), Floor: c.floor,
+		TTLMS: w.terms.TTLMS, ReservationMS: w.terms.ReservationMS, Released: w.step.action == release, Reported: m.reported.Load(),
+	}
+}
+
+// beforeSending brings the resume record up to date with a write that is about to leave, and may land whatever becomes of this process.
+func (l *lease) beforeSending(what action, writes uint64) {
+	l.claim.sent = max(l.claim.sent, writes)
+	l.grant.slot.NoteSent(l.claim.sent)
+	//safeguard:void-before-a-release
+	if what == release {
+		l.grant.slot.Void()
+	}
+}
+
+// applyOutcome moves the claims of a transaction on, and publishes their spans if the store has confirmed it.
+func (m *Manager) applyOutcome(t transaction, rules fleet.Record, sent clock.Instant) {
 	switch {
-	case errors.Is(err, store.ErrGone):
-		m.sessions.noteGone()
-		m.renewAt = 0
-		return err
-	case errors.Is(err, store.ErrConflict):
-		return err
+	case errors.Is(t.err, store.ErrGone) || errors.Is(t.err, store.ErrConflict):
+		// Nothing was written, so a record with these write counts would be a twin's.
+		for _, w := range t.writes {
+			w.lease.claim.sent = w.step.claim.sent
+			w.lease.grant.slot.NoteSent(w.step.claim.sent)
+		}
+		if errors.Is(t.err, store.ErrGone) && m.sessions.current != "" {
+			m.sessions.noteGone()
+			m.renewAt = 0
+		}
+		return
 	//safeguard:confirmed-ceiling
-	case err != nil:
-		return err // The write may have landed, or may land later, or never. So it grants nothing.
+	case t.err != nil:
+		return // The write may have landed, or may land later, or never. So it grants nothing.
 	}
 	now := m.config.Clock.Now()
-	for i, w := range batch {
-		l, c := w.lease, w.step.confirmed(machines[i], index)
-		m.config.Memory.NoteWrite(l.claim.number, machines[i].Writes, machines[i].Ceiling)
-		l.claim = c
-		if c.state == held {
-			// The deadline counts from the sending, since the store may have applied the write at any time after that.
-			//safeguard:fence
-			granted := Span{Number: c.number, Floor: max(c.floor, view.Fleet.FenceEnd()), Ceiling: c.ceiling, Deadline: sent.Mono + reservation}
-			l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
+	for i, w := range t.writes {
+		l, written := w.lease, t.machines[i]
+		goal, reservation := m.goal(w, sent)
+		m.config.Memory.NoteWrite(l.claim.number, written.Writes, written.Ceiling)
+		if !m.sharded {
+			m.config.Memory.ForgetOtherNumbers(written.Ceiling) // A rollback that loses an earlier number's writes loses this one's too.
 		}
+		l.claim = w.step.confirmed(goal, written.Writes, t.index)
+		if l.claim.state != held {
+			m.leaveMachine()
+			continue
+		}
+		// The deadline counts from the sending, since the store may have applied the write at any time after that.
+		granted := Span{Number: l.claim.number, Ceiling: l.claim.ceiling, Deadline: sent.Mono + reservation, Long: w.terms.ReservationMS > 0}
+		//safeguard:fence
+		granted.Floor = max(l.claim.floor, w.step.fence)
+		l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
+		l.offer(rules, m.config.Layout.TickAt(sent.Time))
+		m.granted.Store(&Granted{Reservation: reservation, Limit: w.limit, Terms: w.terms})
 	}
-	if !m.sharded {
-		m.config.Memory.ForgetOtherNumbers() // A rollback that loses an earlier number's writes loses this one's too.
-	}
-	return nil
 }

@@ -3,6 +3,8 @@ package lease
 import (
 	"sync/atomic"
 	"time"
+
+	"example.com/idgen/daemon/internal/storage/resume"
 )
 
 // Span is the right to issue IDs of one number in the ticks from Floor up to, but without, Ceiling.
@@ -11,6 +13,7 @@ type Span struct {
 	Floor    int64
 	Ceiling  int64
 	Deadline time.Duration // when the right ends whatever the wall clock says, on the monotonic clock
+	Long     bool          // whether it comes from a long reservation
 }
 
 // Covers reports whether the span allows IDs in tick at the monotonic time mono.
@@ -22,17 +25,18 @@ func (s *Span) Covers(tick int64, mono time.Duration) bool {
 func (s *Span) followedBy(next Span, tick int64, mono time.Duration) *Span {
 	switch {
 	case s != nil && next.Floor <= s.Ceiling:
-		next.Floor = s.Floor // The new ticks join on to the old ones.
+		next.Floor, next.Deadline = s.Floor, max(s.Deadline, next.Deadline) // The new ticks join on to the old ones.
 	case s.Covers(tick, mono):
 		return s // A fence lies between the two. The old span is good while it lasts, and a later renewal brings the new one.
 	}
 	return &next
 }
 
-// Grant is where the manager publishes a span, and where requests note the ticks that they use. It needs no lock.
+// Grant is where the manager publishes a span, and where requests note the ticks that they use.
 type Grant struct {
 	span        atomic.Pointer[Span]
-	unused      atomic.Int64 // the tick after the last one used
+	slot        *resume.Slot // its mark is the tick after the last one used
+	inherited atomic.Pointer[resume.Lanes] // nil unless the claim was resumed
 	unavailable atomic.Pointer[Unavailable]
 }
 
@@ -42,6 +46,9 @@ type Unavailable struct {
 	Until  time.Time // when this should end by itself, if that is known
 }
 
+// NewGrant returns a grant that belongs to no manager, and has no span yet.
+func NewGrant() *Grant { return &Grant{slot: resume.None(nil).NewSlot()} }
+
 // Span returns the present span, or nil.
 func (g *Grant) Span() *Span { return g.span.Load() }
 
@@ -50,11 +57,24 @@ func (g *Grant) Span() *Span { return g.span.Load() }
 // Confirm notes the tick and then looks at the span. revoke removes the span and then looks at the tick.
 // So if the two race, either revoke counts these IDs, or Confirm refuses them.
 func (g *Grant) Confirm(span *Span, tick int64) bool {
-	for unused := g.unused.Load(); unused <= tick && !g.unused.CompareAndSwap(unused, tick+1); {
-		unused = g.unused.Load()
-	}
+	//safeguard:mark-before-issuing
+	g.slot.RaiseMark(tick + 1)
 	//safeguard:second-look-at-the-span
 	return g.span.Load() == span
+}
+
+// ConfirmLane is Confirm for a lane that ends before the tick end. With it, width positions of each tick are set aside.
+func (g *Grant) ConfirmLane(span *Span, end int64, width uint32) bool {
+	g.slot.RaiseLanes(resume.Lanes{End: end, Width: uint64(width)})
+	return g.span.Load() == span
+}
+
+// InheritedLanes returns what an earlier process set aside for lanes. Its clients may go on using that until the tick end.
+func (g *Grant) InheritedLanes() (end int64, width uint32) {
+	if lanes := g.inherited.Load(); lanes != nil {
+		return lanes.End, uint32(lanes.Width)
+	}
+	return 0, 0
 }
 
 // Publish lets requests use span.
@@ -66,5 +86,13 @@ func (g *Grant) Publish(span *Span) {
 // revoke withdraws the span, and returns a tick that no issued ID has reached.
 func (g *Grant) revoke() int64 {
 	g.span.Store(nil)
-	return g.unused.Load()
+	return g.slot.Mark()
+}
+
+// restart prepares a grant that has no span for a new claim, in tick. It returns a tick that no ID of this process has reached.
+// A mark beyond that is an earlier process's, whose clock was ahead, and concerns only the number that it had.
+func (g *Grant) restart(tick int64) int64 {
+	g.inherited.Store(nil)
+	g.slot.Restart(tick + 1)
+	return g.slot.Mark()
 }

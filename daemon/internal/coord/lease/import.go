@@ -16,6 +16,7 @@ const importAttempts = 20
 // ImportCeilings raises the stored ceilings to those of another store's records, and returns how many it wrote.
 // With final, that store has issued IDs up to those very ceilings and no further.
 func (m *Manager) ImportCeilings(ctx context.Context, machines map[uint64]fleet.Machine, final bool) (int, error) {
+	defer m.Hurry() // This daemon's own number may be among them.
 	total := 0
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(machines)), m.config.Store.MaxOps()-fleet.SyncKeys) {
 		raised, err := m.importBatch(ctx, machines, batch, final)

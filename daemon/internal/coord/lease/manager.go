@@ -10,8 +10,9 @@
 // Holders therefore own disjoint spans of ticks, whatever their clocks say. The session that locks a record is not
 // part of that argument: it only tells other daemons that the number is in use.
 //
-// Run (run.go) takes a round whenever one is due. A round (round.go) reads the records, lets plan (claim.go) decide
-// on each claim, writes (commit.go), and publishes what the store confirmed in a Grant (grant.go) for requests to use.
+// Run (run.go) takes a round whenever one is due. A round (round.go) reads the records, lets plan (plan.go) decide
+// on each claim (claim.go), writes (commit.go), and publishes what the store confirmed in a Grant (grant.go)
+// for requests to use. It also offers that to the next process on this host (resume.go).
 package lease
 
 import (
@@ -25,6 +26,7 @@ import (
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/storage/resume"
 	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol/layout"
 )
@@ -33,7 +35,7 @@ import (
 type Fleet interface {
 	Sync(ctx context.Context, keys ...string) (fleet.View, error)
 	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
-	Announce(ctx context.Context, view fleet.View, ttl time.Duration) error
+	Announce(ctx context.Context, view fleet.View, terms fleet.Terms) error
 	ReportRollback(evidence string)
 	Latest() fleet.Record
 }
@@ -47,12 +49,14 @@ type Config struct {
 	Scheduler schedule.Scheduler
 	Log       *zap.Logger
 
-	Layout     layout.Layout
-	Numbers    Numbers       // the machine numbers to choose one from, or the shards to hold
-	TTL        time.Duration // of the session, and how far ahead a renewal puts the ceiling
-	LeastPause time.Duration // between renewals
-	Host       string
+	Layout      layout.Layout
+	Numbers     Numbers       // the machine numbers to choose one from, or the shards to hold
+	TTL         time.Duration // of the session, and how far ahead a renewal puts the ceiling
+	Reservation time.Duration // how far ahead it puts the ceiling where that is safe; see reservation.go
+	Embedded    bool          // whether the store is the embedded one, whose sessions need no renewals
+	Host        string
 
+	Resume       *resume.Record
 	Crashed      bool   // whether the last process on this state folder ended without a clean stop
 	StaleSession string // that process's session, if the process is certainly dead
 
@@ -67,27 +71,41 @@ type lease struct {
 	choices Numbers
 	wanted  bool
 	claim   claim
+	fenced  bool // whether the claim is waiting for a fence to pass
 }
 
-// setWanted says whether the lease should have a number. IDs stop at once, and a release that has begun is carried through.
+// setWanted says whether the lease should have a number. A release that has begun is carried through.
 func (l *lease) setWanted(wanted bool) {
 	l.wanted = wanted
-	if !wanted && l.claim.state != vacant {
-		l.claim = l.claim.end(l.grant.revoke())
+	if !wanted {
+		l.endClaim()
+	}
+}
+
+// endClaim stops IDs at once, and has the next round release the number. Clients may use their lanes to the end.
+func (l *lease) endClaim() {
+	if l.claim.state != vacant {
+		unused := l.grant.revoke()
+		l.claim = l.claim.end(max(unused, l.grant.slot.Lanes().End))
 	}
 }
 
 // Manager keeps a daemon's leases. Run and Release must not overlap; every other method is safe at any time.
 type Manager struct {
-	config    Config
-	sharded   bool
-	startedAt time.Duration // on the monotonic clock, like the other times here
+	config     Config
+	sharded    bool
+	startedAt  time.Duration // on the monotonic clock, like the other times here
+	didResume  bool
+	notResumed error // why a crashed process's lease was not resumed
 
 	// Only Run and Release use these.
 	leases   []*lease
 	byShard  map[uint64]*lease
 	sessions sessions
 	renewAt  time.Duration
+	crowded  bool          // whether too many numbers were held for long reservations at the last count
+	countAt  time.Duration // when to count again
+	stopping bool
 	failures int // rounds in a row that have failed
 
 	// Other goroutines ask for work through these.
@@ -98,6 +116,7 @@ type Manager struct {
 
 	// Other goroutines read these.
 	summary   atomic.Pointer[summary]
+	granted   atomic.Pointer[Granted]
 	failure   atomic.Pointer[error]
 	heartbeat atomic.Int64 // when the last round or commit began
 }
@@ -111,16 +130,24 @@ func LeasesShards(l layout.Layout) bool {
 func NewManager(config Config) *Manager {
 	m := &Manager{
 		config: config, sharded: LeasesShards(config.Layout), byShard: map[uint64]*lease{}, wake: schedule.NewSignal(),
-		sessions: sessions{store: config.Store, log: config.Log},
+		crowded: isCrowded(config.Numbers, nil, claim{}), sessions: sessions{store: config.Store, log: config.Log},
 	}
-	m.startedAt = m.beat().Mono
+	now := m.beat()
+	m.startedAt = now.Mono
 	m.summary.Store(&summary{})
+	m.granted.Store(&Granted{})
 	m.sessions.markStale(config.StaleSession)
+	left := m.resumable()
 	if m.sharded {
-		m.wantShards(config.Numbers)
+		m.wantShards(config.Numbers, left)
 	} else {
-		m.leases = []*lease{{choices: config.Numbers, wanted: true}}
+		var slot *resume.Slot
+		for _, only := range left {
+			slot = only
+		}
+		m.leases = []*lease{m.newLease(config.Numbers, slot, now)}
 	}
+	m.publishHeld()
 	return m
 }
 
@@ -143,12 +170,13 @@ func (m *Manager) Report(fence int64) {
 	}
 }
 
-// wantShards gives each of shards a lease, and starts to release all others.
-func (m *Manager) wantShards(shards Numbers) {
+// wantShards gives each of shards a lease, and starts to release all others. left is what can be resumed.
+func (m *Manager) wantShards(shards Numbers, left map[uint64]*resume.Slot) {
+	now := m.config.Clock.Now()
 	grants := make(map[uint64]*Grant, shards.Len())
 	for shard := range shards.All() {
 		if m.byShard[shard] == nil {
-			m.byShard[shard] = &lease{choices: Of(shard)}
+			m.byShard[shard] = m.newLease(Of(shard), left[shard], now)
 			m.leases = append(m.leases, m.byShard[shard])
 		}
 		grants[shard] = &m.byShard[shard].grant

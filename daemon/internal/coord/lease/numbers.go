@@ -114,3 +114,12 @@ func (n Numbers) String() string {
 	}
 	return strings.Join(parts, ",")
 }
+
+// Evens returns how many of the numbers are even.
+func (n Numbers) Evens() uint64 {
+	var total uint64
+	for _, r := range n.ranges {
+		total += r.last/2 + 1 - (r.first+1)/2
+	}
+	return total
+}

@@ -31,6 +31,13 @@ func (m *Manager) read(ctx context.Context, leases []*lease, all bool) (fleet.Vi
 	return view, decodeAll(view.Entries), err
 }
 
+// countIsDue reports whether to list all records, to see whether the fleet has room for long reservations.
+func (m *Manager) countIsDue() bool {
+	c := m.leases[0].claim
+	return c.serving() && fleet.MayBeLong(c.number) && m.config.Numbers.Len() > 1 &&
+		m.config.Reservation > m.config.TTL && m.config.Clock.Now().Mono >= m.countAt
+}
+
 // list fetches every record, and makes sure that none of them has gone back without a fence.
 func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 	// The listing comes first. If it is from after a rollback, then so is the Sync, which notices.
@@ -45,6 +52,8 @@ func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 	found := decodeAll(entries)
 	if m.sharded {
 		m.publishHolders(found)
+	} else {
+		m.crowded, m.countAt = isCrowded(m.config.Numbers, found, m.leases[0].claim), m.config.Clock.Now().Mono+countInterval
 	}
 	finding := m.compareWithMemory(view, found)
 	if finding.Verdict != fleet.WentBack {

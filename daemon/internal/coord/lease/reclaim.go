@@ -30,10 +30,10 @@ func (m *Manager) Reclaim(ctx context.Context, number uint64, apply bool) (proto
 	// A holder that has not released the number may be cut off and serving, so it is given the rest of its lease.
 	end := now
 	if !found.Released {
-		end = end.Add(found.TTL(l) + m.config.Clock.Tolerance())
+		end = end.Add(max(found.TTL(l), time.Duration(found.ReservationMS)*time.Millisecond) + m.config.Clock.Tolerance())
 	}
 	ceiling := l.TickAt(end) + 1
-	if !m.beyondAnyLease(l.TimeOf(found.Ceiling), view.Fleet.LongestTTL()) || found.Ceiling <= ceiling {
+	if !m.beyondAnyLease(l.TimeOf(found.Ceiling), view.Fleet.LongestLease(number)) || found.Ceiling <= ceiling {
 		return protocol.Repair{}, nil
 	}
 	if found.session != "" {

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -17,11 +18,10 @@ const stuckAfter = 2 * time.Minute
 
 // summary is what the manager tells other goroutines. It is replaced, never changed.
 type summary struct {
-	grants   map[uint64]*Grant // of the wanted shards
-	wanted   Numbers
-	held     []uint64
-	everHeld bool
-	holders  map[uint64]string // the host of each locked shard at the last listing
+	grants  map[uint64]*Grant // of the wanted shards
+	wanted  Numbers
+	held    []uint64
+	holders map[uint64]string // the host of each locked shard at the last listing
 }
 
 func (m *Manager) publishHeld() {
@@ -36,7 +36,7 @@ func (m *Manager) publishHeld() {
 	if slices.Equal(numbers, next.held) {
 		return
 	}
-	next.held, next.everHeld = numbers, true
+	next.held = numbers
 	m.summary.Store(&next)
 	if len(numbers) == 0 {
 		m.config.Log.Info("holding no " + m.field())
@@ -86,6 +86,34 @@ func (m *Manager) Holder(shard uint64) (string, bool) {
 	return host, ok
 }
 
+// Granted describes the last reservation that the store confirmed to this process. It is zero before the first.
+type Granted struct {
+	Reservation time.Duration
+	Limit       Limit
+	Terms       fleet.Terms
+}
+
+// Granted returns the last reservation that the store confirmed to this process.
+func (m *Manager) Granted() Granted { return *m.granted.Load() }
+
+// pausesAtFence reports whether the holder of span is granted nothing more before the fence.
+func (m *Manager) pausesAtFence(span *Span, rules fleet.Record) bool {
+	s := situation{fleet: rules, layout: m.config.Layout, tolerance: m.config.Clock.Tolerance()}
+	return span.Ceiling < rules.FenceFor(span.Number) && !s.mayCross(claim{state: held, ceiling: span.Ceiling})
+}
+
+// PauseAhead returns when a fence will stop the IDs of a grant and when they will go on, or false if it will not.
+func (m *Manager) PauseAhead(grant *Grant, now clock.Instant) (from, until time.Time, ok bool) {
+	span, rules, l := grant.Span(), m.config.Fleet.Latest(), m.config.Layout
+	if !span.Covers(l.TickAt(now.Time), now.Mono) || !m.pausesAtFence(span, rules) {
+		return from, until, false
+	}
+	if !m.sharded && m.config.Numbers.Evens() > 0 {
+		return l.TimeOf(span.Ceiling), l.TimeOf(rules.FenceEnd()), span.Ceiling < rules.FenceEnd()
+	}
+	return l.TimeOf(span.Ceiling), l.TimeOf(rules.FenceFor(span.Number)), true
+}
+
 // Failure returns why the store could not be used in the last round, or nil.
 func (m *Manager) Failure() error {
 	if err := m.failure.Load(); err != nil {
@@ -102,17 +130,13 @@ func (m *Manager) Alive() bool {
 // Explain says why grant does not cover now. With soon, the store is about to mend that, and waiting is worthwhile.
 func (m *Manager) Explain(grant *Grant, now clock.Instant) (why Unavailable, soon bool) {
 	span, failure, tick := grant.Span(), m.Failure(), m.config.Layout.TickAt(now.Time)
+	rules := m.config.Fleet.Latest()
 	switch {
+	case span != nil && tick < rules.FenceFor(span.Number) && (span.Floor == rules.FenceFor(span.Number) || m.pausesAtFence(span, rules)):
+		why = *m.whyFenced(span.Number, rules)
 	case span != nil && tick < span.Floor && now.Mono < span.Deadline:
 		why.Until = m.config.Layout.TimeOf(span.Floor)
 		why.Reason = fmt.Sprintf("%s %d may have been used up to %s; wait until then", m.field(), span.Number, why.Until.Format(time.RFC3339))
-		if m.config.Fleet.Latest().FenceEnd() == span.Floor {
-			why.Reason = fmt.Sprintf("the store went back in time (a restore or a wipe), so a fence holds IDs until %s; wait until then",
-				why.Until.Format(time.RFC3339))
-			if m.beyondAnyLease(why.Until.Add(-m.config.Clock.Tolerance()), m.config.Fleet.Latest().LongestTTL()) {
-				why.Reason += ", or, if a wrong clock set it, run `idgen fleet lower-fence`"
-			}
-		}
 	case span != nil && failure != nil:
 		why.Reason = fmt.Sprintf("the lease on %s %d ran out: %v. Bring the store back; idgen recovers by itself, and a restart does not help",
 			m.field(), span.Number, failure)

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/store"
@@ -37,20 +38,21 @@ func (m *Manager) round(ctx context.Context, renewing bool) (lookAgain time.Dura
 		}
 		due := m.due(renewing)
 		fence := m.config.Memory.Fleet().Fence
-		view, found, err := m.read(ctx, due, renewing && m.sharded)
+		view, found, err := m.read(ctx, due, renewing && (m.sharded || m.countIsDue()))
 		if err != nil {
 			return 0, err
 		}
 		//safeguard:remembered-reads
 		m.rememberAwaited(due, found, fence)
 		writes, lookAgain := m.planAll(due, view.Fleet, found)
+		reservation, reserves := firstReservation(writes)
 		switch {
 		case len(m.sessions.stale) > 0:
 			// Ending those sessions changes their records, so all must be read again, and locked again.
 			m.renewAt, renewing = 0, true
 		//safeguard:announced-lease
-		case anyReserves(writes) && !view.Fleet.Allows(m.config.TTL):
-			if err := m.config.Fleet.Announce(ctx, view, m.config.TTL); err != nil {
+		case reserves && !view.Fleet.Allows(reservation.terms):
+			if err := m.config.Fleet.Announce(ctx, view, reservation.terms); err != nil {
 				return 0, err
 			}
 		default:
@@ -64,7 +66,7 @@ func (m *Manager) round(ctx context.Context, renewing bool) (lookAgain time.Dura
 func (m *Manager) due(renewing bool) []*lease {
 	var due []*lease
 	for _, l := range m.leases {
-		idle := l.claim.state == vacant && !l.wanted || l.claim.state == held && !renewing
+		idle := l.claim.state == vacant && !l.wanted || l.claim.state == held && !renewing && !l.fenced
 		if !idle {
 			due = append(due, l)
 		}
@@ -75,27 +77,39 @@ func (m *Manager) due(renewing bool) []*lease {
 // planAll moves each lease to its next state as far as it can without the store, and returns the writes that remain to be done.
 // It marks the sessions that stand in their way as stale.
 func (m *Manager) planAll(due []*lease, rules fleet.Record, found records) (writes []write, lookAgain time.Duration) {
-	lookAgain = schedule.Forever
+	now := m.config.Clock.Now()
+	s := situation{fleet: rules, layout: m.config.Layout, now: now.Time, tolerance: m.config.Clock.Tolerance()}
 	poll := min(shortestPoll+time.Duration(len(found))*pollPerEntry, longestPoll)
+	lookAgain = schedule.Forever
 	for _, l := range due {
-		if l.claim.state == vacant && !m.startClaim(l, found) {
+		if l.claim.state == vacant && !m.startClaim(l, found, s) {
 			lookAgain = min(lookAgain, poll)
 			continue
 		}
 		record := found[l.claim.number]
-		next := plan(l.claim, record)
-		if next.action == giveUp {
-			m.giveUp(l, rules, record)
-			if l.wanted {
-				lookAgain = 0 // The next round reads the other choices.
-			}
-			continue
+		if l.betterOffElsewhere(record, s, now) {
+			l.endClaim()
 		}
-		l.claim = next.claim
-		writes = append(writes, write{lease: l, step: next, found: record})
-		m.sessions.markStale(record.session) // A restore can bring back the lock of one of the daemon's earlier sessions.
-		if l.wanted && next.action == release {
+		next := plan(l.claim, record, s)
+		l.fenced = next.action == awaitFence
+		switch {
+		case next.action == giveUp:
+			m.giveUp(l, rules, record)
+		case next.action == awaitFence:
 			lookAgain = min(lookAgain, poll)
+			continue
+		//safeguard:pinned-number-stays-at-a-fence
+		case m.stopping && l.offered() && l.choices.Len() == 1 && s.barred(l.claim.number):
+			continue // After a release, the fence would keep the next process off the only number that it can have.
+		default:
+			l.claim = next.claim
+			limit := m.limit(l.claim, rules, now.Mono)
+			writes = append(writes, write{lease: l, step: next, found: record, limit: limit, terms: m.terms(l.claim, limit, now.Time)})
+			// The lock is an earlier process's, or one that a restore has brought back.
+			m.sessions.markStale(record.session)
+		}
+		if l.wanted && next.action != reserve {
+			lookAgain = 0 // The next round looks for another number.
 		}
 	}
 	if m.holdsStrayLock(found) {
@@ -104,22 +118,44 @@ func (m *Manager) planAll(due []*lease, rules fleet.Record, found records) (writ
 	return writes, lookAgain
 }
 
+// betterOffElsewhere reports whether a lease should release a number that it cannot serve now, and claim anew.
+func (l *lease) betterOffElsewhere(found stored, s situation, now clock.Instant) bool {
+	span := l.grant.Span()
+	clockBehind := l.claim.state == resumed && span.Floor > s.tick()+1
+	fenced := l.choices.Len() > 1 && !span.Covers(s.tick(), now.Mono) && plan(l.claim, found, s).action == awaitFence
+	return clockBehind || fenced
+}
+
 // giveUp stops serving a number that has passed to another writer.
 func (m *Manager) giveUp(l *lease, rules fleet.Record, found stored) {
 	l.grant.revoke()
+	//safeguard:void-when-lost
+	l.grant.slot.Void()
 	l.grant.unavailable.Store(nil)
-	if l.claim.state == held {
-		m.config.Log.Warn("lost the number to another writer", zap.Uint64(m.field(), l.claim.number), zap.String("host", found.Host), zap.Error(found.err))
-		finding := fleet.DetectOverlap(l.claim.number, l.claim.ceiling, found.Machine, rules, m.config.Layout)
+	switch c := l.claim; {
+	case !c.serving():
+	case found.err == nil && c.wrote(found):
+		m.config.Log.Error("another process is using this daemon's lease, as a cloned virtual machine would; values may have been repeated",
+			zap.Uint64(m.field(), c.number), zap.String("host", found.Host))
+	default:
+		m.config.Log.Warn("lost the number to another writer", zap.Uint64(m.field(), c.number), zap.String("host", found.Host), zap.Error(found.err))
+		finding := fleet.DetectOverlap(c.number, c.ceiling, found.Machine, rules, m.config.Layout)
 		//safeguard:overlapping-claim
 		if found.err == nil && finding.Verdict == fleet.WentBack {
 			m.config.Fleet.ReportRollback(finding.Evidence)
 		}
 	}
 	l.claim = claim{state: vacant}
-	// Locks are advisory, so this daemon's may still be on the other's record. For a machine number the session goes
-	// in any case: a restore could bring its lock back, and the daemon no longer reads that record.
-	if found.session == m.sessions.current || !m.sharded {
+	m.leaveMachine()
+	if found.session == m.sessions.current {
+		m.sessions.abandon() // Locks are advisory, so this daemon's is still on the other's record.
+	}
+}
+
+// leaveMachine ends the session when the daemon is done with a machine number.
+// A restore could bring that number's lock back, and the daemon no longer reads its record.
+func (m *Manager) leaveMachine() {
+	if !m.sharded {
 		m.sessions.abandon()
 	}
 }

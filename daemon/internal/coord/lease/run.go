@@ -7,7 +7,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/record"
@@ -15,10 +14,6 @@ import (
 )
 
 const (
-	// ShortReservation is all that a daemon reserves just after a crash, so that a crash loop ties up few numbers.
-	ShortReservation = 3 * time.Second
-	trustedUptime    = time.Minute // after which the reservation has grown back to the TTL
-
 	//safeguard:early-renewal
 	renewalsPerTTL  = 6
 	longestPause    = 30 * time.Second // between renewals, however long the TTL
@@ -49,7 +44,7 @@ func (m *Manager) Run(ctx context.Context) error {
 // doWhatIsDue takes a round, and returns how long to wait before the next one.
 func (m *Manager) doWhatIsDue(ctx context.Context) (time.Duration, error) {
 	if shards := m.newShards.Swap(nil); shards != nil {
-		m.wantShards(*shards)
+		m.wantShards(*shards, nil)
 	}
 	start := m.beat()
 	// Renewing one machine number is cheap, so every round does it. Shards may be thousands, and wait for their time.
@@ -58,16 +53,25 @@ func (m *Manager) doWhatIsDue(ctx context.Context) (time.Duration, error) {
 	}
 	renewing := start.Mono >= m.renewAt
 	lookAgain, err := m.round(ctx, renewing)
-	m.config.Memory.Flush()
+	m.config.Memory.SaveSoon()
 	m.publishHeld()
 	if err != nil {
 		return 0, err
 	}
 	if renewing {
-		pause := max(renewalPause(m.reservation(start)), m.config.LeastPause)
+		pause := m.nextPause(start.Mono)
 		m.renewAt = start.Mono + pause - schedule.UpTo(m.config.Scheduler, pause/10)
 	}
 	return max(min(m.renewAt-m.config.Clock.Now().Mono, lookAgain), time.Millisecond), nil
+}
+
+// nextPause returns the time from a renewal to the next. On Consul the session sets the pace. The embedded store's
+// sessions never end, and syncing its file is most of what an idle daemon does, so there only the reservation does.
+func (m *Manager) nextPause(mono time.Duration) time.Duration {
+	if m.config.Embedded {
+		return max(renewalPause(m.Granted().Reservation), time.Second)
+	}
+	return renewalPause(m.shortReservation(mono))
 }
 
 // renewalPause returns the longest time between renewals. It leaves most of a reservation in hand for an outage.
@@ -75,21 +79,12 @@ func renewalPause(reservation time.Duration) time.Duration {
 	return min(reservation/renewalsPerTTL, longestPause)
 }
 
-// reservation returns how far ahead of now a write should put the ceiling.
-func (m *Manager) reservation(now clock.Instant) time.Duration {
-	ttl, uptime := m.config.TTL, now.Mono-m.startedAt
-	if !m.config.Crashed || uptime >= trustedUptime {
-		return ttl
-	}
-	return min(ttl, max(ShortReservation, time.Duration(float64(ttl)*float64(uptime)/float64(trustedUptime))))
-}
-
 // isFatal reports whether a round's error calls for a change of settings, and not for another try.
-// A daemon that has already joined its fleet, or served, rides out an unreadable fleet record and a refused TTL.
+// A daemon that has already joined its fleet, or been granted a lease, rides out an unreadable fleet record and a refused TTL.
 func (m *Manager) isFatal(err error) bool {
 	_, mismatch := errors.AsType[*fleet.MismatchError](err)
 	badStart := m.config.Fleet.Latest().Identity == "" && errors.Is(err, record.ErrUnreadable)
-	badTTL := errors.Is(err, store.ErrBadTTL) && !m.summary.Load().everHeld
+	badTTL := errors.Is(err, store.ErrBadTTL) && m.Granted().Reservation == 0
 	return mismatch || badStart || badTTL
 }
 
@@ -109,7 +104,7 @@ func (m *Manager) noteFailure(err error) time.Duration {
 	} else if m.failure.Swap(&err) == nil {
 		m.config.Log.Warn("cannot renew the lease; trying again", zap.Error(err))
 	}
-	retry = min(retry<<min(m.failures-1, 10), longestRetry, max(m.reservation(m.config.Clock.Now())/12, firstRetry))
+	retry = min(retry<<min(m.failures-1, 10), longestRetry, max(m.shortReservation(m.config.Clock.Now().Mono)/12, firstRetry))
 	return retry/2 + schedule.UpTo(m.config.Scheduler, retry/2)
 }
 
@@ -118,7 +113,7 @@ func (m *Manager) noteFailure(err error) time.Duration {
 func (m *Manager) pause(ctx context.Context, wait time.Duration) {
 	ctx, endPause := context.WithCancel(ctx)
 	defer endPause()
-	if !m.sharded && m.leases[0].claim.state != vacant {
+	if !m.sharded && m.leases[0].claim.index != 0 && !m.leases[0].fenced {
 		watched := m.leases[0].claim
 		m.config.Scheduler.Go("watch", func() {
 			defer endPause()
@@ -145,15 +140,16 @@ func (m *Manager) watch(ctx context.Context, watched claim, limit time.Duration)
 	schedule.Sleep(ctx, m.config.Scheduler, least-took)
 }
 
-// Release gives back every number, so that the next holder can start at once, and ends the session.
-// Serving stops even if it fails; the numbers then stay reserved until their ceilings.
+// Release gives back every number, so that the next holder can start at once, and ends the session. Serving stops even if it fails.
+// A lease whose release was never sent stays in the resume record. That is how a daemon is upgraded while the store is away.
 func (m *Manager) Release(ctx context.Context) error {
-	defer m.config.Memory.Flush()
+	defer m.config.Memory.Flush(context.Background())
 	holding := false
 	for _, l := range m.leases {
 		l.setWanted(false)
 		holding = holding || l.claim.state != vacant
 	}
+	m.stopping = true
 	m.publishHeld()
 	for attempts := 1; holding; attempts++ {
 		_, err := m.round(ctx, false)

@@ -24,7 +24,7 @@ func (m *Manager) Survey(ctx context.Context) (protocol.Machines, error) {
 	found, now, own := decodeAll(entries), m.config.Clock.Now().Wall, m.Held()
 	survey := protocol.Machines{Field: m.field(), Total: m.config.Layout.Size(m.field()), Machines: []protocol.Machine{}}
 	for _, number := range slices.Sorted(maps.Keys(found)) {
-		machine := m.describe(found[number], view.Fleet.LongestTTL(), now)
+		machine := m.describe(number, found[number], view.Fleet, now)
 		machine.Number = number
 		_, machine.Self = slices.BinarySearch(own, number)
 		survey.Machines = append(survey.Machines, machine)
@@ -32,7 +32,7 @@ func (m *Manager) Survey(ctx context.Context) (protocol.Machines, error) {
 	return survey, nil
 }
 
-func (m *Manager) describe(s stored, longestTTL time.Duration, now time.Time) protocol.Machine {
+func (m *Manager) describe(number uint64, s stored, rules fleet.Record, now time.Time) protocol.Machine {
 	if s.err != nil {
 		return protocol.Machine{State: "unreadable", Note: s.err.Error()}
 	}
@@ -43,16 +43,24 @@ func (m *Manager) describe(s stored, longestTTL time.Duration, now time.Time) pr
 		machine.State = "held"
 		if ahead > time.Second {
 			machine.Note = fmt.Sprintf("its clock is at least %v ahead of this host's", ahead.Round(time.Second))
-		} else if late := -ahead - renewalPause(longestTTL); late > 2*time.Second {
+		} else if late := -ahead - m.longestSilence(rules); late > 2*time.Second {
 			machine.Note = fmt.Sprintf("its clock is at least %v behind this host's, or it has stopped renewing", late.Round(time.Second))
 		}
 	case !s.freeAt(m.config.Layout.TickAt(now)):
 		machine.State = "reserved"
-		if m.beyondAnyLease(machine.Ceiling, longestTTL) {
+		if m.beyondAnyLease(machine.Ceiling, rules.LongestLease(number)) {
 			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's; see `idgen fleet reclaim`"
 		}
 	}
 	return machine
+}
+
+// longestSilence returns how long a healthy holder may go without a write.
+func (m *Manager) longestSilence(rules fleet.Record) time.Duration {
+	if m.config.Embedded {
+		return longestPause
+	}
+	return renewalPause(rules.LongestTTL())
 }
 
 // Allowed returns the machine numbers that the manager may choose from, or the shards that it wants.

@@ -57,7 +57,7 @@ func (m *Memory) NoteCounter(key string, counter Counter) {
 	known, ok := m.snapshot.Counters[key]
 	if !ok || !counter.Before(known.Position) && !slices.Equal(counter.Record, known.Record) {
 		m.snapshot.Counters[key] = counter
-		m.changes++
+		m.changed = true
 	}
 }
 

@@ -6,23 +6,32 @@ import (
 	"sync"
 
 	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/schedule"
 )
 
-// Memory is the snapshot of a running daemon. It is safe for concurrent use. Changes reach the disk at the next Flush.
+// Config is what a Memory works with.
+type Config struct {
+	Save      func(Snapshot) error // writes to the state folder; it may hang, and its calls never overlap
+	Scheduler schedule.Scheduler
+	Clock     *clock.Clock
+	Log       *zap.Logger
+}
+
+// Memory is the snapshot of a running daemon. It is safe for concurrent use. Changes reach the disk at the next SaveSoon or Flush.
 type Memory struct {
-	save   func(Snapshot) error
-	log    *zap.Logger
-	saving sync.Mutex
+	config Config
 
 	mu       sync.Mutex
 	snapshot Snapshot
-	changes  int // how many have been made since the snapshot was saved
-	saveErr  error
+	changed  bool // since the last save began
+	saver    saver
 }
 
 // New returns a memory that starts from what an earlier process saved.
-func New(past Snapshot, save func(Snapshot) error, log *zap.Logger) *Memory {
-	return &Memory{save: save, log: log, snapshot: past.clone()}
+func New(past Snapshot, config Config) *Memory {
+	return &Memory{config: config, snapshot: past.clone()}
 }
 
 // Recall returns the memory, with only the given numbers and counters and its witnesses.
@@ -57,7 +66,7 @@ func (m *Memory) SetFleet(fleet Fleet) {
 	defer m.mu.Unlock()
 	if m.snapshot.Fleet != fleet {
 		m.snapshot.Fleet = fleet
-		m.changes++
+		m.changed = true
 	}
 }
 
@@ -85,7 +94,7 @@ func (m *Memory) NoteWrite(number, writes uint64, ceiling int64) {
 	m.snapshot.Number, m.snapshot.Watched = &number, nil
 	m.snapshot.Writes[number] = writes
 	m.snapshot.Ceiling = max(m.snapshot.Ceiling, ceiling)
-	m.changes++
+	m.changed = true
 }
 
 // NoteRead remembers the write count of a number that the daemon waits for, which it read while the fleet's fence was fence.
@@ -100,7 +109,7 @@ func (m *Memory) NoteRead(number, writes uint64, fence int64, watch bool) {
 	if watch {
 		m.snapshot.Watched = &number
 	}
-	m.changes++
+	m.changed = true
 }
 
 // Member returns the name by which the fleet knows this state folder.
@@ -110,10 +119,11 @@ func (m *Memory) Member() string {
 	return m.snapshot.Member
 }
 
-// ForgetOtherNumbers keeps the write count of only the number that was written last.
-func (m *Memory) ForgetOtherNumbers() {
+// ForgetOtherNumbers keeps the write count of only the number that was written last, whose ceiling is now ceiling.
+func (m *Memory) ForgetOtherNumbers(ceiling int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.snapshot.Ceiling = ceiling
 	maps.DeleteFunc(m.snapshot.Writes, func(number, _ uint64) bool { return m.snapshot.Number == nil || number != *m.snapshot.Number })
 }
 
@@ -123,7 +133,7 @@ func (m *Memory) ForgetWrites() {
 	defer m.mu.Unlock()
 	m.snapshot.FleetWrites, m.snapshot.Ceiling = 0, 0
 	clear(m.snapshot.Writes)
-	m.changes++
+	m.changed = true
 }
 
 // NoteSession remembers the daemon's session, or that it has none.
@@ -132,38 +142,6 @@ func (m *Memory) NoteSession(session string) {
 	defer m.mu.Unlock()
 	if m.snapshot.Session != session {
 		m.snapshot.Session = session
-		m.changes++
+		m.changed = true
 	}
-}
-
-// Flush saves the memory if it has changed. A failure is logged and does not stop the daemon:
-// the memory only serves to notice a rollback, and the running process still has it.
-func (m *Memory) Flush() {
-	m.saving.Lock()
-	defer m.saving.Unlock()
-	m.mu.Lock()
-	if m.changes == 0 {
-		m.mu.Unlock()
-		return
-	}
-	snapshot, changes := m.snapshot.clone(), m.changes
-	m.mu.Unlock()
-
-	err := m.save(snapshot)
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err == nil {
-		m.changes -= changes
-	} else if m.saveErr == nil {
-		m.log.Error("cannot save the state folder; after a restart this daemon might not notice a restored store", zap.Error(err))
-	}
-	m.saveErr = err
-}
-
-// SaveError returns why the last Flush failed, if it did.
-func (m *Memory) SaveError() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.saveErr
 }

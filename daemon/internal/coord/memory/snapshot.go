@@ -23,6 +23,7 @@ type Snapshot struct {
 
 // Fleet is what is remembered of the fleet record. It is zero until the daemon has joined a fleet.
 type Fleet struct {
+	Format       int    `json:"fleet_format,omitempty"`
 	Identity     string `json:"identity,omitempty"`
 	Address      string `json:"address,omitempty"` // where the daemon last read the record
 	Layout       string `json:"layout,omitempty"`
@@ -32,6 +33,10 @@ type Fleet struct {
 	LongestTTLMS int64  `json:"longest_ttl_ms,omitempty"`
 	Fence        int64  `json:"fence,omitempty"`
 	LoweredFence int64  `json:"lowered_fence,omitempty"`
+
+	LongestReservationMS int64 `json:"longest_reservation_ms,omitempty"`
+	LongFence            int64 `json:"long_fence,omitempty"`
+	FencedAt             int64 `json:"fenced_at,omitempty"`
 }
 
 // Witnesses returns the numbers whose records show best whether the store has gone back, since they changed last.

@@ -30,7 +30,7 @@ func inBubble(t *testing.T, fields string, test func(*testing.T, *Issuer)) {
 			t.Fatal(err)
 		}
 		l.Epoch = time.Now().Add(-time.Hour)
-		leases := oneMachine{grant: &lease.Grant{}}
+		leases := oneMachine{grant: lease.NewGrant()}
 		leases.grant.Publish(&lease.Span{Number: 1, Ceiling: math.MaxInt64, Deadline: schedule.Forever})
 		config := Config{Workers: int(l.Size(layout.Thread)), MaxAge: 10 * time.Millisecond, MaxWait: time.Second, Spread: true}
 		test(t, New(leases, l, clock.New(clock.System(), 0), schedule.System{}, config))

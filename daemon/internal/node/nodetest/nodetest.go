@@ -2,6 +2,7 @@
 package nodetest
 
 import (
+	"errors"
 	"path/filepath"
 	"testing"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/local"
 	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/daemon/internal/storage/resume"
+	"example.com/idgen/daemon/internal/storage/state"
 	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol/layout"
 )
@@ -46,6 +49,7 @@ func Config(t testing.TB, s store.Store) node.Config {
 	Check(t, err)
 	return node.Config{
 		Store: s, Clock: clock.New(clock.System(), time.Second), Scheduler: schedule.System{}, Log: zap.NewNop(),
+		Resume: resume.None(errors.ErrUnsupported), Past: state.Past{Memory: memory.Snapshot{Member: "member"}},
 		Save:   func(memory.Snapshot) error { return nil },
 		Layout: l, Numbers: lease.Of(0), TTL: time.Minute, Host: "host", Identity: "fleet",
 		IDs: ids.Config{Workers: 1, MaxWait: time.Minute},

@@ -20,3 +20,7 @@ func (c call) reclaim() error {
 func (c call) lowerFence() error {
 	return reply(c, func(ctx context.Context) (protocol.Repair, error) { return c.service.LowerFence(ctx, c.IsPost()) })
 }
+
+func (c call) upgrade() error {
+	return reply(c, func(ctx context.Context) (protocol.Upgrade, error) { return c.service.Upgrade(ctx, c.IsPost()) })
+}

@@ -162,6 +162,14 @@ paths:
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error
     post: {tags: [admin], summary: Skip blocked counters ahead and lift the block, parameters: *margin, responses: *recovery}
+  /v1/fleet/upgrade:
+    get:
+      tags: [state]
+      summary: The fleet's format, and what keeps it from format 2
+      responses: &upgrade
+        "200": {description: The format., content: {application/json: {schema: {$ref: "#/components/schemas/Upgrade"}}}}
+        default: *error
+    post: {tags: [admin], summary: Move the fleet to format 2 for good, responses: *upgrade}
   /v1/fleet/reclaim/{name}:
     get:
       tags: [admin]
@@ -243,6 +251,15 @@ components:
         started_at: *time
         connections: {type: integer}
         warnings: *strings
+        fleet_format: {type: integer}
+        reservation_ms: {type: integer, description: How far ahead the last renewal reserved.}
+        short_reservation: {type: string, enum: [setting, format, shards, crowded, even, crash], description: Why that was no further than lease-ttl.}
+        short_reservation_reason: {type: string}
+        resumed: {type: boolean, description: Whether this process took over the last one's lease.}
+        not_resumed_reason: {type: string, description: 'Why it did not, after a crash.'}
+        cannot_resume_reason: {type: string, description: Why the next process will not.}
+        fence_until: *time
+        disk_error: {type: string, description: Why the state folder cannot be saved.}
         token_files: {type: array, items: {$ref: "#/components/schemas/TokenFile"}}
     TokenFile:
       type: object
@@ -251,6 +268,12 @@ components:
         path: {type: string}
         read_at: *time
         error: {type: string, description: Why the latest read gave no token. The one from read_at stays in use.}
+    Upgrade:
+      type: object
+      properties:
+        format: {type: integer}
+        applied: {type: boolean}
+        obstacle: {type: string, description: What keeps a fleet in format 1 from being upgraded now.}
     Repair:
       type: object
       properties:
@@ -354,6 +377,7 @@ components:
         wait_ms: {type: integer, description: Until other daemons have had time to report; POST is BUSY till then.}
         counters: {type: array, items: {$ref: "#/components/schemas/RecoveredCounter"}}
         scope: {type: string, enum: [blocked, all], description: Which counters it covers beside those with a margin of their own.}
+        unreported: {type: array, items: {type: string}, description: Holders that have not put back their counters. POST then needs a margin.}
         refused: {type: array, items: {$ref: "#/components/schemas/RefusedCounter"}, description: These stay blocked. Each has a warning too.}
         warnings: *strings
     RefusedCounter:

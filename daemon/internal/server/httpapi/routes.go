@@ -67,6 +67,8 @@ var routes = []route{
 	on("POST", "/v1/import", admins, call.importFile, "final"),
 	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
 	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
+	on("GET", "/v1/fleet/upgrade", readers, call.upgrade),
+	on("POST", "/v1/fleet/upgrade", admins, call.upgrade),
 	on("GET", "/v1/fleet/reclaim/{name}", admins, call.reclaim),
 	on("POST", "/v1/fleet/reclaim/{name}", admins, call.reclaim),
 	on("GET", "/v1/fleet/lower-fence", admins, call.lowerFence),

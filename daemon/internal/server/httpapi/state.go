@@ -82,7 +82,7 @@ func (c call) description() error {
 	return nil
 }
 
-func (c call) status() error    { return writeJSON(c.RequestCtx, c.service.Status()) }
+func (c call) status() error    { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
 func (c call) machines() error  { return reply(c, c.service.Machines) }
 func (c call) sequences() error { return reply(c, c.service.Sequences) }
 func (c call) pools() error     { return reply(c, c.service.Pools) }

@@ -88,8 +88,20 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 		out.gauge("numbers_in_use", "Allowed numbers that any daemon holds or has reserved.", float64(inUse))
 	}
 	out.counter("log_lines_dropped_total", "Log lines that standard error did not take.", float64(c.droppedLogLines()))
+	collectOutlook(out, status)
 	c.collectStats(out)
 	c.collectHeadroom(out)
+}
+
+func collectOutlook(out sink, status protocol.DaemonStatus) {
+	out.gauge("fleet_format", "The format of the fleet, or 0 before the daemon has joined one.", float64(status.FleetFormat))
+	out.gauge("reservation_seconds", "How far ahead the last renewal reserved.", float64(status.ReservationMS)/1000)
+	if status.ShortReservation != "" {
+		out.gauge("short_reservation", "Present while the daemon reserves no further than lease-ttl.", 1, "reason", status.ShortReservation)
+	}
+	out.flag("can_resume", "Whether the next process on this host could resume the lease.", status.CannotResumeReason == "")
+	out.flag("disk_up", "Whether the state folder can be saved.", status.DiskError == "")
+	out.gauge("fence_seconds_left", "How long a fence keeps new daemons waiting.", max(time.Until(status.FenceUntil).Seconds(), 0))
 }
 
 func (c *collector) collectStats(out sink) {

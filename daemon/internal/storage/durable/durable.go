@@ -58,7 +58,7 @@ func Save(path string, r record.Record) error {
 // SaveIn is Save for a file in an open folder. It writes there even if the folder is moved meanwhile.
 func SaveIn(folder *os.Root, name string, r record.Record) error {
 	data := record.Encode(r)
-	data = fmt.Appendf(nil, `{"format":%d,"crc32":%d,"data":%s}`+"\n", record.Format, crc32.ChecksumIEEE(data), data)
+	data = fmt.Appendf(nil, `{"format":%d,"crc32":%d,"data":%s}`+"\n", r.Head().Format, crc32.ChecksumIEEE(data), data)
 	if err := replace(folder, name, data); err != nil {
 		return unwritable(filepath.Join(folder.Name(), name), err)
 	}

@@ -7,8 +7,9 @@ import (
 	"fmt"
 )
 
-// Format is the version that this release writes.
-const Format = 1
+// Format is the newest version that this release reads. A record is written in format 1, which
+// every release reads, unless its header says otherwise.
+const Format = 2
 
 // ErrUnreadable marks a value that is damaged or newer than this release. It must not be overwritten.
 var ErrUnreadable = errors.New("cannot be read")
@@ -33,7 +34,7 @@ type Record interface {
 
 // Encode returns the stored form of r.
 func Encode(r Record) []byte {
-	r.Head().Format = Format
+	r.Head().Format = max(r.Head().Format, 1)
 	data, err := json.Marshal(r)
 	if err != nil {
 		panic(err) // records hold only numbers, strings and JSON that was decoded before
@@ -50,7 +51,7 @@ func Decode(name string, data []byte, r Record) error {
 	}
 	switch format := r.Head().Format; {
 	case format > Format:
-		return fmt.Errorf("%s %w: it has format %d and this idgen knows only format %d; upgrade idgen",
+		return fmt.Errorf("%s %w: it has format %d and this idgen knows only formats up to %d; upgrade idgen",
 			name, ErrNewer, format, Format)
 	case err == nil && format < 1:
 		err = errors.New("it names no format")

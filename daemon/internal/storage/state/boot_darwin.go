@@ -2,8 +2,8 @@ package state
 
 import "syscall"
 
-// bootID names this boot of the machine, or is empty if that is unknown.
-func bootID() string {
+// BootID names this boot of the machine, or is empty if that is unknown.
+func BootID() string {
 	id, _ := syscall.Sysctl("kern.bootsessionuuid")
 	return id
 }

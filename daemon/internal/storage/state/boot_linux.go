@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// bootID names this boot of the machine, or is empty if that is unknown.
-func bootID() string {
+// BootID names this boot of the machine, or is empty if that is unknown.
+func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id))
 }

@@ -2,6 +2,8 @@
 package state
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +23,8 @@ const (
 	lockFile  = "lock"
 	stateFile = "state.json"
 	storeFile = "store.json"
+
+	memberLength = 12 // of the random name by which the fleet knows a state folder
 )
 
 // ErrOtherStore marks a folder that has belonged to another store than the one asked for.
@@ -45,8 +49,9 @@ type Folder struct {
 	lock     *lock
 	embedded *local.Store // nil unless Embedded has opened it
 
-	mu    sync.Mutex
-	notes notes
+	mu     sync.Mutex
+	notes  notes
+	closed bool
 
 	unsaved bool // whether the last Remember failed
 }
@@ -84,18 +89,37 @@ func Open(path string) (*Folder, error) {
 // Path returns where the folder is.
 func (f *Folder) Path() string { return f.path }
 
-// Close unlocks the folder. If the embedded store is in the middle of a write, that happens when the write has ended.
+// Close unlocks the folder. If a file is in the middle of a write, that happens when the write has ended.
 func (f *Folder) Close() {
 	if f.embedded != nil {
-		f.embedded.Close(f.lock.release)
+		f.embedded.Close(f.unlockWhenIdle)
 	} else {
+		f.unlockWhenIdle()
+	}
+}
+
+func (f *Folder) unlockWhenIdle() {
+	unlock := func() {
+		defer f.mu.Unlock()
+		f.closed = true
 		f.lock.release()
 	}
+	if f.mu.TryLock() {
+		unlock()
+		return
+	}
+	go func() {
+		f.mu.Lock()
+		unlock()
+	}()
 }
 
 func (f *Folder) update(change func(*notes)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed {
+		return fs.ErrClosed
+	}
 	change(&f.notes)
 	return f.lock.save(stateFile, &f.notes)
 }
@@ -170,6 +194,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 			past.Memory.Session = ""
 		}
 	}
+	past.Memory.Member = cmp.Or(past.Memory.Member, rand.Text()[:memberLength])
 	return past, f.update(func(n *notes) {
 		n.Run = run
 		if n.Prefix == prefix {
@@ -180,7 +205,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 
 // runName tells this boot and this very lock file from any other, such as that of a copy of the folder.
 func (f *Folder) runName() (name string, certain bool) {
-	boot := bootID()
+	boot := BootID()
 	var stat syscall.Stat_t
 	if boot == "" || syscall.Fstat(int(f.lock.file.Fd()), &stat) != nil {
 		return "unknown", false
@@ -200,7 +225,8 @@ func (f *Folder) Remember(prefix string, snapshot memory.Snapshot) error {
 	if prefix == "" && sameCounters && old.FleetWrites == snapshot.FleetWrites && !f.unsaved {
 		return nil
 	}
-	err := f.update(func(n *notes) { n.Prefix = prefix })
+	// A release that knows only format 1 would drop what a folder remembers of a fleet in format 2, so it must refuse the folder.
+	err := f.update(func(n *notes) { n.Prefix, n.Format = prefix, max(n.Format, snapshot.Format) })
 	f.unsaved = err != nil
 	return err
 }

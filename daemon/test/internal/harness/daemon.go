@@ -17,6 +17,7 @@ type Daemon struct {
 	Dir      string // a scratch folder, which by default holds Socket and StateDir
 	Socket   string
 	StateDir string
+	RunDir   string   // on tmpfs, if the system has one; passed in a variable, which the released binary ignores
 	Flags    []string // of serve, beside --socket and --state-dir
 	Env      []string // added to Environ
 	Binary   string   // empty: Binary(t)
@@ -34,6 +35,7 @@ func NewDaemon(t testing.TB, flags ...string) *Daemon {
 	t.Helper()
 	dir := Dir(t)
 	d := &Daemon{Dir: dir, Socket: filepath.Join(dir, "idgen.sock"), StateDir: filepath.Join(dir, "state"), Flags: flags, t: t}
+	d.RunDir = filepath.Join(MemoryDir(t), "run")
 	t.Cleanup(func() {
 		d.Kill()
 		failOnCrash(t, "the daemon at "+d.Socket, d.Log())
@@ -59,12 +61,13 @@ func (d *Daemon) Start() *Daemon {
 	if d.User != 0 {
 		NeedRoot(d.t)
 		must(d.t, os.Chown(d.Dir, d.User, d.User))
+		must(d.t, os.Chown(filepath.Dir(d.RunDir), d.User, d.User))
 	}
 	line := append([]string{}, d.Wrapper...)
 	line = append(line, d.binaryFor(d.User), "serve", "--socket", d.Socket, "--state-dir", d.StateDir)
 	line = append(line, d.Flags...)
 	var err error
-	d.process, err = spawnLogged(command(d.User, d.Env, line[0], line[1:]...), d.Clock,
+	d.process, err = spawnLogged(command(d.User, append([]string{"RUNTIME_DIRECTORY=" + d.RunDir}, d.Env...), line[0], line[1:]...), d.Clock,
 		filepath.Join(d.Dir, "stdout"), filepath.Join(d.Dir, "stderr"))
 	must(d.t, err)
 	return d
@@ -185,6 +188,13 @@ func (d *Daemon) Stop() {
 
 // Kill ends the daemon as kill -9 does, if it runs.
 func (d *Daemon) Kill() { d.process.kill() }
+
+// Reboot ends the daemon as the loss of its host does: the next process finds no resume record.
+func (d *Daemon) Reboot() {
+	d.t.Helper()
+	d.Kill()
+	must(d.t, os.RemoveAll(d.RunDir))
+}
 
 // Log returns the standard error of all the daemon's runs so far.
 func (d *Daemon) Log() string { return readLog(filepath.Join(d.Dir, "stderr")) }

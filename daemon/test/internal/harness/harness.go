@@ -57,7 +57,21 @@ func Eventually(t testing.TB, what string, check func() error) {
 // a Unix socket, and other users may enter it.
 func Dir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "idgen")
+	return dirIn(t, "")
+}
+
+// MemoryDir is Dir on tmpfs, if the system has one at the usual place.
+func MemoryDir(t testing.TB) string {
+	t.Helper()
+	if _, err := os.Stat("/dev/shm"); err != nil {
+		return Dir(t)
+	}
+	return dirIn(t, "/dev/shm")
+}
+
+func dirIn(t testing.TB, parent string) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(parent, "idgen")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	must(t, os.Chmod(dir, 0o755))

@@ -16,9 +16,9 @@ func newFleet() *cobra.Command {
 	return cli.Group(&cobra.Command{
 		Use:   "fleet",
 		Short: "Make deliberate changes to the whole fleet",
-		Example: `  idgen fleet reclaim 37 --dry-run
-  idgen fleet lower-fence`,
-	}, newReclaim(), newLowerFence())
+		Example: `  idgen fleet upgrade
+  idgen fleet reclaim 37 --dry-run`,
+	}, newUpgrade(), newReclaim(), newLowerFence())
 }
 
 func newReclaim() *cobra.Command {

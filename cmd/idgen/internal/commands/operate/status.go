@@ -31,6 +31,10 @@ it can issue time-ordered IDs.`,
 		if err := r.API().Get(command.Context(), api.StatusRoute, &status); err != nil {
 			return err
 		}
+		var upgrade protocol.Upgrade
+		if status.FleetFormat == 1 && status.StoreError == "" && !r.JSON && quickly(r).Get(command.Context(), upgradeRoute, &upgrade) == nil {
+			status.Warnings = append(status.Warnings, describeUpgrade(upgrade))
+		}
 		err := cli.Report(command, r.JSON, status, func(out io.Writer) { describeStatus(out, status, time.Now()) })
 		if err == nil && !status.Ready {
 			return cli.Reported{}
@@ -38,6 +42,13 @@ it can issue time-ordered IDs.`,
 		return err
 	}
 	return command
+}
+
+// quickly returns a client for a call that the status can do without.
+func quickly(r *cli.Remote) api.Client {
+	client := r.API()
+	client.Timeout = min(client.Timeout, time.Second)
+	return client
 }
 
 // describeStatus puts what needs attention first.
@@ -61,6 +72,7 @@ func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 		cli.Row(out, "Clock", cli.Milliseconds(s.ClockBehindMS)+" behind the daemon's time")
 	}
 	describeStore(out, s)
+	describeOutlook(out, s)
 	for _, file := range s.TokenFiles {
 		cli.Row(out, "Token", describeTokenFile(file, now))
 	}
@@ -92,9 +104,25 @@ func describeStore(out io.Writer, s protocol.DaemonStatus) {
 		return
 	}
 	left := cli.Roughly(time.Duration(s.LeaseLeftMS) * time.Millisecond)
-	if s.StoreError == "" {
+	switch {
+	case s.StoreError == "":
 		cli.Row(out, "Lease", "could serve for "+left+" without Consul")
-	} else {
+	case s.FleetFormat >= 2 && s.CannotResumeReason == "":
+		cli.Row(out, "Lease", "ends in "+left+" unless Consul is back; it outlasts a restart of idgen, but not a reboot")
+	default:
 		cli.Row(out, "Lease", "ends in "+left+" unless Consul is back; do not restart idgen, which would end it now")
+	}
+}
+
+// describeOutlook says where the daemon falls short of a long reservation that outlasts restarts.
+func describeOutlook(out io.Writer, s protocol.DaemonStatus) {
+	if s.ShortReservation != "" {
+		cli.Row(out, "Reserves", "only "+cli.Milliseconds(s.ReservationMS)+" ahead: "+s.ShortReservationReason)
+	}
+	if s.NotResumedReason != "" {
+		cli.Row(out, "Last start", "did not resume: "+s.NotResumedReason)
+	}
+	if s.CannotResumeReason != "" && s.CannotResumeReason != s.ShortReservationReason {
+		cli.Row(out, "Next start", "cannot resume: "+s.CannotResumeReason)
 	}
 }

@@ -1,0 +1,33 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"example.com/idgen/daemon/internal/storage/resume"
+	"example.com/idgen/daemon/internal/storage/state"
+)
+
+// openResumeRecord returns the record that belongs to the state folder, and the function that closes it.
+// A daemon that cannot have a record runs without one, so the record then only says why.
+func (p *plan) openResumeRecord(folder *state.Folder, past state.Past) (_ *resume.Record, closeRecord func(keep bool)) {
+	boot := state.BootID()
+	if boot == "" {
+		return resume.None(errors.New("this system does not tell one boot from the next; mount /proc")), func(bool) {}
+	}
+	// A copy of the state folder has the same member name, and a container can have the same path, but not both.
+	path, _ := filepath.Abs(folder.Path())
+	file, err := resume.Open(p.RunDir, past.Memory.Member+" "+path)
+	if err != nil {
+		return resume.None(err), func(bool) {}
+	}
+	// The numbers are left out: each is checked by itself, since a reload can change the shards.
+	settings := fmt.Sprint(p.ConsulPrefix, p.layout.String(), p.layout.Epoch.UnixMilli(), p.layout.Tick, p.Workers, p.LeaseTTL, p.Reservation)
+	record, err := resume.Load(file, resume.Binding{Boot: boot, File: file.Identity(), Settings: settings})
+	if err != nil {
+		file.Close(false)
+		return resume.None(err), func(bool) {}
+	}
+	return record, file.Close
+}

@@ -1,0 +1,333 @@
+//go:build !race
+
+package simulation
+
+import (
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/protocol"
+)
+
+// These stories are about long reservations, resuming, and the fence of format 2.
+
+func (h *host) number() uint64 { return h.process.node.Leases.Held()[0] }
+
+func (s *story) startPinned(number uint64) *host {
+	h := s.addHost()
+	h.choices = lease.Of(number)
+	h.start()
+	s.run(moment)
+	return h
+}
+
+func (s *story) wantLimitOf(h *host, want lease.Limit) {
+	s.t.Helper()
+	if got := h.process.node.Leases.Granted().Limit; got != want {
+		s.t.Fatalf("at %v, the reservation of %s has the limit %q, want %q", s.now, h.name, got, want)
+	}
+}
+
+func TestDaemonServesThroughSixHoursWithoutConsulRestartsIncluded(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	a := s.startHost()
+	s.consul.loseQuorum(7 * time.Hour)
+	for range 5 {
+		s.run(time.Hour)
+		a.crash()
+		a.start()
+		s.run(time.Millisecond)
+		s.wantIDs(a, protocol.OK)
+		a.stop(a.start)
+		s.run(4 * time.Second)
+		s.wantIDs(a, protocol.OK)
+	}
+	s.run(59 * time.Minute)
+	s.wantIDs(a, protocol.OK)
+	s.run(time.Minute)
+	s.wantIDs(a, protocol.NoLease)
+	s.run(time.Hour + aftermath)
+	s.wantIDs(a, protocol.OK)
+}
+
+func TestPinnedNumberResumesAtOnceAndStillFailsOver(t *testing.T) {
+	for _, layoutName := range []string{"thread", "instagram"} {
+		s := tell(t, layoutName, 8)
+		a, b := s.startPinned(5), s.startPinned(5)
+		a.crash()
+		a.start()
+		s.run(time.Millisecond)
+		s.wantIDs(a, protocol.OK)
+		s.run(time.Minute)
+		s.wantIDs(b, protocol.NoLease)
+
+		a.crash()
+		s.run(2*time.Minute + time.Second) // Its session lasts for two TTLs at most.
+		s.wantIDs(b, protocol.OK)
+	}
+}
+
+func TestReservationsAreLongOnlyWhileFewNumbersAreHeld(t *testing.T) {
+	s := tell(t, "thread", 10)
+	first := s.startHost()
+	s.startHost()
+	s.wantLimitOf(s.startHost(), "")
+	fourth := s.startHost()
+	s.wantLimitOf(fourth, lease.LimitCrowded)
+	s.run(6 * time.Minute)
+	s.wantLimitOf(first, lease.LimitCrowded)
+
+	fourth.stop(nil)
+	s.run(6 * time.Minute)
+	s.wantLimitOf(first, "")
+}
+
+func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	s.trace = nil
+	for range 400 {
+		s.after(s.between(0, 4*time.Second), s.addHost().start)
+	}
+	s.run(5 * time.Second)
+	for _, h := range s.hosts {
+		s.wantLimitOf(h, "")
+		h.crash()
+	}
+	for range 400 {
+		s.after(s.between(0, 4*time.Second), s.addHost().start)
+	}
+	s.run(5 * time.Second)
+	for _, h := range s.hosts[400:] {
+		s.wantIDs(h, protocol.OK)
+	}
+}
+
+func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
+	s := tell(t, "thread", 16)
+	before := s.startPinned(2)
+	old := s.consul.snapshot()
+	before.stop(nil)
+	s.run(moment)
+	holders := []*host{s.startHost(), s.startPinned(2), s.startPinned(3)}
+	cutOff := s.startHost()
+	holders = append(holders, cutOff)
+	cutOff.cut(time.Hour)
+
+	for range 2 {
+		s.run(11 * time.Second)
+		s.consul.restore(old)
+		s.run(time.Second)
+		newcomer := s.startHost()
+		for range 68 {
+			s.wantIDs(newcomer, protocol.NoLease)
+			for _, h := range holders {
+				s.wantIDs(h, protocol.OK)
+			}
+			s.run(time.Second)
+		}
+		s.run(2 * time.Second)
+		s.wantIDs(newcomer, protocol.OK)
+		s.wantLimitOf(newcomer, lease.LimitEven)
+	}
+}
+
+func TestOddNumberStaysFencedForTheLongestReservation(t *testing.T) {
+	s := tell(t, "thread", 16)
+	s.startPinned(0)
+	forgotten := s.startHost()
+	s.run(11 * time.Second)
+	forgotten.cut(7 * time.Hour)
+	s.consul.wipe()
+	s.run(time.Second)
+
+	rival := s.startPinned(forgotten.number())
+	s.run(5 * time.Hour)
+	s.wantIDs(rival, protocol.NoLease)
+	s.run(time.Hour + time.Minute)
+	s.wantIDs(rival, protocol.OK)
+}
+
+func TestHolderWhoseCeilingHadPassedDoesNotCrossTheFence(t *testing.T) {
+	s := tell(t, "thread", 4)
+	s.startPinned(0)
+	first := s.startPinned(2)
+	old := s.consul.snapshot()
+	first.cut(3 * time.Minute)
+	successor := s.startPinned(2)
+	s.run(170 * time.Second)
+	s.wantIDs(successor, protocol.OK)
+
+	successor.cut(time.Hour)
+	s.consul.restore(old) // The record is the first holder's again, which comes back in 10 s.
+	s.run(40 * time.Second)
+	s.wantIDs(first, protocol.NoLease)
+	s.run(32 * time.Second)
+	s.wantIDs(first, protocol.OK)
+}
+
+// In format 1, a claim or a renewal may come before the fence. Here that would give a daemon a ceiling that lets it cross
+// a second fence, while the holder that the first restore forgot is still serving.
+func TestNothingIsGrantedBetweenTwoRestoresInARow(t *testing.T) {
+	for name, returning := range map[string]bool{"to a newcomer": false, "to an earlier holder": true} {
+		t.Run(name, func(t *testing.T) {
+			s := tell(t, "thread", 4)
+			s.startPinned(0)
+			earlier := s.startPinned(2)
+			if !returning {
+				earlier.stop(nil)
+				s.run(moment)
+			}
+			old := s.consul.snapshot()
+			earlier.cut(3 * time.Minute)
+			forgotten := s.startPinned(2)
+			s.run(178 * time.Second)
+
+			forgotten.cut(time.Hour)
+			s.consul.restore(old)
+			s.run(3 * time.Second)
+			earlier.start()
+			s.run(12 * time.Second)
+			s.consul.restore(old)
+			s.run(30 * time.Second)
+			s.wantIDs(forgotten, protocol.OK)
+			s.wantIDs(earlier, protocol.NoLease)
+			if writer := decoded[fleet.Machine](s.consul.table.Entries[fleet.MachineKey(2)].Value); writer.TimeMS > origin.Add(time.Minute).UnixMilli() {
+				t.Errorf("the number was written before its fence had passed: %+v", writer)
+			}
+		})
+	}
+}
+
+func TestPinnedDaemonRestartsBehindAFence(t *testing.T) {
+	s := tell(t, "thread", 16)
+	s.startHost()
+	pinned := s.startPinned(0)
+	s.consul.wipe()
+	s.run(time.Second)
+
+	pinned.stop(pinned.start)
+	s.run(moment)
+	for range 80 {
+		s.wantIDs(pinned, protocol.OK)
+		s.run(time.Second)
+	}
+}
+
+func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
+	s := tellInFormat1(t, "thread", 16)
+	witness, forgotten, unaware := s.startPinned(0), s.startPinned(1), s.startPinned(2)
+	old := s.consul.snapshot()
+	s.run(11 * time.Second)
+	unaware.stop(nil)
+	forgotten.stop(nil)
+	s.run(moment)
+	p := witness.process
+	p.Go("command", func() { must(p.node.Fleet.Upgrade(p.commands, true)) })
+	s.run(moment)
+	forgotten.choices = lease.Range(0, 15)
+	forgotten.start()
+	s.run(11 * time.Second)
+	s.wantLimitOf(forgotten, "")
+
+	// The first to notice knows nothing of the upgrade, and raises a short fence in format 1.
+	forgotten.cut(time.Hour)
+	witness.cut(5 * time.Second)
+	s.consul.restore(old)
+	unaware.start()
+	s.run(20 * time.Second)
+	rival := s.startPinned(forgotten.number())
+	s.run(5 * time.Minute)
+	s.wantIDs(rival, protocol.NoLease)
+	if s.consul.fleet.Format != fleet.Format2 {
+		t.Errorf("the fleet is in format %d", s.consul.fleet.Format)
+	}
+}
+
+func TestLostNumberIsNotResumed(t *testing.T) {
+	s := tell(t, "thread", 4)
+	a := s.startPinned(2)
+	p := s.startPinned(0).process
+	p.Go("command", func() {
+		must(p.node.Leases.ImportCeilings(p.commands, map[uint64]fleet.Machine{2: {Ceiling: s.layout.TickAt(a.wall().Add(time.Hour))}}, true))
+	})
+	s.run(time.Second)
+	s.wantIDs(a, protocol.NoLease)
+
+	a.cut(time.Minute)
+	a.crash()
+	a.start()
+	s.run(moment)
+	s.wantIDs(a, protocol.NoLease)
+}
+
+func TestClockBehindTheMarkWaitsWithoutConsulAndClaimsAnewWithIt(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	s.run(7 * time.Second)
+	s.wantIDs(a, protocol.OK)
+	number := a.number()
+
+	a.cut(20 * time.Second)
+	a.crash()
+	a.stepClock(-time.Hour)
+	a.start()
+	s.run(10 * time.Second)
+	s.wantIDs(a, protocol.NoLease)
+	s.run(20 * time.Second)
+	s.wantIDs(a, protocol.OK)
+	if a.number() == number {
+		t.Errorf("the daemon still has the number %d", number)
+	}
+}
+
+// cloneOf returns a host that has the disk and the memory of another, as a cloned virtual machine does.
+func (s *story) cloneOf(h *host) *host {
+	clone := s.addHost()
+	clone.disk, clone.runFolder = h.disk, h.runFolder.clone()
+	return clone
+}
+
+func TestOneOfTwoTwinsGivesUpTheNumber(t *testing.T) {
+	for name, prepare := range map[string]func(*story, *host){
+		"both resume": func(_ *story, h *host) { h.crash() },
+		// The clone's write has the very count that the original has sent in vain, so only the nonce tells them apart.
+		"one has a write in doubt": func(s *story, h *host) {
+			h.trap = &trap{phase: "renewal", step: "commit", name: "cut", spring: func(*process) { h.cut(20 * time.Second) }}
+			s.run(11 * time.Second)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := tell(t, "thread", 16)
+			s.only = noPanic // Clones repeat IDs until they notice.
+			original := s.startHost()
+			prepare(s, original)
+			number, clone := *original.disk.memory.Number, s.cloneOf(original)
+			clone.start()
+			s.run(moment)
+			clone.cut(time.Hour)
+			original.start()
+			s.run(40 * time.Second)
+			if clone.number() != number || original.number() == number {
+				t.Errorf("the clone has the number %d, and the original %d; want %d and another", clone.number(), original.number(), number)
+			}
+		})
+	}
+}
+
+func TestHungDiskStopsNeitherIDsNorAStop(t *testing.T) {
+	s := tell(t, "thread", 1)
+	a := s.startHost()
+	orders := s.createSequence(a)
+	a.diskHungUntil = s.now + time.Hour
+	s.run(5 * time.Minute)
+	s.wantIDs(a, protocol.OK)
+	s.wantValue(a, orders, protocol.OK)
+	if a.process.node.Memory.SaveError() == nil {
+		t.Error("the daemon does not report the disk")
+	}
+	a.stop(nil)
+	s.run(time.Second)
+	s.wantIDs(s.startHost(), protocol.OK)
+}
