@@ -10,7 +10,8 @@ var mutants = []mutant{
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
 
-	{"fence", zeroTerm(1), by(seeds("unique-ids"))},
+	{"fence", returnsZero, by(seeds("unique-ids"))},
+	{"fence-as-floor", zeroTerm(1), by(seeds("unique-ids"))},
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(seeds("keys-rest"))},
@@ -27,6 +28,33 @@ var mutants = []mutant{
 	{"live-leases-count", skip, by(seeds("leases-counted"))},
 	{"no-founding-elsewhere", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
 	{"remembered-layout", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
+	{"recovery-awaits-reports", skip, by(story("TestRecoverCannotSkipWhatNobodyReports"))},
+
+	{"long-only-if-odd", skip, by(seeds("long-only-if-safe"))},
+	{"long-only-while-roomy", skip, by(seeds("long-only-if-safe"))},
+	{"upgrade-waits-for-all", skip, by(story("TestUpgradeWaitsForDaemonsOfTheFirstRelease"))},
+	{"lost-upgrade", skip, by(story("TestRestoreToBeforeTheUpgradeKeepsTheLongFence"))},
+
+	{"long-fence", skip, by(story("TestOddNumberStaysFencedForTheLongestReservation"))},
+	{"holders-cross-the-fence", alwaysFalse, by(story("TestConnectedHoldersServeThroughTwoRestores"))},
+	{"crossing-needs-a-live-ceiling", skip, by(seeds("unique-ids"))},
+	{"no-claim-before-the-fence", alwaysFalse, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
+	{"no-renewal-before-the-fence", skip, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
+	{"pinned-number-stays-at-a-fence", skip, by(story("TestPinnedDaemonRestartsBehindAFence"))},
+
+	{"mark-before-issuing", skip, by(seeds("unique-ids"))},
+	{"resume-from-the-mark", skip, by(seeds("unique-ids"))},
+	{"void-before-a-release", skip, by(seeds("unique-ids"))},
+	{"void-when-lost", skip, by(story("TestLostNumberIsNotResumed"))},
+	{"resume-with-a-new-nonce", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
+	{"twin-gives-up", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
+	{"resume-no-copy", skip, by(seeds("unique-ids"))},
+	{"resume-same-fleet", skip, by(story("TestLeaseOfAnotherFleetIsNotResumed"))},
+	{"resume-undamaged", skip, by(test("internal/storage/resume", "TestNoFlippedBitChangesWhatIsResumed"))},
+	{"resume-same-boot", skip, by(test("internal/storage/resume", "TestWhatIsNotResumed"))},
+	{"resume-same-settings", skip, by(test("internal/storage/resume", "TestWhatIsNotResumed"))},
+	{"resume-lock", skip, by(test("internal/storage/resume", "TestOneProcessAtATimeHasARecord"))},
+	{"resume-on-tmpfs", skip, by(test("internal/storage/resume", "TestARunFolderMustBePrivateAndInMemory"))},
 }
 
 func by(all ...evidence) []evidence { return all }

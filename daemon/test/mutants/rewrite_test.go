@@ -90,6 +90,11 @@ func alwaysFalse(s site) string {
 	return s.replace(s.node.(*ast.ReturnStmt).Results[0], "false && ($)")
 }
 
+// returnsZero changes a function that returns a number.
+func returnsZero(s site) string {
+	return s.replace(s.node.(*ast.FuncDecl).Body, "{ if true { return 0 }; $ }")
+}
+
 // setTo gives a constant another value.
 func setTo(value string) change {
 	return func(s site) string { return s.replace(s.node.(*ast.ValueSpec).Values[0], value) }

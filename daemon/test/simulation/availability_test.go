@@ -8,6 +8,7 @@ import (
 
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
 )
 
@@ -243,6 +244,32 @@ func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
 	if s.consul.fleet.Format != fleet.Format2 {
 		t.Errorf("the fleet is in format %d", s.consul.fleet.Format)
 	}
+}
+
+func TestUpgradeWaitsForDaemonsOfTheFirstRelease(t *testing.T) {
+	s := tellInFormat1(t, "thread", 16)
+	p, session := s.startPinned(0).process, s.consul.open(time.Minute)
+	value := []byte(`{"format":1,"ceiling":1,"nonce":"n","writes":1,"host":"old","time_ms":1}`)
+	must(s.consul.table.Commit(store.Op{Verb: store.Lock, Key: fleet.MachineKey(2), Value: value, Session: session}))
+	for _, want := range []int{fleet.Format1, fleet.Format2} {
+		p.Go("command", func() { _, _ = p.node.Fleet.Upgrade(p.commands, true) })
+		s.run(moment)
+		if s.consul.fleet.Format != want {
+			t.Fatalf("the fleet is in format %d, want %d", s.consul.fleet.Format, want)
+		}
+		s.consul.end(session)
+	}
+}
+
+func TestLeaseOfAnotherFleetIsNotResumed(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	a.crash()
+	a.disk.memory.Identity = "another"
+	a.cut(time.Minute)
+	a.start()
+	s.run(moment)
+	s.wantIDs(a, protocol.NoLease)
 }
 
 func TestLostNumberIsNotResumed(t *testing.T) {

@@ -49,6 +49,8 @@ func (r *Record) Validate() error {
 func (r Record) FenceEnd() int64 { return cmp.Or(r.LoweredFence, r.Fence) }
 
 // FenceFor returns the first tick that a new claim on a number may be granted.
+//
+//safeguard:fence
 func (r Record) FenceFor(number uint64) int64 {
 	//safeguard:long-fence
 	if MayBeLong(number) {

@@ -20,14 +20,15 @@ func TestDetectRollback(t *testing.T) {
 		"a newcomer knows nothing":      {func(k *memory.Snapshot, f *Found) { *k, f.Fleet = memory.Snapshot{}, nil }, Intact, ""},
 		"an unknown counter is missing": {func(_ *memory.Snapshot, f *Found) { f.Counters["sequences/typo"] = nil }, Intact, ""},
 
-		"a wipe":                   {func(_ *memory.Snapshot, f *Found) { f.Fleet = nil }, WentBack, Key},
-		"a wipe and a new founder": {func(_ *memory.Snapshot, f *Found) { f.Fleet.Identity = "other" }, WentBack, Key},
-		"fewer fleet writes":       {func(_ *memory.Snapshot, f *Found) { f.Fleet.Writes = 2 }, WentBack, Key},
-		"a lost fence":             {func(_ *memory.Snapshot, f *Found) { f.Fleet.Fence = 0 }, WentBack, Key},
-		"fewer writes to a number": {func(_ *memory.Snapshot, f *Found) { f.Machines[7] = Machine{Writes: 19} }, WentBack, "machines/7"},
-		"a missing number":         {func(_ *memory.Snapshot, f *Found) { f.Machines[7] = Machine{} }, WentBack, "machines/7"},
-		"a lower counter":          {func(_ *memory.Snapshot, f *Found) { f.Counters[orders].Next = 999 }, WentBack, orders},
-		"a missing counter":        {func(_ *memory.Snapshot, f *Found) { f.Counters[orders] = nil }, WentBack, orders},
+		"a wipe":                             {func(_ *memory.Snapshot, f *Found) { f.Fleet = nil }, WentBack, Key},
+		"a wipe and a new founder":           {func(_ *memory.Snapshot, f *Found) { f.Fleet.Identity = "other" }, WentBack, Key},
+		"fewer fleet writes":                 {func(_ *memory.Snapshot, f *Found) { f.Fleet.Writes = 2 }, WentBack, Key},
+		"a lost upgrade, behind a new fence": {func(k *memory.Snapshot, f *Found) { k.Format, f.Fleet.Fence = Format2, 500 }, WentBack, Key},
+		"a lost fence":                       {func(_ *memory.Snapshot, f *Found) { f.Fleet.Fence = 0 }, WentBack, Key},
+		"fewer writes to a number":           {func(_ *memory.Snapshot, f *Found) { f.Machines[7] = Machine{Writes: 19} }, WentBack, "machines/7"},
+		"a missing number":                   {func(_ *memory.Snapshot, f *Found) { f.Machines[7] = Machine{} }, WentBack, "machines/7"},
+		"a lower counter":                    {func(_ *memory.Snapshot, f *Found) { f.Counters[orders].Next = 999 }, WentBack, orders},
+		"a missing counter":                  {func(_ *memory.Snapshot, f *Found) { f.Counters[orders] = nil }, WentBack, orders},
 
 		"a lower counter while all await recovery": {func(_ *memory.Snapshot, f *Found) {
 			f.Counters[orders], f.Fleet.NeedsRecovery = nil, true

@@ -176,7 +176,7 @@ func (m *Manager) applyOutcome(t transaction, rules fleet.Record, sent clock.Ins
 		}
 		// The deadline counts from the sending, since the store may have applied the write at any time after that.
 		granted := Span{Number: l.claim.number, Ceiling: l.claim.ceiling, Deadline: sent.Mono + reservation, Long: w.terms.ReservationMS > 0}
-		//safeguard:fence
+		//safeguard:fence-as-floor
 		granted.Floor = max(l.claim.floor, w.step.fence)
 		l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
 		l.offer(rules, m.config.Layout.TickAt(sent.Time))

@@ -35,8 +35,8 @@ func (s *Span) followedBy(next Span, tick int64, mono time.Duration) *Span {
 // Grant is where the manager publishes a span, and where requests note the ticks that they use.
 type Grant struct {
 	span        atomic.Pointer[Span]
-	slot        *resume.Slot // its mark is the tick after the last one used
-	inherited atomic.Pointer[resume.Lanes] // nil unless the claim was resumed
+	slot        *resume.Slot                 // its mark is the tick after the last one used
+	inherited   atomic.Pointer[resume.Lanes] // nil unless the claim was resumed
 	unavailable atomic.Pointer[Unavailable]
 }
 
