@@ -22,8 +22,10 @@ const (
 	upgrade   = "upgrade idgen"
 )
 
+// newer gives the outermost record of value a format that no release has yet.
 func newer(value []byte) []byte {
-	return bytes.Replace(value, []byte(`"format":1`), []byte(`"format":2,"new":[]`), 1)
+	format := regexp.MustCompile(`"format":\d+`).Find(value)
+	return bytes.Replace(value, format, []byte(`"format":3,"new":[]`), 1)
 }
 
 var fileDamages = map[string]damage{

@@ -76,7 +76,7 @@ func onEachBadDisk(t *testing.T, test func(*testing.T, store, *disk, diskFault))
 	each(t, stores, func(t *testing.T, open newStore) {
 		each(t, diskFaults, func(t *testing.T, fault diskFault) {
 			d := newDisk(t)
-			s := open(t, "--max-wait", "50ms")
+			s := open(t, "--max-wait", "50ms", "--reservation", "3s")
 			s.StateDir = d.path + "/state"
 			test(t, s, d, fault)
 		})

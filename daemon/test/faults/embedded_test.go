@@ -17,7 +17,7 @@ import (
 // Not parallel, since it takes all of the processor for a moment.
 func TestRenewalsDoNotWaitBehindRefills(t *testing.T) {
 	const sequences, rounds = 3000, 3
-	s := newEmbedded(t, "--max-wait", "1m")
+	s := newEmbedded(t, "--max-wait", "1m", "--reservation", "3s")
 	s.Binary = harness.PlainBinary(t)
 	s.Start().WaitReady().Run("sequence", "create", "s0", "--block", "1") // so that every value takes a commit
 	s.Stop()

@@ -91,8 +91,8 @@ func TestDaemonThatMissedARestoreRaisesNoSecondFence(t *testing.T) {
 	p.away.Stop()
 	p.consul.Restore(snapshot)
 	waitFenced(t, p.fleet)
-	p.home.Run("recover")
-	fence := waitFenced(t, p.fleet) // as the recovery left it
+	p.home.Run("recover", "--margin", "1000000") // The default would not do, since one holder has not reported.
+	fence := waitFenced(t, p.fleet)              // as the recovery left it
 
 	v.drawAll(p.home, p.away.Start())
 	if now := waitFenced(t, p.fleet); now != fence {
@@ -125,7 +125,7 @@ func TestRecoveryStopsAtACounterOfANewerFormat(t *testing.T) {
 	p, v := startPair(t), newValues(t)
 	p.home.Run("sequence", "create", "newer")
 	newer := p.fleet.Record("sequences/newer")
-	newer.Value = []byte(`{"format":2}`)
+	newer.Value = []byte(`{"format":3}`)
 	_, err := p.consul.API.KV().Put(newer, nil)
 	check(t, err)
 	snapshot := p.snapshot(t)
