@@ -321,6 +321,9 @@ func TestOneOfTwoTwinsGivesUpTheNumber(t *testing.T) {
 		"both resume": func(_ *story, h *host) { h.crash() },
 		// The clone's write has the very count that the original has sent in vain, so only the nonce tells them apart.
 		"one has a write in doubt": func(s *story, h *host) {
+			h.crash()
+			h.start()
+			s.run(moment)
 			h.trap = &trap{phase: "renewal", step: "commit", name: "cut", spring: func(*process) { h.cut(20 * time.Second) }}
 			s.run(11 * time.Second)
 		},

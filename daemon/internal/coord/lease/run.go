@@ -80,12 +80,12 @@ func renewalPause(reservation time.Duration) time.Duration {
 }
 
 // isFatal reports whether a round's error calls for a change of settings, and not for another try.
-// A daemon that has already joined its fleet, or been granted a lease, rides out an unreadable fleet record and a refused TTL.
+// A daemon that has already joined its fleet, or has had a lease, rides out an unreadable fleet record and a refused TTL.
 func (m *Manager) isFatal(err error) bool {
 	_, mismatch := errors.AsType[*fleet.MismatchError](err)
 	badStart := m.config.Fleet.Latest().Identity == "" && errors.Is(err, record.ErrUnreadable)
 	badTTL := errors.Is(err, store.ErrBadTTL) && m.Granted().Reservation == 0
-	return mismatch || badStart || badTTL
+	return mismatch || (badStart || badTTL) && !m.didResume
 }
 
 func (m *Manager) noteSuccess() {
