@@ -71,7 +71,9 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	defer listening.close()
+	// The socket may lie in the state folder, whose disk may hang.
+	stopListening := sync.OnceFunc(func() { _ = withinDiskLimit(func() error { listening.close(); return nil }) })
+	defer stopListening()
 	past, err := folder.Begin(p.ConsulPrefix)
 	if err != nil {
 		return asConfigError(err)
@@ -112,7 +114,7 @@ func Run(ctx context.Context, config Config) error {
 	// Callers are sent away first, so that they redial and find the next daemon, not one without a lease.
 	notify(systemd.SdNotifyStopping)
 	d.service.Stop()
-	listening.close()
+	stopListening()
 	server.Shutdown(drainLimit)
 	stopMonitoring()
 	_ = withinDiskLimit(func() error {

@@ -46,8 +46,8 @@ func (n *Node) auditOnce(ctx context.Context) error {
 	if err := n.Counters.Audit(ctx); err != nil {
 		return err
 	}
-	n.Leases.Report(fence)
-	own := n.Leases.Granted().Terms
+	n.Leases.NoteCountersPutBack(fence)
+	own := n.Leases.LastReservation().Terms
 	own.TTLMS = fleet.Milliseconds(n.config.TTL)
 	if len(n.Leases.Held()) == 0 {
 		own.ReservationMS = 0

@@ -24,12 +24,8 @@ import (
 	"example.com/idgen/protocol/layout"
 )
 
-// These say how long a stop may take to give the numbers back. Nobody serves meanwhile, so a daemon
-// that knows the store to be away, and whose successor can resume, only looks briefly whether it is back.
-const (
-	releaseLimit      = 3 * time.Second
-	briefReleaseLimit = 200 * time.Millisecond
-)
+// releaseLimit is how long a stop may take to give the numbers back.
+const releaseLimit = 3 * time.Second
 
 // Config is what a Node works with.
 type Config struct {
@@ -111,11 +107,7 @@ func (n *Node) Start(onFatal func(error)) {
 func (n *Node) Stop() error {
 	n.stopWork()
 	n.work.Join(context.Background())
-	limit := releaseLimit
-	if n.Leases.Failure() != nil && n.Leases.LeftForResuming() {
-		limit = briefReleaseLimit
-	}
-	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, limit)
+	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit)
 	defer cancel()
 	return n.Leases.Release(ctx)
 }

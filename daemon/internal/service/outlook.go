@@ -21,9 +21,9 @@ const (
 // describeOutlook adds to a status what the daemon could bear, and what lies ahead of it.
 func (s *Service) describeOutlook(status *protocol.DaemonStatus, now clock.Instant) {
 	status.FleetFormat = s.config.Node.Memory.Fleet().Format
-	granted := s.leases.Granted()
+	granted := s.leases.LastReservation()
 	status.ReservationMS = granted.Reservation.Milliseconds()
-	status.ShortReservation, status.ShortReservationReason = string(granted.Limit), granted.Limit.Explain()
+	status.ShortReservation, status.ShortReservationReason = string(granted.WhyShort), granted.WhyShort.Explain()
 
 	resumed, whyNot := s.leases.Resumed()
 	status.Resumed = resumed

@@ -35,6 +35,7 @@ var mutants = []mutant{
 	{"upgrade-waits-for-all", skip, by(story("TestUpgradeWaitsForDaemonsOfTheFirstRelease"))},
 	{"lost-upgrade", skip, by(story("TestRestoreToBeforeTheUpgradeKeepsTheLongFence"))},
 
+	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
 	{"long-fence", skip, by(story("TestOddNumberStaysFencedForTheLongestReservation"))},
 	{"holders-cross-the-fence", alwaysFalse, by(story("TestConnectedHoldersServeThroughTwoRestores"))},
 	{"crossing-needs-a-live-ceiling", skip, by(seeds("unique-ids"))},
@@ -45,6 +46,7 @@ var mutants = []mutant{
 	{"mark-before-issuing", skip, by(seeds("unique-ids"))},
 	{"resume-from-the-mark", skip, by(seeds("unique-ids"))},
 	{"void-before-a-release", skip, by(seeds("unique-ids"))},
+	{"no-release-in-an-outage", skip, by(story("TestRestartWhileConsulReadsButDoesNotWrite"))},
 	{"void-when-lost", skip, by(story("TestLostNumberIsNotResumed"))},
 	{"resume-with-a-new-nonce", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
 	{"twin-gives-up", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},

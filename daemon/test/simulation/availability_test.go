@@ -24,10 +24,10 @@ func (s *story) startPinned(number uint64) *host {
 	return h
 }
 
-func (s *story) wantLimitOf(h *host, want lease.Limit) {
+func (s *story) wantWhyShort(h *host, want lease.ShortReason) {
 	s.t.Helper()
-	if got := h.process.node.Leases.Granted().Limit; got != want {
-		s.t.Fatalf("at %v, the reservation of %s has the limit %q, want %q", s.now, h.name, got, want)
+	if got := h.process.node.Leases.LastReservation().WhyShort; got != want {
+		s.t.Fatalf("at %v, the reservation of %s is short for the reason %q, want %q", s.now, h.name, got, want)
 	}
 }
 
@@ -74,15 +74,15 @@ func TestReservationsAreLongOnlyWhileFewNumbersAreHeld(t *testing.T) {
 	s := tell(t, "thread", 10)
 	first := s.startHost()
 	s.startHost()
-	s.wantLimitOf(s.startHost(), "")
+	s.wantWhyShort(s.startHost(), "")
 	fourth := s.startHost()
-	s.wantLimitOf(fourth, lease.LimitCrowded)
+	s.wantWhyShort(fourth, lease.ShortCrowded)
 	s.run(6 * time.Minute)
-	s.wantLimitOf(first, lease.LimitCrowded)
+	s.wantWhyShort(first, lease.ShortCrowded)
 
 	fourth.stop(nil)
 	s.run(6 * time.Minute)
-	s.wantLimitOf(first, "")
+	s.wantWhyShort(first, "")
 }
 
 func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
@@ -93,7 +93,7 @@ func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
 	}
 	s.run(5 * time.Second)
 	for _, h := range s.hosts {
-		s.wantLimitOf(h, "")
+		s.wantWhyShort(h, "")
 		h.crash()
 	}
 	for range 400 {
@@ -130,8 +130,33 @@ func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
 		}
 		s.run(2 * time.Second)
 		s.wantIDs(newcomer, protocol.OK)
-		s.wantLimitOf(newcomer, lease.LimitEven)
+		s.wantWhyShort(newcomer, lease.ShortEven)
 	}
+}
+
+func TestAFleetRaisesOneFenceForOneRestore(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	for range 40 {
+		s.startHost()
+	}
+	old := s.consul.snapshot()
+	s.run(11 * time.Second)
+	s.consul.restore(old)
+	s.run(time.Minute)
+	if fences := s.reached["fence"]; fences != 1 {
+		t.Errorf("%d fences were raised", fences)
+	}
+}
+
+func TestRestartWhileConsulReadsButDoesNotWrite(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	a := s.startHost()
+	a.readOnlyUntil = s.now + time.Hour
+	a.trouble(time.Hour)
+	s.run(time.Minute)
+	a.stop(a.start)
+	s.run(5 * time.Second)
+	s.wantIDs(a, protocol.OK)
 }
 
 func TestOddNumberStaysFencedForTheLongestReservation(t *testing.T) {
@@ -230,7 +255,7 @@ func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
 	forgotten.choices = lease.Range(0, 15)
 	forgotten.start()
 	s.run(11 * time.Second)
-	s.wantLimitOf(forgotten, "")
+	s.wantWhyShort(forgotten, "")
 
 	// The first to notice knows nothing of the upgrade, and raises a short fence in format 1.
 	forgotten.cut(time.Hour)

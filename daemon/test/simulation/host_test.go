@@ -24,6 +24,7 @@ type host struct {
 	suspended time.Duration // in all; the monotonic clock leaves it out
 
 	cutUntil      time.Duration
+	readOnlyUntil time.Duration // the store refuses its commits
 	flakyUntil    time.Duration
 	diskFullUntil time.Duration
 	diskHungUntil time.Duration

@@ -192,7 +192,7 @@ func (p *process) cover(id uint64) {
 	}
 	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.FenceFor(number), p.knows.fleet.FenceFor(number)) {
 		p.covered[number] = p.now + ttl*3/4
-		if granted := p.node.Leases.Granted(); granted.Limit == "" {
+		if granted := p.node.Leases.LastReservation(); granted.WhyShort == "" {
 			p.covered[number] = p.now + granted.Reservation*99/100 - ttl/4
 		}
 	}

@@ -39,7 +39,7 @@ func (l link) fate(kind string) fate {
 		return fate{lands: true, landing: landing, ending: failure}
 	}
 	switch {
-	case l.now < l.host.cutUntil:
+	case l.now < l.host.cutUntil, kind == "commit" && l.now < l.host.readOnlyUntil:
 		return fate{ending: failure}
 	case l.now < c.downUntil && (kind != "renew" || l.now >= c.deposedUntil):
 		if writes && l.chance(0.5) {

@@ -40,6 +40,9 @@ func simulate(seed uint64, only promise, trace io.Writer) *world {
 	}
 	for range 8 + w.rand.IntN(16) {
 		w.run(w.upTo(w.ttl))
+		if w.broken != nil {
+			return w
+		}
 		switch {
 		case w.chance(goesBack):
 			if len(w.counters) > 0 && w.chance(0.3) {

@@ -31,7 +31,7 @@ func (m *Member) write(ctx context.Context, view View, fleet Record) (Record, er
 	if err == nil && !bytes.Equal(receipt.FirstValue, view.fleetEntry.Value) {
 		var overwritten Record
 		_ = record.Decode(Key, receipt.FirstValue, &overwritten) // Of a damaged record there is nothing to keep.
-		m.oweFence("a write that was sent before a rollback has replaced the fleet record", overwritten)
+		m.reportOverwritten(overwritten)
 		return Record{}, errIndexRepeated
 	}
 	return fleet, err

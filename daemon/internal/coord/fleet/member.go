@@ -51,10 +51,11 @@ type Member struct {
 	needsRecovery atomic.Bool
 	fence         atomic.Int64
 
-	mu          sync.Mutex
-	latest      Record        // the newest fleet record that this process has read; zero until it has joined
-	fenceSeenAt time.Duration // when this process first saw latest.Fence, on the monotonic clock
-	owed        debt
+	mu            sync.Mutex
+	latest        Record        // the newest fleet record that this process has read; zero until it has joined
+	fenceSeenAt   time.Duration // when this process first saw latest.Fence, on the monotonic clock
+	owed          debt
+	acceptedFence int64 // the last fence that took the place of the daemon's write counts
 
 	// These are the numbers with the longest leases when ReviewLeases, which alone uses them, last looked.
 	longestTTL, longestReservation uint64
@@ -83,19 +84,30 @@ func (m *Member) FenceAge() time.Duration {
 	return m.config.Clock.Now().Mono - m.fenceSeenAt
 }
 
-// A debt is a fence that the daemon has to raise. No Sync succeeds until it has.
+// A debt is a fence that the daemon has to raise. No Sync succeeds until it has, or until another daemon has raised one that will do.
 type debt struct {
 	evidence    string // of the rollback; empty if no fence is owed
 	overwritten Record // a fleet record that the daemon replaced unseen, and whose fence it must keep; usually zero
+	binding     bool   // whether no other daemon's fence will do
 }
 
-// ReportRollback makes the next Sync raise a fence.
-func (m *Member) ReportRollback(evidence string) { m.oweFence(evidence, Record{}) }
-
-func (m *Member) oweFence(evidence string, overwritten Record) {
+// ReportRollback makes the next Sync raise a fence. underFence is the latest fence that the daemon knew of when it
+// found the evidence. If the daemon has accepted a newer one since, that fence covers this rollback already.
+func (m *Member) ReportRollback(evidence string, underFence int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.owed = debt{evidence: cmp.Or(m.owed.evidence, evidence), overwritten: m.owed.overwritten.mergedWith(overwritten)}
+	if underFence >= m.acceptedFence {
+		m.owed.evidence = cmp.Or(m.owed.evidence, evidence)
+		m.needsRecovery.Store(true)
+	}
+}
+
+// reportOverwritten makes the next Sync raise a fence that covers those of a fleet record which this daemon has replaced unseen.
+func (m *Member) reportOverwritten(overwritten Record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	const evidence = "a write that was sent before a rollback has replaced the fleet record"
+	m.owed = debt{evidence: evidence, overwritten: m.owed.overwritten.mergedWith(overwritten), binding: true}
 	m.needsRecovery.Store(true)
 }
 
@@ -132,6 +144,12 @@ func (m *Member) acceptLocked(fleet Record) {
 func (m *Member) acceptFence(fleet Record, raisedHere bool) {
 	m.mu.Lock()
 	known := m.config.Memory.Fleet()
+	// All daemons notice a restore at about the same time. One fence will do, unless its author knew of no lease as long as this daemon does.
+	//safeguard:one-fence-for-a-restore
+	if known.Fence < fleet.Fence && !m.owed.binding && fleet.longest().covers(recalled(known).longest()) {
+		m.owed = debt{}
+	}
+	m.acceptedFence = max(m.acceptedFence, fleet.Fence)
 	if raisedHere {
 		m.owed = debt{}
 		known.Identity = fleet.Identity // Another daemon may have founded the fleet anew after a wipe.

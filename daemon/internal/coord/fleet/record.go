@@ -21,12 +21,12 @@ type Record struct {
 	TickMS        int64  `json:"tick_ms"`
 	EpochMS       int64  `json:"epoch_ms"`
 	LongestTTLMS  int64  `json:"longest_ttl_ms"` // no daemon takes a lease with a longer TTL without raising this first
-	Fence         int64  `json:"fence"`          // a tick; it rises with each rollback, and so also names the present fence
+	Fence         int64  `json:"fence"`          // identifies the latest fence, and rises with each; FenceEnd says when that ends
 	NeedsRecovery bool   `json:"blocked"`        // all sequences and pools await `idgen recover`
 	Writes        uint64 `json:"writes"`         // how often this record has been written
 
 	// The first release drops the fields below when it rewrites the record, so each must be safe to lose.
-	LoweredFence int64  `json:"lowered_fence,omitempty"` // where the fence ends, if an operator has put that below Fence
+	LoweredFence int64  `json:"lowered_fence,omitempty"` // the tick at which the fence ends, if that is below Fence
 	EndingTTLMS  int64  `json:"ending_ttl_ms,omitempty"` // a longer TTL that is on its way out; see ReviewLeases
 	Awaited      string `json:"awaited,omitempty"`       // who held numbers when the fence was raised; see Unreported
 

@@ -35,9 +35,10 @@ func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 		if err != nil {
 			return View{}, err
 		}
-		switch finding := DetectRollback(known, found); finding.Verdict {
+		finding := DetectRollback(known, found)
+		switch finding.Verdict {
 		case WentBack:
-			m.ReportRollback(finding.Evidence)
+			m.ReportRollback(finding.Evidence, known.Fence)
 		case AlreadyFenced:
 			m.acceptFence(view.Fleet, false)
 		case Intact:
@@ -46,6 +47,8 @@ func (m *Member) Sync(ctx context.Context, keys ...string) (View, error) {
 		switch owed := m.owedFence(); {
 		case owed.evidence != "":
 			err = m.raiseFence(ctx, view, recalled(known.Fleet), owed)
+		case finding.Verdict == WentBack:
+			continue // A concurrent Sync has accepted a fence during the read, so the read is out of date.
 		case found.Fleet == nil:
 			err = m.update(ctx, view, view.Fleet)
 		case m.config.Embedded && view.Fleet.Format < Format2 && m.fencePassed(view.Fleet):

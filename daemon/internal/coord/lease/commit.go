@@ -19,11 +19,11 @@ const concurrentCommits = 16
 
 // A write is a planned step, with the record that it replaces and the terms that it asks for.
 type write struct {
-	lease *lease
-	step  step
-	found stored
-	limit Limit
-	terms fleet.Terms
+	lease    *lease
+	step     step
+	found    stored
+	whyShort ShortReason
+	terms    fleet.Terms
 }
 
 // A transaction is writes that succeed or fail together.
@@ -118,7 +118,7 @@ func (m *Manager) commitTogether(ctx context.Context, view fleet.View, batches [
 
 // goal returns the ceiling that a write, sent at sent, would like, and how far ahead that is.
 func (m *Manager) goal(w write, sent clock.Instant) (int64, time.Duration) {
-	reservation := m.reservation(w.limit, sent.Mono)
+	reservation := m.reservation(w.whyShort, sent.Mono)
 	return m.config.Layout.TickAt(sent.Time.Add(reservation)) + 1, reservation
 }
 
@@ -180,6 +180,6 @@ func (m *Manager) applyOutcome(t transaction, rules fleet.Record, sent clock.Ins
 		granted.Floor = max(l.claim.floor, w.step.fence)
 		l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
 		l.offer(rules, m.config.Layout.TickAt(sent.Time))
-		m.granted.Store(&Granted{Reservation: reservation, Limit: w.limit, Terms: w.terms})
+		m.granted.Store(&LastReservation{Reservation: reservation, WhyShort: w.whyShort, Terms: w.terms})
 	}
 }

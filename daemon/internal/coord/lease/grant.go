@@ -63,7 +63,8 @@ func (g *Grant) Confirm(span *Span, tick int64) bool {
 	return g.span.Load() == span
 }
 
-// ConfirmLane is Confirm for a lane that ends before the tick end. With it, width positions of each tick are set aside.
+// ConfirmLane is Confirm for a lane: a few IDs in each of the coming ticks, which a client issues by itself.
+// The lane ends before the tick end. With it, width positions of each tick are set aside.
 func (g *Grant) ConfirmLane(span *Span, end int64, width uint32) bool {
 	g.slot.RaiseLanes(resume.Lanes{End: end, Width: uint64(width)})
 	return g.span.Load() == span

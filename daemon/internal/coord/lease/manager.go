@@ -10,6 +10,13 @@
 // Holders therefore own disjoint spans of ticks, whatever their clocks say. The session that locks a record is not
 // part of that argument: it only tells other daemons that the number is in use.
 //
+// These words are easy to confuse:
+//
+//   - A lease is the daemon's need for one number. It lasts as long as the process.
+//   - A claim is a lease's hold on one particular number, from its first write to its release.
+//   - A reservation is how far ahead one write puts the ceiling.
+//   - A Span is the ticks that a claim may issue now, and a Grant is where requests find the span of a lease.
+//
 // Run (run.go) takes a round whenever one is due. A round (round.go) reads the records, lets plan (plan.go) decide
 // on each claim (claim.go), writes (commit.go), and publishes what the store confirmed in a Grant (grant.go)
 // for requests to use. It also offers that to the next process on this host (resume.go).
@@ -36,7 +43,7 @@ type Fleet interface {
 	Sync(ctx context.Context, keys ...string) (fleet.View, error)
 	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
 	Announce(ctx context.Context, view fleet.View, terms fleet.Terms) error
-	ReportRollback(evidence string)
+	ReportRollback(evidence string, underFence int64)
 	Latest() fleet.Record
 }
 
@@ -116,7 +123,7 @@ type Manager struct {
 
 	// Other goroutines read these.
 	summary   atomic.Pointer[summary]
-	granted   atomic.Pointer[Granted]
+	granted   atomic.Pointer[LastReservation]
 	failure   atomic.Pointer[error]
 	heartbeat atomic.Int64 // when the last round or commit began
 }
@@ -135,7 +142,7 @@ func NewManager(config Config) *Manager {
 	now := m.beat()
 	m.startedAt = now.Mono
 	m.summary.Store(&summary{})
-	m.granted.Store(&Granted{})
+	m.granted.Store(&LastReservation{})
 	m.sessions.markStale(config.StaleSession)
 	left := m.resumable()
 	if m.sharded {
@@ -146,6 +153,9 @@ func NewManager(config Config) *Manager {
 			slot = only
 		}
 		m.leases = []*lease{m.newLease(config.Numbers, slot, now)}
+	}
+	if !m.sharded && m.didResume && !m.Machine().Span().Long {
+		m.crowded = true // That may be why the last process reserved so little. The first count will tell.
 	}
 	m.publishHeld()
 	return m
@@ -163,8 +173,8 @@ func (m *Manager) Hurry() {
 	m.wake.Raise()
 }
 
-// Report tells the fleet, through the lease records, that the daemon has put back its counters since fence was raised.
-func (m *Manager) Report(fence int64) {
+// NoteCountersPutBack tells the fleet, through the lease records, that the daemon has put back its counters since fence was raised.
+func (m *Manager) NoteCountersPutBack(fence int64) {
 	if m.reported.Swap(fence) != fence && m.config.Fleet.Latest().NeedsRecovery {
 		m.Hurry()
 	}

@@ -36,8 +36,8 @@ func (s situation) tick() int64 { return s.layout.TickAt(s.now) }
 
 // barred reports whether a fence keeps new claims off a number.
 //
-// In format 1 a claim may come before the fence, with the fence as its floor. That cannot go together with holders who
-// renew across fences: after a second restore, such a holder could not know that nobody had claimed before its ceiling.
+// In format 1 a claim may come before the fence, with the fence as its floor. Format 2 forbids that. Such a claim would get
+// a ceiling while a forgotten holder is still serving, and at a second restore that ceiling would let it cross the new fence.
 func (s situation) barred(number uint64) bool {
 	//safeguard:no-claim-before-the-fence
 	return s.fleet.Format >= fleet.Format2 && s.tick() < s.fleet.FenceFor(number)
@@ -48,9 +48,9 @@ func (s situation) barred(number uint64) bool {
 // The fence guards against holders whom the store has forgotten. No successor can claim a number before its ceiling.
 // So if this claim's ceiling was still ahead when the fence was raised, on every clock, then there is no successor to forget.
 func (s situation) mayCross(c claim) bool {
-	latestClaim := s.layout.TickAt(s.layout.TimeOf(s.fleet.FencedAt+1).Add(s.tolerance)) + 1
+	lastTickOfAForgottenClaim := s.layout.TickAt(s.layout.TimeOf(s.fleet.FencedAt+1).Add(s.tolerance)) + 1
 	//safeguard:crossing-needs-a-live-ceiling
-	if c.ceiling <= latestClaim {
+	if c.ceiling <= lastTickOfAForgottenClaim {
 		return false
 	}
 	//safeguard:holders-cross-the-fence
@@ -60,9 +60,8 @@ func (s situation) mayCross(c claim) bool {
 // plan decides what a claim does next, given its record as just read. It changes nothing.
 func plan(c claim, found stored, s situation) step {
 	crosses := s.mayCross(c)
-	// A restore can bring back the record of the holder before this claim, with its lock and its ceiling. That holder was done when the claim began.
-	predecessor := crosses && found.err == nil && !c.wrote(found) && found.Writes < c.writes && found.TimeMS <= c.startedMS+s.tolerance.Milliseconds()
-	if !predecessor && !c.owns(found) {
+	predecessor := crosses && c.cameAfter(found, s.tolerance)
+	if !predecessor && !c.mayOverwrite(found) {
 		return step{action: giveUp, claim: c}
 	}
 	//safeguard:floor
@@ -82,8 +81,15 @@ func plan(c claim, found stored, s situation) step {
 	return step{action: reserve, claim: c, fence: s.fleet.FenceFor(c.number)}
 }
 
-// owns reports whether the claim may write over the record.
-func (c claim) owns(found stored) bool {
+// cameAfter reports whether the record is that of the holder before this claim, which a restore has brought back.
+// Its lock and its ceiling mean nothing, since that holder was done when the claim began.
+func (c claim) cameAfter(found stored, tolerance time.Duration) bool {
+	older := found.Writes < c.writes && found.TimeMS <= c.startedMS+tolerance.Milliseconds()
+	return found.err == nil && !c.wrote(found) && older
+}
+
+// mayOverwrite reports whether the claim may write over the record.
+func (c claim) mayOverwrite(found stored) bool {
 	switch {
 	case found.err != nil:
 		return false

@@ -31,11 +31,15 @@ func (m *Manager) read(ctx context.Context, leases []*lease, all bool) (fleet.Vi
 	return view, decodeAll(view.Entries), err
 }
 
-// countIsDue reports whether to list all records, to see whether the fleet has room for long reservations.
-func (m *Manager) countIsDue() bool {
-	c := m.leases[0].claim
-	return c.serving() && fleet.MayBeLong(c.number) && m.config.Numbers.Len() > 1 &&
-		m.config.Reservation > m.config.TTL && m.config.Clock.Now().Mono >= m.countAt
+// startCount reports whether this round should list all records, to see whether the fleet has room for long reservations.
+// If that listing fails, the next rounds go without one, so that it cannot hold up renewals.
+func (m *Manager) startCount() bool {
+	c, now := m.leases[0].claim, m.config.Clock.Now().Mono
+	due := c.serving() && fleet.MayBeLong(c.number) && m.config.Numbers.Len() > 1 && m.config.Reservation > m.config.TTL && now >= m.countAt
+	if due {
+		m.countAt = now + countRetry
+	}
+	return due
 }
 
 // list fetches every record, and makes sure that none of them has gone back without a fence.
@@ -80,7 +84,7 @@ func (m *Manager) rememberAwaited(due []*lease, found records, fence int64) {
 			numbers = slices.Sorted(maps.Keys(found))
 		}
 	}
-	// The record that changed last is noted last, and so becomes the witness.
+	// The record that changed last is noted last, so every later Sync reads that one to detect a restore.
 	slices.SortStableFunc(numbers, func(a, b uint64) int { return cmp.Compare(found[a].index, found[b].index) })
 	watch := len(m.Held()) == 0
 	for _, number := range numbers {

@@ -86,15 +86,15 @@ func (m *Manager) Holder(shard uint64) (string, bool) {
 	return host, ok
 }
 
-// Granted describes the last reservation that the store confirmed to this process. It is zero before the first.
-type Granted struct {
+// LastReservation describes the last reservation that the store confirmed to this process. It is zero before the first.
+type LastReservation struct {
 	Reservation time.Duration
-	Limit       Limit
+	WhyShort    ShortReason // empty for a long reservation
 	Terms       fleet.Terms
 }
 
-// Granted returns the last reservation that the store confirmed to this process.
-func (m *Manager) Granted() Granted { return *m.granted.Load() }
+// LastReservation returns the last reservation that the store confirmed to this process.
+func (m *Manager) LastReservation() LastReservation { return *m.granted.Load() }
 
 // pausesAtFence reports whether the holder of span is granted nothing more before the fence.
 func (m *Manager) pausesAtFence(span *Span, rules fleet.Record) bool {

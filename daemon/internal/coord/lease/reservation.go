@@ -15,31 +15,32 @@ const (
 	// The whole running fleet then fits in the even numbers, even if every host dies at once.
 	longPercent   = 40
 	countInterval = 5 * time.Minute // between counts of the numbers held
+	countRetry    = time.Minute
 )
 
-// A Limit is a reason for reserving no further ahead than the TTL. The empty Limit stands for a long reservation.
-type Limit string
+// A ShortReason is a reason for reserving no further ahead than the TTL. The empty ShortReason stands for a long reservation.
+type ShortReason string
 
-// The limits, by their names in metrics.
+// The reasons, by their names in metrics.
 const (
-	LimitSetting Limit = "setting"
-	LimitFormat  Limit = "format"
-	LimitShards  Limit = "shards"
-	LimitCrowded Limit = "crowded"
-	LimitEven    Limit = "even"
-	LimitCrash   Limit = "crash"
+	ShortSetting ShortReason = "setting"
+	ShortFormat  ShortReason = "format"
+	ShortShards  ShortReason = "shards"
+	ShortCrowded ShortReason = "crowded"
+	ShortEven    ShortReason = "even"
+	ShortCrash   ShortReason = "crash"
 )
 
-// Explain words a limit for an operator.
-func (l Limit) Explain() string {
-	return map[Limit]string{
-		LimitSetting: "reservation is no longer than lease-ttl; set --reservation to change that",
-		LimitFormat:  "the fleet is in format 1; run `idgen fleet upgrade` once every daemon has been upgraded",
-		LimitShards:  "shards must be able to move to another host soon",
-		LimitCrowded: "40% or more of this daemon's machine numbers are held, as a pinned number always is; allow more with --machines",
-		LimitEven:    "no odd number was free, and only those are reserved for long; the daemon tries again at its next start",
-		LimitCrash:   "the last process crashed and left nothing to resume from; this ends within a minute",
-	}[l]
+// Explain words a reason for an operator.
+func (r ShortReason) Explain() string {
+	return map[ShortReason]string{
+		ShortSetting: "reservation is no longer than lease-ttl; set --reservation to change that",
+		ShortFormat:  "the fleet is in format 1; run `idgen fleet upgrade` once every daemon has been upgraded",
+		ShortShards:  "shards must be able to move to another host soon",
+		ShortCrowded: "40% or more of this daemon's machine numbers are held, as a pinned number always is; allow more with --machines",
+		ShortEven:    "no odd number was free, and only those are reserved for long; the daemon tries again at its next start",
+		ShortCrash:   "the last process crashed and left nothing to resume from; this ends within a minute",
+	}[r]
 }
 
 // wantsLong reports whether the daemon would make long reservations if it had a number for them.
@@ -47,23 +48,23 @@ func (m *Manager) wantsLong(rules fleet.Record) bool {
 	return m.config.Reservation > m.config.TTL && rules.Format >= fleet.Format2 && !m.sharded
 }
 
-// limit returns what keeps a claim from a long reservation now, if anything.
-func (m *Manager) limit(c claim, rules fleet.Record, mono time.Duration) Limit {
+// shortReason returns what keeps a claim from a long reservation now, if anything.
+func (m *Manager) shortReason(c claim, rules fleet.Record, mono time.Duration) ShortReason {
 	switch {
 	case m.sharded:
-		return LimitShards
+		return ShortShards
 	case m.config.Reservation <= m.config.TTL:
-		return LimitSetting
+		return ShortSetting
 	case rules.Format < fleet.Format2:
-		return LimitFormat
+		return ShortFormat
 	//safeguard:long-only-while-roomy
 	case m.crowded:
-		return LimitCrowded
+		return ShortCrowded
 	//safeguard:long-only-if-odd
 	case !fleet.MayBeLong(c.number):
-		return LimitEven
+		return ShortEven
 	case m.distrusted(mono):
-		return LimitCrash
+		return ShortCrash
 	}
 	return ""
 }
@@ -73,7 +74,7 @@ func (m *Manager) distrusted(mono time.Duration) bool {
 	return m.config.Crashed && !m.didResume && mono-m.startedAt < trustedUptime
 }
 
-// shortReservation returns how far ahead a write puts the ceiling under any limit.
+// shortReservation returns how far ahead a write puts the ceiling if it may not reserve for long.
 func (m *Manager) shortReservation(mono time.Duration) time.Duration {
 	ttl := m.config.TTL
 	if !m.distrusted(mono) {
@@ -82,9 +83,9 @@ func (m *Manager) shortReservation(mono time.Duration) time.Duration {
 	return min(ttl, max(ShortReservation, time.Duration(float64(ttl)*float64(mono-m.startedAt)/float64(trustedUptime))))
 }
 
-// reservation returns how far ahead a write under a limit puts the ceiling.
-func (m *Manager) reservation(limit Limit, mono time.Duration) time.Duration {
-	if limit == "" {
+// reservation returns how far ahead a write puts the ceiling.
+func (m *Manager) reservation(whyShort ShortReason, mono time.Duration) time.Duration {
+	if whyShort == "" {
 		return m.config.Reservation
 	}
 	return m.shortReservation(mono)
@@ -95,11 +96,11 @@ func (m *Manager) reachesFar(ceiling int64, now time.Time) bool {
 	return ceiling > m.config.Layout.TickAt(now.Add(m.config.TTL))+1
 }
 
-// terms returns what the fleet record must allow for a claim under a limit.
+// terms returns what the fleet record must allow for a claim.
 // What is left of an earlier long reservation counts too, since the daemon goes on serving from it.
-func (m *Manager) terms(c claim, limit Limit, now time.Time) fleet.Terms {
+func (m *Manager) terms(c claim, whyShort ShortReason, now time.Time) fleet.Terms {
 	terms := fleet.Terms{TTLMS: fleet.Milliseconds(m.config.TTL)}
-	if limit == "" || m.reachesFar(c.ceiling, now) {
+	if whyShort == "" || m.reachesFar(c.ceiling, now) {
 		terms.ReservationMS = fleet.Milliseconds(m.config.Reservation)
 	}
 	return terms

@@ -65,7 +65,7 @@ func (l *lease) offer(rules fleet.Record, tick int64) {
 	if c := l.claim; rules.Format >= fleet.Format2 {
 		l.grant.slot.Save(resume.Lease{
 			Fleet: resume.Digest(rules.Identity), Number: c.number, Claim: c.id, StartedMS: c.startedMS,
-			Floor: l.grant.Span().Floor, Ceiling: c.ceiling, WrittenAt: tick, Writes: c.writes, Sent: c.sent,
+			Floor: l.grant.Span().Floor, Ceiling: l.grant.Span().Ceiling, WrittenAt: tick, Writes: c.writes, Sent: c.sent,
 		})
 	}
 }
@@ -92,7 +92,7 @@ func (m *Manager) Resumed() (bool, error) { return m.didResume, m.notResumed }
 // CanResume returns nil if a restart or a crash would not stop IDs, and otherwise why it would.
 func (m *Manager) CanResume() error {
 	if m.config.Memory.Fleet().Format == fleet.Format1 {
-		return errors.New(LimitFormat.Explain())
+		return errors.New(ShortFormat.Explain())
 	}
 	return m.config.Resume.Lasting()
 }

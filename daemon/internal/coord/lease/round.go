@@ -38,7 +38,7 @@ func (m *Manager) round(ctx context.Context, renewing bool) (lookAgain time.Dura
 		}
 		due := m.due(renewing)
 		fence := m.config.Memory.Fleet().Fence
-		view, found, err := m.read(ctx, due, renewing && (m.sharded || m.countIsDue()))
+		view, found, err := m.read(ctx, due, renewing && (m.sharded || m.startCount()))
 		if err != nil {
 			return 0, err
 		}
@@ -103,8 +103,8 @@ func (m *Manager) planAll(due []*lease, rules fleet.Record, found records) (writ
 			continue // After a release, the fence would keep the next process off the only number that it can have.
 		default:
 			l.claim = next.claim
-			limit := m.limit(l.claim, rules, now.Mono)
-			writes = append(writes, write{lease: l, step: next, found: record, limit: limit, terms: m.terms(l.claim, limit, now.Time)})
+			whyShort := m.shortReason(l.claim, rules, now.Mono)
+			writes = append(writes, write{lease: l, step: next, found: record, whyShort: whyShort, terms: m.terms(l.claim, whyShort, now.Time)})
 			// The lock is an earlier process's, or one that a restore has brought back.
 			m.sessions.markStale(record.session)
 		}
@@ -142,7 +142,7 @@ func (m *Manager) giveUp(l *lease, rules fleet.Record, found stored) {
 		finding := fleet.DetectOverlap(c.number, c.ceiling, found.Machine, rules, m.config.Layout)
 		//safeguard:overlapping-claim
 		if found.err == nil && finding.Verdict == fleet.WentBack {
-			m.config.Fleet.ReportRollback(finding.Evidence)
+			m.config.Fleet.ReportRollback(finding.Evidence, rules.Fence)
 		}
 	}
 	l.claim = claim{state: vacant}

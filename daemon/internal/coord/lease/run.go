@@ -69,7 +69,7 @@ func (m *Manager) doWhatIsDue(ctx context.Context) (time.Duration, error) {
 // sessions never end, and syncing its file is most of what an idle daemon does, so there only the reservation does.
 func (m *Manager) nextPause(mono time.Duration) time.Duration {
 	if m.config.Embedded {
-		return max(renewalPause(m.Granted().Reservation), time.Second)
+		return max(renewalPause(m.LastReservation().Reservation), time.Second)
 	}
 	return renewalPause(m.shortReservation(mono))
 }
@@ -84,7 +84,7 @@ func renewalPause(reservation time.Duration) time.Duration {
 func (m *Manager) isFatal(err error) bool {
 	_, mismatch := errors.AsType[*fleet.MismatchError](err)
 	badStart := m.config.Fleet.Latest().Identity == "" && errors.Is(err, record.ErrUnreadable)
-	badTTL := errors.Is(err, store.ErrBadTTL) && m.Granted().Reservation == 0
+	badTTL := errors.Is(err, store.ErrBadTTL) && m.LastReservation().Reservation == 0
 	return mismatch || (badStart || badTTL) && !m.didResume
 }
 
@@ -151,6 +151,10 @@ func (m *Manager) Release(ctx context.Context) error {
 	}
 	m.stopping = true
 	m.publishHeld()
+	//safeguard:no-release-in-an-outage
+	if err := m.Failure(); err != nil && m.LeftForResuming() {
+		return err // A store that reads but does not write would leave the number neither released nor resumable.
+	}
 	for attempts := 1; holding; attempts++ {
 		_, err := m.round(ctx, false)
 		if err != nil && (attempts == releaseAttempts || !errors.Is(err, store.ErrConflict)) {

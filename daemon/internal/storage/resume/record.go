@@ -36,7 +36,7 @@ type Record struct {
 	pages Pages
 	free  []*Slot
 	found []*Slot
-	why   error
+	why   error // why no lease, or not every lease, was found; if pages is nil, that is why there is no record
 }
 
 // None returns a record whose slots are plain memory, and last only as long as the process. why says what is in the way of a real one.
