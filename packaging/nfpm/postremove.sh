@@ -12,6 +12,11 @@ case "$1" in
     ;;
 esac
 
+# systemd keeps the run folder when the service stops. An upgrade resumes from it.
+case "$1" in
+  remove | purge | 0) rm -rf /run/idgen-resume ;;
+esac
+
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload || true
 fi

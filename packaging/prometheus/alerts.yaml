@@ -1,25 +1,38 @@
 # Prometheus rules for idgen. docs/operations.md has the remedy under each alert's name.
 #
-# Scrape every 10 s or so: a daemon outlasts Consul by less than a minute.
+# An alert is critical if callers are being refused or soon will be, and otherwise a warning.
+# Scrape every 10 s or so: a daemon with a short reservation outlasts Consul by less than a minute.
 # Give each fleet a job of its own, with "idgen" in its name. What all daemons
 # of a fleet see alike is grouped by job, so that it fires once.
+# Daemons of the first release lack some metrics, so no critical alert depends on those.
 groups:
   - name: idgen-serving
     interval: 10s
     rules:
       - alert: IdgenStoreDown
-        expr: idgen_store_up == 0
+        expr: count by (job) (idgen_store_up == 0)
         for: 20s # a Consul election may take this long
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} cannot renew its lease. Mend Consul; do not restart idgen."
+          summary: "{{ $value }} of the daemons of {{ $labels.job }} cannot reach their store. Mend it before their leases run out."
 
       - alert: IdgenLeaseRunningOut
-        # A short lease alone is normal, on the embedded store and after a crash.
-        expr: 0 < idgen_lease_seconds_left < 20 and idgen_store_up == 0
+        # A short lease alone is normal. The last line sits out an election, unless the lease would not.
+        expr: >-
+          0 < idgen_lease_seconds_left < 30 * 60
+          and idgen_store_up == 0
+          and (idgen_store_up offset 20s == 0 or idgen_lease_seconds_left < 20)
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} stops issuing IDs in {{ $value | humanizeDuration }} unless its store returns."
+
+      - alert: IdgenCountersStopped
+        # Sequences and pools have no long reservation: they last only as long as the blocks in hand.
+        expr: count by (job) (rate(idgen_errors_total{status="STORE"}[1m]) > 0 and on (job, instance) idgen_store_up == 0)
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} of the daemons of {{ $labels.job }} refuse sequence values or keys until their store returns."
 
       - alert: IdgenNotReady
         expr: idgen_ready == 0
@@ -48,8 +61,10 @@ groups:
           summary: "The store of {{ $labels.job }} went back in time. Sequences and keys wait for `idgen recover`."
 
       - alert: IdgenRefusingRequests
-        # The other statuses are the callers' own mistakes.
-        expr: rate(idgen_errors_total{status=~"NO_LEASE|CLOCK|BUSY|STORE|EXHAUSTED|BLOCKED"}[2m]) > 0
+        # The other statuses are the callers' own mistakes. The alerts above cover a store that is down.
+        expr: >-
+          rate(idgen_errors_total{status=~"NO_LEASE|CLOCK|BUSY|STORE|EXHAUSTED|BLOCKED"}[2m]) > 0
+          unless (idgen_errors_total{status="STORE"} and on (job, instance) idgen_store_up == 0)
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -73,6 +88,56 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The clock of {{ $labels.instance }} jumped forward. Check that it is right."
+
+      - alert: IdgenFenceFarAhead
+        # On default settings, the fence after a restore lasts 70 s.
+        expr: max by (job) (idgen_fence_seconds_left) > 10 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: "A fence keeps new daemons of {{ $labels.job }} waiting for {{ $value | humanizeDuration }}."
+
+  # IDs are flowing, but the next fault would do more harm than it needs to.
+  - name: idgen-resilience
+    rules:
+      - alert: IdgenDiskFailing
+        expr: idgen_disk_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot save its state folder."
+
+      - alert: IdgenCannotResume
+        # No daemon resumes in format 1, which IdgenFleetUpgradeDue covers.
+        expr: count by (job) (idgen_can_resume == 0 and idgen_fleet_format >= 2)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of the daemons of {{ $labels.job }} could not restart without their store. `idgen status` says why."
+
+      - alert: IdgenShortReservation
+        # A pinned number and the other reasons were chosen, pass by themselves, or have an alert of their own.
+        expr: >-
+          count by (job, reason) (
+            idgen_short_reservation{reason=~"crowded|even"} unless on (job, instance) idgen_numbers_allowed == 1
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of the daemons of {{ $labels.job }} would outlast their store by less than lease-ttl ({{ $labels.reason }})."
+
+      - alert: IdgenFleetUpgradeDue
+        # A daemon that exports no format is of the first release, and bars the upgrade.
+        expr: max by (job) (idgen_fleet_format) == 1 unless on (job) (idgen_ready unless idgen_fleet_format)
+        for: 1d # leaves time to go back
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} is still in format 1. Run `idgen fleet upgrade`."
+
+      - alert: IdgenLogLinesDropped
+        expr: increase(idgen_log_lines_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is dropping log lines, because nothing reads them."
 
   - name: idgen-headroom
     rules:

@@ -7,13 +7,13 @@ tests:
     interval: 10s
     input_series:
       - {series: 'idgen_store_up{job="idgen",instance="a"}', values: 1 0 0 0}
-      - {series: 'idgen_store_up{job="idgen",instance="b"}', values: 1 1 0 0}
+      - {series: 'idgen_store_up{job="idgen-eu",instance="b"}', values: 1 1 0 0}
     alert_rule_test:
       - alertname: IdgenStoreDown
         eval_time: 30s
         exp_alerts:
-          - exp_labels: {severity: critical, job: idgen, instance: a}
-            exp_annotations: {summary: "a cannot renew its lease. Mend Consul; do not restart idgen."}
+          - exp_labels: {severity: warning, job: idgen}
+            exp_annotations: {summary: "1 of the daemons of idgen cannot reach their store. Mend it before their leases run out."}
 
   - name: a short lease fires only while the store is away
     interval: 10s
@@ -190,3 +190,103 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: idgen}
             exp_annotations: {summary: "The time field of idgen runs out within a year."}
+
+  - name: a lease of seconds does not sit out an election, and one of a minute does
+    interval: 10s
+    input_series:
+      - {series: 'idgen_lease_seconds_left{job="idgen",instance="a"}', values: 25 25 25 15}
+      - {series: 'idgen_store_up{job="idgen",instance="a"}', values: 1 1 1 0}
+      - {series: 'idgen_lease_seconds_left{job="idgen",instance="b"}', values: 60 60 50 40}
+      - {series: 'idgen_store_up{job="idgen",instance="b"}', values: 1 1 0 0}
+    alert_rule_test:
+      - alertname: IdgenLeaseRunningOut
+        eval_time: 30s
+        exp_alerts:
+          - exp_labels: {severity: critical, job: idgen, instance: a}
+            exp_annotations: {summary: "a stops issuing IDs in 15s unless its store returns."}
+
+  - name: counters that stop in an outage page once for their fleet
+    interval: 10s
+    input_series:
+      - {series: 'idgen_errors_total{job="idgen",instance="a",status="STORE"}', values: 0+1x40}
+      - {series: 'idgen_store_up{job="idgen",instance="a"}', values: 0x40}
+      - {series: 'idgen_errors_total{job="idgen",instance="b",status="STORE"}', values: 0+1x40}
+      - {series: 'idgen_store_up{job="idgen",instance="b"}', values: 0x40}
+      - {series: 'idgen_errors_total{job="idgen",instance="c",status="STORE"}', values: 5x40}
+      - {series: 'idgen_store_up{job="idgen",instance="c"}', values: 0x40}
+    alert_rule_test:
+      - alertname: IdgenCountersStopped
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: idgen}
+            exp_annotations: {summary: "2 of the daemons of idgen refuse sequence values or keys until their store returns."}
+      - alertname: IdgenRefusingRequests
+        eval_time: 6m
+        exp_alerts: []
+
+  - name: the fence after a restore does not fire
+    interval: 10s
+    input_series:
+      - {series: 'idgen_fence_seconds_left{job="idgen",instance="a"}', values: 7200}
+      - {series: 'idgen_fence_seconds_left{job="idgen-eu",instance="b"}', values: 70}
+    alert_rule_test:
+      - alertname: IdgenFenceFarAhead
+        eval_time: 0s
+        exp_alerts:
+          - exp_labels: {severity: warning, job: idgen}
+            exp_annotations: {summary: "A fence keeps new daemons of idgen waiting for 2h 0m 0s."}
+
+  - name: a disk that recovers does not fire
+    interval: 1m
+    input_series:
+      - {series: 'idgen_disk_up{job="idgen",instance="a"}', values: 0x3}
+      - {series: 'idgen_disk_up{job="idgen",instance="b"}', values: 0 1 0 0}
+    alert_rule_test:
+      - alertname: IdgenDiskFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: idgen, instance: a}
+            exp_annotations: {summary: "a cannot save its state folder."}
+
+  - name: resuming is expected only in format 2
+    interval: 1m
+    input_series:
+      - {series: 'idgen_can_resume{job="idgen",instance="a"}', values: 0x11}
+      - {series: 'idgen_fleet_format{job="idgen",instance="a"}', values: 2x11}
+      - {series: 'idgen_can_resume{job="idgen",instance="b"}', values: 1x11}
+      - {series: 'idgen_fleet_format{job="idgen",instance="b"}', values: 2x11}
+      - {series: 'idgen_can_resume{job="idgen-eu",instance="c"}', values: 0x11}
+      - {series: 'idgen_fleet_format{job="idgen-eu",instance="c"}', values: 1x11}
+    alert_rule_test:
+      - alertname: IdgenCannotResume
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: idgen}
+            exp_annotations: {summary: "1 of the daemons of idgen could not restart without their store. `idgen status` says why."}
+
+  - name: a reservation that is short by choice does not fire
+    interval: 1m
+    input_series:
+      - {series: 'idgen_short_reservation{job="idgen",instance="a",reason="crowded"}', values: 1x16}
+      - {series: 'idgen_numbers_allowed{job="idgen",instance="a"}', values: 1024x16}
+      - {series: 'idgen_short_reservation{job="idgen",instance="pinned",reason="crowded"}', values: 1x16}
+      - {series: 'idgen_numbers_allowed{job="idgen",instance="pinned"}', values: 1x16}
+      - {series: 'idgen_short_reservation{job="idgen",instance="c",reason="setting"}', values: 1x16}
+    alert_rule_test:
+      - alertname: IdgenShortReservation
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: idgen, reason: crowded}
+            exp_annotations: {summary: "1 of the daemons of idgen would outlast their store by less than lease-ttl (crowded)."}
+
+  - name: only recently dropped lines count
+    interval: 1m
+    input_series:
+      - {series: 'idgen_log_lines_dropped_total{job="idgen",instance="a"}', values: 0 0 5}
+      - {series: 'idgen_log_lines_dropped_total{job="idgen",instance="b"}', values: 5 5 5}
+    alert_rule_test:
+      - alertname: IdgenLogLinesDropped
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: idgen, instance: a}
+            exp_annotations: {summary: "a is dropping log lines, because nothing reads them."}

@@ -70,6 +70,17 @@ prints_ids() {
   fi
 }
 
+# reported FIELD COMMAND... prints a plain field of the status that the command prints as JSON.
+reported() { "${@:2}" | sed -nE "s/.*\"$1\": ?\"?([^\",}]*).*/\\1/p"; }
+
+six_hours_ms=21600000
+
+# reserves_six_hours COMMAND... succeeds if that status shows the default long reservation.
+reserves_six_hours() { prints "$six_hours_ms" reported reservation_ms "$@"; }
+
+# resumed NUMBER COMMAND... succeeds if that status shows a daemon that serves on with the number of the last process.
+resumed() { prints true reported resumed "${@:2}" && prints true reported ready "${@:2}" && prints "$1" reported machine "${@:2}"; }
+
 # The rest reads the tally that packaging/internal/draw prints. LOG is a command that prints its output.
 
 # drawn LOG... prints how many IDs it has drawn.

@@ -9,7 +9,7 @@ trap '(($? == 0)) || describe_cluster' EXIT
 chart=packaging/kubernetes/chart
 examples=packaging/kubernetes/examples
 http_token=$(openssl rand -hex 16)
-# The least that Consul allows, so that an outage outlasts it quickly.
+# For the one daemon with a short reservation: the least that Consul allows, so that an outage outlasts it quickly.
 lease_seconds=10
 
 # The namespace apps enforces the restricted level; nodes allows hostPath.
@@ -17,6 +17,11 @@ apps() { kubectl --namespace apps "$@"; }
 nodes() { kubectl --namespace nodes "$@"; }
 namespace_for() { if [[ $1 == *daemonset* ]]; then echo nodes; else echo apps; fi; }
 field() { "${@:2}" --output "jsonpath=$1"; }
+
+# pod FIELD SELECTOR prints a field of the first pod that has the label.
+pod() { field "{.items[0]$1}" kubectl get pods --all-namespaces --selector "$2"; }
+instance() { echo "app.kubernetes.io/instance=$1"; }
+status_in() { curl --silent --max-time 10 --oauth2-bearer "$http_token" "http://$(pod .status.podIP "$1"):7410/v1/status"; }
 
 start_consul_with_tls() {
   mkdir /run/tls
@@ -86,9 +91,19 @@ dry_runs() {
     helm template "$chart" --values "$chart/ci/http-fixed-values.yaml"
 }
 
-job_pod() { field "{.items[0]$1}" apps get pods --selector job-name=idgen-sidecar-example; }
+job='job-name=idgen-sidecar-example'
+job_pod() { pod "$1" "$job"; }
 tally() { apps logs job/idgen-sidecar-example --container app 2>/dev/null; }
 signal() { ctr --namespace k8s.io tasks kill --signal "$1" "$(job_pod ".status.$2[0].containerID" | sed 's|.*//||')"; }
+
+# set_up_to_resume SELECTOR succeeds if the daemon reserves six hours, and keeps its record in a private folder of the pod's volume.
+set_up_to_resume() {
+  local volume
+  volume=$(pod '.spec.volumes[*].hostPath.path' "$1" | grep -oE '/run/idgen-resume[^ ]*') ||
+    volume=$(echo "/var/lib/kubelet/pods/$(pod .metadata.uid "$1")"/volumes/kubernetes.io~empty-dir/*resume)
+  reserves_six_hours status_in "$1" && prints "" reported cannot_resume_reason status_in "$1" &&
+    prints 700 stat --format %a "$volume/private" && mentions '^resume-' ls "$volume/private"
+}
 
 # The example, with the looping client as its application.
 start_looping_job() {
@@ -98,15 +113,23 @@ start_looping_job() {
 }
 
 sidecar_job() {
+  local number nonce
   require "sidecar: the Job is admitted under the restricted level" start_looping_job
   require "sidecar: the application draws IDs" keeps_drawing tally
   check "sidecar: it holds one number" prints 1 numbers_locked
   check "sidecar: it has no readiness probe" prints "" job_pod '.spec.initContainers[0].readinessProbe'
 
   eventually prints true job_pod '.status.containerStatuses[0].started'
-  require "sidecar: it is killed" signal KILL initContainerStatuses
+  check "sidecar: it is set up to resume" eventually set_up_to_resume "$job"
+  number=$(reported machine status_in "$job")
+  nonce=$(nonce_of "$number")
+  kill_consul
+  require "sidecar: it is killed while Consul is dead" signal KILL initContainerStatuses
   require "sidecar: the kubelet restarts it" eventually prints 1 job_pod '.status.initContainerStatuses[0].restartCount'
   check "sidecar: the application goes on drawing" keeps_drawing tally
+  check "sidecar: it resumed the number" resumed "$number" status_in "$job"
+  revive_consul
+  check "sidecar: it rejoins when Consul returns" eventually taken_over "$number" "$nonce"
 
   require "sidecar: the application is told to finish" signal TERM containerStatuses
   check "sidecar: the Job completes" apps wait job/idgen-sidecar-example --for condition=Complete --timeout "${patience_seconds}s"
@@ -114,20 +137,21 @@ sidecar_job() {
   note "$(tally | tail -n 1)"
   check "sidecar: it stopped cleanly" prints 0 job_pod '.status.initContainerStatuses[0].state.terminated.exitCode'
   check "sidecar: its log tells of no failure to release" mentions '"msg":"stopped"' apps logs job/idgen-sidecar-example --container idgen
-  check "sidecar: its number is given back, and so is the crashed one" prints 0 numbers_locked
+  check "sidecar: its number is given back" prints 0 numbers_locked
   apps delete --filename "$examples/sidecar.yaml" --wait=false >/dev/null
 }
 
 install_chart() { # RELEASE VARIANT [FLAG...]
-  helm install "$1" "$chart" --namespace "$(namespace_for "$2")" --values "$chart/ci/$2-values.yaml" \
-    --set "settings.lease-ttl=${lease_seconds}s" "${@:3}"
+  helm install "$1" "$chart" --namespace "$(namespace_for "$2")" --values "$chart/ci/$2-values.yaml" "${@:3}"
 }
 
-# The examples as they are, but for a short lease.
-apply_example() {
-  sed -E "s/^( *)- \{name: IDGEN_STORE.*/&\n\1- {name: IDGEN_LEASE_TTL, value: ${lease_seconds}s}/" "$examples/$1.yaml" |
-    kubectl --namespace "$(namespace_for "$1")" apply --filename -
+# The upgrade keeps the old chart's values, which lack whatever has been added since.
+upgrade_first_chart() { # RELEASE VARIANT
+  chart=/run/work/first/$chart install_chart "$@" &&
+    helm upgrade "$1" "$chart" --namespace "$(namespace_for "$2")" --reuse-values
 }
+
+apply_example() { kubectl --namespace "$(namespace_for "$1")" apply --filename "$examples/$1.yaml"; }
 
 rolled_out() { "$1" rollout status "$2" --timeout "${patience_seconds}s"; }
 address_of() { field '{.items[0].endpoints[0].addresses[0]}' apps get endpointslices --selector "kubernetes.io/service-name=$1"; }
@@ -144,11 +168,13 @@ serves_http() { # SERVICE
 }
 
 every_shape() {
+  local name
   require "the example DaemonSet is applied" apply_example daemonset
   require "the example Deployment is applied" apply_example http
   require "the example Job is applied" apply_example sidecar
-  require "the chart installs as a DaemonSet" install_chart idgen-tls daemonset
+  require "the chart upgrades the first release's DaemonSet" upgrade_first_chart idgen-tls daemonset
   require "the chart installs as an HTTP service" install_chart idgen-web http --set http.replicas=1
+  require "the chart installs with a short lease" install_chart idgen-short http --set "http.replicas=1,settings.lease-ttl=${lease_seconds}s"
   require "the chart installs as a Job's sidecar" install_chart idgen-job sidecar-job
   require "the chart installs as a Deployment's sidecar" install_chart idgen-app sidecar-deployment
 
@@ -165,6 +191,9 @@ every_shape() {
   check "sidecar: the chart's Job prints its IDs" eventually prints_ids 3 apps logs job/idgen-job --container app
   check "sidecar: both Jobs complete" apps wait jobs --all --for condition=Complete --timeout "${patience_seconds}s"
   require "sidecar: the chart's Deployment becomes ready" rolled_out apps deployment/idgen-app
+  for name in idgen-node idgen-tls idgen idgen-web idgen-app; do
+    check "$name is set up to resume" eventually set_up_to_resume "$(instance "$name")"
+  done
 }
 
 node_tally() { nodes logs idgen-client-example 2>/dev/null; }
@@ -177,15 +206,14 @@ start_looping_pod() {
     nodes apply --filename -
 }
 
+# roll_daemonset NAME NUMBER runs while Consul is dead.
 roll_daemonset() {
-  require "daemonset: a looping client starts" start_looping_pod
-  require "daemonset: it draws IDs" keeps_drawing node_tally
-  nodes rollout restart daemonset/idgen-node >/dev/null
-  require "daemonset: a rollout replaces the daemon" rolled_out nodes daemonset/idgen-node
-  check "daemonset: the client goes on drawing" keeps_drawing node_tally
-  check "daemonset: no call failed and no ID came twice" drew_flawlessly node_tally
-  note "$(node_tally | tail -n 1)"
-  nodes delete pod idgen-client-example --wait=false >/dev/null
+  local before
+  before=$(pod .metadata.uid "$(instance "$1")")
+  nodes rollout restart "daemonset/$1" >/dev/null
+  require "outage: a rollout of $1 completes" rolled_out nodes "daemonset/$1"
+  check "outage: $1 has a new pod" test "$(pod .metadata.uid "$(instance "$1")")" != "$before"
+  check "outage: $1 resumed the number" resumed "$2" status_in "$(instance "$1")"
 }
 
 ready_daemons() {
@@ -196,18 +224,38 @@ restarts() { field '{..restartCount}' kubectl get pods --all-namespaces | tr ' '
 app_replicas() { field '{.status.readyReplicas}' apps get deployment idgen-app; }
 
 lose_consul() {
-  # Two DaemonSets, the example's two HTTP pods and the chart's one.
-  require "outage: five daemons are ready before it" eventually prints 5 ready_daemons
-  freeze_consul
+  local name quiet_until
+  local -A numbers nonces
+  require "daemonset: a looping client starts" start_looping_pod
+  require "daemonset: it draws IDs" keeps_drawing node_tally
+  # Two DaemonSets, the example's two HTTP pods and the chart's two.
+  require "outage: six daemons are ready before it" eventually prints 6 ready_daemons
+  for name in idgen-node idgen-tls; do
+    numbers[$name]=$(reported machine status_in "$(instance "$name")")
+    nonces[$name]=$(nonce_of "${numbers[$name]}")
+  done
+
+  kill_consul
   apps scale deployment idgen-app --replicas 2 >/dev/null
   check "outage: a pod with the sidecar starts during it" eventually prints 2 app_replicas
-  check "outage: the daemons turn unready once their leases end" eventually prints 0 ready_daemons
+  check "outage: the daemon with a short lease turns unready" \
+    eventually prints false pod '.status.containerStatuses[0].ready' "$(instance idgen-short)"
   # A claim that nothing happens has no event to wait for. Each probe gives up after 30 s.
-  sleep 35
+  quiet_until=$((SECONDS + 35))
+  for name in "${!numbers[@]}"; do roll_daemonset "$name" "${numbers[$name]}"; done
+  check "outage: the DaemonSet's client goes on drawing" keeps_drawing node_tally
+  ((SECONDS >= quiet_until)) || sleep $((quiet_until - SECONDS))
+  check "outage: the other five daemons are ready" prints 5 ready_daemons
   check "outage: pods with the sidecar stay in service" prints 2 app_replicas
-  thaw_consul
-  check "outage: the daemons are ready again after it" eventually prints 5 ready_daemons
+
+  revive_consul
+  for name in "${!numbers[@]}"; do
+    check "outage: $name rejoins when Consul returns" eventually taken_over "${numbers[$name]}" "${nonces[$name]}"
+  done
+  check "outage: all daemons are ready after it" eventually prints 6 ready_daemons
   check "outage: no container was restarted" prints 0 restarts
+  check "outage: no call failed and no ID came twice" drew_flawlessly node_tally
+  note "$(node_tally | tail -n 1)"
 }
 
 set_up
@@ -215,5 +263,4 @@ inspect_image
 dry_runs
 sidecar_job
 every_shape
-roll_daemonset
 lose_consul

@@ -6,6 +6,9 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source packaging/tools.sh
 
+# The first release, from which the suites systemd and kubernetes upgrade.
+first_release=fcef6a3
+
 all=(release alerts systemd kubernetes)
 (($# > 0)) || set -- "${all[@]}"
 for suite; do
@@ -32,6 +35,8 @@ obstacle() {
     echo "it needs Debian on amd64"
   elif [[ $1 != alerts ]] && ((EUID != 0)); then
     echo "it needs root; use sudo"
+  elif [[ $1 == systemd || $1 == kubernetes ]] && ! git cat-file -e "$first_release" 2>/dev/null; then
+    echo "it needs the first release from the git history; run git fetch --unshallow"
   elif [[ $1 == kubernetes && ! -d /sys/fs/cgroup/cpuacct ]]; then
     echo "it needs the cgroup v1 controllers; boot with systemd.unified_cgroup_hierarchy=0"
   fi
@@ -55,6 +60,13 @@ build() {
   local program
   packaging/dist.sh --platforms linux/amd64 --version 1.0.0 --out "$work/1.0.0" >/dev/null
   packaging/dist.sh --platforms linux/amd64 --version 1.0.1 --out "$work/1.0.1" >/dev/null
+  if chosen systemd || chosen kubernetes; then
+    git clone --quiet --no-checkout . "$work/first"
+    git -C "$work/first" checkout --quiet --detach "$first_release"
+  fi
+  if chosen systemd; then
+    "$work/first/packaging/dist.sh" --platforms linux/amd64 --version 0.9.0 --out "$work/0.9.0" >/dev/null
+  fi
   for program in draw pause; do
     CGO_ENABLED=0 go build -trimpath -o "$work/images/$program/" "./packaging/internal/$program"
     printf 'FROM scratch\nCOPY %s /\nUSER 65535\nENTRYPOINT ["/%s"]\n' "$program" "$program" >"$work/images/$program/Dockerfile"

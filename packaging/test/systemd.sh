@@ -9,8 +9,9 @@ trap '(($? == 0)) || journalctl --no-pager --lines 40 --unit "idgen.*"' EXIT
 deb() { echo "work/$1/idgen_$1_amd64.deb"; }
 unit() { systemctl show --value --property "$1" idgen.service; }
 as_user() { runuser --user nobody -- "$@"; }
-running_version() { idgen status --json | sed -nE 's/.*"version": ?"([0-9.]+).*/\1/p'; }
-fleet() { idgen status --json | sed -nE 's/.*"fleet": ?"([^"]+)".*/\1/p'; }
+status() { idgen status --json; }
+running_version() { reported version status | grep -oE '^[0-9.]+'; }
+fleet() { reported fleet status; }
 machine() { idgen status | awk '$1 == "Machine" { print $2 }'; }
 replaced() { [[ $(unit MainPID) != "$1" && $(unit SubState) == running ]] && idgen status; }
 tally() { cat /run/draw.log; }
@@ -48,6 +49,8 @@ meet_consul() {
   check "an ordinary user may not administer" exits 1 as_user idgen sequence create orders
   check "root may" idgen sequence create orders
   check "the status line gives the machine number" eventually mentions 'machine.* [0-9]+' unit StatusText
+  check "the daemon reserves six hours ahead" reserves_six_hours status
+  check "the run folder is the daemon's alone" prints 'idgen 700' stat --format '%U %a' /run/idgen-resume
 }
 
 # survives EVENT COMMAND... checks that the command replaces the daemon, and that the client goes on.
@@ -60,11 +63,22 @@ survives() {
   check "$event: the client goes on drawing" keeps_drawing tally
 }
 
+# The client has its default deadline, as an application's would.
+start_drawing() {
+  rm -f /run/draw.log
+  systemd-run --quiet --collect --unit draw --uid nobody --property StandardOutput=file:/run/draw.log draw
+  require "$1: a looping client draws IDs" keeps_drawing tally
+}
+
+stop_drawing() {
+  systemctl stop draw
+  check "$1: no call failed and no ID came twice" drew_flawlessly tally
+  note "$(tally | tail -n 1)"
+}
+
 disturb_under_load() {
   local pid socket
-  # The client has its default deadline, as an application's would.
-  systemd-run --quiet --unit draw --uid nobody --property StandardOutput=file:/run/draw.log draw
-  require "a looping client draws IDs" keeps_drawing tally
+  start_drawing "under load"
   socket=$(stat --format '%i %z' /run/idgen.sock)
 
   pid=$(unit MainPID)
@@ -77,18 +91,37 @@ disturb_under_load() {
   check "reload: the same daemon serves" prints "$pid" unit MainPID
 
   survives restart systemctl restart idgen
-  touch /var/lib/idgen/keepsake
-  survives upgrade dpkg --install "$(deb 1.0.1)"
-  check "upgrade: the new version runs" prints 1.0.1 running_version
-  check "upgrade: the state folder is kept" test -e /var/lib/idgen/keepsake
-  check "upgrade: edited settings are kept" grep '^log-level = "debug"' /etc/idgen/idgen.toml
   survives "kill -9" kill -KILL "$(unit MainPID)"
-  check "kill -9: the dead daemon's number is unlocked" eventually prints 1 numbers_locked
+  check "kill -9: one number is locked" eventually prints 1 numbers_locked
 
-  systemctl stop draw
-  check "through all that, no call failed and no ID came twice" drew_flawlessly tally
-  note "$(tally | tail -n 1)"
+  lose_consul
+  stop_drawing "through all that"
   check "the socket was never replaced" prints "$socket" stat --format '%i %z' /run/idgen.sock
+}
+
+# A call starts the service again, so this tests a full stop and not a restart.
+stop_service() { systemctl stop idgen.service 2>/dev/null || true; }
+
+lose_consul() {
+  local number nonce
+  number=$(machine)
+  nonce=$(nonce_of "$number")
+  touch /var/lib/idgen/keepsake
+  kill_consul
+
+  survives "outage, upgrade" dpkg --install "$(deb 1.0.1)"
+  check "outage, upgrade: the new version runs" prints 1.0.1 running_version
+  check "outage, upgrade: it resumed the number" resumed "$number" status
+  check "outage, upgrade: the state folder is kept" test -e /var/lib/idgen/keepsake
+  check "outage, upgrade: edited settings are kept" grep '^log-level = "debug"' /etc/idgen/idgen.toml
+  survives "outage, kill -9" kill -KILL "$(unit MainPID)"
+  survives "outage, stop" stop_service
+  check "outage: the last daemon still has the number" resumed "$number" status
+
+  revive_consul
+  check "outage: the daemon rejoins when Consul returns" eventually taken_over "$number" "$nonce"
+  check "outage: the store is no longer failing" eventually prints "" reported store_error status
+  check "outage: the client goes on drawing after it" keeps_drawing tally
 }
 
 watchdog() {
@@ -141,7 +174,7 @@ remove_and_purge() {
   before=$(fleet)
   require "removal: done" dpkg --remove idgen
   check "removal: the daemon has stopped and given its number back" prints 0 numbers_locked
-  check "removal: the socket is gone" test ! -e /run/idgen.sock
+  check "removal: nothing is left in /run" prints "" find /run -maxdepth 1 -name 'idgen*'
   check "removal: the state folder is kept" state_is_kept
 
   require "reinstallation: done" dpkg --install "$(deb 1.0.1)"
@@ -154,7 +187,32 @@ remove_and_purge() {
 
   require "purge: done" dpkg --purge idgen
   check "purge: no setting or unit link is left" prints "" find /etc -name 'idgen.*'
+  check "purge: nothing is left in /run" prints "" find /run -maxdepth 1 -name 'idgen*'
   check "purge: the state folder is kept" state_is_kept
+}
+
+# The first release founds a fleet of its own, since it cannot join one in format 2.
+upgrade_from_first_release() {
+  local number
+  rm -r /var/lib/idgen
+  as_consul_master kv delete -recurse idgen/ >/dev/null
+  require "first release: it installs" dpkg --install "$(deb 0.9.0)"
+  echo "CONSUL_HTTP_TOKEN=$(new_token)" >>/etc/idgen/idgen.env
+  echo 'log-level = "debug"' >>/etc/idgen/idgen.toml
+  systemctl restart idgen
+  require "first release: it serves" eventually idgen status
+  start_drawing "first release"
+
+  survives "first release, upgrade" dpkg --force-confold --install "$(deb 1.0.1)"
+  check "first release: the fleet stays in format 1" prints 1 reported fleet_format status
+  require "first release: the fleet is upgraded" idgen fleet upgrade --yes
+  survives "first release, restart" systemctl restart idgen
+  check "first release: the daemon now reserves six hours ahead" eventually reserves_six_hours status
+  number=$(machine)
+  kill_consul
+  survives "first release, restart in an outage" systemctl restart idgen
+  check "first release: the daemon resumed the number" resumed "$number" status
+  stop_drawing "first release"
 }
 
 install_without_consul
@@ -163,3 +221,4 @@ disturb_under_load
 watchdog
 stop_and_start
 remove_and_purge
+upgrade_from_first_release

@@ -25,6 +25,7 @@ consul:
   serverName: ""
 
 # Flags of `idgen serve`, by name, such as {layout: pods, machines: "0-4095"}.
+# If you set lease-ttl, set reservation too, which otherwise becomes as short.
 settings: {}
 
 # Health and metrics, and IDs in the http shape.
@@ -51,6 +52,9 @@ daemonset:
   # Folders on the node. Two releases on one node must differ in both.
   socketDir: /run/idgen
   stateDir: /var/lib/idgen-node
+  # A folder on the node's tmpfs, from which the next pod resumes the lease without
+  # Consul. Releases may share it. Keep it out of socketDir, which callers mount.
+  runDir: /run/idgen-resume-node
 
 http:
   # A Secret whose key `token` holds the bearer token that callers must send.

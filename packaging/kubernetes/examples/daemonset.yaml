@@ -30,12 +30,13 @@ spec:
           env:
             - {name: IDGEN_STORE, value: consul}
             - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
+            - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]
-          # Readiness halts a rollout at the first daemon that gets no number.
+          # Readiness halts a rollout at the first daemon that cannot serve. One that has resumed is ready without Consul.
           readinessProbe: {httpGet: {path: /readyz, port: 7410}, periodSeconds: 2, timeoutSeconds: 2}
           startupProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 1, failureThreshold: 30}
           livenessProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 10, timeoutSeconds: 5}
@@ -46,8 +47,11 @@ spec:
           volumeMounts:
             - {name: socket, mountPath: /run/idgen}
             - {name: state, mountPath: /var/lib/idgen}
+            - {name: resume, mountPath: /run/idgen-resume}
             - {name: consul, mountPath: /etc/idgen/consul, readOnly: true}
       volumes:
         - {name: socket, hostPath: {path: /run/idgen, type: DirectoryOrCreate}}
+        # With these two, the next pod resumes the lease without Consul. The second must be on tmpfs.
         - {name: state, hostPath: {path: /var/lib/idgen-node, type: DirectoryOrCreate}}
+        - {name: resume, hostPath: {path: /run/idgen-resume-node, type: DirectoryOrCreate}}
         - {name: consul, secret: {secretName: idgen-consul}}

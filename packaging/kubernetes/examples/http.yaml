@@ -33,6 +33,7 @@ spec:
           env:
             - {name: IDGEN_STORE, value: consul}
             - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
+            - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: IDGEN_HTTP_IDS, value: "true"}
             - {name: IDGEN_HTTP_TOKEN_FILE, value: /etc/idgen/http/token}
@@ -40,7 +41,7 @@ spec:
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]
-          # Only readiness depends on Consul, so losing Consul restarts nothing.
+          # Only readiness depends on the lease, so losing Consul restarts nothing.
           startupProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 1, failureThreshold: 30}
           livenessProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 10, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: 7410}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
@@ -55,11 +56,14 @@ spec:
             - {name: consul, mountPath: /etc/idgen/consul, readOnly: true}
             - {name: socket, mountPath: /run/idgen}
             - {name: state, mountPath: /var/lib/idgen}
+            - {name: resume, mountPath: /run/idgen-resume}
       volumes:
         - {name: http, secret: {secretName: idgen-http}}
         - {name: consul, secret: {secretName: idgen-consul}}
         - {name: socket, emptyDir: {}}
+        # With these two, the successor of a crashed container resumes its lease without Consul.
         - {name: state, emptyDir: {}}
+        - {name: resume, emptyDir: {medium: Memory}}
 ---
 apiVersion: v1
 kind: Service

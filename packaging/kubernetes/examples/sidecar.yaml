@@ -22,6 +22,7 @@ spec:
           env:
             - {name: IDGEN_STORE, value: consul}
             - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
+            - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
@@ -42,6 +43,7 @@ spec:
           volumeMounts:
             - {name: idgen-socket, mountPath: /run/idgen}
             - {name: idgen-state, mountPath: /var/lib/idgen}
+            - {name: idgen-resume, mountPath: /run/idgen-resume}
             - {name: idgen-consul, mountPath: /etc/idgen/consul, readOnly: true}
       containers:
         - name: app # stands for your application
@@ -58,6 +60,7 @@ spec:
             - {name: idgen-socket, mountPath: /run/idgen, readOnly: true}
       volumes:
         - {name: idgen-socket, emptyDir: {}}
-        # Outlives a crashed container, so that its successor can free the old number.
+        # With these two, the successor of a crashed container resumes its lease without Consul.
         - {name: idgen-state, emptyDir: {}}
+        - {name: idgen-resume, emptyDir: {medium: Memory}}
         - {name: idgen-consul, secret: {secretName: idgen-consul}}

@@ -10,8 +10,8 @@ restartPolicy: Always
 args:
   - serve
   {{- range $name, $value := .Values.settings }}
-  {{- if has $name (list "store" "socket" "state-dir" "consul" "http" "http-ids" "http-token-file") }}
-  {{- fail (printf "settings.%s is the chart's to set; see shape, consul, port and http in values.yaml" $name) }}
+  {{- if has $name (list "store" "socket" "state-dir" "run-dir" "consul" "http" "http-ids" "http-token-file") }}
+  {{- fail (printf "settings.%s is the chart's to set; see shape, consul, port, daemonset and http in values.yaml" $name) }}
   {{- end }}
   {{- /* Helm reads numbers as floats, and would print an epoch as 1.288834974657e+12. */}}
   - {{ printf "--%s=%v" $name (kindIs "float64" $value | ternary (int64 $value) $value) | quote }}
@@ -32,6 +32,7 @@ livenessProbe:
   failureThreshold: 3
 {{- /* A sidecar's readiness would take the whole application out of service. */}}
 {{- if ne $shape "sidecar" }}
+{{- /* A daemon that has resumed is ready without Consul, so a rollout halts only at one that cannot serve. */}}
 readinessProbe:
   httpGet: {path: /readyz, port: {{ .Values.port }}}
   periodSeconds: 2
@@ -63,6 +64,7 @@ securityContext:
 volumeMounts:
   - {name: idgen-socket, mountPath: /run/idgen}
   - {name: idgen-state, mountPath: /var/lib/idgen}
+  - {name: idgen-resume, mountPath: /run/idgen-resume}
   {{- range $folder, $_ := include "idgen.secrets" . | fromYaml }}
   - {name: idgen-{{ $folder }}, mountPath: /etc/idgen/{{ $folder }}, readOnly: true}
   {{- end }}
@@ -72,6 +74,8 @@ volumeMounts:
 - {name: IDGEN_STORE, value: consul}
 - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
 - {name: IDGEN_STATE_DIR, value: /var/lib/idgen}
+{{- /* The kubelet decides the volume's owner and mode, so the daemon makes a private folder in it. */}}
+- {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private}
 - {name: IDGEN_HTTP, value: ":{{ .Values.port }}"}
 {{- if eq .Values.shape "http" }}
 - {name: IDGEN_HTTP_IDS, value: "true"}
@@ -114,16 +118,20 @@ http: {{ quote .Values.http.tokenSecret }}
 {{- end }}
 {{- end }}
 
-{{/* The state folder outlives a crashed container, so that its successor can free the old number. */}}
+{{/* Resuming needs the state folder and the run folder. Both outlive a container, and in a DaemonSet the pod too. */}}
 {{- define "idgen.volumes" -}}
 {{- if eq .Values.shape "daemonset" -}}
 - name: idgen-socket
   hostPath: {path: {{ quote .Values.daemonset.socketDir }}, type: DirectoryOrCreate}
 - name: idgen-state
   hostPath: {path: {{ quote .Values.daemonset.stateDir }}, type: DirectoryOrCreate}
+{{- /* `helm upgrade --reuse-values` from chart 0.1.0 brings no runDir. */}}
+- name: idgen-resume
+  hostPath: {path: {{ .Values.daemonset.runDir | default "/run/idgen-resume-node" | quote }}, type: DirectoryOrCreate}
 {{- else -}}
 - {name: idgen-socket, emptyDir: {}}
 - {name: idgen-state, emptyDir: {}}
+- {name: idgen-resume, emptyDir: {medium: Memory}}
 {{- end }}
 {{- range $folder, $secret := include "idgen.secrets" . | fromYaml }}
 - name: idgen-{{ $folder }}
