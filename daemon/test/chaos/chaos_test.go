@@ -7,27 +7,30 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
 )
 
 var (
-	size = flag.String("chaos", "", "run the chaos test: short or full")
+	size = flag.String("chaos", "", "run the chaos test: restore, short, full or billion")
 	seed = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
 )
 
-// goal is the minimum that a run must cover, in addition to every kind of fault, and its time limit.
+// goal is the minimum that a run must cover, and its time limit. Every run has restores,
+// and one with rounds has every other kind of fault too.
 type goal struct {
 	values uint64
 	faults int
+	round  time.Duration // how long the faults of a round last; 0 for a run without rounds
 	limit  time.Duration
 }
 
 var goals = map[string]goal{
-	"short": {values: 1_000_000, faults: 1, limit: 4 * time.Minute},
-	"full":  {values: 100_000_000, faults: 100, limit: 8 * time.Minute},
+	"restore": {values: 1, faults: 1, limit: 2 * time.Minute},
+	"short":   {values: 1_000_000, faults: 1, round: 4 * time.Second, limit: 4 * time.Minute},
+	"full":    {values: 100_000_000, faults: 300, round: 15 * time.Second, limit: 8 * time.Minute},
+	"billion": {values: 1_000_000_000, faults: 1000, round: 15 * time.Second, limit: 15 * time.Minute},
 }
 
 func TestChaos(t *testing.T) {
@@ -36,7 +39,7 @@ func TestChaos(t *testing.T) {
 	}
 	goal, known := goals[*size]
 	if !known {
-		t.Fatalf("-chaos is %q; use short or full", *size)
+		t.Fatalf("-chaos is %q; use restore, short, full or billion", *size)
 	}
 	for *seed == 0 {
 		*seed = rand.Uint64N(1_000_000)
@@ -46,45 +49,15 @@ func TestChaos(t *testing.T) {
 	w := newWorld(t, rand.New(rand.NewPCG(*seed, 0)))
 	defer w.report()
 	for !w.reached(goal) && !t.Failed() {
+		if goal.round > 0 {
+			w.round(goal.round)
+		}
+		if w.consulDeck.empty() {
+			w.restoreTwice()
+		}
 		if time.Since(w.began) > goal.limit {
 			t.Fatalf("%v was not enough for %d values, %d faults and every kind of fault", goal.limit, goal.values, goal.faults)
 		}
-		w.round()
-	}
-}
-
-// round applies one fault to Consul and one each to some daemons, all at once.
-// Then it ends them, and demands that the fleets recover by themselves.
-func (w *world) round() {
-	const victims = 4
-	hold := time.Second + time.Duration(w.random.Int64N(int64(3*leaseTTL)))
-	var undo []func()
-	var names []string
-	for _, i := range w.random.Perm(len(w.hosts))[:victims] {
-		fault := w.hostDeck.deal(w.random)
-		names = append(names, fmt.Sprintf("%s (%s)", fault.name, w.hosts[i].name))
-		undo = append(undo, fault.begin(w.hosts[i]))
-		w.faults[fault.name]++
-	}
-	fault := w.consulDeck.deal(w.random)
-	w.note("%s, %s, for %v", fault.name, strings.Join(names, ", "), hold.Round(100*time.Millisecond))
-	undo = append(undo, fault.begin(w))
-	w.faults[fault.name]++
-
-	time.Sleep(hold)
-	w.random.Shuffle(len(undo), func(i, j int) { undo[i], undo[j] = undo[j], undo[i] })
-	for _, end := range undo {
-		end()
-	}
-	w.waitRecovered()
-	w.wantNoNewFence()
-
-	// A restore runs with no other fault, because uniqueness then holds only if the clocks agree and a running daemon
-	// notices it.
-	if w.consulDeck.empty() {
-		w.note(restoreName)
-		w.restore()
-		w.faults[restoreName]++
 	}
 }
 
@@ -105,7 +78,11 @@ func (w *world) totals() (values uint64, faults int) {
 
 func (w *world) reached(g goal) bool {
 	values, faults := w.totals()
-	return values >= g.values && faults >= g.faults && len(w.faults) == len(hostFaults)+len(consulFaults)+1
+	kinds := 1
+	if g.round > 0 {
+		kinds += len(hostFaults) + len(consulFaults)
+	}
+	return values >= g.values && faults >= g.faults && len(w.faults) == kinds
 }
 
 // report ends the load, checks every value, and prints what the run covered.

@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -95,56 +94,4 @@ var consulFaults = []fault[*world]{
 		})
 		return func() {}
 	}},
-}
-
-const restoreName = "Consul: snapshot restored"
-
-// restore takes Consul back to before the last few rounds, under load.
-func (w *world) restore() {
-	// A daemon that has been waiting for a number may remember nothing newer than the snapshot. It could then claim a
-	// number before any other daemon notices the restore, so it is held back until the fence is raised.
-	var late []*host
-	harness.Eventually(w.t, "a holder in each fleet", func() error {
-		late = nil
-		for _, f := range w.fleets {
-			waiting := slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return h.Status().Ready })
-			if len(waiting) == len(f.hosts) {
-				return errors.New("no daemon is ready")
-			}
-			late = append(late, waiting...)
-		}
-		return nil
-	})
-	for _, h := range late {
-		h.Stop()
-	}
-	w.traffic.mayBlock.Store(true)
-	w.cluster.Leader().Restore(w.snapshot)
-	harness.Eventually(w.t, "a fence in each fleet", func() error {
-		fences, err := w.readFences()
-		for i, fence := range fences {
-			if fence <= w.fences[i] {
-				err = fmt.Errorf("fleet %d still has the fence %d", i, fence)
-			}
-		}
-		return err
-	})
-	for _, h := range late {
-		h.start()
-	}
-	for _, h := range w.hosts {
-		harness.Eventually(w.t, h.name+" to see the fence", func() error {
-			if status := h.Status(); !status.Blocked || status.Fleet == "" {
-				return errors.New("it is not blocked")
-			}
-			return nil
-		})
-	}
-	for _, f := range w.fleets {
-		h := f.hosts[w.random.IntN(len(f.hosts))]
-		harness.Eventually(w.t, "idgen recover", func() error { return h.Try("recover").Err() })
-	}
-	w.waitRecovered()
-	w.traffic.mayBlock.Store(false)
-	w.fences, w.snapshot = w.currentFences(), w.cluster.Leader().Snapshot()
 }

@@ -57,6 +57,8 @@ type caller struct {
 	pause          time.Duration
 	draw           draw
 
+	highest atomic.Uint64 // the last value that it was given
+
 	mutex sync.Mutex
 	began time.Time // of the latest call
 	err   error
@@ -100,22 +102,30 @@ func (tr *traffic) stop() {
 	tr.running.Wait()
 }
 
-func (tr *traffic) start(c *caller) {
+// start runs a caller until the traffic stops, or until the returned function is called, which waits for its end.
+func (tr *traffic) start(c *caller) (stop func()) {
+	ctx, cancel := context.WithCancel(tr.ctx)
+	done := make(chan struct{})
 	tr.running.Go(func() {
-		for ; tr.ctx.Err() == nil; time.Sleep(c.pause) {
+		defer close(done)
+		for ; ctx.Err() == nil; time.Sleep(c.pause) {
 			if conn, err := harness.Dial(c.socket); err != nil {
 				tr.record(c, time.Now(), err)
 			} else {
-				tr.drawUntilBroken(c, conn)
+				tr.drawUntilBroken(ctx, c, conn)
 			}
 		}
 	})
+	return func() {
+		cancel()
+		<-done
+	}
 }
 
 // drawUntilBroken draws until the connection breaks.
-func (tr *traffic) drawUntilBroken(c *caller, conn *harness.Conn) {
+func (tr *traffic) drawUntilBroken(ctx context.Context, c *caller, conn *harness.Conn) {
 	defer conn.Close()
-	defer context.AfterFunc(tr.ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	for highest := uint64(0); ; time.Sleep(c.pause) {
 		began := time.Now()
 		got, err := c.draw(conn)
@@ -126,8 +136,9 @@ func (tr *traffic) drawUntilBroken(c *caller, conn *harness.Conn) {
 				tr.t.Errorf("%s: %s gave %d after %d on one connection", c.ledger.name, c.source, run.First, highest)
 			}
 			highest = run.Last()
+			c.highest.Store(highest)
 		}
-		if tr.ctx.Err() != nil || !tr.record(c, began, err) {
+		if ctx.Err() != nil || !tr.record(c, began, err) {
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
 )
 
 // Leases are short, so that a fault of a few seconds makes a number change hands.
@@ -15,8 +16,9 @@ const (
 	leaseTTL  = 2 * time.Second
 	tolerance = 2 * time.Second
 
-	machines = 3 // one fewer than the daemons that compete for them
-	shards   = 2 // two daemons both want all of them
+	machines  = 3 // one fewer than the daemons that compete for them; the visitors have the next number
+	shards    = 2 // two daemons both want all of them
+	allShards = "0-1"
 )
 
 // host is a daemon with a clock and a link to Consul of its own.
@@ -40,10 +42,14 @@ type world struct {
 	cluster *harness.Cluster
 	agent   *harness.Consul
 	fleets  []*fleet
-	hosts   []*host
+	hosts   []*host // without the visitors
 	traffic *traffic
 	ledgers []*namedLedger
 	needs   []need
+
+	byMachine, byShard *fleet
+	machineIDs         *namedLedger
+	visitors           int // how many have come
 
 	hostDeck   deck[*host]
 	consulDeck deck[*world]
@@ -61,12 +67,13 @@ type need struct {
 func newWorld(t *testing.T, random *rand.Rand) *world {
 	harness.PlainBinary(t)
 	w := &world{
-		t: t, random: random, cluster: harness.StartCluster(t, harness.FastTuning), faults: map[string]int{},
+		t: t, random: random, began: time.Now(), cluster: harness.StartCluster(t, harness.FastTuning), faults: map[string]int{},
 		hostDeck: deck[*host]{all: hostFaults}, consulDeck: deck[*world]{all: consulFaults},
 	}
 	w.agent = w.cluster.StartAgent()
-	byMachine := w.addFleet("machine-host", machines+1, "--machines", fmt.Sprint("0-", machines-1), "--workers", "2")
-	byShard := w.addFleet("shard-host", 2, "--layout", "instagram", "--shards", fmt.Sprint("0-", shards-1))
+	w.byMachine = w.addFleet("machine-host", machines+1, "--machines", fmt.Sprint("0-", machines-1), "--workers", "2")
+	w.byShard = w.addFleet("shard-host", 2, "--layout", "instagram", "--shards", allShards)
+	byMachine, byShard := w.byMachine.hosts, w.byShard.hosts
 	for _, command := range [][]string{
 		{"sequence", "create", "demand"}, {"sequence", "create", "fixed", "--block", "500"},
 		{"sequence", "create", "strict", "--block", "1"}, {"keys", "create", "links"},
@@ -74,13 +81,15 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 		harness.Eventually(t, "a counter to be created", func() error { return byMachine[0].Try(command...).Err() })
 	}
 
-	// The pauses keep the load to a part of one core.
+	// The large requests take the IDs of nearly every tick, so two holders whose ticks overlap repeat some.
+	// That is cheap, since a tick's IDs travel and are recorded as one run. The pauses keep the load to a part of one core.
 	w.traffic = newTraffic(t)
-	ids, shardIDs := w.addLedger("IDs by machine"), w.addLedger("IDs by shard")
-	w.addCallers(byMachine, machines, ids, 40*time.Millisecond, drawIDs(10000))
-	w.addCallers(byMachine, machines, ids, 50*time.Millisecond, drawIDs(1))
+	w.machineIDs = w.addLedger("IDs by machine")
+	shardIDs := w.addLedger("IDs by shard")
+	w.addCallers(byMachine, machines, w.machineIDs, 25*time.Millisecond, drawIDs(protocol.MaxCount))
+	w.addCallers(byMachine, machines, w.machineIDs, 50*time.Millisecond, drawIDs(1))
 	for shard := range uint32(shards) {
-		w.addCallers(byShard, 1, shardIDs, 50*time.Millisecond, drawShardIDs(shard, 5000))
+		w.addCallers(byShard, 1, shardIDs, 25*time.Millisecond, drawShardIDs(shard, protocol.MaxCount))
 	}
 	all := len(byMachine)
 	w.addCallers(byMachine, all, w.addLedger("sequence, blocks by demand"), 100*time.Millisecond, drawSequence("demand", 1000))
@@ -94,23 +103,30 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 }
 
 // addFleet starts daemons. Half reach Consul through the agent, and half through a balancer in front of the servers.
-func (w *world) addFleet(name string, count int, flags ...string) []*host {
+func (w *world) addFleet(name string, count int, flags ...string) *fleet {
 	f := &fleet{Fleet: w.agent.NewFleet()}
-	// Without spread, two holders of one number in one tick would issue the very same IDs.
-	flags = append(flags, "--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false")
 	for i := range count {
 		backends := w.cluster.Addrs()
 		if i%2 == 1 {
 			backends = []string{w.agent.Addr}
 		}
-		h := &host{name: fmt.Sprint(name, "-", i), link: harness.StartProxy(w.t, backends...)}
-		h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(flags...)...)
-		h.Binary, h.Clock = harness.PlainBinary(w.t), harness.NewClock(w.t, 0)
-		h.Start().WaitListening()
+		h := w.newHost(f, fmt.Sprint(name, "-", i), backends, flags...)
+		h.start()
 		f.hosts = append(f.hosts, h)
 	}
 	w.fleets, w.hosts = append(w.fleets, f), append(w.hosts, f.hosts...)
-	return f.hosts
+	return f
+}
+
+// newHost prepares a daemon of a fleet. Its own flags override the common ones.
+func (w *world) newHost(f *fleet, name string, backends []string, flags ...string) *host {
+	// Without spread, two holders of one number in one tick would issue the very same IDs.
+	// With a long max-age, a caller that pauses misses no tick.
+	common := []string{"--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false", "--max-age", "60ms"}
+	h := &host{name: name, link: harness.StartProxy(w.t, backends...)}
+	h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(append(common, flags...)...)...)
+	h.Binary, h.Clock = harness.PlainBinary(w.t), harness.NewClock(w.t, 0)
+	return h
 }
 
 func (w *world) addLedger(name string) *namedLedger {
@@ -131,23 +147,39 @@ func (w *world) addCallers(hosts []*host, least int, ledger *namedLedger, pause 
 // waitRecovered waits until every number and shard is being served, and every counter on every host.
 func (w *world) waitRecovered() {
 	w.t.Helper()
+	const slow = 10 * time.Second
+	began := time.Now()
 	w.cluster.WaitHealthy()
 	w.agent.WaitReady()
 	since := time.Now()
+	var lastFailure error
 	harness.Eventually(w.t, "the fleets to recover", func() error {
-		for _, n := range w.needs {
-			var failures []error
-			for _, c := range n.callers {
-				if err := c.servedSince(since); err != nil {
-					failures = append(failures, err)
-				}
-			}
-			if len(n.callers)-len(failures) < n.least {
-				return fmt.Errorf("%s: %v", n.callers[0].ledger.name, failures)
+		err := w.servedSince(since)
+		if err != nil && time.Since(since) < slow {
+			lastFailure = err
+		}
+		return err
+	})
+	if took := time.Since(began); took > slow {
+		w.note("the recovery took %v, of which Consul's took %v; it was held up by %v",
+			took.Round(time.Second), since.Sub(began).Round(time.Second), lastFailure)
+	}
+}
+
+// servedSince returns nil if enough callers of each kind have been served after since.
+func (w *world) servedSince(since time.Time) error {
+	for _, n := range w.needs {
+		var failures []error
+		for _, c := range n.callers {
+			if err := c.servedSince(since); err != nil {
+				failures = append(failures, err)
 			}
 		}
-		return nil
-	})
+		if len(n.callers)-len(failures) < n.least {
+			return fmt.Errorf("%s: %v", n.callers[0].ledger.name, failures)
+		}
+	}
+	return nil
 }
 
 // readFences returns the fence of each fleet. It reads Consul directly, not through the faulty links.

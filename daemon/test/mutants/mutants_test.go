@@ -1,7 +1,7 @@
 package mutants
 
 var mutants = []mutant{
-	{"floor", skip, by(seeds("unique-ids"))},
+	{"floor", skip, by(seeds("unique-ids"), chaos)},
 	{"confirmed-ceiling", skip, by(seeds("unique-ids"))},
 	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
 	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
@@ -10,7 +10,7 @@ var mutants = []mutant{
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
 
-	{"fence", returnsZero, by(seeds("unique-ids"))},
+	{"fence", returnsZero, by(seeds("unique-ids"), chaos)},
 	{"fence-as-floor", zeroTerm(1), by(seeds("unique-ids"))},
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
 	{"recovery-skips", skip, by(seeds("unique-values"))},

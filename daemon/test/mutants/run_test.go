@@ -40,6 +40,14 @@ func test(folder, name string) evidence {
 	}
 }
 
+// chaos is the restores of the chaos run, with the handovers around them. The built binary must issue some ID twice there.
+func chaos(t *testing.T, overlay string) ([]byte, string) {
+	binary := filepath.Join(t.TempDir(), "idgen")
+	must(t, harness.RunIn(harness.Root(t), "go", "build", "-overlay", overlay, "-o", binary, "./cmd/idgen"))
+	return goTest(t, []string{"IDGEN_TEST_BINARY=" + binary}, "./daemon/test/chaos", "-run", "^TestChaos$", "-chaos", "restore"),
+		`IDs by \w+: \d+ was issued twice.*`
+}
+
 func goTest(t *testing.T, env []string, args ...string) []byte {
 	command := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1", "-vet=off"}, args...)...)
 	command.Dir, command.Env = harness.Root(t), append(os.Environ(), env...)
