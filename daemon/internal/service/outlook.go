@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,11 +34,20 @@ func (s *Service) describeOutlook(status *protocol.DaemonStatus, now clock.Insta
 	if err := s.leases.CanResume(); err != nil {
 		status.CannotResumeReason = err.Error()
 	}
-	if err := s.config.Node.Memory.SaveError(); err != nil {
+	if err := s.diskError(); err != nil {
 		status.DiskError = err.Error()
 		status.Warnings = append(status.Warnings, "cannot save the state folder: "+err.Error())
 	}
 	s.describeFence(status, now)
+}
+
+// diskError says why the state folder cannot be saved. The memory changes only after a commit,
+// so under the embedded store it is the store that meets a bad disk first.
+func (s *Service) diskError() error {
+	if embedded, ok := s.config.Store.(interface{ SaveError() error }); ok {
+		return cmp.Or(embedded.SaveError(), s.config.Node.Memory.SaveError())
+	}
+	return s.config.Node.Memory.SaveError()
 }
 
 func (s *Service) describeFence(status *protocol.DaemonStatus, now clock.Instant) {

@@ -44,6 +44,9 @@ type Store struct {
 	queue   []*change // waiting for the next write
 	writing bool      // whether the goroutine that writes is running
 	unlock  func()    // from Close; nil while the store is open
+
+	savingSince time.Time // zero unless the file is being written
+	saveErr     error     // of the last write
 }
 
 // Create writes an empty store.

@@ -48,7 +48,7 @@ func (s *Store) submit(ctx context.Context, c *change) (store.Receipt, error) {
 	case <-ctx.Done():
 		err = fmt.Errorf("stopped waiting for the disk of the state folder %s: %w", filepath.Dir(s.path), ctx.Err())
 	case <-time.After(diskLimit):
-		err = fmt.Errorf("the disk of the state folder %s has not finished a write within %v; check the disk and its mount", filepath.Dir(s.path), diskLimit)
+		err = s.stalled()
 	}
 	s.withdraw(c)
 	return store.Receipt{}, err
@@ -133,5 +133,26 @@ func (s *Store) save(table *store.Table) error {
 	for key, entry := range table.Entries {
 		file.Records[key] = entry.Value
 	}
-	return s.saveFile(&file)
+	s.mu.Lock()
+	s.savingSince = time.Now()
+	s.mu.Unlock()
+	err := s.saveFile(&file)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.savingSince, s.saveErr = time.Time{}, err
+	return err
+}
+
+// SaveError says what is wrong with the disk, if anything: the last write failed, or the present one has stalled.
+func (s *Store) SaveError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.savingSince.IsZero() && time.Since(s.savingSince) > diskLimit {
+		return s.stalled()
+	}
+	return s.saveErr
+}
+
+func (s *Store) stalled() error {
+	return fmt.Errorf("the disk of the state folder %s has not finished a write within %v; check the disk and its mount", filepath.Dir(s.path), diskLimit)
 }
