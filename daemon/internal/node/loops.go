@@ -47,6 +47,9 @@ func (n *Node) auditOnce(ctx context.Context) error {
 		return err
 	}
 	n.Leases.NoteCountersPutBack(fence)
+	if err := n.Fleet.NoteAwaited(ctx); err != nil {
+		return err
+	}
 	own := n.Leases.LastReservation().Terms
 	own.TTLMS = fleet.Milliseconds(n.config.TTL)
 	if len(n.Leases.Held()) == 0 {

@@ -61,6 +61,26 @@ func awaiting(awaited string, holders []holder) string {
 	return strings.Join(slices.Compact(names), " ")
 }
 
+// NoteAwaited lists the holders under a fence that the first release has raised, since that release lists none.
+// Without the list, a holder that is cut off would be known only for as long as its session lasts.
+func (m *Member) NoteAwaited(ctx context.Context) error {
+	lacksList := func(r Record) bool { return r.Format == Format1 && r.NeedsRecovery && r.Awaited == "" }
+	if !lacksList(m.Latest()) {
+		return nil
+	}
+	view, err := m.Sync(ctx)
+	if err != nil || !lacksList(view.Fleet) {
+		return err
+	}
+	holders, err := m.listHolders(ctx)
+	fleet := view.Fleet
+	fleet.Awaited = awaiting("", holders)
+	if err != nil || fleet.Awaited == "" {
+		return err
+	}
+	return m.update(ctx, view, fleet)
+}
+
 // Unreported describes the daemons that held a number when the fence of view was raised, or hold one now, and that have not
 // put back the counters that they remember. They may have taken any number of values that nobody else knows of.
 func (m *Member) Unreported(ctx context.Context, view View) ([]string, error) {
