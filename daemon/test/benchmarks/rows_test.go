@@ -79,6 +79,7 @@ func allRows() []row {
 		{"Allocations an ID without prefetch, Go client", series{"allocations unbatched", clientAllocations}, baseline{}, atMost(0.1)},
 		{"Allocations an ID without prefetch, daemon", series{"allocations unbatched", daemonAllocations}, baseline{}, atMost(0.1)},
 		{"From exec to the first ID, on Consul", series{"start", delay}, baseline{}, atMost(0.1)},
+		{"From exec to the first ID, with Consul dead: slowest of 50 restarts", series{"resume", delay}, baseline{}, atMost(0.1)},
 		{"Idle on Consul: share of a core", series{"idle Consul", cpu}, baseline{}, atMost(0.002)},
 		{"Idle on Consul: resident", series{"idle Consul", resident}, baseline{}, atMost(25e6)},
 		{"Idle on the embedded store: share of a core", series{"idle embedded", cpu}, baseline{}, atMost(0.002)},

@@ -230,6 +230,12 @@ func (b *benchmark) client(name, folder string, tools ...string) trial {
 // startUp times a newcomer to a fleet, with an empty state folder.
 func (b *benchmark) startUp(member *server) figures {
 	d := b.newDaemon(member.daemon.Flags...)
+	defer d.Stop()
+	return figures{delay: b.timeFirstID(d).Seconds()}
+}
+
+// timeFirstID starts a daemon, and returns how long it took to issue an ID.
+func (b *benchmark) timeFirstID(d *harness.Daemon) time.Duration {
 	start := time.Now()
 	for d.Start(); ; time.Sleep(500 * time.Microsecond) {
 		conn, err := harness.Dial(d.Socket)
@@ -244,9 +250,7 @@ func (b *benchmark) startUp(member *server) figures {
 			b.must(err)
 		}
 	}
-	elapsed := time.Since(start)
-	d.Stop()
-	return figures{delay: elapsed.Seconds()}
+	return time.Since(start)
 }
 
 // renewal is the time between two renewals of a default lease, at the default window. It shrinks with the window.
@@ -333,6 +337,7 @@ func (b *benchmark) trials() [][]trial {
 		b.client("Python", "python", "python3"),
 	}, {
 		{name: "start", server: b.standard, run: b.startUp},
+		{name: "resume", run: b.restartWithoutConsul, last: true},
 		b.idle("idle Consul", func() *server { return b.startMember(0) }),
 		b.idle("idle embedded", func() *server { return b.startDaemon() }),
 		{name: "shards", run: b.allShards, last: true},
