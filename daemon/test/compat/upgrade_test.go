@@ -28,6 +28,8 @@ type mixedFleet struct {
 	sharded bool
 	hosts   []*host
 
+	expectBlocked atomic.Bool // whether the test has restored Consul
+
 	ids, sequence, keys harness.Ledger
 }
 
@@ -69,6 +71,10 @@ func (f *mixedFleet) found() {
 		}
 		f.hosts = append(f.hosts, &host{Daemon: released.newDaemon(f.t, flags...).Start().WaitReady(), number: number})
 	}
+	f.createCounters()
+}
+
+func (f *mixedFleet) createCounters() {
 	// Small blocks have the versions write the same counter in turn, many times a second.
 	f.hosts[0].Run("sequence", "create", "orders", "--block", "500")
 	f.hosts[0].Run("keys", "create", "links")
@@ -85,7 +91,7 @@ func (f *mixedFleet) startLoad() (stop func()) {
 				if err == nil {
 					h.rounds.Add(1)
 				}
-				if refusal, ok := errors.AsType[*protocol.Error](err); ok && !passing[refusal.Status] {
+				if refusal, ok := errors.AsType[*protocol.Error](err); ok && !f.mayRefuse(refusal.Status) {
 					f.t.Errorf("host %d: %v", h.number, err)
 					return
 				}
@@ -101,6 +107,10 @@ func (f *mixedFleet) startLoad() (stop func()) {
 
 // passing holds the refusals that a caller may meet around a restart, and that clients retry.
 var passing = map[protocol.Status]bool{protocol.NoLease: true, protocol.Busy: true, protocol.Store: true}
+
+func (f *mixedFleet) mayRefuse(status protocol.Status) bool {
+	return passing[status] || f.expectBlocked.Load() && status == protocol.Blocked
+}
 
 func (f *mixedFleet) drawRound(h *host) error {
 	conn, err := harness.Dial(h.Socket)
@@ -136,16 +146,41 @@ func (f *mixedFleet) replace(h *host, end func(), next version) {
 // settle waits until every host has renewed its lease and served the load, and checks that none took the fleet for restored.
 func (f *mixedFleet) settle() {
 	f.t.Helper()
-	var rounds []int64
-	var indexes []uint64
+	indexes := map[string]uint64{}
 	for _, h := range f.hosts {
-		rounds = append(rounds, h.rounds.Load())
-		indexes = append(indexes, f.Record(fmt.Sprint("machines/", h.number)).ModifyIndex)
+		key := f.keyOf(h)
+		indexes[key] = f.Record(key).ModifyIndex
+	}
+	for key, index := range indexes {
+		harness.Eventually(f.t, "a renewal of "+key, func() error {
+			if pair := f.Record(key); pair.ModifyIndex == index {
+				return fmt.Errorf("it is still %s", pair.Value)
+			}
+			return nil
+		})
+	}
+	f.waitServing()
+}
+
+// keyOf returns the key of the number that a host holds.
+func (f *mixedFleet) keyOf(h *host) string {
+	if machine := h.Status().Machine; machine != nil {
+		return fmt.Sprint("machines/", *machine)
+	}
+	return fmt.Sprint("machines/", h.number)
+}
+
+// waitServing is settle without the wait for renewals.
+func (f *mixedFleet) waitServing() {
+	f.t.Helper()
+	var goals []int64
+	for _, h := range f.hosts {
+		goals = append(goals, h.rounds.Load()+20)
 	}
 	for i, h := range f.hosts {
-		harness.Eventually(f.t, fmt.Sprintf("host %d to renew and serve", h.number), func() error {
+		harness.Eventually(f.t, fmt.Sprintf("host %d to serve", h.number), func() error {
 			f.wantNoFence(h)
-			if f.Record(fmt.Sprint("machines/", h.number)).ModifyIndex == indexes[i] || h.rounds.Load() < rounds[i]+20 {
+			if h.rounds.Load() < goals[i] {
 				return fmt.Errorf("its status is %+v", h.Status())
 			}
 			return nil

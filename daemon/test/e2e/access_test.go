@@ -120,9 +120,35 @@ func TestNobodyAdministersOverTCP(t *testing.T) {
 		{http.MethodPost, "/v1/import", d.Run("export")},
 		{http.MethodGet, "/v1/recover", ""},
 		{http.MethodPost, "/v1/recover", ""},
+		{http.MethodPost, "/v1/fleet/upgrade", ""},
+		{http.MethodGet, "/v1/fleet/reclaim/4", ""},
+		{http.MethodPost, "/v1/fleet/reclaim/4", ""},
+		{http.MethodGet, "/v1/fleet/lower-fence", ""},
+		{http.MethodPost, "/v1/fleet/lower-fence", ""},
 	} {
 		wantProblem(t, tcp.Do(request.method, request.path, request.body), 403, "FORBIDDEN")
 	}
+	tcp.JSON(http.MethodGet, "/v1/fleet/upgrade", "", nil) // It says no more than the status does.
+}
+
+func TestOnlyTheOwnerUpgradesTheFleet(t *testing.T) {
+	t.Parallel()
+	harness.NeedRoot(t)
+	const owner, stranger = harness.Nobody - 1, harness.Nobody
+	flags := newFleet(t).Flags()
+	founder := harness.NewDaemon(t, flags...)
+	founder.Binary = harness.ReleasedBinary(t)
+	founder.Start().WaitReady().Stop()
+	d := harness.NewDaemon(t, flags...)
+	d.User = owner
+	d.Start().WaitReady()
+	as := func(user int, command string) harness.Result {
+		return d.Exec(harness.Command{Args: strings.Fields(command), User: user})
+	}
+
+	wantFailure(t, as(stranger, "fleet upgrade"), "root")
+	wantMentions(t, as(stranger, "fleet upgrade --dry-run").Stdout, "is due")
+	wantMentions(t, as(owner, "fleet upgrade").Stdout, "now in format 2")
 }
 
 func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
@@ -136,7 +162,10 @@ func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
 	as := func(user int, command string) harness.Result {
 		return d.Exec(harness.Command{Args: strings.Fields(command), Stdin: backup, User: user})
 	}
-	administration := []string{"sequence create new", "keys create new", "sequence advance orders 5000", "recover", "export", "import"}
+	administration := []string{
+		"sequence create new", "keys create new", "sequence advance orders 5000", "recover",
+		"fleet reclaim 4 --yes", "fleet lower-fence --yes", "export", "import",
+	}
 
 	counters := func() string { return d.HTTP().Get("/v1/sequences").Body + d.HTTP().Get("/v1/keys").Body }
 	before := counters()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 	"example.com/idgen/protocol"
@@ -72,14 +73,23 @@ func startPlain(t *testing.T, flags ...string) *harness.Daemon {
 // stored has the fields of the fleet's and the machines' records that the tests look at.
 type stored struct {
 	Identity       string
+	Format         int
 	Fence, Ceiling int64
+	LongFence      int64 `json:"long_fence"`
 	Writes         uint64
+	TimeMS         int64 `json:"time_ms"`
 }
 
 func decode(t *testing.T, value []byte) (record stored) {
 	t.Helper()
 	check(t, json.Unmarshal(value, &record))
 	return record
+}
+
+// timeOf returns when a tick of a daemon's layout begins.
+func timeOf(d *harness.Daemon, tick int64) time.Time {
+	status := d.Status()
+	return time.UnixMilli(status.EpochMS + tick*status.TickMS)
 }
 
 // numberKey returns the key of the machine number that a daemon holds.

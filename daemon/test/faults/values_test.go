@@ -53,6 +53,17 @@ func (v *values) tryCounters(conn *harness.Conn) []error {
 	return []error{ordersErr, strictErr, keysErr}
 }
 
+// firstID makes one request with no retry, and returns the lowest ID of the reply.
+func (v *values) firstID(d *harness.Daemon) uint64 {
+	v.t.Helper()
+	conn := d.WaitListening().Dial()
+	defer conn.Close()
+	runs, err := conn.IDs(500)
+	check(v.t, err)
+	v.ids.Add(d.Socket, runs...)
+	return runs[0].First
+}
+
 // drawAll waits until each daemon has served every kind, from more than one block.
 func (v *values) drawAll(daemons ...*harness.Daemon) {
 	v.t.Helper()
@@ -80,7 +91,7 @@ func (v *values) drawUntilRefused(d *harness.Daemon, status protocol.Status, phr
 	})
 }
 
-// stream is one connection that draws IDs in the background. It never retries or redials.
+// stream is a caller that draws values in the background. It never retries a call.
 type stream struct {
 	t      *testing.T
 	stop   func()
@@ -89,16 +100,35 @@ type stream struct {
 	first  atomic.Pointer[error] // the first failure
 }
 
+// stream draws IDs on one connection, and never redials.
 func (v *values) stream(d *harness.Daemon) *stream {
 	v.t.Helper()
 	conn := d.WaitListening().Dial()
+	return v.repeat(func() error { return v.tryIDs(conn) })
+}
+
+// streamAcrossRestarts is like stream, but makes each call on a new connection.
+func (v *values) streamAcrossRestarts(d *harness.Daemon) *stream {
+	return v.repeat(func() error { return onNewConnection(d, v.tryIDs) })
+}
+
+func onNewConnection(d *harness.Daemon, call func(*harness.Conn) error) error {
+	conn, err := harness.Dial(d.Socket)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return call(conn)
+}
+
+func (v *values) repeat(call func() error) *stream {
 	ctx, cancel := context.WithCancel(v.t.Context())
 	var running sync.WaitGroup
 	s := &stream{t: v.t, stop: func() { cancel(); running.Wait() }}
 	v.t.Cleanup(s.stop)
 	running.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-			if err := v.tryIDs(conn); err == nil {
+			if err := call(); err == nil {
 				s.served.Add(1)
 			} else {
 				s.first.CompareAndSwap(nil, &err)
