@@ -25,6 +25,7 @@ func TestStoredDataOfEachFormatOpens(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]string{
 		"1, local": "format1/local", "1, consul": "format1/consul", "1, fenced": "format1/consul-fenced",
+		"2, local": "format2/local", "2, consul": "format2/consul", "2, fenced": "format2/consul-fenced",
 	}, func(t *testing.T, name string) {
 		dir := filepath.Join("testdata", name)
 		want := string(readFile(t, filepath.Join(dir, fixtureTranscript)))

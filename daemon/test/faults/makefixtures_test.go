@@ -88,9 +88,12 @@ func TestMakeFixtures(t *testing.T) {
 		}
 		s.Stop()
 
-		numbers := "0-1023" // the state folder must make the daemon choose 5 from these
-		if fenced {
-			numbers = "5"
+		numbers := "5"
+		if !fenced {
+			numbers = "0-1023" // the state folder must make the daemon choose 5 from these
+			// A pinned number is never reserved for long, and the records are to show a long reservation too.
+			s.Flags = append(s.Flags, l.flag, numbers, "--reservation", "6h")
+			s.Start().WaitReady().Stop()
 		}
 		saveFixture(t, s, filepath.Join(*makeFixtures, name), serveLine+strings.Join(append(flags, l.flag, numbers), " ")+"\n"+fixtureDraws)
 	})
