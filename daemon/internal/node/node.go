@@ -24,8 +24,12 @@ import (
 	"example.com/idgen/protocol/layout"
 )
 
-// releaseLimit is how long a stop may take to give the numbers back.
-const releaseLimit = 3 * time.Second
+// releaseLimit returns how long a stop may take to give so many numbers back. Thousands of shards
+// need hundreds of transactions, which take a busy Consul a while. Supervisors commonly allow 30 s.
+func releaseLimit(held int) time.Duration {
+	const least, perThousand, most = 3 * time.Second, 2 * time.Second, 20 * time.Second
+	return min(least+time.Duration(held/1000)*perThousand, most)
+}
 
 // Config is what a Node works with.
 type Config struct {
@@ -107,7 +111,7 @@ func (n *Node) Start(onFatal func(error)) {
 func (n *Node) Stop() error {
 	n.stopWork()
 	n.work.Join(context.Background())
-	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit)
+	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit(len(n.Leases.Held())))
 	defer cancel()
 	return n.Leases.Release(ctx)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -10,11 +11,11 @@ import (
 	"example.com/idgen/daemon/test/internal/harness"
 )
 
-// Not parallel: a stop has three seconds for its releases, and needs the processor for them.
+// Not parallel: so many writes would starve the tests that hold short leases.
 func TestCleanStopLeavesNoneOfManyShardsBehind(t *testing.T) {
 	const shards, all = 8192, "0-8191"
 	for format, founder := range map[int]func(testing.TB) string{1: harness.ReleasedBinary, 2: harness.PlainBinary} {
-		t.Run(map[int]string{1: "format 1", 2: "format 2"}[format], func(t *testing.T) {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			fleet := harness.StartConsul(t, harness.ConsulOptions{}).NewFleet()
 			proxy, distant := proxied(t, fleet)
 			d := harness.NewDaemon(t, distant.Flags("--layout", "instagram", "--shards", "0")...)
