@@ -28,6 +28,9 @@ func (s *Service) describeOutlook(status *protocol.DaemonStatus, now clock.Insta
 
 	resumed, whyNot := s.leases.Resumed()
 	status.Resumed = resumed
+	if resumed {
+		status.Fleet = s.config.Node.Memory.Fleet().Identity // The daemon serves this fleet before it has reached the store.
+	}
 	if whyNot != nil {
 		status.NotResumedReason = whyNot.Error()
 	}

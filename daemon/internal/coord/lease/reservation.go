@@ -38,7 +38,7 @@ func (r ShortReason) Explain() string {
 		ShortFormat:  "the fleet is in format 1; run `idgen fleet upgrade` once every daemon has been upgraded",
 		ShortShards:  "shards must be able to move to another host soon",
 		ShortCrowded: "40% or more of this daemon's machine numbers are held, as a pinned number always is; allow more with --machines",
-		ShortEven:    "no odd number was free, and only those are reserved for long; the daemon tries again at its next start",
+		ShortEven:    "it has an even number, and only odd ones are reserved for long; it looks for one at its next clean restart",
 		ShortCrash:   "the last process crashed and left nothing to resume from; this ends within a minute",
 	}[r]
 }
