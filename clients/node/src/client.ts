@@ -224,12 +224,15 @@ export class Client {
     options: CallOptions | undefined,
     work: (deadline: Deadline) => Promise<T>,
   ): Promise<T> {
-    const deadline = new Deadline(this.socket, this.#timeoutMs, options?.signal);
+    let deadline;
     this.#calls++;
     try {
+      // Leave the caller's stack, which may be about to overflow, before changing shared state.
+      await Promise.resolve();
+      deadline = new Deadline(this.socket, this.#timeoutMs, options?.signal);
       return await work(deadline);
     } finally {
-      deadline.release();
+      deadline?.release();
       this.#calls--;
       if (this.#closing) this.close();
     }

@@ -17,6 +17,8 @@ export interface Outcome<T> {
  */
 export type Task<T> = (outcome: Outcome<T>) => () => void;
 
+type Result<T> = { value: T } | { error?: IdgenError };
+
 /** One call's time limit, abort signal and retries. Its timer is what keeps the process alive. */
 export class Deadline {
   readonly #timer: NodeJS.Timeout;
@@ -65,14 +67,14 @@ export class Deadline {
     this.#interrupt?.();
   }
 
-  #attempt<T>(task: Task<T>): Promise<{ value: T } | { error?: IdgenError }> {
+  async #attempt<T>(task: Task<T>): Promise<Result<T>> {
     if (this.#ended) throw this.#ended.reason;
-    return new Promise((resolve) => {
-      const settle = (result: { value: T } | { error?: IdgenError }) => {
-        this.#interrupt = undefined;
-        resolve(result);
+    let abandon: (() => void) | undefined;
+    const result = await new Promise<Result<T> | undefined>((settle) => {
+      this.#interrupt = () => {
+        settle(undefined);
       };
-      const abandon = task({
+      abandon = task({
         resolve: (value) => {
           settle({ value });
         },
@@ -80,11 +82,10 @@ export class Deadline {
           settle({ error });
         },
       });
-      this.#interrupt = () => {
-        settle({});
-        abandon();
-      };
     });
+    // This is not done in the interrupt, which runs on the stack of whoever aborts the call.
+    if (!result) abandon?.();
+    return result ?? {};
   }
 
   async #pause(): Promise<void> {
