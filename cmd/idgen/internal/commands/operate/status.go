@@ -1,0 +1,90 @@
+package operate
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/idgen/cmd/idgen/internal/api"
+	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/daemon"
+	"example.com/idgen/protocol"
+)
+
+func newStatus() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Say whether the daemon is serving, and if not, why",
+		Long: `Say whether the daemon is serving and for how long it could without Consul.
+If it is not, say why, until when, and what to do. The exit code is 0 only when
+it can issue time-ordered IDs.`,
+		Example: `  idgen status
+  idgen status --json`,
+		Args: cli.Takes(0, 0),
+	}
+	r := cli.AddRemote(command, cli.DefaultTimeout)
+	command.RunE = func(*cobra.Command, []string) error {
+		var status protocol.DaemonStatus
+		if err := r.API().Get(command.Context(), api.StatusRoute, &status); err != nil {
+			return err
+		}
+		err := cli.Report(command, r.JSON, status, func(out io.Writer) { describeStatus(out, status, time.Now()) })
+		if err == nil && !status.Ready {
+			return cli.Reported{}
+		}
+		return err
+	}
+	return command
+}
+
+// describeStatus puts what needs attention first.
+func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
+	if s.Ready {
+		cli.Row(out, "Status", "ready: serving IDs")
+	} else {
+		cli.Row(out, "Status", "NOT READY ("+s.Code+")")
+		cli.Row(out, "Why", s.Reason)
+		if !s.Until.IsZero() {
+			cli.Row(out, "Until", fmt.Sprintf("%s, in %s", cli.Timestamp(s.Until), cli.Roughly(s.Until.Sub(now))))
+		}
+	}
+	for _, warning := range s.Warnings {
+		cli.Row(out, "Warning", warning)
+	}
+	if s.Blocked {
+		cli.Row(out, "Blocked", "sequences and pools await `idgen recover`")
+	}
+	if s.ClockBehindMS > 0 {
+		cli.Row(out, "Clock", cli.Milliseconds(s.ClockBehindMS)+" behind the daemon's time")
+	}
+	describeStore(out, s)
+	if s.Machine != nil {
+		cli.Row(out, "Machine", *s.Machine)
+	}
+	if s.Shards != "" {
+		cli.Row(out, "Shards", s.Shards)
+	}
+	cli.Row(out, "Layout", fmt.Sprintf("%s; ticks of %s from %s until %s", s.Layout, cli.Milliseconds(s.TickMS),
+		time.UnixMilli(s.EpochMS).UTC().Format(time.DateOnly), s.ExhaustedAt.UTC().Format(time.DateOnly)))
+	cli.Row(out, "Daemon", fmt.Sprintf("%s; up %s; connections: %d", s.Version, cli.Roughly(now.Sub(s.StartedAt)), s.Connections))
+}
+
+func describeStore(out io.Writer, s protocol.DaemonStatus) {
+	store := s.Store + ", fleet " + cmp.Or(s.Fleet, "not joined yet")
+	if s.StoreError != "" {
+		store = s.Store + ", FAILING: " + s.StoreError
+	}
+	cli.Row(out, "Store", store)
+	if s.Store != daemon.StoreConsul || s.LeaseLeftMS <= 0 {
+		return
+	}
+	left := cli.Roughly(time.Duration(s.LeaseLeftMS) * time.Millisecond)
+	if s.StoreError == "" {
+		cli.Row(out, "Lease", "could serve for "+left+" without Consul")
+	} else {
+		cli.Row(out, "Lease", "ends in "+left+" unless Consul is back; do not restart idgen, which would end it now")
+	}
+}
