@@ -23,20 +23,24 @@ const (
 	SocketVariable = "IDGEN_SOCKET" // overrides DefaultSocket
 )
 
+// TimeoutVariable sets the default deadline of a client's calls.
+const TimeoutVariable = "IDGEN_TIMEOUT"
+
 // Op says what a request asks for.
 type Op uint8
 
 // The ops, each with its request body and reply body.
 const (
-	OpInfo     Op = 1 // none; lines of key=value
-	OpIDs      Op = 2 // none, or after u64; runs
-	OpShardIDs Op = 3 // shard u32; runs
-	OpSequence Op = 4 // name; runs
-	OpKeys     Op = 5 // pool name; expiry u64, then a key per line
-	OpUUID4    Op = 6 // none; 16 bytes each
-	OpUUID7    Op = 7 // none; 16 bytes each
-	OpObjectID Op = 8 // none; 12 bytes each
-	OpTokens   Op = 9 // length u8 and an optional alphabet name; length bytes each
+	OpInfo     Op = 1  // none; lines of key=value
+	OpIDs      Op = 2  // none, or after u64; runs
+	OpShardIDs Op = 3  // shard u32; runs
+	OpSequence Op = 4  // name; runs
+	OpKeys     Op = 5  // pool name; expiry u64, then a key per line
+	OpUUID4    Op = 6  // none; 16 bytes each
+	OpUUID7    Op = 7  // none; 16 bytes each
+	OpObjectID Op = 8  // none; 12 bytes each
+	OpTokens   Op = 9  // length u8 and an optional alphabet name; length bytes each
+	OpLane     Op = 10 // now_ms u64 and age_ms u64, or last u64; a lane, or none
 )
 
 // RequestHeader is the fixed start of a request.

@@ -36,11 +36,13 @@ type vector struct {
 	Fields map[string]uint64
 }
 
-func vectors(t testing.TB, section string) (list []vector) {
+func vectors(t testing.TB, name string) []vector { return section[vector](t, name) }
+
+func section[T any](t testing.TB, name string) (list []T) {
 	var sections map[string]json.RawMessage
 	text, err := os.ReadFile("vectors.json")
-	if err = errors.Join(err, json.Unmarshal(text, &sections), json.Unmarshal(sections[section], &list)); err != nil || len(list) == 0 {
-		t.Fatalf("no %s in vectors.json: %v", section, err)
+	if err = errors.Join(err, json.Unmarshal(text, &sections), json.Unmarshal(sections[name], &list)); err != nil || len(list) == 0 {
+		t.Fatalf("no %s in vectors.json: %v", name, err)
 	}
 	return list
 }

@@ -6,158 +6,82 @@ package idgen
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"os"
+	"regexp"
 	"sync"
 	"time"
 
 	"example.com/idgen/protocol"
 )
 
-// NoPrefetch as a Client's MaxAge makes every Next ask the daemon.
+// NoPrefetch as a Client's MaxAge makes every Next ask the daemon: the client keeps no batch and no lane.
 const NoPrefetch time.Duration = -1
 
 const (
 	defaultTimeout = 5 * time.Second
+	longestTimeout = 24 * time.Hour // that the environment may set
 	defaultMaxAge  = 10 * time.Millisecond
-	firstPause     = time.Millisecond
-	longestPause   = 100 * time.Millisecond
 )
 
-// Client talks to the daemon over one connection, which it makes on first use.
-// The zero value works, and any number of goroutines may share it. Do not copy
-// it or change its fields after first use.
+// Client talks to the daemon, to which it connects on first use. The zero value works,
+// and any number of goroutines may share it. Do not copy it or change its fields after first use.
 //
-// A call ends when its context does or when Timeout has passed, whichever is
-// first. Until then it redials and retries, so a daemon's restart goes unnoticed.
+// A call ends when its context does or when Timeout has passed, whichever is first. Until then
+// it redials and retries, so a daemon's restart goes unnoticed. Once a call has waited out
+// Timeout with no answer at all, later ones fail at once until the daemon answers again.
 type Client struct {
 	// Socket is the daemon's path. Empty means $IDGEN_SOCKET, else /run/idgen.sock.
 	Socket string
-	// Timeout bounds each call, retries included. Zero means 5 seconds.
+	// Timeout bounds each call, retries included. Zero means $IDGEN_TIMEOUT, else 5 seconds.
 	Timeout time.Duration
 	// MaxAge is how long Next may keep prefetched IDs. Zero means 10 ms; see also NoPrefetch.
 	MaxAge time.Duration
 
-	prefetched batch
+	once  sync.Once
+	stock stock
 
-	once sync.Once
-	turn chan struct{} // a lock on conn that a waiter can give up on
-	conn connection
+	timeout    time.Duration
+	badSetting error
+	health     health
+	main       connection
+	counters   connection // for sequences and keys, which may wait for the store
 }
 
-// Close closes the connection, once a round trip in progress has ended, and
-// drops prefetched IDs. A later call connects again.
+// Close closes the connections, once round trips in progress have ended, returns
+// the lane and drops prefetched IDs. A later call connects again.
 func (c *Client) Close() error {
 	c.once.Do(c.setUp)
-	c.turn <- struct{}{}
-	defer c.endTurn()
-	c.prefetched.drop()
-	return c.conn.close()
+	err := errors.Join(c.counters.closeInTurn(), c.main.closeInTurn())
+	c.stock.empty()
+	return err
 }
 
 func (c *Client) setUp() {
-	c.turn = make(chan struct{}, 1)
-	c.conn.socket = c.Socket
-}
-
-// limit says when a call must end. It stands in for context.WithTimeout,
-// which would cost every round trip a timer and several allocations.
-type limit struct {
-	ctx      context.Context
-	deadline time.Time
-}
-
-// err returns nil while the call may go on.
-func (l limit) err() error {
-	if err := l.ctx.Err(); err != nil {
-		return err
+	for _, conn := range []*connection{&c.main, &c.counters} {
+		conn.socket, conn.health, conn.turn = c.Socket, &c.health, make(chan struct{}, 1)
 	}
-	if time.Until(l.deadline) <= 0 {
-		return context.DeadlineExceeded
+	c.stock.socket, c.stock.maxAge = c.Socket, cmp.Or(c.MaxAge, defaultMaxAge)
+	c.timeout = c.Timeout
+	if c.timeout == 0 {
+		c.timeout, c.badSetting = timeoutFromEnvironment()
 	}
-	return nil
-}
-
-func (l limit) sleep(pause time.Duration) {
-	select {
-	case <-time.After(min(pause, time.Until(l.deadline))):
-	case <-l.ctx.Done():
+	if c.badSetting != nil {
+		c.stock.maxAge = NoPrefetch // so that no lane hides the mistake
 	}
 }
 
-// call runs step, with sole use of the connection, until it is done or fails for good.
-// Others get their turns in between, so a call that waits for a lease does not hold up one for UUIDs.
-func (c *Client) call(ctx context.Context, step func(limit) (done bool, err error)) error {
-	c.once.Do(c.setUp)
-	l := limit{ctx, time.Now().Add(cmp.Or(c.Timeout, defaultTimeout))}
-	var setback error // the latest failure that was worth a retry
-	var pause time.Duration
-	for l.err() == nil {
-		if !c.awaitTurn(l) {
-			continue
-		}
-		done, err := step(l)
-		c.endTurn()
-		switch {
-		case err == nil && done:
-			return nil
-		case err == nil:
-			pause = 0
-		case errors.Is(err, errAbandoned):
-		case retryable(err):
-			setback = err
-			// A connection that broke while idle says nothing about the daemon that is there now.
-			if pause > 0 || !errors.Is(err, ErrConnection) {
-				l.sleep(max(pause, firstPause))
-			}
-			pause = min(max(2*pause, firstPause), longestPause)
-		default:
-			return err
-		}
+func timeoutFromEnvironment() (time.Duration, error) {
+	text := os.Getenv(protocol.TimeoutVariable)
+	if text == "" {
+		return defaultTimeout, nil
 	}
-	return gaveUp(socketPath(c.Socket), setback, l.err())
-}
-
-func (c *Client) awaitTurn(l limit) bool {
-	select {
-	case c.turn <- struct{}{}:
-		return true
-	default: // only a waiter pays for a timer
+	// Go reads more forms than the other clients do, and one value must mean the same to all.
+	shared := regexp.MustCompile(`^[0-9]+(\.[0-9]+)?(ms|s)$`).MatchString(text)
+	timeout, err := time.ParseDuration(text)
+	if !shared || err != nil || timeout < time.Millisecond || timeout > longestTimeout {
+		return 0, protocol.Errorf(protocol.BadRequest,
+			"%s is %.40q; set it to a time from 1ms to 86400s, such as 250ms or 1.5s", protocol.TimeoutVariable, text)
 	}
-	select {
-	case c.turn <- struct{}{}:
-		return true
-	case <-time.After(time.Until(l.deadline)):
-	case <-l.ctx.Done():
-	}
-	return false
-}
-
-func (c *Client) endTurn() { <-c.turn }
-
-// collect gathers exactly n items, or fewer with an error. Each fetch appends 1 to count of them.
-func collect[T any](ctx context.Context, c *Client, n int, fetch func(l limit, items []T, count int) ([]T, error)) ([]T, error) {
-	if n < 0 {
-		return nil, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 0 or more", n)
-	}
-	items := make([]T, 0, min(n, protocol.MaxCount))
-	if n == 0 {
-		return items, nil
-	}
-	err := c.call(ctx, func(l limit) (bool, error) {
-		more, err := fetch(l, items, min(n-len(items), protocol.MaxCount))
-		if err == nil {
-			items = more
-		}
-		return len(items) == n, err
-	})
-	return items, err
-}
-
-// only unwraps the result of a call for one item.
-func only[T any](items []T, err error) (item T, _ error) {
-	if err != nil {
-		return item, err
-	}
-	return items[0], nil
+	return timeout, nil
 }

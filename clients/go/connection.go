@@ -20,10 +20,12 @@ import (
 // smallReplySize is what the first read has room for until a larger reply has been seen.
 const smallReplySize = 4096
 
-// connection is a client's line to the daemon, across redials. One goroutine uses it at a time.
+// connection is a client's line to the daemon, across redials. Only the goroutine whose turn it is uses it.
 type connection struct {
 	socket string
-	stream net.Conn // nil when not connected
+	health *health
+	turn   chan struct{} // a lock that a waiter can give up on
+	stream net.Conn      // nil when not connected
 
 	highest mark           // of the IDs received
 	rising  bool           // stream has delivered IDs, so the daemon keeps later ones above highest
@@ -71,6 +73,12 @@ func (c *connection) close() error {
 		return nil
 	}
 	return stream.Close()
+}
+
+func (c *connection) closeInTurn() error {
+	c.turn <- struct{}{}
+	defer c.endTurn()
+	return c.close()
 }
 
 // reject gives up on a connection that delivered nonsense.
@@ -130,6 +138,7 @@ func (c *connection) receive() ([]byte, error) {
 	if _, err := io.ReadFull(c.stream, c.buffer[got:]); err != nil {
 		return nil, c.lose(err)
 	}
+	c.health.noteAnswer()
 	body := c.buffer[protocol.HeaderSize:]
 	if header.Status != protocol.OK {
 		return nil, &Error{Status: header.Status, Message: strings.ToValidUTF8(string(body), "\uFFFD")}
@@ -147,21 +156,6 @@ func (c *connection) askRuns(l limit, op protocol.Op, count int, body []byte) ([
 		return nil, c.reject(err)
 	}
 	return c.runs, nil
-}
-
-// askIDs gets up to count IDs that are above after, and above all earlier ones if the daemon's clock allows.
-func (c *connection) askIDs(l limit, count int, after mark) ([]protocol.Run, error) {
-	floor := after.raisedTo(c.highest)
-	if c.rising && !after.set {
-		return c.askAbove(l, count, mark{}, floor)
-	}
-	runs, err := c.askAbove(l, count, floor, floor)
-	if floor != after && !c.rising && errors.Is(err, ErrClock) {
-		// A new daemon's clock is behind the old one's. Serving matters more than order.
-		c.highest = mark{}
-		return c.askAbove(l, count, after, after)
-	}
-	return runs, err
 }
 
 // askAbove sends after, and holds the reply to floor.

@@ -34,6 +34,9 @@ var (
 // errAbandoned ends a round trip that its call's limit cut short.
 var errAbandoned = errors.New("abandoned")
 
+// errNothingYet says that a reply has not arrived.
+var errNothingYet = errors.New("nothing to read yet")
+
 func retryable(err error) bool {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal.Status.Retryable()

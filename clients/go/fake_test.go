@@ -46,8 +46,11 @@ func converse(conn net.Conn, handle handler) {
 			return
 		}
 		request, _ := protocol.ParseRequestHeader(input)
-		var status protocol.Status
-		status, frame = handle(frame[:protocol.HeaderSize], request)
+		status := protocol.Unsupported
+		frame = frame[:protocol.HeaderSize]
+		if request.Op != protocol.OpLane {
+			status, frame = handle(frame, request)
+		}
 		protocol.AppendReplyHeader(frame[:0], status, len(frame)-protocol.HeaderSize)
 		if _, err := conn.Write(frame); err != nil {
 			return

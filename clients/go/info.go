@@ -27,8 +27,8 @@ type Decoded = layout.Decoded
 
 // Info asks the daemon for its state and layout. It works when the daemon is not ready.
 func (c *Client) Info(ctx context.Context) (info Info, err error) {
-	err = c.call(ctx, func(l limit) (_ bool, err error) {
-		info, err = c.conn.askInfo(l)
+	err = c.call(ctx, &c.main, func(l limit) (_ bool, err error) {
+		info, err = c.main.askInfo(l)
 		return true, err
 	})
 	return info, err
@@ -45,13 +45,13 @@ func (c *Client) Decode(ctx context.Context, id int64) (Decoded, error) {
 // DecodeUint64 is Decode for a daemon that runs with --unsigned.
 func (c *Client) DecodeUint64(ctx context.Context, id uint64) (Decoded, error) {
 	var known *layout.Layout
-	err := c.call(ctx, func(l limit) (bool, error) {
-		if known = c.conn.layout; known != nil {
+	err := c.call(ctx, &c.main, func(l limit) (bool, error) {
+		if known = c.main.layout; known != nil {
 			return true, nil
 		}
-		info, err := c.conn.askInfo(l)
-		if known = &info.Layout; err == nil && c.conn.stream != nil {
-			c.conn.layout = known
+		info, err := c.main.askInfo(l)
+		if known = &info.Layout; err == nil && c.main.stream != nil {
+			c.main.layout = known
 		}
 		return true, err
 	})

@@ -22,13 +22,13 @@ func (c *Client) Keys(ctx context.Context, pool string, n int) ([]Key, error) {
 	if err := protocol.CheckName(pool); err != nil {
 		return nil, err
 	}
-	return collect(ctx, c, n, func(l limit, keys []Key, count int) ([]Key, error) {
-		reply, err := c.conn.ask(l, protocol.OpKeys, count, []byte(pool))
+	return collect(ctx, c, &c.counters, n, func(l limit, keys []Key, count int) ([]Key, error) {
+		reply, err := c.counters.ask(l, protocol.OpKeys, count, []byte(pool))
 		if err != nil {
 			return nil, err
 		}
 		if keys, err = appendKeys(keys, reply, count); err != nil {
-			return nil, c.conn.reject(err)
+			return nil, c.counters.reject(err)
 		}
 		return keys, nil
 	})

@@ -10,36 +10,6 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Next returns a time-ordered ID. The IDs that one client returns from Next,
-// Take and After rise strictly. Frequent calls are served from prefetched batches.
-func (c *Client) Next(ctx context.Context) (int64, error) { return signed(c.NextUint64(ctx)) }
-
-// NextUint64 is Next for a daemon that runs with --unsigned.
-func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
-	maxAge := c.MaxAge
-	if maxAge == 0 {
-		maxAge = defaultMaxAge
-	}
-	if ctx.Err() == nil {
-		if id, ok := c.prefetched.pop(maxAge); ok {
-			return id, nil
-		}
-	}
-	var id uint64
-	err := c.call(ctx, func(l limit) (ok bool, _ error) {
-		if id, ok = c.prefetched.pop(maxAge); ok { // another goroutine fetched while this one waited
-			return true, nil
-		}
-		size := c.prefetched.nextSize(maxAge)
-		runs, err := c.conn.askIDs(l, size, mark{})
-		if err == nil {
-			id = c.prefetched.refill(runs, size)
-		}
-		return true, err
-	})
-	return id, err
-}
-
 // Take returns n rising IDs.
 func (c *Client) Take(ctx context.Context, n int) ([]int64, error) {
 	return takeIDs[int64](ctx, c, n, mark{})
@@ -66,12 +36,12 @@ func (c *Client) AfterUint64(ctx context.Context, id uint64) (uint64, error) {
 
 // ShardIDs returns n rising IDs whose shard field is shard.
 func (c *Client) ShardIDs(ctx context.Context, shard uint32, n int) ([]int64, error) {
-	return takeRuns[int64](ctx, c, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+	return takeRuns[int64](ctx, c, &c.main, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
 }
 
 // ShardIDsUint64 is ShardIDs for a daemon that runs with --unsigned.
 func (c *Client) ShardIDsUint64(ctx context.Context, shard uint32, n int) ([]uint64, error) {
-	return takeRuns[uint64](ctx, c, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+	return takeRuns[uint64](ctx, c, &c.main, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
 }
 
 // NextInShard returns one ID whose shard field is shard.
@@ -84,7 +54,7 @@ func (c *Client) Sequence(ctx context.Context, name string, n int) ([]int64, err
 	if err := protocol.CheckName(name); err != nil {
 		return nil, err
 	}
-	return takeRuns[int64](ctx, c, n, protocol.OpSequence, []byte(name))
+	return takeRuns[int64](ctx, c, &c.counters, n, protocol.OpSequence, []byte(name))
 }
 
 // NextInSequence returns one value of a sequence.
@@ -95,19 +65,19 @@ func (c *Client) NextInSequence(ctx context.Context, name string) (int64, error)
 type number interface{ int64 | uint64 }
 
 func takeIDs[T number](ctx context.Context, c *Client, n int, after mark) ([]T, error) {
-	return collect(ctx, c, n, func(l limit, ids []T, count int) ([]T, error) {
-		runs, err := c.conn.askIDs(l, count, after)
+	return collect(ctx, c, &c.main, n, func(l limit, ids []T, count int) ([]T, error) {
+		runs, err := c.askIDs(l, count, after)
 		if err != nil {
 			return nil, err
 		}
-		c.prefetched.drop() // those are lower
+		c.stock.skipPast(runs[len(runs)-1].Last())
 		return expand(ids, runs)
 	})
 }
 
-func takeRuns[T number](ctx context.Context, c *Client, n int, op protocol.Op, body []byte) ([]T, error) {
-	return collect(ctx, c, n, func(l limit, values []T, count int) ([]T, error) {
-		runs, err := c.conn.askRuns(l, op, count, body)
+func takeRuns[T number](ctx context.Context, c *Client, conn *connection, n int, op protocol.Op, body []byte) ([]T, error) {
+	return collect(ctx, c, conn, n, func(l limit, values []T, count int) ([]T, error) {
+		runs, err := conn.askRuns(l, op, count, body)
 		if err != nil {
 			return nil, err
 		}

@@ -84,13 +84,13 @@ func (c *Client) Tokens(ctx context.Context, n, length int, alphabet string) ([]
 func takeFixed[T any](ctx context.Context, c *Client, n int, op protocol.Op, body []byte,
 	size int, unpack func(items []T, reply []byte, size int) []T,
 ) ([]T, error) {
-	return collect(ctx, c, n, func(l limit, items []T, count int) ([]T, error) {
-		reply, err := c.conn.ask(l, op, count, body)
+	return collect(ctx, c, &c.main, n, func(l limit, items []T, count int) ([]T, error) {
+		reply, err := c.main.ask(l, op, count, body)
 		if err != nil {
 			return nil, err
 		}
 		if len(reply) == 0 || len(reply)%size != 0 || len(reply)/size > count {
-			return nil, c.conn.reject(fmt.Errorf("%d bytes are not 1 to %d items of %d bytes", len(reply), count, size))
+			return nil, c.main.reject(fmt.Errorf("%d bytes are not 1 to %d items of %d bytes", len(reply), count, size))
 		}
 		return unpack(slices.Grow(items, len(reply)/size), reply, size), nil
 	})

@@ -99,10 +99,10 @@ var deadlineScripts = []script{
 	}},
 }
 
-func (s *scene) timed(command string) (answer, time.Duration) {
-	s.t.Helper()
+func (d *driver) timed(command string) (answer, time.Duration) {
+	d.t.Helper()
 	start := time.Now()
-	a := s.do("%s", command)
+	a := d.do("%s", command)
 	return a, time.Since(start)
 }
 

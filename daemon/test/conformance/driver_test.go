@@ -33,10 +33,10 @@ type driver struct {
 }
 
 // startDriver starts one whose unconfigured client finds socket.
-func startDriver(t *testing.T, lang language, socket string) *driver {
+func startDriver(t *testing.T, lang language, socket string, environment ...string) *driver {
 	t.Helper()
 	process := exec.Command(lang.build(t), lang.args...)
-	process.Env = harness.Environ(protocol.SocketVariable + "=" + socket)
+	process.Env = harness.Environ(append(environment, protocol.SocketVariable+"="+socket)...)
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that kill reaches forked children
 	process.Stderr = os.Stderr
 	input, err := process.StdinPipe()

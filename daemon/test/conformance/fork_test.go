@@ -14,6 +14,17 @@ var forkScripts = []script{
 		parent.expect(ids(1)).send(run(200, 1))
 		s.answer().is(200)
 	}},
+	{"leaves the lane to the parent after a fork", func(s *scene) {
+		s.serveWithPrefetch(counter())
+		lane := slowLane()
+		p, last := s.grant(lane)
+		if a := s.do("fork repeat 3 next"); a.rising(3)[2] >= lane.First {
+			a.fail("IDs from the server")
+		}
+		s.do("next").is(last + 1)
+		s.reopen(forever, 0)
+		p.expect(laneReturn(last + 1)) // and none from the child before it
+	}},
 	{"works in a child forked while a thread was in a call", func(s *scene) {
 		s.background("next")
 		s.accept().expect(ids(1))

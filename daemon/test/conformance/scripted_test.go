@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"example.com/idgen/protocol"
 )
 
 // scene is one script's stage: a client, and a scripted server at its socket.
@@ -36,7 +38,7 @@ func (d *driver) patiently(complaint string, works func(span time.Duration) bool
 
 // TestScripted starts each script with a new client that has a long deadline and does not prefetch.
 func TestScripted(t *testing.T) {
-	scripts := slices.Concat(vectorScripts(t), replyScripts, deadlineScripts, orderScripts, prefetchScripts)
+	scripts := slices.Concat(vectorScripts(t), replyScripts, deadlineScripts, orderScripts, prefetchScripts, failFastScripts, laneScripts(t))
 	eachLanguage(t, func(t *testing.T, lang language) {
 		scripts := scripts
 		if lang.forks {
@@ -58,6 +60,7 @@ func TestScripted(t *testing.T) {
 			}
 		}
 		t.Run("has a default deadline", defaultDeadline)
+		t.Run("reads "+protocol.TimeoutVariable, func(t *testing.T) { timeoutFromEnvironment(t, lang) })
 		d.t = t
 		d.finish()
 	})

@@ -24,6 +24,7 @@ type server struct {
 	t        *testing.T
 	path     string
 	listener *net.UnixListener
+	lanes    chan peer // the connections that ask for a lane, which only a script answers
 
 	mu       sync.Mutex
 	requests []request // that serve has seen
@@ -33,7 +34,7 @@ func listen(t *testing.T, path string) *server {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
 	check(t, err)
 	t.Cleanup(func() { listener.Close() })
-	return &server{t: t, path: path, listener: listener}
+	return &server{t: t, path: path, listener: listener, lanes: make(chan peer, 100)}
 }
 
 type request struct {
@@ -86,7 +87,10 @@ func (s *server) serve(handle func(request) []byte) {
 		s.requests = append(s.requests, r)
 		return handle(r)
 	}
-	converse := func(conn net.Conn) {
+	converse := func(conn *net.UnixConn) {
+		if s.divertLane(conn) {
+			return
+		}
 		defer conn.Close()
 		for {
 			r, err := readRequest(conn)
@@ -101,13 +105,30 @@ func (s *server) serve(handle func(request) []byte) {
 	}
 	go func() {
 		for {
-			conn, err := s.listener.Accept()
+			conn, err := s.listener.AcceptUnix()
 			if err != nil {
 				return
 			}
 			go converse(conn)
 		}
 	}()
+}
+
+// divertLane waits for a connection's first request, and passes the connection to lanes if that is for a lane.
+func (s *server) divertLane(conn *net.UnixConn) bool {
+	start := make([]byte, 2)
+	raw, err := conn.SyscallConn()
+	if err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			_, _, err := unix.Recvfrom(int(fd), start, unix.MSG_PEEK)
+			return !errors.Is(err, unix.EAGAIN)
+		})
+	}
+	if protocol.Op(start[1]) != protocol.OpLane {
+		return false
+	}
+	s.lanes <- peer{s.t, conn}
+	return true
 }
 
 // counts returns the count of each request that serve has seen since the last call.
@@ -153,6 +174,9 @@ func (s *server) acceptWithin(wait time.Duration) (_ peer, connected bool) {
 	}
 	s.t.Cleanup(func() { conn.Close() })
 	check(s.t, errors.Join(s.listener.SetDeadline(time.Time{}), conn.SetDeadline(time.Now().Add(forever))))
+	if s.divertLane(conn) {
+		return s.acceptWithin(wait)
+	}
 	return peer{s.t, conn}, true
 }
 
@@ -183,17 +207,23 @@ func (p peer) send(bytes []byte) peer {
 // drain waits until the client has read all that was sent, so that what follows comes in another read.
 func (p peer) drain() peer {
 	p.t.Helper()
+	if !p.drainWithin(forever) {
+		p.t.Fatal("the client does not read its reply")
+	}
+	return p
+}
+
+func (p peer) drainWithin(wait time.Duration) (drained bool) {
+	p.t.Helper()
 	raw, err := p.SyscallConn()
 	check(p.t, err)
-	for unread, start := 1, time.Now(); unread > 0; {
-		if time.Since(start) > forever {
-			p.t.Fatal("the client does not read its reply")
-		}
+	unread := 1
+	for start := time.Now(); unread > 0 && time.Since(start) < wait; {
 		time.Sleep(20 * time.Microsecond)
 		check(p.t, raw.Control(func(fd uintptr) { unread, err = unix.IoctlGetInt(int(fd), unix.TIOCOUTQ) }))
 		check(p.t, err)
 	}
-	return p
+	return unread == 0
 }
 
 func (p peer) expectClose() {

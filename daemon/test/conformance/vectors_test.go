@@ -42,10 +42,15 @@ type decoding struct {
 }
 
 type vectors struct {
-	Exchanges   []exchange
-	Errors      []refusal
-	BadReplies  []exchange `json:"bad_replies"`
-	Decoded     []decoding
+	Exchanges  []exchange
+	Errors     []refusal
+	BadReplies []exchange `json:"bad_replies"`
+	Decoded    []decoding
+	Lanes      []struct {
+		Name  string
+		Reply frame
+	}
+	BadLanes    []exchange `json:"bad_lanes"`
 	BadRequests []struct {
 		Name, Status string
 		Request      frame
@@ -57,7 +62,7 @@ func loadVectors(t *testing.T) (v vectors) {
 	text, err := os.ReadFile(root + "/protocol/vectors.json")
 	check(t, err)
 	check(t, json.Unmarshal(text, &v))
-	if min(len(v.Exchanges), len(v.Errors), len(v.BadReplies), len(v.Decoded), len(v.BadRequests)) == 0 {
+	if min(len(v.Exchanges), len(v.Errors), len(v.BadReplies), len(v.Decoded), len(v.BadRequests), len(v.Lanes), len(v.BadLanes)) == 0 {
 		t.Fatal("a section of vectors.json is missing")
 	}
 	return v

@@ -13,6 +13,7 @@ import (
 
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
+	"example.com/idgen/protocol"
 )
 
 const (
@@ -143,13 +144,14 @@ func (s *Settings) apply(e entry) error {
 }
 
 // readVariables refuses a misspelled variable, but only warns of other unknown ones: the environment is shared.
+// It passes over the clients' timeout in silence.
 func (s *Settings) readVariables(environ []string) ([]entry, error) {
 	known := append(names(), configName)
 	var entries []entry
 	for _, pair := range environ {
 		variable, text, _ := strings.Cut(pair, "=")
 		suffix, ours := strings.CutPrefix(variable, variablePrefix)
-		if text = strings.TrimSpace(text); !ours || text == "" || injected.MatchString(variable) {
+		if text = strings.TrimSpace(text); !ours || text == "" || variable == protocol.TimeoutVariable || injected.MatchString(variable) {
 			continue
 		}
 		name := Normalize(suffix)

@@ -18,6 +18,7 @@ import (
 var client = new(idgen.Client)
 
 func main() {
+	shiftClock()
 	input := bufio.NewScanner(os.Stdin)
 	input.Buffer(nil, 1<<20)
 	for input.Scan() {
@@ -66,6 +67,10 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 			client.MaxAge = idgen.NoPrefetch
 		}
 		return nil, c.Close()
+	case "clock":
+		offset, err := time.ParseDuration(words[1] + "ms")
+		clockOffset.Store(int64(offset))
+		return nil, err
 	case "next":
 		return one(c.NextUint64(ctx))
 	case "after":

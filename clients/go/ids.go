@@ -1,0 +1,83 @@
+package idgen
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/idgen/protocol"
+)
+
+// Next returns a time-ordered ID. The IDs that one client returns from Next, Take and After rise strictly.
+// Most calls make no round trip: rare ones are served from the client's lane, and frequent ones from prefetched batches.
+func (c *Client) Next(ctx context.Context) (int64, error) { return signed(c.NextUint64(ctx)) }
+
+// NextUint64 is Next for a daemon that runs with --unsigned.
+func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
+	c.once.Do(c.setUp)
+	if ctx.Err() != nil {
+		return c.waitForNext(ctx, askDaemon) // which reports the context's error
+	}
+	id, plan := c.stock.next()
+	if plan == served {
+		return id, nil
+	}
+	return c.waitForNext(ctx, plan)
+}
+
+// waitForNext gets an ID that the stock did not have, from the daemon or from a later tick of the lane.
+func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err error) {
+	fetch := func(l limit) (bool, error) {
+		var size int
+		id, size = c.stock.popOrSize()
+		if size == 0 { // another goroutine fetched while this one waited
+			return true, nil
+		}
+		runs, err := c.askIDs(l, size, mark{})
+		if err == nil {
+			id = c.stock.refill(runs, size)
+		}
+		return true, err
+	}
+	l := c.limitOf(ctx)
+	for ; plan != served; id, plan = c.stock.next() {
+		switch {
+		case plan == askDaemon:
+			err = c.callWithin(l, &c.main, fetch)
+			return id, err
+		case l.err() != nil:
+			return 0, gaveUp(socketPath(c.Socket), nil, l.err())
+		case plan == awaitNewTick:
+			l.sleep(time.Millisecond)
+		default:
+			err = c.main.retry(l.quickly(), fetch)
+			if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+				return id, err
+			}
+			c.stock.rest()
+		}
+	}
+	return id, nil
+}
+
+// askIDs gets up to count IDs that are above after, and above all earlier ones if the daemon's clock allows.
+// The caller has the main connection's turn.
+func (c *Client) askIDs(l limit, count int, after mark) ([]protocol.Run, error) {
+	conn := &c.main
+	last := c.stock.highest()
+	if last > conn.highest.id { // it is from the lane, so the daemon has not seen it
+		conn.highest, conn.rising = mark{last, true}, false
+	}
+	floor := after.raisedTo(conn.highest)
+	if conn.rising && !after.set {
+		return conn.askAbove(l, count, mark{}, floor)
+	}
+	runs, err := conn.askAbove(l, count, floor, floor)
+	if floor != after && !conn.rising && errors.Is(err, ErrClock) {
+		// The daemon's clock is behind the earlier IDs. Serving matters more than order.
+		conn.highest = mark{}
+		c.stock.forgetHighest()
+		return conn.askAbove(l, count, after, after)
+	}
+	return runs, err
+}

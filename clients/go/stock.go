@@ -1,0 +1,123 @@
+package idgen
+
+import (
+	"sync"
+	"time"
+
+	"example.com/idgen/protocol"
+)
+
+// restLength is how long a client relies on its lane alone after the daemon has failed a quick attempt.
+const restLength = 100 * time.Millisecond
+
+// stock is the IDs that a client can hand out without a round trip. Its lock is never held while waiting.
+type stock struct {
+	mu        sync.Mutex
+	maxAge    time.Duration // negative if nothing is kept
+	last      uint64        // the highest ID received, or drawn from the lane
+	restUntil time.Duration // in uptime
+	batch     batch
+	lane      lane
+	socket    string
+}
+
+// outcome says what a call for one ID does after looking in the stock.
+type outcome int
+
+const (
+	served       outcome = iota
+	askDaemon            // there is no lane
+	askQuickly           // the lane is there to fall back on
+	awaitNewTick         // the daemon has just failed, and the lane has no more in this tick
+)
+
+// next hands out a prefetched ID, or else one of the lane.
+func (s *stock) next() (uint64, outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id, ok := s.batch.pop(s.maxAge)
+	if ok {
+		return id, served
+	}
+	if s.maxAge < 0 {
+		return 0, askDaemon
+	}
+	nowMS, now := s.lane.tend(s.socket, s.maxAge, s.last)
+	if nowMS >= s.lane.EndMS {
+		return 0, askDaemon
+	}
+	resting := now < s.restUntil
+	if !resting && s.batch.asked > busyBatch && s.batch.wentQuickly(now, s.maxAge) {
+		return 0, askQuickly // an ID of the present tick would cut the next batch off from the ticks before
+	}
+	id, ok = s.lane.Next(nowMS, s.last)
+	switch {
+	case ok:
+		s.last = id
+		return id, served
+	case resting:
+		return 0, awaitNewTick
+	}
+	return 0, askQuickly
+}
+
+// popOrSize hands out a prefetched ID, or else says how many to fetch.
+func (s *stock) popOrSize() (id uint64, size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id, ok := s.batch.pop(s.maxAge)
+	if ok {
+		return id, 0
+	}
+	return 0, s.batch.nextSize(s.maxAge)
+}
+
+// refill hands out the first of runs, and keeps the rest unless the lane has overtaken them.
+func (s *stock) refill(runs []protocol.Run, asked int) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := s.batch.refill(runs, asked)
+	if id <= s.last {
+		s.batch.drop()
+	}
+	s.last = max(s.last, runs[len(runs)-1].Last())
+	return id
+}
+
+// skipPast notes that a call other than Next has received id.
+func (s *stock) skipPast(id uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batch.drop()
+	s.last = max(s.last, id)
+}
+
+func (s *stock) highest() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last
+}
+
+func (s *stock) rest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.restUntil = uptime() + restLength
+}
+
+// forgetHighest lets IDs start lower. The lane must go too, since only last keeps its IDs from coming again.
+func (s *stock) forgetHighest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batch.drop()
+	s.lane.giveUp(s.last)
+	s.last = 0
+}
+
+// empty drops the prefetched IDs and returns the lane.
+func (s *stock) empty() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.batch.drop()
+	s.lane.giveUp(s.last)
+	s.lane.started = false
+}
