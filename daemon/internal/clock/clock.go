@@ -93,6 +93,9 @@ func (c *Clock) absorb() Instant {
 	return Instant{Time: time.Unix(0, now), Wall: wall, Mono: mono}
 }
 
+// Advance treats t as a time that Now has returned. If the wall clock is behind it, that is absorbed like a step back.
+func (c *Clock) Advance(t time.Time) { c.raise(t.UnixNano()) }
+
 func (c *Clock) raise(now int64) {
 	for latest := c.latest.Load(); latest < now && !c.latest.CompareAndSwap(latest, now); {
 		latest = c.latest.Load()

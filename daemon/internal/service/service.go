@@ -14,6 +14,7 @@ import (
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/lanes"
 	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/issue/stateless"
 	"example.com/idgen/daemon/internal/node"
@@ -70,12 +71,13 @@ var KindNames = [...]string{"id", "sequence", "key", "uuid4", "uuid7", "objectid
 
 // Stats counts what the daemon has done.
 type Stats struct {
-	Issued      [len(KindNames)]atomic.Uint64
-	Errors      [protocol.Blocked + 1]atomic.Uint64
-	Waits       atomic.Uint64
-	Waited      atomic.Int64 // nanoseconds
-	Connections atomic.Int64
-	Refused     atomic.Uint64 // connections
+	Issued       [len(KindNames)]atomic.Uint64
+	Errors       [protocol.Blocked + 1]atomic.Uint64
+	LanesRefused atomic.Uint64 // not among Errors, since no caller sees these
+	Waits        atomic.Uint64
+	Waited       atomic.Int64 // nanoseconds
+	Connections  atomic.Int64
+	Refused      atomic.Uint64 // connections
 }
 
 func (s *Stats) waited(d time.Duration) {
@@ -102,6 +104,10 @@ var ErrStopping = protocol.Errorf(protocol.Busy, "idgen is shutting down; try ag
 
 // Refuse counts an error that is about to be sent to a caller, and gives it its status.
 func (s *Service) Refuse(err error) *protocol.Error {
+	if lane, ok := errors.AsType[lanes.Refusal](err); ok {
+		s.Stats.LanesRefused.Add(1)
+		return lane.Reason
+	}
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	_, mismatch := errors.AsType[*fleet.MismatchError](err)
 	switch {
@@ -131,6 +137,9 @@ func (s *Service) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Reques
 	s.Stats.Issued[KindID].Add(count)
 	return runs, nil
 }
+
+// Lanes returns the book of this daemon's lanes.
+func (s *Service) Lanes() *lanes.Book { return s.issuer.Lanes() }
 
 // Sequence returns at least one and at most count values of a sequence.
 // spent is how much of max-wait has gone on earlier parts of the same call.

@@ -192,6 +192,14 @@ func (l live) restarts() {
 	}
 }
 
+func (l live) freeze() {
+	l.daemon.Signal(syscall.SIGSTOP)
+	// A signal only begins the stop. Until every thread has heard of it, one may still answer.
+	harness.Eventually(l.t, "the daemon to stop", func() error {
+		return unix.Waitid(unix.P_PID, l.daemon.PID(), new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
+	})
+}
+
 func (l live) lateReply() {
 	l.daemon.Run("sequence", "create", "low")
 	l.daemon.Run("sequence", "create", "high", "--start", "1000000")
@@ -200,11 +208,7 @@ func (l live) lateReply() {
 		if l.do("next").kind != "ok" {
 			return false
 		}
-		l.daemon.Signal(syscall.SIGSTOP)
-		// A signal only begins the stop. Until every thread has heard of it, one may still answer.
-		harness.Eventually(l.t, "the daemon to stop", func() error {
-			return unix.Waitid(unix.P_PID, l.daemon.PID(), new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
-		})
+		l.freeze()
 		l.do("sequence low 1").fails("TIMEOUT", "")
 		l.daemon.Signal(syscall.SIGCONT)
 		a := l.do("sequence high 1")

@@ -15,15 +15,18 @@ var forkScripts = []script{
 		s.answer().is(200)
 	}},
 	{"leaves the lane to the parent after a fork", func(s *scene) {
-		s.serveWithPrefetch(counter())
+		s.serveWithPrefetch(obliging())
 		lane := slowLane()
+		lane.Step = 1 << 16 // which leaves room for the server's IDs in between
 		p, last := s.grant(lane)
-		if a := s.do("fork repeat 3 next"); a.rising(3)[2] >= lane.First {
+		a := s.do("fork repeat 3 next")
+		if a.rising(3)[2] >= last+1<<16 {
 			a.fail("IDs from the server")
 		}
-		s.do("next").is(last + 1)
+		last += 1 << 16
+		s.do("next").is(last)
 		s.reopen(forever, 0)
-		p.expect(laneReturn(last + 1)) // and none from the child before it
+		p.expect(laneReturn(last)) // and none from the child before it
 	}},
 	{"works in a child forked while a thread was in a call", func(s *scene) {
 		s.background("next")

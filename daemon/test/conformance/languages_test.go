@@ -41,11 +41,24 @@ func eachLanguage(t *testing.T, test func(*testing.T, language)) {
 	for _, lang := range languages {
 		t.Run(lang.name, func(t *testing.T) {
 			t.Parallel()
-			need(t, lang.tools...)
-			check(t, lang.dependOnSources())
-			test(t, lang)
+			lang.run(t, test)
 		})
 	}
+}
+
+// allLanguagesAtOnce is eachLanguage for tests that mostly sleep, and so need no core each.
+func allLanguagesAtOnce(t *testing.T, test func(*testing.T, language)) {
+	var running sync.WaitGroup
+	for _, lang := range languages {
+		running.Go(func() { t.Run(lang.name, func(t *testing.T) { lang.run(t, test) }) })
+	}
+	running.Wait()
+}
+
+func (l language) run(t *testing.T, test func(*testing.T, language)) {
+	need(t, l.tools...)
+	check(t, l.dependOnSources())
+	test(t, l)
 }
 
 func need(t *testing.T, tools ...string) {

@@ -13,6 +13,12 @@ var mutants = []mutant{
 	{"fence", zeroTerm(1), by(seeds("unique-ids"))},
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
 	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
+
+	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
+	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
+	{"unseen-clock-step", skip, by(lanesNeverMeet)},
 }
+
+var lanesNeverMeet = test("internal/issue/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
 
 func by(all ...evidence) []evidence { return all }

@@ -96,7 +96,7 @@ func (m *Manager) commit(ctx context.Context, view fleet.View, batch []write) er
 		if c.state == held {
 			// The deadline counts from the sending, since the store may have applied the write at any time after that.
 			//safeguard:fence
-			granted := Span{Number: c.number, Floor: max(c.floor, view.Fleet.Fence), Ceiling: c.ceiling, Deadline: sent.Mono + reservation}
+			granted := Span{Number: c.number, Floor: max(c.floor, view.Fleet.Fence), Ceiling: c.ceiling, Deadline: sent.Mono + reservation, Long: true}
 			l.grant.Publish(l.grant.Span().followedBy(granted, m.config.Layout.TickAt(now.Time), now.Mono))
 		}
 	}

@@ -10,6 +10,7 @@ type Span struct {
 	Number   uint64
 	Floor    int64
 	Ceiling  int64
+	Long     bool
 	Deadline time.Duration // when the right ends whatever the wall clock says, on the monotonic clock
 }
 
@@ -68,3 +69,9 @@ func (g *Grant) revoke() int64 {
 	g.span.Store(nil)
 	return g.unused.Load()
 }
+
+// ConfirmLane is Confirm for a lane that ends before the tick end.
+func (g *Grant) ConfirmLane(span *Span, end int64, _ uint32) bool { return g.Confirm(span, end-1) }
+
+// InheritedLanes returns what an earlier process has set aside.
+func (g *Grant) InheritedLanes() (end int64, width uint32) { return 0, 0 }

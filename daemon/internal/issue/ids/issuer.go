@@ -9,6 +9,7 @@ import (
 
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/lanes"
 	"example.com/idgen/daemon/internal/issue/ring"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
@@ -45,6 +46,7 @@ type Issuer struct {
 	scheduler schedule.Scheduler
 	layout    layout.Layout
 	shape     *ring.Shape
+	lanes     *lanes.Book
 
 	sharded      bool // whether the daemon leases shards, and not a machine number
 	lastTick     int64
@@ -76,6 +78,7 @@ func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
 		sources: map[uint64]*source{},
 	}
+	i.lanes = lanes.New(l, i.shape.Region, clock, leases.Machine())
 	if l.Bits(layout.Shard) > 0 {
 		i.shards = l.Size(layout.Shard)
 	} else {
@@ -83,6 +86,9 @@ func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.
 	}
 	return i
 }
+
+// Lanes returns the book of lanes that the issuer keeps out of.
+func (i *Issuer) Lanes() *lanes.Book { return i.lanes }
 
 func (i *Issuer) newSource(grant *lease.Grant) *source {
 	return &source{rings: i.shape.NewSet(), grant: grant, queue: newQueue()}
@@ -94,9 +100,9 @@ type Cursor struct {
 	last uint64
 }
 
-// NewCursor deals a connection to the next worker, and starts it above all that has been issued.
+// NewCursor deals a connection to the next worker, and starts it above all that has been issued, by the rings or from a lane.
 func (i *Issuer) NewCursor() Cursor {
-	return Cursor{turn: i.connections.Add(1) - 1, last: i.highest.Load()}
+	return Cursor{turn: i.connections.Add(1) - 1, last: max(i.highest.Load(), i.lanes.Highest())}
 }
 
 // Request asks for at least one and at most Count IDs.
@@ -186,7 +192,7 @@ func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request
 		take.After = max(request.After, source.highest.Load()) // This orders a shard for all connections, so that none needs a cursor for each shard.
 	}
 	for {
-		span, now := source.grant.Span(), i.clock.Now()
+		span, now := source.grant.Span(), i.lanes.Now()
 		tick := i.layout.TickAt(now.Time)
 		if refusal := i.check(source.grant, span, now, tick); refusal != nil {
 			return dst, refusal
@@ -198,6 +204,8 @@ func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request
 		if !i.sharded {
 			take.Fixed |= span.Number << i.machineShift
 		}
+		//safeguard:rings-avoid-lanes
+		take.Lanes = i.lanes.SetAside() // after the clock was read; see Book.reserve
 		runs := source.rings.Take(dst, take, span, tick)
 		if len(runs) == len(dst) {
 			return dst, atCapacity

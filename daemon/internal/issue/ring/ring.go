@@ -25,6 +25,8 @@ const (
 // Shape holds the sizes and bit positions that follow from the layout and the settings. All Sets of a daemon share
 // one.
 type Shape struct {
+	Region Region
+
 	workers   int
 	lookBack  int64  // how many ticks before the present one are still fresh
 	slots     int64  // slots in one ring; a power of two above lookBack
@@ -57,6 +59,7 @@ func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, s
 	counterBits := min(l.Bits(layout.Counter), 63-bits.Len64(uint64(l.LastTick())))
 	s.capacity, s.nextBits = 1<<counterBits, counterBits+1
 	s.reserve = min(maxReserve, s.PerTick()/16, s.capacity/2)
+	s.Region = newRegion(l, s.PerTick())
 	if spread {
 		s.spread = min(maxSpread, s.capacity/2)
 	}
@@ -86,8 +89,9 @@ type Request struct {
 	Count  uint32
 	Burst  bool
 	Worker int
-	After  uint64 // all IDs are above it
-	Fixed  uint64 // the machine and shard fields, already shifted to their bits
+	After  uint64   // all IDs are above it
+	Fixed  uint64   // the machine and shard fields, already shifted to their bits
+	Lanes  SetAside // no ID is among these
 }
 
 // Take appends up to Count rising IDs to dst, or none if there are none in tick, which span must cover.
@@ -133,6 +137,7 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 		wanted = 1 // the step does not fit a protocol.Run, so each ID needs a run of its own
 	}
 	slot := &s.rings[int64(worker)*s.slots+tick&(s.slots-1)]
+	lanes := s.Region.gapOf(&request.Lanes, tick, worker)
 	for {
 		old := slot.Load()
 		first := old & (1<<s.nextBits - 1)
@@ -141,10 +146,10 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 		} else if slotTick < tick {
 			first = s.offset(tick, worker, wanted)
 		}
-		if first = max(first, lowest); first >= limit {
+		first, end := lanes.around(max(first, lowest), wanted, limit)
+		if first >= limit {
 			return dst
 		}
-		end := min(first+wanted, limit)
 		if !slot.CompareAndSwap(old, uint64(tick)<<s.nextBits|end) {
 			continue
 		}
@@ -153,7 +158,11 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 		}
 		run := protocol.Run{First: base + first*s.step, Length: uint32(end - first), Step: uint32(min(s.step, math.MaxUint32))}
 		request.Count, request.After = request.Count-run.Length, run.Last()
-		return append(dst, run)
+		dst, wanted = append(dst, run), wanted-uint64(run.Length)
+		if wanted == 0 || end == limit {
+			return dst
+		}
+		// The run has stopped at the lanes, and the rest comes from above them.
 	}
 }
 

@@ -102,6 +102,8 @@ func (c *collector) collectStats(out sink) {
 	const steps = "Steps of the wall clock of a second or more."
 	out.counter("clock_steps_total", steps, float64(c.core.StepsBack.Load()), "direction", "back")
 	out.counter("clock_steps_total", steps, float64(c.core.StepsForward.Load()), "direction", "forward")
+	out.gauge("lanes", "Lanes that have been granted and have not ended.", float64(c.service.Lanes().Count()))
+	out.counter("lanes_refused_total", "Requests for a lane that were refused. Those clients make round trips.", float64(stats.LanesRefused.Load()))
 	out.gauge("connections", "Open connections.", float64(stats.Connections.Load()))
 	out.counter("connections_refused_total", "Connections turned away at the limit.", float64(stats.Refused.Load()))
 }

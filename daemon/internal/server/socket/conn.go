@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/issue/lanes"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 )
@@ -23,6 +24,7 @@ type binaryConn struct {
 	conn    net.Conn
 	user    *User
 	cursor  ids.Cursor
+	lane    lanes.Holder
 	name    string // the name in the last request that had one; see nameIn
 
 	in              []byte

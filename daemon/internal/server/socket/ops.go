@@ -5,6 +5,7 @@ import (
 
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/lanes"
 	"example.com/idgen/daemon/internal/issue/stateless"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
@@ -33,8 +34,8 @@ func answersInRuns(op protocol.Op) bool { return op >= protocol.OpIDs && op <= p
 func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header protocol.RequestHeader, body []byte) ([]byte, error) {
 	op, count := header.Op, header.Count
 	switch {
-	case op < protocol.OpInfo || op > protocol.OpTokens:
-		return nil, protocol.Errorf(protocol.Unsupported, "op %d is unknown; this idgen has the ops 1 to %d, so check the request or upgrade it", op, protocol.OpTokens)
+	case op < protocol.OpInfo || op > protocol.OpLane:
+		return nil, protocol.Errorf(protocol.Unsupported, "op %d is unknown; this idgen has the ops 1 to %d, so check the request or upgrade it", op, protocol.OpLane)
 	case op != protocol.OpInfo && (count < 1 || count > protocol.MaxCount):
 		return nil, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 1 to %d", count, protocol.MaxCount)
 	}
@@ -54,6 +55,8 @@ func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header 
 			binary.BigEndian.PutUint64(reply[len(dst):], uint64(expiry.UnixMilli()))
 		}
 		return reply, err
+	case protocol.OpLane:
+		return c.answerLane(dst, body)
 	case protocol.OpTokens:
 		if len(body) == 0 {
 			return nil, badBody(op, body, "a length byte, then an optional alphabet name")
@@ -72,6 +75,19 @@ func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header 
 	info := make(chan []byte)
 	go func() { info <- c.service.AppendInfo(nil) }()
 	return append(dst, <-info...), nil
+}
+
+func (c *binaryConn) answerLane(dst, body []byte) ([]byte, error) {
+	switch len(body) {
+	case protocol.LaneReturnSize:
+		c.service.Lanes().Return(&c.lane, binary.BigEndian.Uint64(body))
+		return dst, nil
+	case protocol.LaneAskSize:
+		ask := lanes.Ask{User: c.user.identity, NowMS: binary.BigEndian.Uint64(body), AgeMS: binary.BigEndian.Uint64(body[8:])}
+		lane, err := c.service.Lanes().Grant(&c.lane, ask)
+		return protocol.AppendLane(dst, lane), err
+	}
+	return nil, badBody(protocol.OpLane, body, "a time and an age of 8 bytes each, or an ID of 8 bytes")
 }
 
 func idRequest(header protocol.RequestHeader, body []byte) (ids.Request, error) {

@@ -93,6 +93,16 @@ func (c *Conn) Sequence(name string, count uint32) ([]protocol.Run, error) {
 	return c.runs(protocol.OpSequence, count, []byte(name))
 }
 
+// Lane asks for a lane, or for its extension, as a client of some age whose clock reads now.
+func (c *Conn) Lane(now time.Time, age time.Duration) (protocol.Lane, error) {
+	ask := protocol.AppendLaneAsk(nil, uint64(now.UnixMilli()), uint64(age.Milliseconds()))
+	body, err := c.Call(protocol.OpLane, 1, ask[protocol.HeaderSize:])
+	if err != nil {
+		return protocol.Lane{}, err
+	}
+	return protocol.ParseLane(body)
+}
+
 func (c *Conn) runs(op protocol.Op, count uint32, request []byte) ([]protocol.Run, error) {
 	body, err := c.Call(op, count, request)
 	if err != nil {
