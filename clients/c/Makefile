@@ -40,19 +40,21 @@ test: build/client_test build/cxx_test
 build/sanitized.o: idgen.c idgen.h | build
 	$(CC) -std=c99 $(STRICT) $(SANITIZED) -c -o $@ idgen.c
 
+build/driver: TEST_FLAGS += -Wl,--wrap=clock_gettime
 build/driver build/client_test: build/%: test/%.c build/sanitized.o
 	$(CC) $(TEST_FLAGS) $(SANITIZED) -o $@ $^
 
 build/cxx_test: test/cxx_test.cpp build/sanitized.o
 	$(CXX) -std=c++11 $(STRICT) $(SANITIZED) -o $@ $^
 
+# The benchmark compares with libuuid, which Debian has in uuid-dev.
 build/bench: test/bench.c build/libidgen.a
-	$(CC) $(TEST_FLAGS) -O2 -o $@ $^
+	$(CC) $(TEST_FLAGS) -O2 -o $@ $^ -luuid
 
 lint:
-	command -v clang-tidy >/dev/null && command -v clang-format >/dev/null || { \
+	command -v clang-tidy >/dev/null && command -v clang-format >/dev/null && test -e /usr/include/uuid/uuid.h || { \
 	    apt-get update -qq && \
-	    apt-get install -qq -o DPkg::Lock::Timeout=600 --no-install-recommends clang-format clang-tidy; }
+	    apt-get install -qq -o DPkg::Lock::Timeout=600 --no-install-recommends clang-format clang-tidy uuid-dev; }
 	clang-format --dry-run --Werror idgen.[ch] test/*.c test/*.cpp
 	for file in idgen.c test/*.c; do clang-tidy --quiet $$file -- $(TEST_FLAGS) || exit; done
 	clang-tidy --quiet test/*.cpp -- -std=c++11 $(STRICT)

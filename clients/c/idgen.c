@@ -1,5 +1,5 @@
 /* The whole client is this one file, so that a project can copy it in. From the top: state, forks,
- * the socket, replies, calls, and the functions of idgen.h. */
+ * sockets, the lane, replies, IDs, calls, and the functions of idgen.h. */
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif
@@ -20,22 +20,27 @@
 #include <time.h>
 #include <unistd.h>
 
-enum op { INFO = 1, IDS, SHARD_IDS, SEQUENCE, KEYS, UUID4, UUID7, OBJECT_ID, TOKENS };
+enum op { INFO = 1, IDS, SHARD_IDS, SEQUENCE, KEYS, UUID4, UUID7, OBJECT_ID, TOKENS, LANE };
 
 enum {
     MAGIC = 0xD1,
     HEADER_SIZE = 8,
     RUN_SIZE = 16,
+    LANE_SIZE = 48,
     MAX_COUNT = 65536,
     MAX_REQUEST_BODY = 1024,
     MAX_REPLY_BODY = 1 << 20,
+    BUSY_BATCH = 8,   /* a client that uses up larger batches is better off without its lane */
     MAX_BATCH = 16384 /* 2 ms of a host's capacity: more would only be dropped as a burst ends */
 };
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
+#define QUICK_ATTEMPT (20 * MILLISECOND)
+#define REST_TIME (100 * MILLISECOND)
 #define LAST_MS UINT64_C(253402300799000) /* every layout ends with the year 9999 */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 /* A cursor in a list of runs. */
 struct runs {
@@ -45,8 +50,37 @@ struct runs {
 
 struct maybe_id {
     bool known;
-    uint64_t id;
+    uint64_t id; /* 0 unless known */
 };
+
+/* A few IDs in each of the coming ticks, set aside for this client. With none, all is 0. */
+struct lane {
+    uint64_t first, stride, start_ms, end_ms, step, tick_ms, width, mask;
+};
+
+/* What it takes to get a lane and have it extended. The times are on the monotonic clock. */
+struct lane_keeper {
+    int fd;
+    bool started, awaits_reply;
+    int64_t first_call, asked, ask_due;
+    int64_t skew; /* the wall clock minus the monotonic one */
+};
+
+/* A connection that calls take turns at. */
+struct link {
+    /* Guarded by the client's mutex. */
+    struct call *queue; /* the first in it has the turn */
+    pthread_cond_t queue_moved;
+
+    /* For the call that has the turn. */
+    int fd;
+    struct maybe_id highest; /* of this connection's IDs; the daemon keeps the next above it */
+    size_t reply_size;
+    uint8_t reply[MAX_REPLY_BODY];
+};
+
+/* What a call does next. Only idgen_next ever has another plan than to ask. */
+enum plan { ASK, ASK_QUICKLY, REST, DRAWN };
 
 /* One call by a user: any number of requests under one deadline. */
 struct call {
@@ -57,43 +91,47 @@ struct call {
     void *items;
     size_t item_size, count, done;
     struct maybe_id after;
+    enum plan plan;
 
     idgen_client *client;
+    struct link *link;
+    bool quick; /* it ends where another call would pause */
     int64_t deadline;
     idgen_error *error;
-    struct call *behind; /* in the client's queue */
+    struct call *behind; /* in the link's queue */
 };
 
 /* The buffers are part of the client, so that a fork cannot catch one half allocated. Their pages
  * cost nothing until a reply is large enough to touch them. */
 struct idgen_client {
     int64_t timeout, max_age;
+    idgen_error bad_timeout; /* IDGEN_OK, unless the timeout was left to a wrong IDGEN_TIMEOUT */
     idgen_client *next_client;
 
-    /* Never held during I/O, so that a slow call does not hold up prefetched IDs. */
+    /* Never held while waiting, so that a slow call does not hold up the batch or the lane. */
     pthread_mutex_t mutex;
-    pthread_cond_t queue_moved;
-    struct call *queue; /* the first in it has the turn */
+    struct maybe_id last; /* the highest ID that was received or worked out */
     struct runs batch;
     size_t batch_size; /* as asked for; 0 without a batch */
     int64_t batch_arrived;
+    struct lane lane;
+    struct lane_keeper keeper;
+    int64_t rest_until;           /* till then, a call that has a lane leaves the daemon alone */
+    uint64_t replies, down_until; /* the daemon counts as down while replies < down_until */
 
-    /* For the call that has the turn. */
-    int fd;
-    bool ordered; /* this connection has delivered IDs, so the daemon keeps the next above them */
-    struct maybe_id highest;
-    size_t reply_size;
-
-    uint8_t reply[MAX_REPLY_BODY];
+    /* Sequences and keys may wait for the store, so IDs must not queue behind them. */
+    struct link main_link, store_link;
     uint8_t batch_bytes[MAX_BATCH * RUN_SIZE];
     char socket[];
 };
 
-static int64_t now(void) {
+static int64_t read_clock(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * SECOND + time.tv_nsec;
 }
+
+static int64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
 
 static struct timespec to_timespec(int64_t time) {
     return (struct timespec){.tv_sec = (time_t)(time / SECOND), .tv_nsec = (long)(time % SECOND)};
@@ -108,6 +146,23 @@ static uint64_t get_number(const uint8_t *bytes, size_t size) {
 static void put_number(uint8_t *bytes, size_t size, uint64_t number) {
     for (; size > 0; number >>= 8) bytes[--size] = (uint8_t)number;
 }
+
+static void put_header(uint8_t *frame, enum op op, size_t body_size, size_t count) {
+    frame[0] = MAGIC;
+    frame[1] = (uint8_t)op;
+    put_number(frame + 2, 2, body_size);
+    put_number(frame + 4, 4, count);
+}
+
+/* A thread that is cancelled in a system call would leave a mutex locked, or its stack in a queue.
+ * So every system call that is a cancellation point runs between these two. */
+static int defer_cancellation(void) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+static void restore_cancellation(int state) { pthread_setcancelstate(state, &state); }
 
 #ifdef __GNUC__
 __attribute__((format(printf, 3, 4)))
@@ -134,40 +189,74 @@ static int atfork_error;
 static void lock_clients(void) { pthread_mutex_lock(&clients_mutex); }
 static void unlock_clients(void) { pthread_mutex_unlock(&clients_mutex); }
 
-/* Makes the locks anew, since a child lacks the threads that held or awaited the old ones. */
-static void reset(idgen_client *client) {
+static void reset_link(struct link *link) {
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&client->queue_moved, &monotonic);
+    pthread_cond_init(&link->queue_moved, &monotonic);
     pthread_condattr_destroy(&monotonic);
+    link->queue = NULL;
+    link->fd = -1;
+    link->highest = (struct maybe_id){0};
+}
+
+/* Makes the locks anew, since a child lacks the threads that held or awaited the old ones. */
+static void reset(idgen_client *client) {
     pthread_mutex_init(&client->mutex, NULL);
-    client->queue = NULL;
+    reset_link(&client->main_link);
+    reset_link(&client->store_link);
+    client->last = (struct maybe_id){0};
     client->batch_size = 0;
-    client->fd = -1;
-    client->ordered = client->highest.known = false;
+    client->lane = (struct lane){0};
+    client->keeper = (struct lane_keeper){.fd = -1};
+    client->rest_until = 0;
+    client->replies = client->down_until = 0;
 }
 
 static void reset_child(void) {
+    int cancel_state = defer_cancellation();
     for (idgen_client *client = clients; client; client = client->next_client) {
-        if (client->fd >= 0) close(client->fd); /* shutdown would end the parent's connection too */
+        /* A shutdown would end the parent's connections too. */
+        if (client->main_link.fd >= 0) close(client->main_link.fd);
+        if (client->store_link.fd >= 0) close(client->store_link.fd);
+        if (client->keeper.fd >= 0) close(client->keeper.fd);
         reset(client);
     }
     unlock_clients();
+    restore_cancellation(cancel_state);
 }
 
 static void watch_forks(void) {
     atfork_error = pthread_atfork(lock_clients, unlock_clients, reset_child);
 }
 
-/* The socket. It never blocks, so that only poll waits, and only until the deadline. */
+/* Sockets. They never block, so that only poll waits, and only until the deadline. */
 
-static void disconnect(idgen_client *client) {
+/* Returns 0 or an errno. After a failure the caller still closes the socket. */
+static int open_socket(int *fd, const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(path);
+    if (length >= sizeof address.sun_path) return ENAMETOOLONG;
+    memcpy(address.sun_path, path, length);
+
     lock_clients();
-    if (client->fd >= 0) close(client->fd);
-    client->fd = -1;
+    *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int cause = errno;
     unlock_clients();
-    client->ordered = false;
+    if (*fd < 0) return cause;
+    return connect(*fd, (struct sockaddr *)&address, sizeof address) < 0 ? errno : 0;
+}
+
+static void close_socket(int *fd) {
+    lock_clients();
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+    unlock_clients();
+}
+
+static void disconnect(struct link *link) {
+    close_socket(&link->fd);
+    link->highest = (struct maybe_id){0};
 }
 
 /* In place of strerror, whose thread-safe form has two signatures. */
@@ -188,37 +277,25 @@ static const char *hint(int cause) {
 }
 
 static idgen_status connection_failed(struct call *call, int cause) {
-    disconnect(call->client);
+    disconnect(call->link);
     return fail(call->error, IDGEN_CONNECTION, "no connection to %s (errno %d): %s",
                 call->client->socket, cause, hint(cause));
 }
 
 static idgen_status bad_reply(struct call *call, const char *flaw) {
-    disconnect(call->client);
+    disconnect(call->link);
     return fail(call->error, IDGEN_PROTOCOL, "bad reply from %s: %s; is that idgen's socket?",
                 call->client->socket, flaw);
 }
 
 static idgen_status dial(struct call *call) {
-    idgen_client *client = call->client;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strlen(client->socket);
-    if (length >= sizeof address.sun_path) return connection_failed(call, ENAMETOOLONG);
-    memcpy(address.sun_path, client->socket, length);
-
-    lock_clients();
-    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int cause = errno;
-    unlock_clients();
-    if (client->fd < 0) return connection_failed(call, cause);
-    if (connect(client->fd, (struct sockaddr *)&address, sizeof address) < 0)
-        return connection_failed(call, errno);
-    return IDGEN_OK;
+    int cause = open_socket(&call->link->fd, call->client->socket);
+    return cause ? connection_failed(call, cause) : IDGEN_OK;
 }
 
 /* Sends for POLLOUT, and receives for POLLIN. */
 static idgen_status transfer(struct call *call, short direction, uint8_t *bytes, size_t size) {
-    struct pollfd peer = {.fd = call->client->fd, .events = direction};
+    struct pollfd peer = {.fd = call->link->fd, .events = direction};
     while (size > 0) {
         ssize_t moved = direction == POLLOUT ? send(peer.fd, bytes, size, MSG_NOSIGNAL)
                                              : recv(peer.fd, bytes, size, 0);
@@ -231,7 +308,7 @@ static idgen_status transfer(struct call *call, short direction, uint8_t *bytes,
         if (errno != EAGAIN && errno != EINTR) return connection_failed(call, errno);
         int64_t left = call->deadline - now();
         if (left <= 0) {
-            disconnect(call->client); /* or the late reply would pass for the next one */
+            disconnect(call->link); /* or the late reply would pass for the next one */
             return IDGEN_TIMEOUT;
         }
         if (poll(&peer, 1, (int)MIN(left / MILLISECOND + 1, INT32_MAX)) < 0 && errno != EINTR)
@@ -240,25 +317,132 @@ static idgen_status transfer(struct call *call, short direction, uint8_t *bytes,
     return IDGEN_OK;
 }
 
-/* Makes one round trip, and leaves the body of the reply in the client. */
+/* Makes one round trip, and leaves the body of the reply in the link. */
 static idgen_status exchange(struct call *call, size_t count, const void *body, size_t body_size) {
-    idgen_client *client = call->client;
-    uint8_t frame[HEADER_SIZE + MAX_REQUEST_BODY] = {MAGIC, (uint8_t)call->op};
-    put_number(frame + 2, 2, body_size);
-    put_number(frame + 4, 4, count);
+    struct link *link = call->link;
+    uint8_t frame[HEADER_SIZE + MAX_REQUEST_BODY];
+    put_header(frame, call->op, body_size, count);
     if (body_size > 0) memcpy(frame + HEADER_SIZE, body, body_size);
 
-    idgen_status status = client->fd < 0 ? dial(call) : IDGEN_OK;
+    idgen_status status = link->fd < 0 ? dial(call) : IDGEN_OK;
     if (!status) status = transfer(call, POLLOUT, frame, HEADER_SIZE + body_size);
     if (!status) status = transfer(call, POLLIN, frame, HEADER_SIZE);
     if (status) return status;
-    client->reply_size = (size_t)get_number(frame + 4, 4);
-    if (frame[0] != MAGIC || frame[2] || frame[3] || client->reply_size > MAX_REPLY_BODY)
+    link->reply_size = (size_t)get_number(frame + 4, 4);
+    if (frame[0] != MAGIC || frame[2] || frame[3] || link->reply_size > MAX_REPLY_BODY)
         return bad_reply(call, "its header is wrong");
-    status = transfer(call, POLLIN, client->reply, client->reply_size);
-    if (status || frame[1] == IDGEN_OK) return status;
-    return fail(call->error, (idgen_status)frame[1], "%.*s", (int)client->reply_size,
-                (const char *)client->reply);
+    status = transfer(call, POLLIN, link->reply, link->reply_size);
+    if (status) return status;
+
+    pthread_mutex_lock(&call->client->mutex);
+    call->client->replies++;
+    pthread_mutex_unlock(&call->client->mutex);
+    if (frame[1] == IDGEN_OK) return IDGEN_OK;
+    return fail(call->error, (idgen_status)frame[1], "%.*s", (int)link->reply_size,
+                (const char *)link->reply);
+}
+
+/* The lane, as docs/protocol.md defines it. All of this runs under the client's mutex, and none of
+ * it waits. A failure only closes the lane's connection: the lane itself stays valid. */
+
+/* Returns the lane's lowest ID above `last` at this time, or 0 if it has none. */
+static uint64_t lane_id(const struct lane *lane, uint64_t now_ms, uint64_t last) {
+    if (now_ms < lane->start_ms || now_ms >= lane->end_ms) return 0;
+    uint64_t tick = (now_ms - lane->start_ms) / lane->tick_ms;
+    uint32_t hash = (uint32_t)(lane->start_ms + tick * lane->tick_ms);
+    hash = (hash ^ hash >> 16) * UINT32_C(0x9E3779B1);
+    hash = (hash ^ hash >> 15) * UINT32_C(0x85EBCA6B);
+    uint64_t low = lane->first + tick * lane->stride + (hash >> 22 & lane->mask) * lane->step;
+    uint64_t index = last < low ? 0 : (last - low) / lane->step + 1;
+    uint64_t id = low + index * lane->step;
+    return index < lane->width && id > last ? id : 0;
+}
+
+static void give_up_lane(idgen_client *client) {
+    uint8_t frame[HEADER_SIZE + 8];
+    put_header(frame, LANE, 8, 1);
+    put_number(frame + HEADER_SIZE, 8, client->last.id);
+    if (client->keeper.fd >= 0) (void)send(client->keeper.fd, frame, sizeof frame, MSG_NOSIGNAL);
+    close_socket(&client->keeper.fd);
+    client->keeper.awaits_reply = false;
+    client->lane = (struct lane){0};
+}
+
+static void ask_for_lane(idgen_client *client, int64_t time, int64_t wall) {
+    struct lane_keeper *keeper = &client->keeper;
+    uint8_t frame[HEADER_SIZE + 16];
+    put_header(frame, LANE, 16, 1);
+    put_number(frame + HEADER_SIZE, 8, (uint64_t)(wall / MILLISECOND));
+    put_number(frame + HEADER_SIZE + 8, 8, (uint64_t)((time - keeper->first_call) / MILLISECOND));
+    keeper->asked = time;
+    keeper->ask_due = time + SECOND;
+    keeper->awaits_reply = (keeper->fd >= 0 || open_socket(&keeper->fd, client->socket) == 0) &&
+                           send(keeper->fd, frame, sizeof frame, MSG_NOSIGNAL) == sizeof frame;
+    if (!keeper->awaits_reply) close_socket(&keeper->fd);
+}
+
+static void receive_lane(idgen_client *client, int64_t time) {
+    static const uint8_t header[HEADER_SIZE] = {MAGIC, IDGEN_OK, [7] = LANE_SIZE};
+    struct lane_keeper *keeper = &client->keeper;
+    uint8_t frame[HEADER_SIZE + LANE_SIZE + 1] = {0};
+    ssize_t size = recv(keeper->fd, frame, sizeof frame, 0);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    keeper->awaits_reply = false;
+
+    const uint8_t *body = frame + HEADER_SIZE;
+    struct lane lane = {
+        .first = get_number(body, 8),
+        .stride = get_number(body + 8, 8),
+        .start_ms = get_number(body + 16, 8),
+        .end_ms = get_number(body + 24, 8),
+        .step = get_number(body + 32, 4),
+        .tick_ms = get_number(body + 36, 4),
+        .width = get_number(body + 44, 2),
+        .mask = get_number(body + 46, 2),
+    };
+    bool is_lane = size == HEADER_SIZE + LANE_SIZE && memcmp(frame, header, sizeof header) == 0;
+    if (is_lane && lane.step > 0 && lane.tick_ms > 0) {
+        client->lane = lane;
+        keeper->ask_due = keeper->asked + (int64_t)get_number(body + 40, 4) * MILLISECOND;
+        return;
+    }
+    close_socket(&keeper->fd);
+    bool unsupported = frame[0] == MAGIC && frame[1] == IDGEN_UNSUPPORTED;
+    keeper->ask_due = time + (unsupported ? 60 * SECOND : SECOND);
+}
+
+static bool clock_has_stepped(const idgen_client *client, int64_t skew) {
+    return imaxabs(skew - client->keeper.skew) > MAX(client->max_age, 2 * MILLISECOND);
+}
+
+/* Does what is due at this monotonic time, and returns the wall clock in Unix milliseconds. */
+static uint64_t keep_lane(idgen_client *client, int64_t time) {
+    struct lane_keeper *keeper = &client->keeper;
+    int64_t wall = read_clock(CLOCK_REALTIME);
+    if (!keeper->started) {
+        keeper->started = true;
+        keeper->first_call = time;
+        keeper->ask_due = time + 100 * MILLISECOND; /* so that a short job takes no lane */
+        keeper->skew = wall - time;
+    }
+    if (clock_has_stepped(client, wall - time)) {
+        /* The thread may only have been paused between the two readings. */
+        time = now();
+        wall = read_clock(CLOCK_REALTIME);
+    }
+    bool stepped = clock_has_stepped(client, wall - time);
+    if (stepped || keeper->awaits_reply || time >= keeper->ask_due) {
+        int cancel_state = defer_cancellation();
+        if (stepped) {
+            give_up_lane(client);
+            keeper->skew = wall - time;
+            keeper->ask_due = time;
+        }
+        if (keeper->awaits_reply) receive_lane(client, time);
+        if (!keeper->awaits_reply && time >= keeper->ask_due) ask_for_lane(client, time, wall);
+        restore_cancellation(cancel_state);
+    }
+    return (uint64_t)(wall / MILLISECOND);
 }
 
 /* Replies. Each fetch function is the attempt of one kind of call. */
@@ -286,7 +470,7 @@ static bool next_value(struct runs *runs, uint64_t *value) {
 /* Checks that the reply holds 1 to count values that rise from floor, and raises that to the last.
  */
 static idgen_status check_runs(struct call *call, size_t count, struct maybe_id *floor) {
-    const uint8_t *run = call->client->reply, *end = run + call->client->reply_size;
+    const uint8_t *run = call->link->reply, *end = run + call->link->reply_size;
     if (run == end || (end - run) % RUN_SIZE) return bad_reply(call, "it is not a list of runs");
     for (; run < end; run += RUN_SIZE) {
         uint64_t first = get_number(run, 8), length = get_number(run + 8, 4);
@@ -301,8 +485,8 @@ static idgen_status check_runs(struct call *call, size_t count, struct maybe_id 
 }
 
 static void add_values(struct call *call) {
-    const uint8_t *reply = call->client->reply;
-    struct runs runs = {.at = reply, .end = reply + call->client->reply_size};
+    const uint8_t *reply = call->link->reply;
+    struct runs runs = {.at = reply, .end = reply + call->link->reply_size};
     for (uint64_t value; next_value(&runs, &value);) *(uint64_t *)add_item(call) = value;
 }
 
@@ -314,74 +498,15 @@ static idgen_status fetch_values(struct call *call) {
     return status;
 }
 
-/* Asks for IDs that rise above all earlier ones, also across connections. */
-static idgen_status request_ids(struct call *call, size_t count) {
-    idgen_client *client = call->client;
-    struct maybe_id own = client->highest;
-    bool own_is_higher = own.known && (!call->after.known || own.id > call->after.id);
-    struct maybe_id floor = own_is_higher ? own : call->after;
-    struct maybe_id sent = client->ordered ? call->after : floor;
-    uint8_t body[8];
-    put_number(body, sizeof body, sent.id);
-
-    idgen_status status = exchange(call, count, body, sent.known ? sizeof body : 0);
-    /* A daemon that restarted with an earlier clock still issues unique IDs. */
-    if (status == IDGEN_CLOCK && own_is_higher && !client->ordered) client->highest.known = false;
-    if (!status) status = check_runs(call, count, &floor);
-    if (status) return status;
-    client->highest = floor;
-    client->ordered = true;
-    return IDGEN_OK;
-}
-
-static idgen_status fetch_ids(struct call *call) {
-    idgen_status status = request_ids(call, wanted(call));
-    if (status) return status;
-    pthread_mutex_lock(&call->client->mutex);
-    call->client->batch_size = 0; /* what is left of the batch is below these IDs */
-    pthread_mutex_unlock(&call->client->mutex);
-    add_values(call);
-    return IDGEN_OK;
-}
-
-/* Hands out a prefetched ID and returns 0, or returns the size of the batch to ask for. */
-static size_t use_batch(idgen_client *client, uint64_t *id) {
-    size_t size = 1;
-    pthread_mutex_lock(&client->mutex);
-    if (client->batch_size > 0 && now() - client->batch_arrived < client->max_age)
-        size = next_value(&client->batch, id) ? 0 : MIN(2 * client->batch_size, MAX_BATCH);
-    pthread_mutex_unlock(&client->mutex);
-    return size;
-}
-
-static idgen_status fetch_batch(struct call *call) {
-    idgen_client *client = call->client;
-    /* Another thread may have fetched a batch while this one waited for its turn. */
-    size_t size = use_batch(client, call->items);
-    if (size > 0) {
-        idgen_status status = request_ids(call, size);
-        if (status) return status;
-        pthread_mutex_lock(&client->mutex);
-        const uint8_t *bytes = memcpy(client->batch_bytes, client->reply, client->reply_size);
-        client->batch = (struct runs){.at = bytes, .end = bytes + client->reply_size};
-        client->batch_size = size;
-        client->batch_arrived = now();
-        next_value(&client->batch, call->items);
-        pthread_mutex_unlock(&client->mutex);
-    }
-    call->done = 1;
-    return IDGEN_OK;
-}
-
 /* For UUIDs, ObjectIDs and tokens. Only tokens gain a NUL. */
 static idgen_status fetch_fixed(struct call *call) {
     idgen_status status = exchange(call, wanted(call), call->body, call->body_size);
     if (status) return status;
-    size_t total = call->client->reply_size, size = call->item_size - (call->op == TOKENS);
+    size_t total = call->link->reply_size, size = call->item_size - (call->op == TOKENS);
     if (total == 0 || total % size || total / size > wanted(call))
         return bad_reply(call, "its size fits no number of items that was asked for");
     for (size_t at = 0; at < total; at += size)
-        memcpy(memset(add_item(call), 0, call->item_size), call->client->reply + at, size);
+        memcpy(memset(add_item(call), 0, call->item_size), call->link->reply + at, size);
     return IDGEN_OK;
 }
 
@@ -389,7 +514,7 @@ static idgen_status fetch_keys(struct call *call) {
     size_t room = wanted(call);
     idgen_status status = exchange(call, room, call->body, call->body_size);
     if (status) return status;
-    const uint8_t *reply = call->client->reply, *end = reply + call->client->reply_size;
+    const uint8_t *reply = call->link->reply, *end = reply + call->link->reply_size;
     if (end - reply <= 8) return bad_reply(call, "it holds no key");
     for (const uint8_t *line = reply + 8; line < end; room--) {
         idgen_key key = {.expires_ms = get_number(reply, 8)};
@@ -407,10 +532,10 @@ static idgen_status fetch_info(struct call *call) {
     idgen_status status = exchange(call, 1, NULL, 0);
     if (status) return status;
     idgen_info *info = memset(add_item(call), 0, sizeof *info);
-    const uint8_t *reply = call->client->reply;
-    for (size_t at = 0, used = 0, length; at < call->client->reply_size; at += length + 1) {
+    const uint8_t *reply = call->link->reply;
+    for (size_t at = 0, used = 0, length; at < call->link->reply_size; at += length + 1) {
         length = 0;
-        while (at + length < call->client->reply_size && reply[at + length] != '\n') length++;
+        while (at + length < call->link->reply_size && reply[at + length] != '\n') length++;
         if (memchr(reply + at, '=', length) && used + length + 2 <= sizeof info->pairs) {
             memcpy(info->pairs + used, reply + at, length);
             used += length + 1;
@@ -419,32 +544,158 @@ static idgen_status fetch_info(struct call *call) {
     return info->pairs[0] ? IDGEN_OK : bad_reply(call, "it holds no line of key=value");
 }
 
-/* Calls. They use the connection in order of arrival, so that a busy thread cannot keep another
+/* IDs. Those from the daemon, from the batch and from the lane all rise together. */
+
+static bool is_above(struct maybe_id id, struct maybe_id other) {
+    return id.known && (!other.known || id.id > other.id);
+}
+
+/* Asks for IDs above all earlier ones, and leaves the highest of them in the link. */
+static idgen_status request_ids(struct call *call, size_t count) {
+    idgen_client *client = call->client;
+    struct link *link = call->link;
+    pthread_mutex_lock(&client->mutex);
+    struct maybe_id last = client->last;
+    pthread_mutex_unlock(&client->mutex);
+    /* The daemon knows only of the IDs that it has sent on this connection. */
+    bool sends_last = is_above(last, link->highest) && is_above(last, call->after);
+    struct maybe_id sent = sends_last ? last : call->after;
+    uint8_t body[8];
+    put_number(body, sizeof body, sent.id);
+
+    idgen_status status = exchange(call, count, body, sent.known ? sizeof body : 0);
+    if (status == IDGEN_CLOCK && sends_last) {
+        /* A daemon with an earlier clock still issues unique IDs. The lane must go first, since
+         * only `last` keeps its IDs from coming again. */
+        pthread_mutex_lock(&client->mutex);
+        give_up_lane(client);
+        client->last = (struct maybe_id){0};
+        pthread_mutex_unlock(&client->mutex);
+    }
+    struct maybe_id floor = is_above(sent, link->highest) ? sent : link->highest;
+    if (!status) status = check_runs(call, count, &floor);
+    if (!status) link->highest = floor;
+    return status;
+}
+
+/* Like batch_is_fresh and use_batch, this needs the client's mutex. */
+static void raise_last(idgen_client *client, struct maybe_id id) {
+    if (is_above(id, client->last)) client->last = id;
+}
+
+static bool batch_is_fresh(const idgen_client *client, int64_t time) {
+    return client->batch_size > 0 && time - client->batch_arrived < client->max_age;
+}
+
+/* Hands out a prefetched ID and returns 0, or returns the size of the batch to ask for. */
+static size_t use_batch(idgen_client *client, int64_t time, uint64_t *id) {
+    if (!batch_is_fresh(client, time)) return 1;
+    return next_value(&client->batch, id) ? 0 : MIN(2 * client->batch_size, MAX_BATCH);
+}
+
+static idgen_status fetch_ids(struct call *call) {
+    idgen_client *client = call->client;
+    idgen_status status = request_ids(call, wanted(call));
+    if (status) return status;
+    pthread_mutex_lock(&client->mutex);
+    client->batch_size = 0; /* what is left of the batch is below these IDs */
+    raise_last(client, call->link->highest);
+    pthread_mutex_unlock(&client->mutex);
+    add_values(call);
+    return IDGEN_OK;
+}
+
+static idgen_status fetch_batch(struct call *call) {
+    idgen_client *client = call->client;
+    const struct link *link = call->link;
+    uint64_t *id = call->items;
+    /* Another thread may have fetched a batch while this one waited for its turn. */
+    pthread_mutex_lock(&client->mutex);
+    size_t size = use_batch(client, now(), id);
+    pthread_mutex_unlock(&client->mutex);
+    if (size > 0) {
+        idgen_status status = request_ids(call, size);
+        if (status) return status;
+        pthread_mutex_lock(&client->mutex);
+        const uint8_t *bytes = memcpy(client->batch_bytes, link->reply, link->reply_size);
+        client->batch = (struct runs){.at = bytes, .end = bytes + link->reply_size};
+        client->batch_size = size;
+        client->batch_arrived = now();
+        next_value(&client->batch, id);
+        /* The lane may have given another thread a higher ID meanwhile. */
+        if (client->last.known && *id <= client->last.id) client->batch = (struct runs){0};
+        raise_last(client, link->highest);
+        pthread_mutex_unlock(&client->mutex);
+    }
+    call->done = 1;
+    return IDGEN_OK;
+}
+
+static enum plan use_lane(idgen_client *client, int64_t time, uint64_t *id) {
+    if (client->max_age == 0 || client->bad_timeout.status) return ASK;
+    uint64_t now_ms = keep_lane(client, time);
+    if (now_ms >= client->lane.end_ms) return ASK;
+    bool resting = time < client->rest_until;
+    /* A lane's ID would make a busy client skip the recent ticks that its next batch can use. */
+    bool busy = client->batch_size > BUSY_BATCH && batch_is_fresh(client, time);
+    if (busy && !resting) return ASK_QUICKLY;
+    *id = lane_id(&client->lane, now_ms, client->last.id);
+    if (*id == 0) return resting ? REST : ASK_QUICKLY;
+    client->last = (struct maybe_id){true, *id};
+    return DRAWN;
+}
+
+/* Draws one ID without the daemon, or says how to go on. */
+static enum plan draw(idgen_client *client, uint64_t *id) {
+    pthread_mutex_lock(&client->mutex);
+    int64_t time = now();
+    enum plan plan = use_batch(client, time, id) == 0 ? DRAWN : use_lane(client, time, id);
+    pthread_mutex_unlock(&client->mutex);
+    return plan;
+}
+
+/* Calls. They use a connection in order of arrival, so that a busy thread cannot keep another
  * waiting until its deadline. */
 
-static struct call **place_in_queue(idgen_client *client, const struct call *call) {
-    struct call **place = &client->queue;
+static struct call **place_in_queue(struct link *link, const struct call *call) {
+    struct call **place = &link->queue;
     while (*place != call) place = &(*place)->behind;
     return place;
 }
 
 static idgen_status attempt_in_turn(struct call *call) {
-    idgen_client *client = call->client;
+    pthread_mutex_t *mutex = &call->client->mutex;
+    struct link *link = call->link;
     struct timespec deadline = to_timespec(call->deadline);
-    pthread_mutex_lock(&client->mutex);
+    pthread_mutex_lock(mutex);
     call->behind = NULL;
-    *place_in_queue(client, NULL) = call;
-    while (client->queue != call && now() < call->deadline)
-        pthread_cond_timedwait(&client->queue_moved, &client->mutex, &deadline);
-    pthread_mutex_unlock(&client->mutex);
+    *place_in_queue(link, NULL) = call;
+    while (link->queue != call && now() < call->deadline)
+        pthread_cond_timedwait(&link->queue_moved, mutex, &deadline);
+    pthread_mutex_unlock(mutex);
 
     idgen_status status = now() < call->deadline ? call->attempt(call) : IDGEN_TIMEOUT;
 
-    pthread_mutex_lock(&client->mutex);
-    *place_in_queue(client, call) = call->behind;
-    pthread_cond_broadcast(&client->queue_moved);
-    pthread_mutex_unlock(&client->mutex);
+    pthread_mutex_lock(mutex);
+    *place_in_queue(link, call) = call->behind;
+    pthread_cond_broadcast(&link->queue_moved);
+    pthread_mutex_unlock(mutex);
     return status;
+}
+
+static bool is_worth_a_retry(idgen_status status) {
+    return status == IDGEN_CONNECTION || (status >= IDGEN_NO_LEASE && status <= IDGEN_STORE);
+}
+
+/* Returns the end of a span that starts now, but no later than the call's deadline. */
+static int64_t end_of(const struct call *call, int64_t span) {
+    int64_t end = now() + span;
+    return MIN(end, call->deadline);
+}
+
+static void pause_for(const struct call *call, int64_t span) {
+    struct timespec until = to_timespec(end_of(call, span));
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) continue;
 }
 
 static idgen_status attempt_until_done(struct call *call) {
@@ -455,33 +706,92 @@ static idgen_status attempt_until_done(struct call *call) {
             pause = 0;
             continue;
         }
-        if (status != IDGEN_CONNECTION && (status < IDGEN_NO_LEASE || status > IDGEN_STORE))
-            return status;
+        if (!is_worth_a_retry(status)) return status;
         /* An idle connection that a restart has ended is the usual case: redial at once. */
         if (pause == 0 && status != IDGEN_CONNECTION) pause = MILLISECOND;
-        int64_t resume = now() + pause;
-        struct timespec until = to_timespec(MIN(resume, call->deadline));
-        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) continue;
+        if (pause > 0 && call->quick) return status;
+        pause_for(call, pause);
         pause = pause == 0 ? MILLISECOND : MIN(2 * pause, 100 * MILLISECOND);
     }
     return IDGEN_OK;
 }
 
+static idgen_status attempt_quickly(struct call call) {
+    call.quick = true;
+    call.deadline = end_of(&call, QUICK_ATTEMPT);
+    return attempt_until_done(&call);
+}
+
+static bool is_down(idgen_client *client) {
+    pthread_mutex_lock(&client->mutex);
+    bool down = client->replies < client->down_until;
+    pthread_mutex_unlock(&client->mutex);
+    return down;
+}
+
+static idgen_status fetch_any_reply(struct call *call) {
+    idgen_status status = exchange(call, 1, NULL, 0);
+    call->done = status == IDGEN_OK;
+    return status;
+}
+
+/* Finds out quickly whether a daemon that is down has come back. */
+static idgen_status probe(struct call *call) {
+    idgen_client *client = call->client;
+    idgen_error failure = {IDGEN_OK, ""};
+    attempt_quickly((struct call){INFO, fetch_any_reply, .count = 1, .client = client,
+                                  .link = &client->main_link, .deadline = call->deadline,
+                                  .error = &failure});
+    if (!is_down(client)) return IDGEN_OK;
+    if (failure.status) return fail(call->error, failure.status, "%s", failure.message);
+    return fail(call->error, IDGEN_TIMEOUT, "still no answer from %s; check `idgen status`",
+                client->socket);
+}
+
+/* While there is a lane, a call never waits long for the daemon: the next tick brings more IDs. */
+static idgen_status follow_plan(struct call *call) {
+    idgen_client *client = call->client;
+    for (; call->plan != ASK; call->plan = draw(client, call->items)) {
+        if (call->plan == DRAWN) return IDGEN_OK;
+        if (now() >= call->deadline) return IDGEN_TIMEOUT;
+        if (call->plan == REST) {
+            pause_for(call, MILLISECOND);
+            continue;
+        }
+        idgen_status status = attempt_quickly(*call);
+        if (status != IDGEN_TIMEOUT && !is_worth_a_retry(status)) return status;
+        pthread_mutex_lock(&client->mutex);
+        client->rest_until = now() + REST_TIME;
+        pthread_mutex_unlock(&client->mutex);
+    }
+    idgen_status status = is_down(client) ? probe(call) : IDGEN_OK;
+    return status ? status : attempt_until_done(call);
+}
+
 static idgen_status run(idgen_client *client, struct call call, idgen_error *error) {
     if (call.body_size > MAX_REQUEST_BODY)
         return fail(error, IDGEN_ARGUMENT, "the name is too long: use at most 64 characters");
+    if (call.count == 0) return IDGEN_OK;
+    if (client->bad_timeout.status)
+        return fail(error, IDGEN_ARGUMENT, "%s", client->bad_timeout.message);
     idgen_error latest = {IDGEN_OK, ""};
     call.client = client;
+    call.link = call.op == SEQUENCE || call.op == KEYS ? &client->store_link : &client->main_link;
     call.deadline = now() + client->timeout;
     call.error = &latest;
+    pthread_mutex_lock(&client->mutex);
+    uint64_t replies_before = client->replies;
+    pthread_mutex_unlock(&client->mutex);
 
-    /* A thread cancelled in here would leave its stack in the queue. */
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    idgen_status status = attempt_until_done(&call);
-    pthread_setcancelstate(cancel_state, &cancel_state);
-
+    int cancel_state = defer_cancellation();
+    idgen_status status = follow_plan(&call);
+    restore_cancellation(cancel_state);
     if (status == IDGEN_OK) return status;
+
+    pthread_mutex_lock(&client->mutex);
+    if (now() >= call.deadline && client->replies == replies_before)
+        client->down_until = replies_before + 1;
+    pthread_mutex_unlock(&client->mutex);
     if (latest.status != IDGEN_OK) return fail(error, latest.status, "%s", latest.message);
     return fail(error, IDGEN_TIMEOUT, "no answer from %s in %" PRId64 " ms; check `idgen status`",
                 client->socket, client->timeout / MILLISECOND);
@@ -492,6 +802,24 @@ static idgen_status run(idgen_client *client, struct call call, idgen_error *err
 #define INTO(array, n) .items = (array), .item_size = sizeof *(array), .count = (n)
 #define NAMED(name) .body = (name), .body_size = (name) ? strlen(name) : 0
 
+/* Reads a time such as 250ms or 1.5s, or returns 0. strtod would follow the program's locale. */
+static int64_t parse_timeout(const char *text) {
+    const int64_t limit = 86400 * SECOND;
+    const char *point = text + strspn(text, "0123456789");
+    const char *suffix = *point == '.' ? point + 1 + strspn(point + 1, "0123456789") : point;
+    int64_t unit = strcmp(suffix, "s") == 0 ? SECOND : MILLISECOND;
+    if (point == text || suffix == point + 1 || (unit != SECOND && strcmp(suffix, "ms") != 0))
+        return 0;
+    int64_t timeout = 0;
+    for (const char *digit = text; digit < point && timeout <= limit; digit++)
+        timeout = 10 * timeout + (*digit - '0') * unit;
+    for (const char *digit = point + 1; digit < suffix; digit++) {
+        unit /= 10;
+        timeout += (*digit - '0') * unit;
+    }
+    return timeout >= MILLISECOND && timeout <= limit ? timeout : 0;
+}
+
 idgen_client *idgen_new(const char *socket) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -501,7 +829,12 @@ idgen_client *idgen_new(const char *socket) {
     idgen_client *client = atfork_error ? NULL : calloc(1, sizeof *client + size);
     if (!client) return NULL;
     memcpy(client->socket, socket, size);
-    client->timeout = 5 * SECOND;
+    const char *timeout = getenv("IDGEN_TIMEOUT");
+    client->timeout = timeout && *timeout ? parse_timeout(timeout) : 5 * SECOND;
+    if (client->timeout == 0)
+        fail(&client->bad_timeout, IDGEN_ARGUMENT,
+             "IDGEN_TIMEOUT is \"%.200s\": use a time from 1ms to 86400s, such as 250ms or 1.5s",
+             timeout);
     client->max_age = 10 * MILLISECOND;
     reset(client);
     lock_clients();
@@ -513,22 +846,25 @@ idgen_client *idgen_new(const char *socket) {
 
 void idgen_free(idgen_client *client) {
     if (!client) return;
-    int cancel_state; /* a thread cancelled in close would leave the list locked */
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    disconnect(client);
-    pthread_setcancelstate(cancel_state, &cancel_state);
+    int cancel_state = defer_cancellation();
+    give_up_lane(client);
+    disconnect(&client->main_link);
+    disconnect(&client->store_link);
+    restore_cancellation(cancel_state);
     lock_clients();
     idgen_client **place = &clients;
     while (*place != client) place = &(*place)->next_client;
     *place = client->next_client;
     unlock_clients();
-    pthread_cond_destroy(&client->queue_moved);
+    pthread_cond_destroy(&client->main_link.queue_moved);
+    pthread_cond_destroy(&client->store_link.queue_moved);
     pthread_mutex_destroy(&client->mutex);
     free(client);
 }
 
 void idgen_set_timeout_ms(idgen_client *client, uint32_t timeout_ms) {
     client->timeout = timeout_ms * MILLISECOND;
+    client->bad_timeout.status = IDGEN_OK;
 }
 
 void idgen_set_max_age_ms(idgen_client *client, uint32_t max_age_ms) {
@@ -536,8 +872,9 @@ void idgen_set_max_age_ms(idgen_client *client, uint32_t max_age_ms) {
 }
 
 idgen_status idgen_next(idgen_client *client, uint64_t *id, idgen_error *error) {
-    if (use_batch(client, id) == 0) return IDGEN_OK;
-    return run(client, (struct call){IDS, fetch_batch, INTO(id, 1)}, error);
+    enum plan plan = draw(client, id);
+    if (plan == DRAWN) return IDGEN_OK;
+    return run(client, (struct call){IDS, fetch_batch, INTO(id, 1), .plan = plan}, error);
 }
 
 idgen_status idgen_take(idgen_client *client, uint64_t *ids, size_t count, idgen_error *error) {
@@ -672,7 +1009,7 @@ idgen_status idgen_info_decode(const idgen_info *info, uint64_t id, idgen_decode
 
 idgen_status idgen_decode(idgen_client *client, uint64_t id, idgen_decoded *decoded,
                           idgen_error *error) {
-    idgen_info info;
+    idgen_info info = {""};
     idgen_status status = idgen_get_info(client, &info, error);
     return status ? status : idgen_info_decode(&info, id, decoded, error);
 }

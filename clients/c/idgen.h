@@ -2,7 +2,8 @@
  *
  * A client connects on first use. It is safe to share between threads and to keep using on both
  * sides of a fork, so a program needs only one. Each call has a deadline, within which it redials
- * and retries: a restart of the daemon goes unnoticed.
+ * and retries: a restart of the daemon goes unnoticed. Once a call has had no answer by its
+ * deadline, later ones fail within 50 ms, until the daemon is back.
  *
  * A call returns IDGEN_OK with all that was asked for in the caller's memory. Otherwise nothing
  * there may be used, and it fills in `error`, which may be NULL.
@@ -35,7 +36,7 @@ typedef enum idgen_status {
     IDGEN_CONNECTION = 256, /* no connection could be made or kept */
     IDGEN_TIMEOUT = 257,    /* the deadline passed without an answer */
     IDGEN_PROTOCOL = 258,   /* the reply broke the protocol */
-    IDGEN_ARGUMENT = 259    /* the client refused an argument */
+    IDGEN_ARGUMENT = 259    /* the client refused an argument, or IDGEN_TIMEOUT */
 } idgen_status;
 
 typedef struct idgen_error {
@@ -49,16 +50,17 @@ typedef struct idgen_client idgen_client;
  * Returns NULL only when out of memory. */
 idgen_client *idgen_new(const char *socket);
 
-/* Closes and frees a client on which no call is in progress. NULL is allowed. */
+/* Returns the lane of a client on which no call is in progress, and frees it. NULL is allowed. */
 void idgen_free(idgen_client *client);
 
-/* The settings, to be made before the client is shared: how long one call may take (5000), and how
- * long prefetched IDs are kept (10; 0 turns prefetch off). */
+/* The settings, to be made before the client is shared: how long one call may take (IDGEN_TIMEOUT,
+ * else 5000), and how long prefetched IDs are kept (10; 0 turns prefetch and the lane off). */
 void idgen_set_timeout_ms(idgen_client *client, uint32_t timeout_ms);
 void idgen_set_max_age_ms(idgen_client *client, uint32_t max_age_ms);
 
-/* One ID, above all that this client has given. Frequent calls are served from a prefetched batch.
- * An ID fits an int64_t, unless the daemon runs with --unsigned. */
+/* One ID, above all that this client has given. Most calls need no round trip: rare ones are served
+ * from the client's lane, and frequent ones from a prefetched batch. An ID fits an int64_t, unless
+ * the daemon runs with --unsigned. */
 idgen_status idgen_next(idgen_client *client, uint64_t *id, idgen_error *error);
 
 /* Rising IDs. */

@@ -17,7 +17,7 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : failed(__LINE__, #condition))
 
-enum { PATIENCE_SECONDS = 60 };
+enum { PATIENCE_SECONDS = 60, LANE = 10 };
 
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static int listener;
@@ -91,7 +91,15 @@ static int await_request(int peer) {
     return peer;
 }
 
-static int await_first_request(void) { return await_request(accept(listener, NULL, NULL)); }
+/* Passes over a lane's connection, which a client makes once it has run for 100 ms. */
+static int await_first_request(void) {
+    for (;;) {
+        uint8_t request[64];
+        int peer = accept(listener, NULL, NULL);
+        CHECK(read(peer, request, sizeof request) >= 8);
+        if (request[1] != LANE) return peer;
+    }
+}
 
 static void reply(int peer, uint8_t first, uint8_t length) {
     uint8_t frame[24] = {[0] = 0xD1, [7] = 16, [15] = first, [19] = length, [23] = 1};
@@ -109,6 +117,32 @@ static int prefetch_one(void) {
     reply(await_request(peer), 2, 2);
     CHECK(finish(&caller) == 2);
     return peer;
+}
+
+/* Has the client ask for a lane within `work`, which then gets the ID 2 in a round trip. Returns
+ * the daemon's end of the lane's connection. */
+static int await_ask(void *(*work)(void *)) {
+    struct caller caller = {0};
+    start(&caller);
+    int peer = await_first_request();
+    reply(peer, 1, 1);
+    CHECK(finish(&caller) == 1);
+
+    nanosleep(&(struct timespec){.tv_nsec = 110000000}, NULL); /* until the first ask is due */
+    CHECK(pthread_create(&caller.thread, NULL, work, &caller) == 0);
+    int lane_peer = await_request(accept(listener, NULL, NULL));
+    reply(await_request(peer), 2, 1);
+    CHECK(finish(&caller) == 2);
+    return lane_peer;
+}
+
+/* Grants a lane whose IDs are 201 to 208 for the next 49 days. */
+static void grant(int lane_peer) {
+    uint8_t frame[56] = {[0] = 0xD1, [7] = 48, [15] = 201, [32] = 1, [43] = 1, [53] = 8};
+    memset(frame + 44, 0xFF, 8); /* tick_ms and renew_ms */
+    uint64_t start_ms = ((uint64_t)time(NULL) - 1) * 1000;
+    for (int i = 0; i < 8; i++) frame[31 - i] = (uint8_t)(start_ms >> 8 * i);
+    CHECK(write(lane_peer, frame, sizeof frame) == sizeof frame);
 }
 
 static int client_descriptor(void) {
@@ -160,7 +194,7 @@ static void start_pestering_this_thread(void) {
 static void a_closed_connection_raises_no_sigpipe(void) {
     CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
     close(prefetch_one());
-    struct caller caller = {.of_sequence = true};
+    struct caller caller = {.after = 4};
     start(&caller);
     reply(await_first_request(), 50, 1);
     CHECK(finish(&caller) == 50);
@@ -257,9 +291,66 @@ static void a_cancelled_thread_does_not_break_the_client(void) {
     CHECK(next() == 8);
 }
 
+static void *call_with_cancellation_pending(void *caller) {
+    CHECK(pthread_cancel(pthread_self()) == 0);
+    return call(caller);
+}
+
+static uint64_t next_with_cancellation_pending(void) {
+    struct caller caller = {0};
+    CHECK(pthread_create(&caller.thread, NULL, call_with_cancellation_pending, &caller) == 0);
+    return finish(&caller);
+}
+
+static void keeping_a_lane_is_no_cancellation_point(void) {
+    int lane_peer = await_ask(call_with_cancellation_pending);
+    grant(lane_peer);
+    CHECK(next_with_cancellation_pending() == 201);
+    CHECK(next() == 202);
+}
+
+static void *fork_with_cancellation_pending(void *child) {
+    CHECK(pthread_cancel(pthread_self()) == 0);
+    *(pid_t *)child = fork();
+    if (*(pid_t *)child == 0) _exit(7);
+    return NULL;
+}
+
+static void the_fork_handler_is_no_cancellation_point(void) {
+    prefetch_one();
+    pthread_t thread;
+    pid_t child = -1;
+    int status = -1;
+    CHECK(pthread_create(&thread, NULL, fork_with_cancellation_pending, &child) == 0);
+    CHECK(pthread_join(thread, NULL) == 0 && waitpid(child, &status, 0) == child);
+    CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+}
+
+static void a_child_closes_all_three_connections_and_leaves_the_lane(void) {
+    int lane_peer = await_ask(call);
+    grant(lane_peer);
+    CHECK(next() == 201);
+    struct caller caller = {.of_sequence = true};
+    start(&caller);
+    reply(await_first_request(), 50, 1);
+    CHECK(finish(&caller) == 50);
+
+    fork_and_serve();
+    CHECK(next() == 202);
+    idgen_free(client);
+    uint8_t request[64];
+    CHECK(read(lane_peer, request, sizeof request) == 16 && request[15] == 202);
+}
+
+static void returning_a_lane_raises_no_sigpipe(void) {
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    close(await_ask(call));
+    idgen_free(client);
+}
+
 static void prefetched_ids_do_not_wait_for_a_slow_call(void) {
     int peer = prefetch_one();
-    struct caller slow = {.of_sequence = true};
+    struct caller slow = {.after = 4};
     start(&slow);
     await_request(peer);
     CHECK(next() == 3);
@@ -363,6 +454,10 @@ int main(void) {
     RUN(a_child_works_though_another_thread_had_the_turn);
     RUN(a_child_works_though_another_thread_held_the_mutex);
     RUN(a_cancelled_thread_does_not_break_the_client);
+    RUN(keeping_a_lane_is_no_cancellation_point);
+    RUN(the_fork_handler_is_no_cancellation_point);
+    RUN(a_child_closes_all_three_connections_and_leaves_the_lane);
+    RUN(returning_a_lane_raises_no_sigpipe);
     RUN(prefetched_ids_do_not_wait_for_a_slow_call);
     RUN(a_refused_after_does_not_cost_the_order);
     RUN(an_empty_path_means_the_variable);

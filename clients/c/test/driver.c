@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(misc-no-recursion, cert-err33-c): commands nest, and the suite sees failed output. */
@@ -31,7 +32,22 @@ static idgen_client *client;
 /* Jobs in the background may never end, so they and their clients stay until the process does. */
 static struct job *background;
 
+static int64_t clock_offset_ms;
+
 static bool run(struct job *job, char **words);
+
+/* The linker's --wrap option sends the client's clock readings through here. */
+int __real_clock_gettime(clockid_t clock, struct timespec *time);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+    const int64_t second = 1000000000;
+    int result = __real_clock_gettime(clock, time);
+    if (result == 0 && clock == CLOCK_REALTIME) {
+        int64_t offset = __atomic_load_n(&clock_offset_ms, __ATOMIC_SEQ_CST) * 1000000;
+        int64_t shifted = time->tv_sec * second + time->tv_nsec + offset;
+        *time = (struct timespec){.tv_sec = shifted / second, .tv_nsec = shifted % second};
+    }
+    return result;
+}
 
 static void *allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
@@ -183,12 +199,18 @@ static void open_client(struct job *job, char **words, size_t count) {
     idgen_set_max_age_ms(client, (uint32_t)max_age_ms);
 }
 
+static void set_clock(struct job *job, char **words, size_t count) {
+    (void)job, (void)count;
+    __atomic_store_n(&clock_offset_ms, strtoll(words[1], NULL, 10), __ATOMIC_SEQ_CST);
+}
+
 static const struct command {
     const char *name;
     int count_word; /* where its N stands; 0 if it has none */
     void (*run)(struct job *job, char **words, size_t count);
 } commands[] = {
     {"open", 0, open_client},
+    {"clock", 0, set_clock},
     {"next", 0, list_numbers},
     {"after", 0, list_numbers},
     {"take", 1, list_numbers},
