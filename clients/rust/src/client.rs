@@ -1,34 +1,33 @@
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, fmt};
 
 use crate::connection::{Op, MAX_COUNT};
 use crate::fork::PerProcess;
-use crate::prefetch::Prefetch;
+use crate::ids::{Ids, Plan};
 use crate::runs::Runs;
 use crate::session::{Call, Session, Turn};
-use crate::turns::Turns;
-use crate::{lock, values, Decoded, Error, Info, Key, ObjectId, Result, Uuid};
+use crate::{timeout, values, Decoded, Error, Info, Key, ObjectId, Result, Uuid};
+
+const TICK_WAIT: Duration = Duration::from_millis(1);
 
 /// Gets unique IDs from the idgen daemon on this host.
 ///
 /// A client connects on first use. It is safe to share between threads and to keep using on both
 /// sides of a `fork`, so a program needs only one. Each call blocks for at most the timeout, within
-/// which it redials and retries: a restart of the daemon goes unnoticed.
+/// which it redials and retries: a restart of the daemon goes unnoticed. Once a call has had no
+/// answer by its deadline, later ones fail within 50 ms, until the daemon is back.
 pub struct Client {
     socket: PathBuf,
-    timeout: Duration,
+    timeout: Result<Duration, String>,
     max_age: Duration,
     state: PerProcess<State>,
 }
 
-/// The batch has a lock of its own, never held during I/O, so that a slow call of another kind does
-/// not hold up prefetched IDs.
 #[derive(Default)]
 struct State {
-    prefetch: Mutex<Prefetch>,
-    session: Turns<Session>,
+    ids: Ids,
+    session: Session,
 }
 
 impl Client {
@@ -37,7 +36,7 @@ impl Client {
         let named = env::var_os("IDGEN_SOCKET").filter(|path| !path.is_empty());
         Self {
             socket: named.unwrap_or_else(|| "/run/idgen.sock".into()).into(),
-            timeout: Duration::from_secs(5),
+            timeout: timeout::from_environment(),
             max_age: Duration::from_millis(10),
             state: PerProcess::new(),
         }
@@ -49,46 +48,37 @@ impl Client {
         Self { socket: path.into(), state: PerProcess::new(), ..self }
     }
 
-    /// Sets how long one call may take, with all its waits and retries. The default is 5 s.
+    /// Sets how long one call may take, with all its waits and retries. The default is
+    /// `IDGEN_TIMEOUT`, else 5 s.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self { timeout: Ok(timeout), ..self }
     }
 
-    /// Sets how long prefetched IDs are kept. The default is 10 ms; zero turns prefetch off.
+    /// Sets how long prefetched IDs are kept. The default is 10 ms; zero turns prefetch and the
+    /// lane off.
     #[must_use]
     pub fn with_max_age(self, max_age: Duration) -> Self {
         Self { max_age, ..self }
     }
 
-    /// Returns one ID, above all that this client has returned. Frequent calls are served from a
-    /// prefetched batch.
+    /// Returns one ID, above all that this client has returned. Most calls need no round trip: rare
+    /// ones are served from the client's lane, and frequent ones from a prefetched batch.
     pub fn next(&self) -> Result<u64> {
-        let prefetch = &self.state.get().prefetch;
-        if let Some(id) = lock(prefetch).pop(self.max_age) {
-            return Ok(id);
+        match self.draw() {
+            Plan::Drawn(id) => Ok(id),
+            plan => self.follow(plan),
         }
-        self.call().run(|turn| {
-            let mut batch = lock(prefetch);
-            // Another thread may have fetched a batch while this one waited for its turn.
-            if let Some(id) = batch.pop(self.max_age) {
-                return Ok(id);
-            }
-            let size = batch.next_size(self.max_age);
-            drop(batch);
-            let runs = turn.request_ids(size, None)?;
-            Ok(lock(prefetch).fill(runs, size))
-        })
     }
 
     /// Returns exactly `count` rising IDs.
     pub fn take(&self, count: usize) -> Result<Vec<u64>> {
-        self.collect(count, |turn, wanted| self.unprefetched(turn, wanted, None))
+        self.collect(Op::Ids, count, |turn, wanted| self.ids().fetch(turn, wanted, None))
     }
 
     /// Returns an ID above `id`, which may come from any host.
     pub fn after(&self, id: u64) -> Result<u64> {
-        self.call().run(|turn| Ok(self.unprefetched(turn, 1, Some(id))?.lowest()))
+        self.call(Op::Ids)?.run(|turn| Ok(self.ids().fetch(turn, 1, Some(id))?.lowest()))
     }
 
     /// Returns exactly `count` IDs that carry the given logical shard.
@@ -136,7 +126,7 @@ impl Client {
 
     /// Asks the daemon about itself. It answers even when it cannot issue IDs.
     pub fn info(&self) -> Result<Info> {
-        self.call().run(|turn| turn.request(Op::Info, 1, &[], Info::parse))
+        self.call(Op::Info)?.run(|turn| turn.request(Op::Info, 1, &[], Info::parse))
     }
 
     /// Takes an ID apart by the daemon's layout. For many IDs, [`Info::decode`] saves the round
@@ -145,14 +135,42 @@ impl Client {
         self.info()?.decode(id)
     }
 
-    fn call(&self) -> Call<'_> {
-        Call::new(&self.state.get().session, &self.socket, self.timeout)
+    fn ids(&self) -> &Ids {
+        &self.state.get().ids
     }
 
-    fn unprefetched(&self, turn: &mut Turn, count: u32, after: Option<u64>) -> Result<Runs> {
-        let runs = turn.request_ids(count, after)?;
-        *lock(&self.state.get().prefetch) = Prefetch::default();
-        Ok(runs)
+    fn call(&self, op: Op) -> Result<Call<'_>> {
+        let timeout = self.timeout.clone().map_err(Error::InvalidArgument)?;
+        Ok(self.state.get().session.call(op, &self.socket, timeout))
+    }
+
+    fn draw(&self) -> Plan {
+        if self.max_age.is_zero() || self.timeout.is_err() {
+            return Plan::Ask;
+        }
+        self.ids().draw(&self.socket, self.max_age)
+    }
+
+    /// While there is a lane, a call never waits long for the daemon: the next tick brings more IDs.
+    #[cold]
+    fn follow(&self, mut plan: Plan) -> Result<u64> {
+        let mut call = self.call(Op::Ids)?;
+        let refill = |turn: &mut Turn| self.ids().refill(turn, self.max_age);
+        loop {
+            match plan {
+                Plan::Drawn(id) => return Ok(id),
+                Plan::Ask => return call.run(refill),
+                Plan::AskQuickly => match call.run_quickly(refill)? {
+                    Some(id) => return Ok(id),
+                    None => self.ids().rest(),
+                },
+                Plan::Rest => {
+                    call.check_deadline()?;
+                    call.pause(TICK_WAIT);
+                }
+            }
+            plan = self.draw();
+        }
     }
 
     fn items<I: IntoIterator>(
@@ -162,17 +180,21 @@ impl Client {
         count: usize,
         parse: impl Fn(&[u8], u32) -> Result<I>,
     ) -> Result<Vec<I::Item>> {
-        self.collect(count, |turn, wanted| {
+        self.collect(op, count, |turn, wanted| {
             turn.request(op, wanted, body, |reply| parse(reply, wanted))
         })
     }
 
     fn collect<I: IntoIterator>(
         &self,
+        op: Op,
         count: usize,
         fetch: impl Fn(&mut Turn, u32) -> Result<I>,
     ) -> Result<Vec<I::Item>> {
-        let mut call = self.call();
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let mut call = self.call(op)?;
         let mut items = Vec::with_capacity(count.min(MAX_COUNT));
         while items.len() < count {
             let wanted = (count - items.len()).min(MAX_COUNT) as u32;

@@ -23,6 +23,7 @@ pub enum Op {
     Uuid7 = 7,
     ObjectId = 8,
     Tokens = 9,
+    Lane = 10,
 }
 
 pub fn encode(op: Op, count: u32, body: &[u8]) -> Result<Vec<u8>> {

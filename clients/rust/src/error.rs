@@ -39,7 +39,7 @@ pub enum Error {
     Timeout,
     /// The reply broke the protocol.
     Protocol(String),
-    /// The client refused an argument.
+    /// The client refused an argument, or the value of `IDGEN_TIMEOUT`.
     InvalidArgument(String),
 }
 

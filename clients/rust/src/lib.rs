@@ -4,11 +4,15 @@ mod client;
 mod connection;
 mod error;
 mod fork;
+mod ids;
 mod info;
+mod lane;
+mod lane_keeper;
 mod prefetch;
 mod runs;
 mod session;
 mod socket;
+mod timeout;
 mod turns;
 mod values;
 

@@ -55,6 +55,10 @@ impl Runs {
         self.runs[0].first
     }
 
+    pub fn skip_rest(&mut self) {
+        self.runs.clear();
+    }
+
     pub fn highest(&self) -> u64 {
         self.highest
     }

@@ -87,6 +87,17 @@ mod tests {
     }
 
     #[test]
+    fn a_panic_within_a_turn_ends_only_that_turn() {
+        let turns = Turns::<()>::default();
+        thread::scope(|scope| {
+            let panicking = scope.spawn(|| turns.with(far(), |()| panic!("within the turn")));
+            assert!(panicking.join().is_err());
+        });
+        assert!(turns.value.is_poisoned());
+        assert_eq!(turns.with(far(), |()| 7), Some(7));
+    }
+
+    #[test]
     fn a_waiter_gives_up_at_its_deadline_and_leaves_the_queue() {
         let turns = Turns::<()>::default();
         let soon = || Instant::now() + Duration::from_millis(20);

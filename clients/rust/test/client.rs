@@ -3,11 +3,12 @@
 use std::ffi::c_int;
 use std::io::{Read, Write};
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
-use std::time::Duration;
-use std::{env, fs, process, thread};
+use std::time::{Duration, UNIX_EPOCH};
+use std::{env, fs, mem, process, thread};
 
 use idgen::{Client, Error};
 
@@ -17,6 +18,7 @@ extern "C" {
     fn fork() -> c_int;
     fn alarm(seconds: u32) -> u32;
     fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
+    fn recv(fd: c_int, bytes: *mut u8, size: usize, flags: c_int) -> isize;
     fn _exit(status: c_int) -> !;
 }
 
@@ -37,9 +39,7 @@ impl FakeDaemon {
     }
 
     fn accept(&self) -> UnixStream {
-        let (peer, _) = self.listener.accept().unwrap();
-        peer.set_read_timeout(Some(PATIENCE)).unwrap();
-        peer
+        accept(&self.listener)
     }
 
     /// Leaves the ID 3 in the client's batch, and returns its connection.
@@ -53,12 +53,36 @@ impl FakeDaemon {
         })
     }
 
+    /// Grants a lane of the IDs 201 to 208 for the next 49 days, and returns its connection.
+    fn grant_lane(&self, client: &Client) -> UnixStream {
+        let mut lane_peer = thread::scope(|scope| {
+            scope.spawn(|| {
+                assert_eq!(client.next().unwrap(), 1);
+                thread::sleep(Duration::from_millis(110)); // until the first ask is due
+                assert_eq!(client.next().unwrap(), 2);
+            });
+            let peer = self.accept();
+            request(&peer);
+            reply(&peer, 1, 1);
+            request(&peer);
+            reply(&peer, 2, 1);
+            self.listener.accept().unwrap().0
+        });
+        request(&lane_peer);
+        let start_ms = UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
+        let wide_fields = [201, 0, start_ms, u64::MAX].map(u64::to_be_bytes).concat();
+        let narrow_fields = [1, u32::MAX, u32::MAX, 8 << 16].map(u32::to_be_bytes).concat();
+        let header = vec![0xD1, 0, 0, 0, 0, 0, 0, 48];
+        lane_peer.write_all(&[header, wide_fields, narrow_fields].concat()).unwrap();
+        lane_peer
+    }
+
     /// Serves the ID 100 on a new connection, and waits for the child to succeed.
     fn serve(&self, child: Child) {
         let listener = self.listener.try_clone().unwrap();
         // Not joined: a child that fails may never connect.
         thread::spawn(move || {
-            let (peer, _) = listener.accept().unwrap();
+            let peer = accept(&listener);
             reply(&peer, 100, request(&peer));
         });
         child.succeeds();
@@ -68,6 +92,23 @@ impl FakeDaemon {
 impl Drop for FakeDaemon {
     fn drop(&mut self) {
         fs::remove_file(&self.path).unwrap();
+    }
+}
+
+/// Passes over a lane's connection, which a client makes once it has run for 100 ms.
+fn accept(listener: &UnixListener) -> UnixStream {
+    const LANE: u8 = 10;
+    const MSG_PEEK: c_int = 2;
+    loop {
+        let (peer, _) = listener.accept().unwrap();
+        peer.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut start = [0; 2];
+        // SAFETY: the pointer and the size come from one array.
+        unsafe { recv(peer.as_raw_fd(), start.as_mut_ptr(), start.len(), MSG_PEEK) };
+        if start[1] != LANE {
+            return peer;
+        }
+        mem::forget(peer); // while it is open and unanswered, the client makes no other
     }
 }
 
@@ -133,6 +174,21 @@ fn a_child_leaves_the_batch_and_the_connection_to_its_parent() {
 }
 
 #[test]
+fn a_child_neither_uses_nor_returns_the_lane() {
+    let daemon = FakeDaemon::new("lane");
+    let mut client = Some(daemon.client());
+    let mut lane_peer = daemon.grant_lane(client.as_ref().unwrap());
+    assert_eq!(client.as_ref().unwrap().next().unwrap(), 201);
+    daemon.serve(Child::start(|| assert_eq!(client.take().unwrap().next().unwrap(), 100)));
+    Child::start(|| client = None).succeeds();
+
+    assert_eq!(client.unwrap().next().unwrap(), 202);
+    let mut frame = [0; 64];
+    let size = lane_peer.read(&mut frame).unwrap();
+    assert_eq!(frame[8..size], 202_u64.to_be_bytes());
+}
+
+#[test]
 fn a_child_works_though_another_thread_was_inside_a_call() {
     let daemon = FakeDaemon::new("inside");
     let client = daemon.client();
@@ -173,7 +229,7 @@ fn prefetched_ids_do_not_wait_for_a_slow_call() {
     let client = daemon.client();
     let peer = daemon.prefetch_one(&client);
     thread::scope(|scope| {
-        let slow = scope.spawn(|| client.sequence("orders", 1));
+        let slow = scope.spawn(|| client.take(1));
         request(&peer);
         assert_eq!(client.next().unwrap(), 3);
         reply(&peer, 50, 1);
@@ -208,16 +264,35 @@ fn a_refused_after_does_not_cost_the_order() {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::os::fd::AsRawFd;
+    use std::os::unix::thread::{JoinHandleExt, RawPthread};
 
     use super::*;
 
     const SIGPIPE: c_int = 13;
+    const SIGUSR1: c_int = 10;
     const SIG_DFL: usize = 0;
 
     extern "C" {
         fn listen(fd: c_int, backlog: c_int) -> c_int;
         fn signal(number: c_int, handler: usize) -> usize;
+        fn pthread_kill(thread: RawPthread, number: c_int) -> c_int;
+    }
+
+    extern "C" fn ignore_signal(_: c_int) {}
+
+    #[test]
+    fn signals_neither_break_a_call_nor_put_off_its_deadline() {
+        let daemon = FakeDaemon::new("signals");
+        let client = daemon.client().with_timeout(Duration::from_millis(300));
+        // SAFETY: the handler does nothing.
+        unsafe { signal(SIGUSR1, ignore_signal as *const () as usize) };
+        let caller = thread::spawn(move || client.next());
+        while !caller.is_finished() {
+            // SAFETY: the thread has not been joined, so its handle is valid.
+            unsafe { pthread_kill(caller.as_pthread_t(), SIGUSR1) };
+            thread::sleep(Duration::from_millis(1));
+        }
+        assert!(matches!(caller.join().unwrap(), Err(Error::Timeout)));
     }
 
     #[test]

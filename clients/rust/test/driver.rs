@@ -1,5 +1,7 @@
 //! Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines.
 
+mod shifted_clock;
+
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -43,6 +45,10 @@ fn open(settings: &str) -> Result<Client> {
 fn run(client: &Arc<Client>, command: &str) -> Result<Vec<String>> {
     let words: Vec<_> = command.split(' ').collect();
     Ok(match words[..] {
+        ["clock", offset_ms] => {
+            shifted_clock::shift_wall_clock(number(offset_ms)?);
+            Vec::new()
+        }
         ["next"] => texts([client.next()?]),
         ["after", id] => texts([client.after(number(id)?)?]),
         ["take", n] => texts(client.take(number(n)?)?),

@@ -1,0 +1,129 @@
+//! The IDs of one client, which all rise together: those of its batch, of its lane, and straight
+//! from the daemon.
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::lane_keeper::LaneKeeper;
+use crate::prefetch::Prefetch;
+use crate::runs::Runs;
+use crate::session::Turn;
+use crate::{lock, Error, Result};
+
+const REST: Duration = Duration::from_millis(100);
+
+/// The lock is never held while waiting, so a slow call holds up neither the batch nor the lane.
+#[derive(Default)]
+pub struct Ids(Mutex<Supply>);
+
+#[derive(Default)]
+struct Supply {
+    prefetch: Prefetch,
+    keeper: Option<LaneKeeper>,
+    /// The highest ID that was received or worked out. It alone keeps a lane's from coming again.
+    last: Option<u64>,
+    /// Until then, a call that has a lane leaves the daemon alone.
+    rest_until: Option<Instant>,
+}
+
+/// What a call for one ID does next.
+pub enum Plan {
+    Drawn(u64),
+    Ask,
+    AskQuickly,
+    Rest,
+}
+
+impl Ids {
+    /// Draws one ID without the daemon, or says how to go on.
+    pub fn draw(&self, socket: &Path, max_age: Duration) -> Plan {
+        let supply = &mut *lock(&self.0);
+        let now = Instant::now();
+        if let Some(id) = supply.prefetch.pop(now, max_age) {
+            return Plan::Drawn(id);
+        }
+        let last = supply.last.unwrap_or(0);
+        let keeper = supply.keeper.get_or_insert_with(|| LaneKeeper::new(now));
+        let Some((lane, now_ms)) = keeper.keep(now, last, socket, max_age) else {
+            return Plan::Ask;
+        };
+        let resting = supply.rest_until.is_some_and(|end| now < end);
+        if !resting && supply.prefetch.is_busy(now, max_age) {
+            return Plan::AskQuickly;
+        }
+        match lane.id(now_ms, last) {
+            Some(id) => {
+                supply.last = Some(id);
+                Plan::Drawn(id)
+            }
+            None if resting => Plan::Rest,
+            None => Plan::AskQuickly,
+        }
+    }
+
+    pub fn rest(&self) {
+        lock(&self.0).rest_until = Some(Instant::now() + REST);
+    }
+
+    /// Fetches a batch and returns its first ID, which the caller gets however old it is by now.
+    pub fn refill(&self, turn: &mut Turn, max_age: Duration) -> Result<u64> {
+        let size = {
+            let prefetch = &mut lock(&self.0).prefetch;
+            let now = Instant::now();
+            // Another thread may have fetched a batch while this one waited for its turn.
+            if let Some(id) = prefetch.pop(now, max_age) {
+                return Ok(id);
+            }
+            prefetch.next_size(now, max_age)
+        };
+        let mut runs = self.request(turn, size, None)?;
+        let id = runs.next().expect("a reply holds at least one ID");
+        let mut supply = lock(&self.0);
+        // The lane may have given another thread a higher ID meanwhile.
+        if Some(id) <= supply.last {
+            runs.skip_rest();
+        }
+        supply.last = supply.last.max(Some(runs.highest()));
+        supply.prefetch.fill(runs, size);
+        Ok(id)
+    }
+
+    /// Gets IDs straight from the daemon, and drops what is left of the batch, which is below them.
+    pub fn fetch(&self, turn: &mut Turn, count: u32, after: Option<u64>) -> Result<Runs> {
+        let runs = self.request(turn, count, after)?;
+        let mut supply = lock(&self.0);
+        supply.prefetch = Prefetch::default();
+        supply.last = supply.last.max(Some(runs.highest()));
+        Ok(runs)
+    }
+
+    fn request(&self, turn: &mut Turn, count: u32, after: Option<u64>) -> Result<Runs> {
+        let last = lock(&self.0).last;
+        // The daemon knows only of the IDs that it has sent on this connection.
+        let sends_last = last > turn.highest_id().max(after);
+        let outcome = turn.request_ids(count, if sends_last { last } else { after });
+        // A daemon with an earlier clock still issues unique IDs.
+        if sends_last && matches!(outcome, Err(Error::Clock(_))) {
+            lock(&self.0).forget_last();
+        }
+        outcome
+    }
+}
+
+impl Supply {
+    /// Gives up the lane too, whose IDs could otherwise come again.
+    fn forget_last(&mut self) {
+        if let Some(keeper) = &mut self.keeper {
+            keeper.give_up(self.last.unwrap_or(0));
+        }
+        self.last = None;
+    }
+}
+
+/// A forked child never drops what it inherited, so it does not return its parent's lane.
+impl Drop for Supply {
+    fn drop(&mut self) {
+        self.forget_last();
+    }
+}
