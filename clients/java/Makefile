@@ -24,6 +24,6 @@ build/bench: test/Bench.java
 build/driver: JAVA_FLAGS := -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 build/driver build/bench: $(SOURCES) Makefile
 	rm -rf $@.classes
-	javac --release 17 -encoding UTF-8 -Xlint:all -Werror -d $@.classes $(filter %.java,$^)
+	javac --release 17 -encoding UTF-8 -Xlint:all -Werror -XDstringConcat=inline -d $@.classes $(filter %.java,$^)
 	printf '#!/bin/sh\nexec java $(JAVA_FLAGS) -cp "$$0.classes" $(basename $(notdir $(filter test/%,$^))) "$$@"\n' >$@
 	chmod +x $@

@@ -30,6 +30,8 @@
           <failOnWarning>true</failOnWarning>
           <compilerArgs>
             <arg>-Xlint:all</arg>
+            <!-- Otherwise the first message of each shape takes milliseconds to link, within a quick attempt. -->
+            <arg>-XDstringConcat=inline</arg>
           </compilerArgs>
         </configuration>
       </plugin>

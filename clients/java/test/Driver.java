@@ -7,6 +7,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
+import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -16,12 +17,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines. */
 final class Driver {
-    private volatile Client client = new Client();
+    private volatile long clockOffsetMillis;
+    private volatile Client client = builder().build();
 
     public static void main(String[] args) throws IOException {
         Driver driver = new Driver();
@@ -48,6 +51,10 @@ final class Driver {
         String first = words.size() > 1 ? words.get(1) : "";
         return switch (words.get(0)) {
             case "open" -> open(words);
+            case "clock" -> {
+                clockOffsetMillis = Long.parseLong(first);
+                yield List.of();
+            }
             case "next" -> numbers(client.next());
             case "after" -> numbers(client.after(Long.parseUnsignedLong(first)));
             case "take" -> numbers(client.take(integer(words, 1)));
@@ -73,8 +80,20 @@ final class Driver {
         };
     }
 
+    /** Starts a client that reads this driver's wall clock, a setting that is not public. */
+    private Client.Builder builder() {
+        LongSupplier wallMillis = () -> System.currentTimeMillis() + clockOffsetMillis;
+        try {
+            Method wallClock = Client.Builder.class.getDeclaredMethod("wallClock", LongSupplier.class);
+            wallClock.setAccessible(true);
+            return (Client.Builder) wallClock.invoke(Client.builder(), wallMillis);
+        } catch (ReflectiveOperationException e) {
+            throw new AssertionError(e);
+        }
+    }
+
     private List<String> open(List<String> words) {
-        Client.Builder builder = Client.builder()
+        Client.Builder builder = builder()
                 .timeout(Duration.ofMillis(Long.parseLong(words.get(1))))
                 .maxAge(Duration.ofMillis(Long.parseLong(words.get(2))));
         if (words.size() > 3) {

@@ -9,28 +9,29 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiFunction;
 import java.util.function.IntFunction;
+import java.util.function.LongSupplier;
 
 /**
  * Gets unique IDs from the idgen daemon on this host.
  *
  * <p>A client connects on first use and is safe to share between threads; a program needs only one. Each call has a
- * deadline, within which it redials and retries, so a restart of the daemon goes unnoticed. A call that fails throws
+ * deadline, within which it redials and retries, so a restart of the daemon goes unnoticed. Once a call has had no
+ * answer by its deadline, later ones fail within 50 ms, until the daemon is back. A call that fails throws
  * {@link IdgenException}.
  *
  * <p>IDs are positive, unless the daemon runs with {@code --unsigned}. Then compare and print them with
  * {@link Long#compareUnsigned} and {@link Long#toUnsignedString(long)}.
  */
 public final class Client implements AutoCloseable {
-    private static final byte[] NO_BODY = {};
     private static final int DEFAULT_TOKEN_LENGTH = 32;
 
     private final Session session;
-    private final Prefetch prefetch;
+    private final Ids ids;
 
     /** Makes a client for the socket that {@code IDGEN_SOCKET} names, else {@code /run/idgen.sock}. */
     public Client() {
@@ -38,8 +39,11 @@ public final class Client implements AutoCloseable {
     }
 
     private Client(Builder settings) {
-        session = new Session(settings.socket, TimeUnit.NANOSECONDS.convert(settings.timeout));
-        prefetch = new Prefetch(TimeUnit.NANOSECONDS.convert(settings.maxAge));
+        CallTimeout timeout = settings.timeout.orElseGet(CallTimeout::fromEnvironment);
+        long maxAgeNanos = TimeUnit.NANOSECONDS.convert(settings.maxAge);
+        LaneKeeper keeper = new LaneKeeper(settings.socket, settings.wallMillis, maxAgeNanos);
+        session = new Session(settings.socket, timeout);
+        ids = new Ids(session, new Prefetch(maxAgeNanos), keeper, maxAgeNanos > 0 && timeout.flaw().isEmpty());
     }
 
     /** Starts a client with other settings than the defaults. */
@@ -47,24 +51,22 @@ public final class Client implements AutoCloseable {
         return new Builder();
     }
 
-    /** Returns one ID, above all that this client has returned. Frequent calls are served from a prefetched batch. */
+    /**
+     * Returns one ID, above all that this client has returned. Most calls need no round trip: rare ones are served from
+     * the client's lane, and frequent ones from a prefetched batch.
+     */
     public long next() {
-        synchronized (prefetch) {
-            if (prefetch.hasFresh()) {
-                return prefetch.pop();
-            }
-        }
-        return session.newCall().run(this::refill);
+        return ids.next();
     }
 
     /** Returns exactly {@code count} rising IDs. */
     public long[] take(int count) {
-        return numbers(count, (call, wanted) -> unprefetched(call, wanted, OptionalLong.empty()));
+        return numbers(Op.IDS, count, wanted -> (link, until) -> ids.fetch(link, wanted, OptionalLong.empty(), until));
     }
 
     /** Returns an ID above {@code id}, which may come from any host. */
     public long after(long id) {
-        return session.newCall().run(call -> unprefetched(call, 1, OptionalLong.of(id))).first();
+        return session.newCall(Op.IDS).run((link, until) -> ids.fetch(link, 1, OptionalLong.of(id), until)).first();
     }
 
     /** Returns one ID that carries the given logical shard. */
@@ -107,7 +109,7 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} random UUIDs. */
     public List<UUID> uuid4(int count) {
-        return items(Op.UUID4, NO_BODY, count, Replies::uuids);
+        return items(Op.UUID4, Op.NO_BODY, count, Replies::uuids);
     }
 
     /** Returns one time-ordered UUID. */
@@ -117,7 +119,7 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} time-ordered UUIDs. */
     public List<UUID> uuid7(int count) {
-        return items(Op.UUID7, NO_BODY, count, Replies::uuids);
+        return items(Op.UUID7, Op.NO_BODY, count, Replies::uuids);
     }
 
     /** Returns one BSON ObjectID as 24 hexadecimal digits, the form that MongoDB's {@code ObjectId} parses. */
@@ -127,7 +129,7 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} BSON ObjectIDs, each as 24 hexadecimal digits. */
     public List<String> objectIds(int count) {
-        return items(Op.OBJECT_ID, NO_BODY, count, Replies::objectIds);
+        return items(Op.OBJECT_ID, Op.NO_BODY, count, Replies::objectIds);
     }
 
     /** Returns one unguessable token of 32 letters and digits. */
@@ -156,7 +158,7 @@ public final class Client implements AutoCloseable {
 
     /** Asks the daemon about itself. It answers even when it cannot issue IDs. */
     public Info info() {
-        return session.newCall().run(call -> call.request(Op.INFO, 1, NO_BODY, Info::parse));
+        return session.newCall(Op.INFO).run((link, until) -> link.request(Op.INFO, 1, Op.NO_BODY, until, Info::parse));
     }
 
     /** Takes an ID apart by the daemon's layout. For many IDs, {@link Info#decode} saves the round trips. */
@@ -164,42 +166,25 @@ public final class Client implements AutoCloseable {
         return info().decode(id);
     }
 
-    /** Closes the connection. Calls in progress, and later ones, throw {@link IllegalStateException}. */
+    /** Returns the lane and disconnects. Calls in progress, and later ones, throw {@link IllegalStateException}. */
     @Override
     public void close() {
         session.close();
-        prefetch.close();
-    }
-
-    private long refill(Session.Call call) {
-        int size;
-        synchronized (prefetch) {
-            // Another thread may have fetched a batch while this one waited for its turn.
-            if (prefetch.hasFresh()) {
-                return prefetch.pop();
-            }
-            size = prefetch.nextSize();
-        }
-        return prefetch.fill(call.requestIds(size, OptionalLong.empty()), size);
-    }
-
-    private Runs unprefetched(Session.Call call, int count, OptionalLong after) {
-        Runs runs = call.requestIds(count, after);
-        prefetch.drop();
-        return runs;
+        ids.close();
     }
 
     private long[] runs(Op op, byte[] body, int count) {
-        return numbers(count, (call, wanted) -> call.request(op, wanted, body, reply -> new Runs(reply, wanted)));
+        return numbers(op, count,
+                wanted -> (link, until) -> link.request(op, wanted, body, until, reply -> new Runs(reply, wanted)));
     }
 
-    private long[] numbers(int count, BiFunction<Session.Call, Integer, Runs> fetch) {
+    private long[] numbers(Op op, int count, IntFunction<Link.Attempt<Runs>> attemptFor) {
         long[] values = allocate(count, long[]::new);
-        Session.Call call = session.newCall();
+        Session.Call call = session.newCall(op);
         int filled = 0;
         while (filled < count) {
             int wanted = Math.min(count - filled, Op.MAX_COUNT);
-            Runs runs = call.run(turn -> fetch.apply(turn, wanted));
+            Runs runs = call.run(attemptFor.apply(wanted));
             while (runs.hasNext()) {
                 values[filled++] = runs.nextLong();
             }
@@ -207,13 +192,13 @@ public final class Client implements AutoCloseable {
         return values;
     }
 
-    private <T> List<T> items(Op op, byte[] body, int count, Session.Parser<List<T>> parser) {
+    private <T> List<T> items(Op op, byte[] body, int count, Link.Parser<List<T>> parser) {
         List<T> values = allocate(count, ArrayList::new);
-        Session.Call call = session.newCall();
+        Session.Call call = session.newCall(op);
         while (values.size() < count) {
             int wanted = Math.min(count - values.size(), Op.MAX_COUNT);
-            Session.Parser<List<T>> counted = reply -> Replies.atMost(wanted, parser.parse(reply));
-            values.addAll(call.run(turn -> turn.request(op, wanted, body, counted)));
+            Link.Parser<List<T>> counted = reply -> Replies.atMost(wanted, parser.parse(reply));
+            values.addAll(call.run((link, until) -> link.request(op, wanted, body, until, counted)));
         }
         return values;
     }
@@ -228,8 +213,9 @@ public final class Client implements AutoCloseable {
     /** The settings of a {@link Client}. */
     public static final class Builder {
         private Path socket;
-        private Duration timeout = Duration.ofSeconds(5);
+        private Optional<CallTimeout> timeout = Optional.empty();
         private Duration maxAge = Duration.ofMillis(10);
+        private LongSupplier wallMillis = System::currentTimeMillis;
 
         private Builder() {
             String named = System.getenv("IDGEN_SOCKET");
@@ -242,21 +228,27 @@ public final class Client implements AutoCloseable {
             return this;
         }
 
-        /** Sets how long one call may take, with all its waits and retries. The default is 5 s. */
+        /** Sets how long one call may take, with all its retries, in place of {@code IDGEN_TIMEOUT} or 5 s. */
         public Builder timeout(Duration limit) {
             if (limit.isNegative() || limit.isZero()) {
                 throw new IllegalArgumentException("the timeout must be positive, not " + limit);
             }
-            timeout = limit;
+            timeout = Optional.of(CallTimeout.of(limit));
             return this;
         }
 
-        /** Sets how long prefetched IDs are kept. The default is 10 ms; zero turns prefetch off. */
+        /** Sets how long prefetched IDs are kept. The default is 10 ms; zero turns prefetch and the lane off. */
         public Builder maxAge(Duration age) {
             if (age.isNegative()) {
                 throw new IllegalArgumentException("the maximum age must be zero or more, not " + age);
             }
             maxAge = age;
+            return this;
+        }
+
+        /** Lets a test step the wall clock, which is read in Unix milliseconds. */
+        Builder wallClock(LongSupplier millis) {
+            wallMillis = millis;
             return this;
         }
 

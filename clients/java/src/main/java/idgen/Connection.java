@@ -1,5 +1,6 @@
 package idgen;
 
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -64,10 +65,15 @@ final class Connection implements AutoCloseable {
 
     @Override
     public void close() {
-        try (channel) {
-            selector.close();
+        closeQuietly(selector);
+        closeQuietly(channel);
+    }
+
+    static void closeQuietly(Closeable resource) {
+        try {
+            resource.close();
         } catch (IOException ignored) {
-            // Nothing is waiting to be flushed, and the descriptors are released all the same.
+            // Nothing is waiting to be flushed, and the descriptor is released all the same.
         }
     }
 

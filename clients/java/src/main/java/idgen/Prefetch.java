@@ -1,12 +1,10 @@
 package idgen;
 
-/**
- * The batch of IDs behind {@link Client#next}. Its monitor is never held during I/O, so a slow call of another kind
- * does not hold up these IDs. Callers hold the monitor from {@link #hasFresh} to {@link #pop} or {@link #nextSize}.
- */
+/** The batch of IDs behind {@link Client#next}. Times are values of {@link System#nanoTime}. Not thread-safe. */
 final class Prefetch {
     /** Two milliseconds of a host's capacity: more would only add to what is dropped when a burst ends. */
     private static final int MAX_SIZE = 16_384;
+    private static final int BUSY_ABOVE_SIZE = 8;
 
     private final long maxAgeNanos;
     private Runs batch;
@@ -18,37 +16,40 @@ final class Prefetch {
         this.maxAgeNanos = maxAgeNanos;
     }
 
-    boolean hasFresh() {
-        return isFresh() && batch.hasNext();
+    boolean hasFresh(long nowNanos) {
+        return isFresh(nowNanos) && batch.hasNext();
     }
 
     long pop() {
         return batch.nextLong();
     }
 
-    /** Returns how many IDs to ask for, once none is left to hand out. */
-    int nextSize() {
-        return isFresh() ? Math.min(2 * size, MAX_SIZE) : 1;
+    /** Tells whether a lane's ID would cost more than it saves, by skipping the ticks that the next batch can use. */
+    boolean isBusy(long nowNanos) {
+        return size > BUSY_ABOVE_SIZE && isFresh(nowNanos);
     }
 
-    /** Keeps a new batch and returns its first ID, which the caller gets however old it is by now. */
-    synchronized long fill(Runs runs, int requested) {
+    /** Returns how many IDs to ask for, once none is left to hand out. */
+    int nextSize(long nowNanos) {
+        return isFresh(nowNanos) ? Math.min(2 * size, MAX_SIZE) : 1;
+    }
+
+    void fill(Runs runs, int requested) {
+        arrivedNanos = System.nanoTime();
         batch = closed ? null : runs;
         size = requested;
-        arrivedNanos = System.nanoTime();
-        return runs.nextLong();
     }
 
-    synchronized void drop() {
+    void drop() {
         batch = null;
     }
 
-    synchronized void close() {
+    void close() {
         closed = true;
-        drop();
+        batch = null;
     }
 
-    private boolean isFresh() {
-        return batch != null && System.nanoTime() - arrivedNanos < maxAgeNanos;
+    private boolean isFresh(long nowNanos) {
+        return batch != null && nowNanos - arrivedNanos < maxAgeNanos;
     }
 }

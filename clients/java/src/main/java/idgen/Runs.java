@@ -2,6 +2,7 @@ package idgen;
 
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.OptionalLong;
 import java.util.PrimitiveIterator;
 
 /** The numbers in one reply, kept as the daemon sent them: runs of first, length and step. */
@@ -10,6 +11,7 @@ final class Runs implements PrimitiveIterator.OfLong {
 
     private final ByteBuffer body;
     private final long last;
+    private int nextRunAt;
     private long value;
     private long step;
     private int leftInRun;
@@ -42,6 +44,11 @@ final class Runs implements PrimitiveIterator.OfLong {
         return Long.compareUnsigned(id, other) > 0;
     }
 
+    /** Any ID counts as above none. */
+    static boolean above(OptionalLong id, OptionalLong other) {
+        return id.isPresent() && (other.isEmpty() || above(id.getAsLong(), other.getAsLong()));
+    }
+
     long first() {
         return body.getLong(0);
     }
@@ -50,17 +57,24 @@ final class Runs implements PrimitiveIterator.OfLong {
         return last;
     }
 
+    void skipRest() {
+        nextRunAt = body.limit();
+        leftInRun = 0;
+    }
+
     @Override
     public boolean hasNext() {
-        return leftInRun > 0 || body.hasRemaining();
+        return leftInRun > 0 || nextRunAt < body.limit();
     }
 
     @Override
     public long nextLong() {
         if (leftInRun == 0) {
-            value = body.getLong();
-            leftInRun = body.getInt();
-            step = Integer.toUnsignedLong(body.getInt());
+            // The position moves last, so that an error in one of these calls cannot leave it within a run.
+            value = body.getLong(nextRunAt);
+            step = Integer.toUnsignedLong(body.getInt(nextRunAt + 12));
+            leftInRun = body.getInt(nextRunAt + 8);
+            nextRunAt += RUN_BYTES;
         } else {
             value += step;
         }

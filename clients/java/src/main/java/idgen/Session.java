@@ -1,86 +1,49 @@
 package idgen;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import idgen.IdgenException.Code;
-import java.io.IOException;
-import java.net.BindException;
-import java.net.ConnectException;
-import java.net.ProtocolException;
-import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.OptionalLong;
+import java.util.Optional;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicLong;
 
-/** The conversation with the daemon, over one connection after another: turns, deadlines, retries and order. */
+/** The conversation with the daemon: which connection a call uses, its deadline, its retries, and failing fast. */
 final class Session {
     private static final long FIRST_PAUSE_NANOS = MILLISECONDS.toNanos(1);
     private static final long MAX_PAUSE_NANOS = MILLISECONDS.toNanos(100);
+    private static final long QUICK_ATTEMPT_NANOS = MILLISECONDS.toNanos(20);
 
     private final Path socket;
-    private final long timeoutNanos;
-    /** The right to use the connection. Fair, so that a busy thread cannot keep another waiting past its deadline. */
-    private final ReentrantLock turn = new ReentrantLock(true);
-    private volatile Connection connection;
-    private volatile boolean closed;
-    private OptionalLong highestId = OptionalLong.empty();
-    /** Whether this connection has delivered IDs, so that the daemon itself keeps the next ones above them. */
-    private boolean ordered;
+    private final CallTimeout timeout;
+    private final Link main;
+    /** For the calls that may wait for the store, so that IDs never queue behind them. */
+    private final Link store;
+    private final AtomicLong replies = new AtomicLong();
+    /** The daemon counts as down until {@link #replies} reaches this. */
+    private final AtomicLong downUntil = new AtomicLong();
 
-    Session(Path socket, long timeoutNanos) {
+    Session(Path socket, CallTimeout timeout) {
         this.socket = socket;
-        this.timeoutNanos = timeoutNanos;
+        this.timeout = timeout;
+        main = new Link(socket, replies::incrementAndGet);
+        store = new Link(socket, replies::incrementAndGet);
     }
 
-    Call newCall() {
-        checkOpen();
-        return new Call();
+    Call newCall(Op op) {
+        Link link = op == Op.SEQUENCE || op == Op.KEYS ? store : main;
+        link.checkOpen();
+        return new Call(link, timeout.nanos());
     }
 
-    /** Does not wait for the turn: closing the connection is what ends the call that has it. */
     void close() {
-        closed = true;
-        Connection current = connection;
-        if (current != null) {
-            current.close();
-        }
+        main.close();
+        store.close();
     }
 
-    private void checkOpen() {
-        if (closed) {
-            throw new IllegalStateException("the idgen client is closed");
-        }
-    }
-
-    private void disconnect() {
-        if (connection != null) {
-            connection.close();
-        }
-        connection = null;
-        ordered = false;
-    }
-
-    private IdgenException dialFailure(IOException cause) {
-        String hint;
-        if (cause instanceof BindException) { // which is how the JDK reports EACCES
-            hint = "this user needs write access to it; see the daemon's --socket-mode and --socket-group";
-        } else if (cause instanceof ConnectException || Files.notExists(socket)) {
-            hint = "the daemon is not running there; start `idgen serve`, or set IDGEN_SOCKET";
-        } else {
-            hint = "check the path, and the daemon with `idgen status`";
-        }
-        return new IdgenException(
-                Code.CONNECTION, "cannot connect to " + socket + " (" + cause.getMessage() + "): " + hint, cause);
-    }
-
-    private IdgenException timedOut() {
-        return new IdgenException(Code.TIMEOUT, "no answer from " + socket + " within "
-                + NANOSECONDS.toMillis(timeoutNanos) + " ms; check the daemon with `idgen status`", null);
+    private boolean isDown() {
+        return replies.get() < downUntil.get();
     }
 
     private static IdgenException interrupted(InterruptedException cause) {
@@ -88,118 +51,101 @@ final class Session {
         return new IdgenException(Code.INTERRUPTED, "interrupted while waiting for the daemon", cause);
     }
 
-    /** Turns the body of a reply into a value. */
-    @FunctionalInterface
-    interface Parser<T> {
-        T parse(ByteBuffer body) throws ProtocolException;
-    }
-
     /** One call by a user: any number of requests under one deadline. */
     final class Call {
-        private final long deadline = System.nanoTime() + timeoutNanos;
+        private final Link link;
+        private final long deadline;
+        private final long repliesBefore = replies.get();
         private IdgenException latestFailure;
 
+        private Call(Link link, long limitNanos) {
+            this.link = link;
+            deadline = System.nanoTime() + limitNanos;
+        }
+
         /** Runs an attempt in its turn, and again while it fails in a way that is worth a retry. */
-        <T> T run(Function<Call, T> attempt) {
+        <T> T run(Link.Attempt<T> attempt) {
+            timeout.checkValid();
+            if (isDown()) {
+                probe();
+            }
+            return retry(attempt, deadline, false).orElseThrow(this::expire);
+        }
+
+        /** Makes one quick attempt. There is no value if that times out, or fails in a way that is worth a retry. */
+        <T> Optional<T> runQuickly(Link.Attempt<T> attempt) {
+            return retry(attempt, System.nanoTime() + Math.min(QUICK_ATTEMPT_NANOS, leftNanos()), true);
+        }
+
+        /** Sleeps for the given time, or until the deadline. */
+        void pause(long nanos) {
+            try {
+                NANOSECONDS.sleep(Math.min(nanos, leftNanos()));
+            } catch (InterruptedException e) {
+                throw interrupted(e);
+            }
+        }
+
+        void checkDeadline() {
+            if (leftNanos() <= 0) {
+                throw expire();
+            }
+        }
+
+        private <T> Optional<T> retry(Link.Attempt<T> attempt, long until, boolean quick) {
             long pauseNanos = 0;
-            try {
-                while (leftNanos() > 0 && turn.tryLock(leftNanos(), NANOSECONDS)) {
-                    try {
-                        checkOpen();
-                        return attempt.apply(this);
-                    } catch (IdgenException e) {
-                        checkOpen();
-                        if (e.code() == Code.TIMEOUT) {
-                            break;
-                        }
-                        if (!e.isRetryable()) {
-                            throw e;
-                        }
-                        latestFailure = e;
-                    } finally {
-                        turn.unlock();
+            while (true) {
+                try {
+                    return Optional.of(link.inTurn(until, attempt));
+                } catch (IdgenException e) {
+                    link.checkOpen();
+                    if (!e.isRetryable()) {
+                        throw e;
                     }
-                    // An idle connection that a restart has ended is the usual case, so the first redial is at once.
-                    if (pauseNanos > 0 || latestFailure.code() != Code.CONNECTION) {
-                        NANOSECONDS.sleep(Math.min(Math.max(pauseNanos, FIRST_PAUSE_NANOS), leftNanos()));
-                    }
-                    pauseNanos = Math.min(Math.max(2 * pauseNanos, FIRST_PAUSE_NANOS), MAX_PAUSE_NANOS);
+                    latestFailure = e;
+                } catch (TimeoutException e) {
+                    link.checkOpen();
+                    return Optional.empty();
+                } catch (InterruptedException e) {
+                    throw interrupted(e);
                 }
-            } catch (InterruptedException e) {
-                throw interrupted(e);
+                // An idle connection that a restart has ended is the usual case, so the first redial is at once.
+                if (pauseNanos > 0 || latestFailure.code() != Code.CONNECTION) {
+                    if (quick) {
+                        return Optional.empty();
+                    }
+                    pause(Math.max(pauseNanos, FIRST_PAUSE_NANOS));
+                }
+                pauseNanos = Math.min(Math.max(2 * pauseNanos, FIRST_PAUSE_NANOS), MAX_PAUSE_NANOS);
             }
-            throw latestFailure != null ? latestFailure : timedOut();
         }
 
-        /** Asks for IDs that rise above all earlier ones, also across connections. Only for use within {@link #run}. */
-        Runs requestIds(int count, OptionalLong after) {
-            boolean ownIsHigher = highestId.isPresent()
-                    && (after.isEmpty() || Runs.above(highestId.getAsLong(), after.getAsLong()));
-            OptionalLong floor = ownIsHigher ? highestId : after;
-            OptionalLong sent = ordered ? after : floor;
-            byte[] body = sent.isEmpty() ? new byte[0] : ByteBuffer.allocate(8).putLong(sent.getAsLong()).array();
+        /** Fails unless a daemon that was down answers at once, with whatever status. */
+        private void probe() {
+            Call probe = new Call(main, leftNanos());
             try {
-                Runs runs = request(Op.IDS, count, body, reply -> {
-                    Runs parsed = new Runs(reply, count);
-                    if (floor.isPresent() && !Runs.above(parsed.first(), floor.getAsLong())) {
-                        throw new ProtocolException("an ID is not above " + Long.toUnsignedString(floor.getAsLong()));
-                    }
-                    return parsed;
-                });
-                highestId = OptionalLong.of(runs.last());
-                ordered = true;
-                return runs;
+                probe.runQuickly((turn, until) -> turn.request(Op.INFO, 1, Op.NO_BODY, until, body -> body));
             } catch (IdgenException e) {
-                // A daemon that restarted with an earlier clock still issues unique IDs, which beat having none.
-                if (e.code() == Code.CLOCK && !sent.equals(after)) {
-                    highestId = OptionalLong.empty();
+                if (e.status().isEmpty()) {
+                    throw e;
                 }
-                throw e;
+            }
+            if (isDown()) {
+                throw probe.failure("still no answer from " + socket);
             }
         }
 
-        /** Makes one round trip. Only for use within {@link #run}. */
-        <T> T request(Op op, int count, byte[] body, Parser<T> parser) {
-            ByteBuffer frame = op.encode(count, body);
-            boolean inStep = false;
-            try {
-                if (connection == null) {
-                    dial();
-                }
-                connection.write(frame, deadline);
-                Connection.Reply reply = connection.readReply(deadline);
-                if (reply.status() != 0) {
-                    inStep = true;
-                    throw new IdgenException(reply.status(), UTF_8.decode(reply.body()).toString());
-                }
-                T value = parser.parse(reply.body());
-                inStep = true;
-                return value;
-            } catch (ProtocolException e) {
-                throw new IdgenException(
-                        Code.PROTOCOL, "bad reply from " + socket + ": " + e.getMessage() + "; is that idgen?", e);
-            } catch (IOException e) {
-                throw new IdgenException(Code.CONNECTION, "lost connection to " + socket + ": " + e.getMessage(), e);
-            } catch (TimeoutException e) {
-                throw timedOut();
-            } catch (InterruptedException e) {
-                throw interrupted(e);
-            } finally {
-                // Whatever went wrong, the rest of this reply must never pass for the next one.
-                if (!inStep) {
-                    disconnect();
-                }
-            }
+        private IdgenException expire() {
+            // This has no effect if any reply has come since the call began.
+            downUntil.accumulateAndGet(repliesBefore + 1, Math::max);
+            return failure("no answer from " + socket + " within " + NANOSECONDS.toMillis(timeout.nanos()) + " ms");
         }
 
-        private void dial() throws TimeoutException, InterruptedException {
-            try {
-                connection = new Connection();
-                checkOpen(); // after the assignment, so that a concurrent close() cannot miss the connection
-                connection.connect(socket, deadline);
-            } catch (IOException e) {
-                throw dialFailure(e);
+        private IdgenException failure(String silence) {
+            if (latestFailure != null) {
+                return latestFailure;
             }
+            return new IdgenException(Code.TIMEOUT, silence + "; check the daemon with `idgen status`", null);
         }
 
         private long leftNanos() {

@@ -113,7 +113,7 @@ class ClientTest {
     @Test
     void prefetchedIdsDoNotWaitForASlowCall() throws Exception {
         prefetchOne();
-        new Caller<>(() -> client.nextInSequence("orders"));
+        new Caller<>(() -> client.nextInShard(1));
         assertEquals(1, daemon.readRequest());
         assertEquals(3, client.next());
     }
@@ -169,8 +169,7 @@ class ClientTest {
     }
 
     private void awaitFirstRequest() throws IOException {
-        daemon.accept();
-        assertEquals(1, daemon.readRequest());
+        assertEquals(1, daemon.accept());
     }
 
     /** Leaves the ID 3 in the client's batch. */

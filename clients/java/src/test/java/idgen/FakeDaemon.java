@@ -14,6 +14,7 @@ import java.util.List;
 final class FakeDaemon implements AutoCloseable {
     static final byte CLOCK = 5;
     static final byte BLOCKED = 9;
+    static final byte LANE = 10;
 
     private final ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     private final List<SocketChannel> peers = new ArrayList<>();
@@ -22,9 +23,17 @@ final class FakeDaemon implements AutoCloseable {
         listener.bind(UnixDomainSocketAddress.of(socket), 1);
     }
 
-    /** Takes the next connection, which the other methods then use. */
-    void accept() throws IOException {
-        peers.add(listener.accept());
+    /**
+     * Takes the next connection, which the other methods then use, and returns the count of its first request. Passes
+     * over a lane's connection, which a client makes once it has run for 100 ms.
+     */
+    int accept() throws IOException {
+        ByteBuffer request = ByteBuffer.allocate(64);
+        do {
+            peers.add(listener.accept());
+            peer().read(request.clear());
+        } while (request.get(1) == LANE);
+        return request.getInt(4);
     }
 
     /** Waits for a request and returns its count, or -1 if the client hung up. */
