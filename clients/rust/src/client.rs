@@ -64,6 +64,7 @@ impl Client {
 
     /// Returns one ID, above all that this client has returned. Most calls need no round trip: rare
     /// ones are served from the client's lane, and frequent ones from a prefetched batch.
+    #[inline]
     pub fn next(&self) -> Result<u64> {
         match self.draw() {
             Plan::Drawn(id) => Ok(id),
@@ -135,6 +136,7 @@ impl Client {
         self.info()?.decode(id)
     }
 
+    #[inline]
     fn ids(&self) -> &Ids {
         &self.state.get().ids
     }
@@ -144,6 +146,7 @@ impl Client {
         Ok(self.state.get().session.call(op, &self.socket, timeout))
     }
 
+    #[inline]
     fn draw(&self) -> Plan {
         if self.max_age.is_zero() || self.timeout.is_err() {
             return Plan::Ask;

@@ -37,6 +37,10 @@ pub enum Plan {
 
 impl Ids {
     /// Draws one ID without the daemon, or says how to go on.
+    ///
+    /// A rare call finds the processor's caches cold, and pays for each page of code that it
+    /// touches. So what this needs every time is inlined, and the rest is marked as cold.
+    #[inline]
     pub fn draw(&self, socket: &Path, max_age: Duration) -> Plan {
         let supply = &mut *lock(&self.0);
         let now = Instant::now();

@@ -39,6 +39,7 @@ impl Lane {
     }
 
     /// The lane's lowest ID above `last` at this Unix time.
+    #[inline]
     pub fn id(&self, now_ms: u64, last: u64) -> Option<u64> {
         if !(self.start_ms..self.end_ms).contains(&now_ms) {
             return None;

@@ -34,23 +34,27 @@ struct Clocks {
 }
 
 impl Clocks {
+    #[inline]
     fn at(monotonic: Instant) -> Self {
         Self { monotonic, wall: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default() }
     }
 
     /// How far the two clocks have moved apart since an earlier reading.
+    #[inline]
     fn drift_since(self, earlier: Self) -> Duration {
         self.wall.abs_diff(earlier.wall + (self.monotonic - earlier.monotonic))
     }
 }
 
 impl LaneKeeper {
+    #[cold]
     pub fn new(first_call: Instant) -> Self {
         let (ask_due, noted) = (first_call + FIRST_ASK, Clocks::at(first_call));
         Self { lane: None, stream: None, asked: None, ask_due, first_call, noted }
     }
 
     /// Does what is due. Returns the lane and the Unix time in milliseconds, unless it has ended.
+    #[inline]
     pub fn keep(
         &mut self,
         now: Instant,

@@ -19,12 +19,14 @@ struct Batch {
 }
 
 impl Prefetch {
+    #[inline]
     pub fn pop(&mut self, now: Instant, max_age: Duration) -> Option<u64> {
         self.fresh(now, max_age)?.runs.next()
     }
 
     /// Whether a lane's ID would cost more than it saves, by skipping the recent ticks that the
     /// next batch can draw on.
+    #[inline]
     pub fn is_busy(&mut self, now: Instant, max_age: Duration) -> bool {
         self.fresh(now, max_age).is_some_and(|batch| batch.size > BUSY_ABOVE_SIZE)
     }
@@ -38,6 +40,7 @@ impl Prefetch {
         self.batch = Some(Batch { runs, size, arrived: Instant::now() });
     }
 
+    #[inline]
     fn fresh(&mut self, now: Instant, max_age: Duration) -> Option<&mut Batch> {
         self.batch.take_if(|batch| now - batch.arrived >= max_age);
         self.batch.as_mut()
