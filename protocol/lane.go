@@ -39,15 +39,24 @@ func (l *Lane) Next(nowMS, last uint64) (id uint64, ok bool) {
 	if nowMS < l.StartMS || nowMS >= l.EndMS {
 		return 0, false
 	}
-	step, tickMS := uint64(l.Step), uint64(l.TickMS)
-	ticks := (nowMS - l.StartMS) / tickMS
-	lowest := l.First + ticks*l.Stride + LanePlace(l.StartMS+ticks*tickMS, l.Mask)*step
+	return l.Above(l.Lowest(nowMS), last)
+}
+
+// Lowest returns the lane's lowest ID in the tick of nowMS, which must lie within the lane.
+// It and Above are the halves of Next, each small enough for the compiler to inline.
+func (l *Lane) Lowest(nowMS uint64) uint64 {
+	ticks := (nowMS - l.StartMS) / uint64(l.TickMS)
+	return l.First + ticks*l.Stride + LanePlace(l.StartMS+ticks*uint64(l.TickMS), l.Mask)*uint64(l.Step)
+}
+
+// Above returns the lane's first ID above last in the tick that starts with lowest, if it has one.
+func (l *Lane) Above(lowest, last uint64) (id uint64, ok bool) {
 	var used uint64
 	if last >= lowest {
-		// Not last+step: last may be another machine's ID that lies between two of the lane's.
-		used = (last-lowest)/step + 1
+		// Not last+Step: last may be another machine's ID that lies between two of the lane's.
+		used = (last-lowest)/uint64(l.Step) + 1
 	}
-	return lowest + used*step, used < uint64(l.Width)
+	return lowest + used*uint64(l.Step), used < uint64(l.Width)
 }
 
 // AppendLaneAsk appends a whole request for a lane, or for its extension.

@@ -18,18 +18,12 @@ type batch struct {
 	used    int
 }
 
-// pop hands out the lowest ID, unless the batch is empty or older than maxAge.
-func (b *batch) pop(maxAge time.Duration) (id uint64, ok bool) {
-	if b.index == len(b.runs) {
-		return 0, false
-	}
-	if uptime()-b.arrived > maxAge {
-		b.index = len(b.runs)
-		return 0, false
-	}
-	return b.advance(), true
+// has reports whether an ID is left, and no older than maxAge.
+func (b *batch) has(now, maxAge time.Duration) bool {
+	return b.index < len(b.runs) && now-b.arrived <= maxAge
 }
 
+// advance hands out the lowest ID.
 func (b *batch) advance() uint64 {
 	run := &b.runs[b.index]
 	id := run.First

@@ -61,13 +61,12 @@ func (c *Client) setUp() {
 	for _, conn := range []*connection{&c.main, &c.counters} {
 		conn.socket, conn.health, conn.turn = c.Socket, &c.health, make(chan struct{}, 1)
 	}
-	c.stock.socket, c.stock.maxAge = c.Socket, cmp.Or(c.MaxAge, defaultMaxAge)
 	c.timeout = c.Timeout
 	if c.timeout == 0 {
 		c.timeout, c.badSetting = timeoutFromEnvironment()
 	}
-	if c.badSetting != nil {
-		c.stock.maxAge = NoPrefetch // so that no lane hides the mistake
+	if c.badSetting == nil { // or a lane would hide the mistake
+		c.stock.configure(c.Socket, cmp.Or(c.MaxAge, defaultMaxAge))
 	}
 }
 

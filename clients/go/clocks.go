@@ -1,14 +1,19 @@
 package idgen
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
-// origin lets uptime read the monotonic clock alone, at half the cost of time.Now.
-var origin = time.Now()
+// clocks is what readings of the clocks are counted from.
+var clocks = struct {
+	wallOffset atomic.Int64 // 0, except in the conformance driver, which finds it by this variable's name
+	origin     time.Time
+}{origin: time.Now()}
 
-func uptime() time.Duration { return time.Since(origin) }
+// uptime reads the monotonic clock alone, at half the cost of time.Now.
+func uptime() time.Duration { return time.Since(clocks.origin) }
 
-// readClocks returns Unix time and uptime. The conformance driver replaces it by name, to step the wall clock.
-var readClocks = func() (wall, up time.Duration) {
-	now := time.Now()
-	return time.Duration(now.UnixNano()), now.Sub(origin)
+func unixTime(t time.Time) time.Duration {
+	return time.Duration(t.UnixNano() + clocks.wallOffset.Load())
 }

@@ -25,6 +25,54 @@ func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
 	return c.waitForNext(ctx, plan)
 }
 
+// outcome says what a call for one ID does after looking in the stock.
+type outcome int
+
+const (
+	served       outcome = iota
+	askDaemon            // there is no lane
+	askQuickly           // the lane is there to fall back on
+	awaitNewTick         // the daemon has just failed, and the lane has no more in this tick
+)
+
+// next hands out a prefetched ID, or else one of the lane.
+//
+// A rare call finds the processor's caches cold, and its time goes on each further page of code that it touches.
+// So this stands beside Next, and all that it usually calls is inlined.
+func (s *stock) next() (uint64, outcome) {
+	now := uptime()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.batch.has(now, s.maxAge) {
+		return s.batch.advance(), served
+	}
+	if s.maxAge <= 0 {
+		return 0, askDaemon
+	}
+	wall := unixTime(time.Now())
+	if !s.lane.isSettled(wall, now) {
+		wall, now = s.lane.tend(s.socket, s.last)
+	}
+	nowMS := uint64(wall.Milliseconds())
+	if nowMS >= s.lane.EndMS {
+		return 0, askDaemon
+	}
+	resting := now < s.restUntil
+	// An ID of the present tick would cut a busy client's next batch off from the ticks before.
+	busy := s.batch.asked > busyBatch && s.batch.wentQuickly(now, s.maxAge)
+	if nowMS >= s.lane.StartMS && (resting || !busy) {
+		id, ok := s.lane.Above(s.lane.Lowest(nowMS), s.last)
+		if ok {
+			s.last = id
+			return id, served
+		}
+	}
+	if resting {
+		return 0, awaitNewTick
+	}
+	return 0, askQuickly
+}
+
 // waitForNext gets an ID that the stock did not have, from the daemon or from a later tick of the lane.
 func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err error) {
 	fetch := func(l limit) (bool, error) {

@@ -23,6 +23,7 @@ type lane struct {
 	started    bool
 	unanswered bool
 	skew       time.Duration // wall minus uptime
+	tolerance  time.Duration // of a change in skew
 	due        time.Duration // of the next ask
 	asked      time.Duration
 	born       time.Duration
@@ -30,28 +31,36 @@ type lane struct {
 	buffer     [64]byte
 }
 
-// tend keeps the lane going, and returns the times at which it is to be used. last is the client's highest ID.
-func (l *lane) tend(socket string, maxAge time.Duration, last uint64) (nowMS uint64, now time.Duration) {
-	wall, now := readClocks()
+// isSettled reports whether tend has nothing to do, given readings of both clocks.
+func (l *lane) isSettled(wall, now time.Duration) bool {
+	return now < l.due && !l.unanswered && !l.hasStepped(wall, now)
+}
+
+func (l *lane) hasStepped(wall, now time.Duration) bool {
+	step := wall - now - l.skew
+	return max(step, -step) > l.tolerance
+}
+
+// tend keeps the lane going, and returns fresh readings of both clocks. last is the client's highest ID.
+func (l *lane) tend(socket string, last uint64) (wall, now time.Duration) {
+	wall, now = unixTime(time.Now()), uptime()
+	if l.hasStepped(wall, now) {
+		wall, now = unixTime(time.Now()), uptime() // the goroutine may only have been paused between the two
+	}
 	if !l.started {
 		l.started, l.born, l.skew, l.due = true, now, wall-now, now+firstAskDelay
 	}
-	tolerance := max(maxAge, smallestStep)
-	if (wall - now - l.skew).Abs() > tolerance {
-		wall, now = readClocks() // the goroutine may have been paused between the two clocks
-		if (wall - now - l.skew).Abs() > tolerance {
-			l.giveUp(last)
-			l.skew, l.due = wall-now, now
-		}
+	if l.hasStepped(wall, now) {
+		l.giveUp(last)
+		l.skew, l.due = wall-now, now
 	}
-	nowMS = uint64(wall.Milliseconds())
 	if l.unanswered {
 		l.receive(now)
 	}
 	if !l.unanswered && now >= l.due {
-		l.ask(socket, nowMS, now)
+		l.ask(socket, uint64(wall.Milliseconds()), now)
 	}
-	return nowMS, now
+	return wall, now
 }
 
 func (l *lane) ask(socket string, nowMS uint64, now time.Duration) {

@@ -13,7 +13,7 @@ const restLength = 100 * time.Millisecond
 // stock is the IDs that a client can hand out without a round trip. Its lock is never held while waiting.
 type stock struct {
 	mu        sync.Mutex
-	maxAge    time.Duration // negative if nothing is kept
+	maxAge    time.Duration // 0 or less if nothing is kept
 	last      uint64        // the highest ID received, or drawn from the lane
 	restUntil time.Duration // in uptime
 	batch     batch
@@ -21,53 +21,18 @@ type stock struct {
 	socket    string
 }
 
-// outcome says what a call for one ID does after looking in the stock.
-type outcome int
-
-const (
-	served       outcome = iota
-	askDaemon            // there is no lane
-	askQuickly           // the lane is there to fall back on
-	awaitNewTick         // the daemon has just failed, and the lane has no more in this tick
-)
-
-// next hands out a prefetched ID, or else one of the lane.
-func (s *stock) next() (uint64, outcome) {
+func (s *stock) configure(socket string, maxAge time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id, ok := s.batch.pop(s.maxAge)
-	if ok {
-		return id, served
-	}
-	if s.maxAge < 0 {
-		return 0, askDaemon
-	}
-	nowMS, now := s.lane.tend(s.socket, s.maxAge, s.last)
-	if nowMS >= s.lane.EndMS {
-		return 0, askDaemon
-	}
-	resting := now < s.restUntil
-	if !resting && s.batch.asked > busyBatch && s.batch.wentQuickly(now, s.maxAge) {
-		return 0, askQuickly // an ID of the present tick would cut the next batch off from the ticks before
-	}
-	id, ok = s.lane.Next(nowMS, s.last)
-	switch {
-	case ok:
-		s.last = id
-		return id, served
-	case resting:
-		return 0, awaitNewTick
-	}
-	return 0, askQuickly
+	s.socket, s.maxAge, s.lane.tolerance = socket, maxAge, max(maxAge, smallestStep)
 }
 
 // popOrSize hands out a prefetched ID, or else says how many to fetch.
 func (s *stock) popOrSize() (id uint64, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id, ok := s.batch.pop(s.maxAge)
-	if ok {
-		return id, 0
+	if s.batch.has(uptime(), s.maxAge) {
+		return s.batch.advance(), 0
 	}
 	return 0, s.batch.nextSize(s.maxAge)
 }
@@ -119,5 +84,5 @@ func (s *stock) empty() {
 	defer s.mu.Unlock()
 	s.batch.drop()
 	s.lane.giveUp(s.last)
-	s.lane.started = false
+	s.lane = lane{tolerance: s.lane.tolerance}
 }

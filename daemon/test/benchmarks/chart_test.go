@@ -19,8 +19,9 @@ const (
 )
 
 type bar struct {
-	label, trial string
-	ours         bool
+	label  string
+	series series
+	ours   bool
 }
 
 // panel is groups of bars on one scale, which starts at zero.
@@ -33,18 +34,29 @@ func panels() []panel {
 	trips := panel{title: "Round trips a second, one ID each"}
 	for _, n := range tripConnections {
 		trips.groups = append(trips.groups, []bar{
-			{at("idgen", n), at("idgen", n), true}, {"bare Go echo server", at("echo", n), false}, {"Redis INCR", at("Redis", n), false},
+			{at("idgen", n), series{at("idgen", n), rate}, true}, {"bare Go echo server", series{at("echo", n), rate}, false}, {"Redis INCR", series{at("Redis", n), rate}, false},
 		})
 	}
-	return []panel{{"IDs a second, one thread calling once for each", [][]bar{{
-		{"idgen from Go, wide layout", "next wide", true},
-		{"idgen from Go", "next", true},
-		{"idgen from C", "C", true},
-		{"idgen from Rust", "Rust", true},
-		{"idgen from Java", "Java", true},
-		{"idgen from Node.js", "Node.js", true},
-		{"idgen from Python", "Python", true},
-		{"bwmarrin/snowflake, in-process", "bwmarrin", false},
+	rare := panel{title: "Time of one call, made " + paces[0].name + " (shorter is better)"}
+	addRare := func(language, other string) {
+		trial := paces[0].of(language)
+		rare.groups = append(rare.groups, []bar{
+			{"idgen from " + language, series{trial, medianCall}, true}, {strings.Trim(other, "`"), series{trial, theirMedianCall}, false},
+		})
+	}
+	addRare("Go", "bwmarrin/snowflake, in-process")
+	for _, language := range otherLanguages {
+		addRare(language.name, language.uuid)
+	}
+	return []panel{rare, {"IDs a second, one thread calling once for each", [][]bar{{
+		{"idgen from Go, wide layout", series{"next wide", rate}, true},
+		{"idgen from Go", series{"next", rate}, true},
+		{"idgen from C", series{"C", rate}, true},
+		{"idgen from Rust", series{"Rust", rate}, true},
+		{"idgen from Java", series{"Java", rate}, true},
+		{"idgen from Node.js", series{"Node.js", rate}, true},
+		{"idgen from Python", series{"Python", rate}, true},
+		{"bwmarrin/snowflake, in-process", series{"bwmarrin", rate}, false},
 	}}}, trips}
 }
 
@@ -65,7 +77,7 @@ func (p panel) draw(svg *strings.Builder, all results, y int) int {
 	var longest float64
 	for _, group := range p.groups {
 		for _, b := range group {
-			if rounds := all[series{b.trial, rate}]; len(rounds) > 0 {
+			if rounds := all[b.series]; len(rounds) > 0 {
 				longest = max(longest, spreadOf(rounds).high)
 			}
 		}
@@ -74,7 +86,7 @@ func (p panel) draw(svg *strings.Builder, all results, y int) int {
 	y += 36
 	for _, group := range p.groups {
 		for _, b := range group {
-			if rounds := all[series{b.trial, rate}]; len(rounds) > 0 {
+			if rounds := all[b.series]; len(rounds) > 0 {
 				b.draw(svg, spreadOf(rounds), barsWidth/longest, y)
 				y += lineHeight
 			}
@@ -93,5 +105,5 @@ func (b bar) draw(svg *strings.Builder, s spread, scale float64, y int) {
 	fmt.Fprintf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, barsLeft-10, y+13, html.EscapeString(b.label))
 	fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%.1f" height="16" rx="2" fill="%s"/>`, barsLeft, y, s.median*scale, colour)
 	fmt.Fprintf(svg, `<path d="M%.1f %dv8m0-4H%.1fm0-4v8" fill="none" stroke="#66707b" stroke-width="1.5"/>`, low, y+4, high)
-	fmt.Fprintf(svg, `<text x="%.1f" y="%d">%s</text>`+"\n", high+8, y+13, rate.format(s.median))
+	fmt.Fprintf(svg, `<text x="%.1f" y="%d">%s</text>`+"\n", high+8, y+13, b.series.figure.format(s.median))
 }

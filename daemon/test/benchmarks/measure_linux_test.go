@@ -209,7 +209,7 @@ func TestMeasure(t *testing.T) {
 	all := b.measure(groups, *roundsFlag)
 	conditions := b.conditions(*roundsFlag)
 	report := conditions + "\n\n" + table(rows, all)
-	fmt.Printf("\n%s\n%d of %d targets missed, %d not measured.\n", report, strings.Count(report, missed), len(rows), strings.Count(report, unmeasured))
+	fmt.Printf("\n%s\nOf %d rows, %d missed their target, %d not measured.\n", report, len(rows), strings.Count(report, missed), strings.Count(report, unmeasured))
 	if docs != "" {
 		for name, text := range b.pages(docs, conditions, all) {
 			b.must(os.WriteFile(filepath.Join(docs, name), []byte(text), 0o644))

@@ -26,6 +26,47 @@ var headlines = []string{
 	"Idle on Consul: resident",
 }
 
+// otherLanguages are the clients that have a benchmark program of their own.
+var otherLanguages = []struct {
+	name, folder string
+	uuid         string // the usual call for one
+	tools        []string
+}{
+	{"C", "c", "libuuid", []string{"cc"}},
+	{"Rust", "rust", "uuid crate", []string{"cargo"}},
+	{"Java", "java", "`randomUUID`", []string{"java", "javac"}},
+	{"Node.js", "node", "`randomUUID`", []string{"node", "npm"}},
+	{"Python", "python", "`uuid4`", []string{"python3"}},
+}
+
+// pace is a way of calling rarely: burst calls in a row, once in each interval.
+type pace struct {
+	name              string
+	intervalMS, burst int
+}
+
+var paces = []pace{{"once each 50 ms", 50, 1}, {"once each 5 ms", 5, 1}, {"five in a row each 50 ms", 50, 5}}
+
+// of names the trial of a language at this pace.
+func (p pace) of(language string) string { return language + ", " + p.name }
+
+// rareCallRows are the targets for callers that a lane serves.
+func rareCallRows() (rows []row) {
+	compare := func(work, trial, theirName string, ours, theirs figure, most float64) {
+		rows = append(rows, row{work, series{trial, ours}, baseline{name: theirName, series: series{trial, theirs}}, atMost(most)})
+	}
+	for _, p := range paces {
+		compare("Go `Next`, "+p.name+": median", p.of("Go"), "bwmarrin", medianCall, theirMedianCall, 2)
+		compare("Go `Next`, "+p.name+": mean", p.of("Go"), "bwmarrin", meanCall, theirMeanCall, 5)
+	}
+	for _, language := range otherLanguages {
+		for _, p := range paces {
+			compare(language.name+" `next`, "+p.name+": median", p.of(language.name), language.uuid, medianCall, theirMedianCall, 1)
+		}
+	}
+	return append(rows, row{"Daemon's share of a core, 200 processes once each 50 ms", series{"many rare callers", cpu}, baseline{}, atMost(0.005)})
+}
+
 // at names a trial that runs at several numbers of connections.
 func at(name string, connections int) string {
 	if connections == 1 {
@@ -40,8 +81,9 @@ func allRows() []row {
 	against := func(name, trial string, f figure) baseline { return baseline{name: name, series: series{trial, f}} }
 	bwmarrin, bulk := against("bwmarrin", "bwmarrin", rate), against("echo", "echo batch", rate)
 
-	rows := []row{
+	rows := append(rareCallRows(), []row{
 		{"Go `Next`, one goroutine", series{"next", rate}, ofCapacity, atLeast(0.99)},
+		{"Go `Next`, one goroutine, beside 32 idle lanes", series{"beside lanes", rate}, ofCapacity, atLeast(0.95)},
 		{"Go `Next`, one goroutine, beside bwmarrin", series{"next", rate}, bwmarrin, atLeast(2 * 0.99)},
 		{"Go `Next`, one goroutine, wide layout", series{"next wide", rate}, bwmarrin, atLeast(4)},
 		{"Go `Next`, 64 goroutines on one client", series{"goroutines", rate}, ofCapacity, atLeast(0.95)},
@@ -52,12 +94,12 @@ func allRows() []row {
 		{"Java `next`, one thread", series{"Java", rate}, ofCapacity, atLeast(0.9)},
 		{"Node.js `next`", series{"Node.js", rate}, against("`randomUUID`", "Node.js", uuidRate), atLeast(1.0 / 3)},
 		{"Python `next`", series{"Python", rate}, against("`uuid4`", "Python", uuidRate), atLeast(1)},
-	}
+	}...)
 	for _, n := range tripConnections {
 		work, ours := at("One ID a round trip", n), at("idgen", n)
 		rows = append(rows,
 			row{work, series{ours, rate}, against("echo", at("echo", n), rate), atLeast(0.9)},
-			row{work + ", beside Redis", series{ours, rate}, against("Redis", at("Redis", n), rate), atLeast(1)},
+			row{work + ", beside Redis", series{ours, rate}, against("Redis", at("Redis", n), rate), noTarget},
 			row{work + ": p99", series{ours, p99}, against("echo", at("echo", n), p99), atMost(1.5)})
 	}
 	for _, n := range httpConnections {

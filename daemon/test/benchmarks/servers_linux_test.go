@@ -69,9 +69,10 @@ func (b *benchmark) startMember(names int, flags ...string) *server {
 	return s
 }
 
-func (b *benchmark) buildFloor() string {
-	path := filepath.Join(harness.Dir(b.t), "floor")
-	output(b.t, exec.Command("go", "build", "-buildvcs=false", "-o", path, "./floor"))
+// buildProgram builds the Go program in a folder below this one.
+func (b *benchmark) buildProgram(folder string) string {
+	path := filepath.Join(harness.Dir(b.t), folder)
+	output(b.t, exec.Command("go", "build", "-buildvcs=false", "-o", path, "./"+folder))
 	return path
 }
 

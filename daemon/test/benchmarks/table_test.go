@@ -14,15 +14,19 @@ import (
 type figure int
 
 const (
-	rate              figure = iota // items a second
-	uuidRate                        // of a language's own generator
-	p99                             // seconds
-	delay                           // seconds
-	cpuPerItem                      // seconds
-	cpu                             // fraction of a core
-	leastShare                      // fraction of the mean
-	resident                        // bytes
-	clientAllocations               // for each ID
+	rate       figure = iota // items a second
+	uuidRate                 // of a language's own generator
+	p99                      // seconds
+	delay                    // seconds
+	medianCall               // seconds, like the next three
+	meanCall
+	theirMedianCall // of what the same program alternates with
+	theirMeanCall
+	cpuPerItem        // seconds
+	cpu               // fraction of a core
+	leastShare        // fraction of the mean
+	resident          // bytes
+	clientAllocations // for each ID
 	daemonAllocations
 )
 
@@ -49,6 +53,9 @@ type target struct {
 	bound   float64
 	ceiling bool
 }
+
+// noTarget is for a row that is there only for comparison.
+var noTarget target
 
 func atLeast(bound float64) target { return target{bound, false} }
 func atMost(bound float64) target  { return target{bound, true} }
@@ -83,6 +90,9 @@ func (r row) judge(all results) (spread, string) {
 		scores[round] = value
 	}
 	score := spreadOf(scores)
+	if r.target == noTarget {
+		return score, ""
+	}
 	if r.target.ceiling && score.median <= r.target.bound || !r.target.ceiling && score.median >= r.target.bound {
 		return score, met
 	}
@@ -103,6 +113,8 @@ func (r row) cells(all results) []string {
 	goal := "≥ " + show(r.target.bound)
 	if r.target.ceiling {
 		goal = "≤ " + show(r.target.bound)
+	} else if r.target == noTarget {
+		goal = ""
 	}
 	if verdict == unmeasured {
 		return []string{r.work, "", "", "", goal, verdict}
@@ -124,7 +136,7 @@ func (f figure) format(value float64) string {
 			return digits(value/1e6) + " M/s"
 		}
 		return digits(value/1e3) + " k/s"
-	case p99, delay, cpuPerItem:
+	case p99, delay, cpuPerItem, medianCall, meanCall, theirMedianCall, theirMeanCall:
 		if value >= 1e-3 {
 			return digits(value*1e3) + " ms"
 		}
@@ -197,6 +209,7 @@ func TestRowsAreJudgedRoundByRound(t *testing.T) {
 		"||500 µs|≤ 1 ms|met":                                     {"", series{"ours", p99}, baseline{}, atMost(1e-3)},
 		"||500 µs|≤ 400 µs|**MISSED**":                            {"", series{"ours", p99}, baseline{}, atMost(4e-4)},
 		"||NaN%|≤ 15%|**MISSED**":                                 {"", series{"ours", cpu}, baseline{}, atMost(0.15)},
+		"2 k/s|Redis 2 k/s|0.5× (0.5× to 2.25×)||":                {"", ours, baseline{name: "Redis", series: theirs}, noTarget},
 		"|||≥ 1×|not measured":                                    {"", ours, baseline{name: "Redis", series: absent}, atLeast(1)},
 	} {
 		if got := strings.Join(r.cells(all)[1:], "|"); got != want {

@@ -208,14 +208,8 @@ func (b *benchmark) modest(s *server) figures {
 }
 
 // client runs the benchmark of a client in another language, which has its own warm-up and check of order.
-func (b *benchmark) client(name, folder string, tools ...string) trial {
-	program := lazily(func() string { return b.buildClient(folder, tools...) })
-	return trial{name: name, server: func() *server {
-		if program() == "" {
-			return nil
-		}
-		return b.standard()
-	}, run: func(s *server) figures {
+func (b *benchmark) client(name string, program func() string) trial {
+	return trial{name: name, server: b.standardIfBuilt(program), run: func(s *server) figures {
 		cmd := exec.Command(program(), fmt.Sprint(b.window.Seconds()))
 		cmd.Env = harness.Environ(protocol.SocketVariable + "=" + s.socket)
 		var result struct {
@@ -225,6 +219,16 @@ func (b *benchmark) client(name, folder string, tools ...string) trial {
 		b.must(json.Unmarshal([]byte(output(b.t, cmd)), &result))
 		return figures{rate: result.Rate, uuidRate: result.Baseline}
 	}}
+}
+
+// standardIfBuilt returns the server of a trial that needs a program, which is none if that cannot be built.
+func (b *benchmark) standardIfBuilt(program func() string) func() *server {
+	return func() *server {
+		if program() == "" {
+			return nil
+		}
+		return b.standard()
+	}
 }
 
 // startUp times a newcomer to a fleet, with an empty state folder.
@@ -292,7 +296,8 @@ func (b *benchmark) trials() [][]trial {
 	wide := lazily(func() *server { return b.startMember(0, "--layout", wideLayout) })
 	few := lazily(func() *server { return b.startMember(max(b.scaled(30), 8)) })
 	many := lazily(func() *server { return b.startMember(10 * len(few().names)) })
-	floor := lazily(b.buildFloor)
+	floor := lazily(func() string { return b.buildProgram("floor") })
+	paced := lazily(func() string { return b.buildProgram("paced") })
 	echo := lazily(func() *server { return b.startBaseline(floor(), "echo") })
 	empty := lazily(func() *server { return b.startBaseline(floor(), "http") })
 	redis := lazily(b.startRedis)
@@ -304,6 +309,7 @@ func (b *benchmark) trials() [][]trial {
 	}, {
 		{name: "goroutines", server: b.standard, run: b.next(1, 64)},
 		{name: "clients", server: b.standard, run: b.next(64, 1)},
+		b.besideIdleLanes(),
 		{name: "batch", server: b.standard, run: b.over(1, b.ids(batchSize))},
 		{name: "modest", server: b.standard, run: b.modest},
 		{name: "allocations", server: b.standard, run: b.allocations(0)},
@@ -326,17 +332,19 @@ func (b *benchmark) trials() [][]trial {
 		{name: "few pools", server: few, run: b.over(8, b.keys(1))},
 		{name: "many pools", server: many, run: b.over(8, b.keys(1))},
 	}, {
-		b.client("C", "c", "cc"),
-		b.client("Rust", "rust", "cargo"),
-		b.client("Java", "java", "java", "javac"),
-		b.client("Node.js", "node", "node", "npm"),
-		b.client("Python", "python", "python3"),
-	}, {
 		{name: "start", server: b.standard, run: b.startUp},
 		b.idle("idle Consul", func() *server { return b.startMember(0) }),
 		b.idle("idle embedded", func() *server { return b.startDaemon() }),
 		{name: "shards", run: b.allShards, last: true},
-	}}
+		{name: "many rare callers", run: b.manyRareCallers(paced), last: true},
+	}, b.rareCalls("Go", paced)}
+	var clients []trial
+	for _, language := range otherLanguages {
+		program := lazily(func() string { return b.buildClient(language.folder, language.tools...) })
+		clients = append(clients, b.client(language.name, program))
+		groups = append(groups, b.rareCalls(language.name, program))
+	}
+	groups = append(groups, clients)
 	for _, n := range tripConnections {
 		groups = append(groups, []trial{
 			{name: at("idgen", n), server: b.standard, run: b.over(n, b.ids(1))},

@@ -113,7 +113,7 @@ func (s *laneScene) awaitLane() {
 
 // outlives runs the client for a while, takes the daemon away for most of the lane's reach and then past its end, and brings it back.
 func (s *laneScene) outlives(takeAway, bringBack func(), failure string) {
-	running, outage := 2*time.Second, time.Second // a lane reaches about as far as its client is old
+	running, outage := 1500*time.Millisecond, time.Second // a lane reaches twice as far as its client is old
 	if *fullLength {
 		running, outage = time.Minute, 45*time.Second
 	}

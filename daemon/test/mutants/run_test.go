@@ -42,7 +42,7 @@ func test(folder, name string) evidence {
 
 func goTest(t *testing.T, env []string, args ...string) []byte {
 	command := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1", "-vet=off"}, args...)...)
-	command.Dir, command.Env = harness.Root(t), append(os.Environ(), env...)
+	command.Dir, command.Env = harness.Root(t), append(append(os.Environ(), "RAPID_NOFAILFILE=true"), env...)
 	output, _ := command.CombinedOutput() // The output must show the expected failure, which says more than the exit code.
 	return output
 }

@@ -80,11 +80,11 @@ func New(l layout.Layout, region ring.Region, c *clock.Clock, grant *lease.Grant
 	return b
 }
 
-// reachOf returns how far ahead the lane of a client of some age reaches. That is a quarter more than
-// the age, so that a client has the longest reach by the time that it is as old, wherever its renewals fall.
+// reachOf returns how far ahead the lane of a client of some age reaches. With twice the age, a short job still ties
+// up little, young clients renew half as often, and a client has the longest reach well before it is as old.
 func reachOf(ageMS uint64) time.Duration {
 	age := time.Duration(min(ageMS, uint64(longestReach.Milliseconds()))) * time.Millisecond
-	return min(max(age+age/4, shortestReach), longestReach)
+	return min(max(2*age, shortestReach), longestReach)
 }
 
 // Grant gives holder a lane, or extends the one that it has. It never waits.

@@ -10,15 +10,24 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	idgen "example.com/idgen/clients/go"
 )
 
+// Go's clock cannot be replaced from outside a process, so the driver reaches into the client.
+//
+//go:linkname clocks example.com/idgen/clients/go.clocks
+var clocks struct {
+	wallOffset atomic.Int64
+	_          time.Time
+}
+
 var client = new(idgen.Client)
 
 func main() {
-	shiftClock()
 	input := bufio.NewScanner(os.Stdin)
 	input.Buffer(nil, 1<<20)
 	for input.Scan() {
@@ -69,7 +78,7 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 		return nil, c.Close()
 	case "clock":
 		offset, err := time.ParseDuration(words[1] + "ms")
-		clockOffset.Store(int64(offset))
+		clocks.wallOffset.Store(int64(offset))
 		return nil, err
 	case "next":
 		return one(c.NextUint64(ctx))
