@@ -14,8 +14,9 @@ build/driver build/bench: build/%: FORCE
 		&& chmod +x $@.$$$$ && mv $@.$$$$ $@
 FORCE:
 
-test:
-	PYTHONPATH=src $(PYTHON) -X dev -W error -m unittest discover -s test
+# The tools' interpreter has eventlet and gevent.
+test: $(TOOLS)/ready
+	GREEN_PYTHON=$(TOOLS)/bin/python PYTHONPATH=src $(PYTHON) -X dev -W error -m unittest discover -s test
 
 lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .

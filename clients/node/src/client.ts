@@ -1,7 +1,5 @@
 import * as check from "./arguments.js";
-import { Deadline, type Task } from "./deadline.js";
-import { Prefetcher } from "./prefetcher.js";
-import { Session } from "./session.js";
+import { Calls, one } from "./calls.js";
 import { decode, type Decoded, type Info, type Key } from "./values.js";
 import * as wire from "./wire.js";
 import { Op } from "./wire.js";
@@ -9,9 +7,9 @@ import { Op } from "./wire.js";
 export interface ClientOptions {
   /** The daemon's socket. By default IDGEN_SOCKET, else /run/idgen.sock. */
   socket?: string | undefined;
-  /** How long a call may take, redials and retries included. 5000 by default. */
+  /** How long a call may take, redials and retries included. By default IDGEN_TIMEOUT, else 5000. */
   timeoutMs?: number | undefined;
-  /** How long prefetched IDs stay usable. 10 by default; 0 turns prefetch off. */
+  /** How long prefetched IDs stay usable. 10 by default; 0 turns prefetch and the lane off. */
   maxAgeMs?: number | undefined;
 }
 
@@ -29,41 +27,35 @@ export interface TokenOptions extends CallOptions {
 
 /** A client of the idgen daemon. It connects on first use, and never keeps an idle process alive. */
 export class Client {
-  readonly #session: Session;
-  readonly #prefetcher?: Prefetcher;
-  readonly #timeoutMs: number;
+  readonly #calls: Calls;
   #info?: Info;
-  #calls = 0;
-  #closing = false;
 
   constructor(options: ClientOptions = {}) {
     if (typeof options !== "object") {
       throw new TypeError("options must be an object, as in new Client({ socket: path })");
     }
-    const { socket, timeoutMs = 5000, maxAgeMs = 10 } = options;
+    const { socket, timeoutMs, maxAgeMs = 10 } = options;
     if (socket !== undefined && typeof socket !== "string") {
       throw new TypeError("socket must be a path, as a string");
     }
-    if (typeof timeoutMs !== "number" || !(timeoutMs > 0)) {
+    if (timeoutMs !== undefined && (typeof timeoutMs !== "number" || !(timeoutMs > 0))) {
       throw new RangeError(`timeoutMs must be a number above 0, not ${timeoutMs}`);
     }
     if (typeof maxAgeMs !== "number" || !(maxAgeMs >= 0)) {
       throw new RangeError(`maxAgeMs must be a number, 0 or more, not ${maxAgeMs}`);
     }
-    this.#session = new Session(socket);
-    this.#timeoutMs = timeoutMs;
-    if (maxAgeMs > 0) this.#prefetcher = new Prefetcher(this.#session, maxAgeMs);
+    this.#calls = new Calls(socket, timeoutMs, maxAgeMs);
   }
 
   /** The path that the client dials. */
   get socket(): string {
-    return this.#session.path;
+    return this.#calls.session.path;
   }
 
   /** One ID, above every ID that this client has returned. */
   async next(options?: CallOptions): Promise<bigint> {
     options?.signal?.throwIfAborted();
-    return this.#prefetcher?.pop() ?? this.#fetchNext(options);
+    return this.#calls.draw() ?? this.#calls.next(options?.signal);
   }
 
   /** Like `next`, as a decimal string, which is how IDs belong in JSON. */
@@ -73,13 +65,12 @@ export class Client {
 
   /** n rising IDs. */
   take(n: number, options?: CallOptions): Promise<bigint[]> {
-    return this.#collect(n, options, (count) => this.#ids(count));
+    return this.#calls.ids(n, undefined, options?.signal);
   }
 
   /** An ID above the given one, which may come from any host. */
   async after(id: bigint | string, options?: CallOptions): Promise<bigint> {
-    const after = check.id(id);
-    return one(this.#collect(1, options, (count) => this.#ids(count, after)));
+    return one(this.#calls.ids(1, check.id(id), options?.signal));
   }
 
   /** One ID that carries the given shard. */
@@ -168,30 +159,9 @@ export class Client {
     return decode(check.id(id), (this.#info ??= await this.info(options)));
   }
 
-  /** Drops the connection, once no call is using it. A later call connects again. */
+  /** Gives up the lane and the connections, once no call is open. A later call connects again. */
   close(): void {
-    this.#closing = this.#calls > 0;
-    if (this.#closing) return;
-    this.#prefetcher?.drop();
-    this.#session.disconnect();
-  }
-
-  // Apart from next, whose every call would otherwise allocate this closure's context.
-  #fetchNext(options?: CallOptions): Promise<bigint> {
-    const prefetcher = this.#prefetcher;
-    if (!prefetcher) return one(this.take(1, options));
-    return this.#call(options, (deadline) => deadline.run(prefetcher.wait));
-  }
-
-  #ids(count: number, after?: bigint): Task<bigint[]> {
-    return ({ resolve, reject }) =>
-      this.#session.askIds(count, after, {
-        resolve: (runs) => {
-          this.#prefetcher?.drop(); // they are lower than these
-          resolve(wire.expand(runs));
-        },
-        reject,
-      });
+    this.#calls.close();
   }
 
   #items<T>(
@@ -201,44 +171,7 @@ export class Client {
     options?: CallOptions,
     body?: Buffer,
   ): Promise<T[]> {
-    return this.#collect(n, options, (count) => this.#session.ask(op, count, body, parse));
+    const { session } = this.#calls;
+    return this.#calls.collect(n, options?.signal, (count) => session.ask(op, count, body, parse));
   }
-
-  #collect<T>(
-    n: number,
-    options: CallOptions | undefined,
-    ask: (count: number) => Task<T[]>,
-  ): Promise<T[]> {
-    return this.#call(options, async (deadline) => {
-      check.integer("n", n, 0, 2 ** 32 - 1);
-      const items: T[] = [];
-      while (items.length < n) {
-        const count = Math.min(n - items.length, wire.MAX_COUNT);
-        for (const item of await deadline.run(ask(count))) items.push(item);
-      }
-      return items;
-    });
-  }
-
-  async #call<T>(
-    options: CallOptions | undefined,
-    work: (deadline: Deadline) => Promise<T>,
-  ): Promise<T> {
-    let deadline;
-    this.#calls++;
-    try {
-      // Leave the caller's stack, which may be about to overflow, before changing shared state.
-      await Promise.resolve();
-      deadline = new Deadline(this.socket, this.#timeoutMs, options?.signal);
-      return await work(deadline);
-    } finally {
-      deadline?.release();
-      this.#calls--;
-      if (this.#closing) this.close();
-    }
-  }
-}
-
-async function one<T>(items: Promise<T[]>): Promise<T> {
-  return (await items)[0] as T;
 }

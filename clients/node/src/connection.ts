@@ -12,12 +12,16 @@ const LIKELY_CAUSES: Record<string, string> = {
 
 /** One socket, on which requests are pipelined. Once closed it stays closed. */
 export class Connection {
+  /** The highest ID in its replies to IDS. */
+  highestId = wire.NO_ID;
   readonly #socket: Socket;
+  readonly #onReply: () => void;
   readonly #path: string;
   readonly #pending = new Set<Outcome<Buffer>>(); // in the order of their requests
   #received: Buffer = Buffer.alloc(0);
 
-  constructor(path: string) {
+  constructor(path: string, onReply: () => void) {
+    this.#onReply = onReply;
     this.#path = path;
     this.#socket = connect({ path }).unref();
     this.#socket.on("data", (chunk) => {
@@ -70,6 +74,7 @@ export class Connection {
         const body = bytes.subarray(wire.HEADER_BYTES, wire.HEADER_BYTES + size);
         bytes = bytes.subarray(wire.HEADER_BYTES + size);
         this.#pending.delete(outcome);
+        this.#onReply();
         if (status === 0) outcome.resolve(body);
         else outcome.reject(new DaemonError(status, body.toString()));
       } catch (error) {

@@ -3,6 +3,8 @@ import { ConnectionError, IdgenError, TimeoutError } from "./errors.js";
 
 const FIRST_PAUSE_MS = 1;
 const MAX_PAUSE_MS = 100;
+const QUICK_STEPS = 4;
+const QUICK_STEP_MS = 5;
 const MAX_TIMER_MS = 2 ** 31 - 1; // a longer timer would fire at once
 
 /** Where a task reports its outcome. `reject` without an error means "start me again". */
@@ -21,14 +23,19 @@ type Result<T> = { value: T } | { error?: IdgenError };
 
 /** One call's time limit, abort signal and retries. Its timer is what keeps the process alive. */
 export class Deadline {
+  /** The latest failure that was worth a retry. */
+  failure?: IdgenError;
+  /** Whether the call ran out of time. */
+  reached = false;
+  readonly #path: string;
   readonly #timer: NodeJS.Timeout;
   readonly #unwatch?: () => void;
   #ended?: { reason: unknown };
   #interrupt?: () => void;
-  #failure?: IdgenError;
   #pauseMs = FIRST_PAUSE_MS;
 
   constructor(path: string, timeoutMs: number, signal?: AbortSignal) {
+    this.#path = path;
     if (signal) {
       signal.throwIfAborted();
       this.#unwatch = onAbort(signal, () => {
@@ -38,7 +45,8 @@ export class Deadline {
     const expire = () => {
       const remedy = "see `idgen status`, or raise timeoutMs";
       const message = `idgen at ${path} did not answer within ${timeoutMs} ms; ${remedy}`;
-      this.#end(this.#failure ?? new TimeoutError(message));
+      this.reached = !this.#ended;
+      this.#end(this.failure ?? new TimeoutError(message));
     };
     // After the event loop was blocked, timers run before I/O: let a waiting reply in first.
     this.#timer = setTimeout(() => setImmediate(expire), Math.min(timeoutMs, MAX_TIMER_MS));
@@ -51,10 +59,46 @@ export class Deadline {
       if ("value" in result) return result.value;
       if (!result.error) continue;
       if (!result.error.retryable) throw result.error;
-      const redialAtOnce = !this.#failure && result.error instanceof ConnectionError;
-      this.#failure = result.error;
-      if (!redialAtOnce) await this.#pause();
+      const redialAtOnce = !this.failure && result.error instanceof ConnectionError;
+      this.failure = result.error;
+      if (redialAtOnce) continue;
+      await this.sleep(this.#pauseMs);
+      this.#pauseMs = Math.min(this.#pauseMs * 2, MAX_PAUSE_MS);
     }
+  }
+
+  /** Runs a task for a moment, and only up to the first failure that `run` would pause after. */
+  async tryQuickly<T>(task: Task<T>): Promise<{ value: T } | { error: IdgenError }> {
+    // A dial and a reply take several turns of the event loop. With one timer, a process whose
+    // turns are long would never hear the daemon again, so the time is counted in steps.
+    let stepsLeft = QUICK_STEPS;
+    const timer = setInterval(() => {
+      if (--stepsLeft === 0) this.#interrupt?.();
+    }, QUICK_STEP_MS);
+    let error: IdgenError | undefined;
+    try {
+      while (stepsLeft > 0) {
+        const result = await this.#attempt(task);
+        if ("value" in result) return result;
+        if (!result.error) continue;
+        if (error || !(result.error instanceof ConnectionError)) return { error: result.error };
+        error = result.error;
+      }
+    } finally {
+      clearInterval(timer);
+    }
+    const outlook = "so calls fail at once until it is back; see `idgen status`";
+    error ??= new TimeoutError(`idgen at ${this.#path} has stopped answering, ${outlook}`);
+    return { error };
+  }
+
+  async sleep(ms: number): Promise<void> {
+    await this.#attempt<undefined>(({ resolve }) => {
+      const timer = setTimeout(resolve, ms, undefined);
+      return () => {
+        clearTimeout(timer);
+      };
+    });
   }
 
   release(): void {
@@ -87,14 +131,15 @@ export class Deadline {
     if (!result) abandon?.();
     return result ?? {};
   }
+}
 
-  async #pause(): Promise<void> {
-    await this.#attempt<undefined>(({ resolve }) => {
-      const timer = setTimeout(resolve, this.#pauseMs, undefined);
-      return () => {
-        clearTimeout(timer);
-      };
-    });
-    this.#pauseMs = Math.min(this.#pauseMs * 2, MAX_PAUSE_MS);
-  }
+/** Returns the time in IDGEN_TIMEOUT, or the error with which calls refuse a bad one. */
+export function defaultTimeoutMs(): number | RangeError {
+  const text = process.env.IDGEN_TIMEOUT || "5s";
+  const [, amount, unit] = /^([0-9]+(?:\.[0-9]+)?)(ms|s)$/.exec(text) ?? [];
+  const ms = Number(amount) * (unit === "s" ? 1000 : 1);
+  if (ms >= 1 && ms <= 86_400_000) return ms;
+  return new RangeError(
+    `IDGEN_TIMEOUT must be from 1ms to 86400s, such as 250ms or 1.5s, not "${text}"`,
+  );
 }

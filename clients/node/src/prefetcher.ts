@@ -1,20 +1,18 @@
+import { monotonicMs } from "./clock.js";
 import type { Outcome, Task } from "./deadline.js";
 import type { Session } from "./session.js";
 import { MAX_COUNT, type Run } from "./wire.js";
 
 const MAX_BATCH = 16_384;
-const FOREVER_MS = 1e12; // keeps the times within 64 bits
-const LONG_AGO_NS = -(2n ** 62n);
-
-// Every call of next reads the clock, and this is the cheapest monotonic one.
-const nowNs = process.hrtime.bigint.bind(process.hrtime);
+const BUSY_BATCH = 8;
 
 /** Serves `next` from batches. Calls that find none share one request. */
 export class Prefetcher {
+  /** When the latest batch goes stale, on the monotonic clock. */
+  staleAtMs = -Infinity;
   readonly #session: Session;
-  readonly #maxAgeNs: bigint;
+  readonly #maxAgeMs: number;
   #batch = 1;
-  #staleAtNs = LONG_AGO_NS;
 
   // IDs are made from their runs one at a time, so a batch that goes stale has cost nothing.
   #runs: Run[] = []; // in reverse
@@ -28,16 +26,16 @@ export class Prefetcher {
 
   constructor(session: Session, maxAgeMs: number) {
     this.#session = session;
-    this.#maxAgeNs = BigInt(Math.ceil(Math.min(maxAgeMs, FOREVER_MS) * 1e6));
+    this.#maxAgeMs = maxAgeMs;
   }
 
-  /** Returns a prefetched ID, if there is a fresh one. */
-  pop(): bigint | undefined {
-    return nowNs() < this.#staleAtNs ? this.#pop() : undefined;
+  /** Whether the latest batch was larger than a lane's share of a tick. */
+  get busy(): boolean {
+    return this.#batch > BUSY_BATCH;
   }
 
   drop(): void {
-    this.#staleAtNs = LONG_AGO_NS;
+    this.staleAtMs = -Infinity;
   }
 
   readonly wait: Task<bigint> = (waiter) => {
@@ -52,7 +50,8 @@ export class Prefetcher {
     };
   };
 
-  #pop(): bigint | undefined {
+  /** Returns the next ID of the latest batch, however old that is. */
+  pop(): bigint | undefined {
     if (this.#leftInRun > 0) {
       this.#leftInRun--;
       return (this.#id += this.#step);
@@ -64,9 +63,9 @@ export class Prefetcher {
     return (this.#id = run.first);
   }
 
-  #serve(pop: () => bigint | undefined): void {
-    for (const waiter of this.#waiters) {
-      const id = pop();
+  #serve(waiters: Iterable<Outcome<bigint>>): void {
+    for (const waiter of waiters) {
+      const id = this.pop();
       if (id === undefined) return;
       this.#waiters.delete(waiter);
       waiter.resolve(id);
@@ -79,7 +78,8 @@ export class Prefetcher {
     this.#scheduled = true;
     queueMicrotask(() => {
       this.#scheduled = false;
-      this.#serve(() => this.pop()); // a call that is retrying may find a newer batch
+      // A call that is retrying may find a newer batch.
+      if (monotonicMs() < this.staleAtMs) this.#serve(this.#waiters);
       if (this.#waiters.size > 0) this.#ask();
     });
   }
@@ -89,12 +89,17 @@ export class Prefetcher {
     const askers = new Set(this.#waiters);
     const count = Math.min(Math.max(batch, askers.size), MAX_COUNT);
     const abandon = this.#session.askIds(count, undefined, {
-      resolve: (runs) => {
+      resolve: ({ runs, overtaken }) => {
         this.#batch = count;
         this.#runs = runs.reverse();
         this.#leftInRun = 0;
-        this.#staleAtNs = nowNs() + this.#maxAgeNs;
-        this.#serve(() => this.#pop());
+        this.staleAtMs = monotonicMs() + this.#maxAgeMs;
+        // Calls that began after the request may have seen the lane's higher ID.
+        this.#serve(overtaken ? askers : this.#waiters);
+        if (overtaken) {
+          this.#runs = [];
+          this.#leftInRun = 0;
+        }
         this.#finish();
       },
       reject: (error) => {
@@ -112,8 +117,8 @@ export class Prefetcher {
   }
 
   #nextBatch(): number {
-    const staleForNs = nowNs() - this.#staleAtNs;
-    if (staleForNs < 0n) return Math.min(this.#batch * 2, MAX_BATCH);
-    return staleForNs < this.#maxAgeNs ? Math.ceil(this.#batch / 2) : 1;
+    const staleForMs = monotonicMs() - this.staleAtMs;
+    if (staleForMs < 0) return Math.min(this.#batch * 2, MAX_BATCH);
+    return staleForMs < this.#maxAgeMs ? Math.ceil(this.#batch / 2) : 1;
   }
 }

@@ -3,6 +3,7 @@
 import { fromUnixMs, type Info, type Key } from "./values.js";
 
 export const HEADER_BYTES = 8;
+export const NO_ID = -1n; // below every ID
 export const MAX_COUNT = 65_536;
 export const MAX_REQUEST_BODY_BYTES = 1024;
 const MAX_REPLY_BODY_BYTES = 1 << 20;
@@ -18,6 +19,7 @@ export enum Op {
   Uuid7,
   ObjectId,
   Tokens,
+  Lane,
 }
 
 export type Parser<T> = (body: Buffer, count: number) => T;
@@ -59,7 +61,7 @@ export function records(body: Buffer, count: number, size: number): Buffer[] {
 }
 
 /** Parses runs whose values must all be above `floor`. */
-export function runs(body: Buffer, count: number, floor = -1n): Run[] {
+export function runs(body: Buffer, count: number, floor = NO_ID): Run[] {
   return records(body, count, 16).map((bytes) => {
     const first = bytes.readBigUInt64BE(0);
     const length = checkCount(bytes.readUInt32BE(8), count);

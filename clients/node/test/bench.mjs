@@ -1,6 +1,7 @@
-// bench SECONDS: IDs a second from Client.next, beside crypto.randomUUID in the same run.
+// The benchmark program that daemon/test/conformance/README.md describes.
 
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "idgen";
 
 const ROUND = 10_000;
@@ -32,11 +33,53 @@ async function perSecond(round, seconds) {
   }
 }
 
-const seconds = Number(process.argv[2]);
-if (!(seconds > 0)) throw new Error("usage: bench SECONDS");
-const rates = {};
-for (const [name, round] of Object.entries({ per_second: ids, baseline_per_second: uuids })) {
-  await perSecond(round, Math.min(seconds, 0.3));
-  rates[name] = await perSecond(round, seconds);
+async function flatOut(seconds) {
+  const rates = {};
+  for (const [name, round] of Object.entries({ per_second: ids, baseline_per_second: uuids })) {
+    await perSecond(round, Math.min(seconds, 0.3));
+    rates[name] = await perSecond(round, seconds);
+  }
+  return rates;
 }
-console.log(JSON.stringify(rates));
+
+function summary(name, samples) {
+  samples.sort((a, b) => a - b);
+  return {
+    [`${name}_median_ns`]: Math.round(samples[samples.length >> 1]),
+    [`${name}_mean_ns`]: Math.round(samples.reduce((sum, ns) => sum + ns) / samples.length),
+  };
+}
+
+async function paced(warmSeconds, seconds, intervalMs, burst) {
+  const samples = { idgen: [], uuid: [] };
+  const values = Array(burst);
+  const warmAt = performance.now() + warmSeconds * 1000;
+  while (performance.now() < warmAt + seconds * 1000 || samples.idgen.length === 0) {
+    await sleep(intervalMs / 2);
+    let start = process.hrtime.bigint();
+    for (let i = 0; i < burst; i++) values[i] = await client.next();
+    const idgenNs = process.hrtime.bigint() - start;
+    for (const id of values) {
+      if (id <= highest) throw new Error(`${id} came after ${highest}`);
+      highest = id;
+    }
+
+    await sleep(intervalMs / 2);
+    start = process.hrtime.bigint();
+    for (let i = 0; i < burst; i++) values[i] = randomUUID();
+    const uuidNs = process.hrtime.bigint() - start;
+
+    if (performance.now() < warmAt) continue;
+    samples.idgen.push(Number(idgenNs) / burst);
+    samples.uuid.push(Number(uuidNs) / burst);
+  }
+  return { ...summary("idgen", samples.idgen), ...summary("uuid", samples.uuid) };
+}
+
+const words = process.argv.slice(2);
+const run = words[0] === "paced" ? paced : flatOut;
+const numbers = words.slice(run === paced ? 1 : 0).map(Number);
+if (numbers.length !== run.length || !numbers.every((number) => number >= 0)) {
+  throw new Error("usage: bench SECONDS, or bench paced WARM_SECONDS SECONDS INTERVAL_MS BURST");
+}
+console.log(JSON.stringify(await run(...numbers)));

@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { Client, IdgenError } from "idgen";
 
 let client = new Client();
+const machineNow = Date.now;
 
 const pairs = (object) => Object.entries(object).map((pair) => pair.join("="));
 
@@ -11,6 +12,10 @@ const commands = {
   open(timeoutMs, maxAgeMs, socket) {
     client.close();
     client = new Client({ socket, timeoutMs: +timeoutMs, maxAgeMs: +maxAgeMs });
+    return [];
+  },
+  clock(offsetMs) {
+    Date.now = () => machineNow() + Number(offsetMs);
     return [];
   },
   next: async () => [await client.next()],

@@ -1,6 +1,7 @@
-"""bench SECONDS: IDs a second from Client.next, beside uuid.uuid4 in the same run."""
+"""The benchmark program that daemon/test/conformance/README.md describes."""
 
 import json
+import statistics
 import sys
 import time
 import uuid
@@ -18,7 +19,7 @@ def per_second(run_round, seconds):
     return round(rounds * ROUND / elapsed)
 
 
-def main(seconds):
+def flat_out(seconds):
     client = idgen.Client()
     last = -1
 
@@ -38,8 +39,44 @@ def main(seconds):
     for name, run_round in ("per_second", ids), ("baseline_per_second", uuids):
         per_second(run_round, min(seconds, 0.2))
         rates[name] = per_second(run_round, seconds)
-    print(json.dumps(rates))
+    return rates
+
+
+def time_burst(call, burst, pause):
+    """Sleep, then return the nanoseconds for each call of a burst, and the calls' values."""
+    values = [None] * burst
+    places = range(burst)
+    time.sleep(pause)
+    start = time.perf_counter_ns()
+    for place in places:
+        values[place] = call()
+    return (time.perf_counter_ns() - start) / burst, values
+
+
+def paced(warm_seconds, seconds, interval_ms, burst):
+    client = idgen.Client()
+    samples = {"idgen": [], "uuid": []}
+    last = -1
+    warm_at = time.monotonic() + warm_seconds
+    while time.monotonic() < warm_at + seconds or not samples["idgen"]:
+        idgen_ns, ids = time_burst(client.next, int(burst), interval_ms / 2000)
+        uuid_ns, _ = time_burst(uuid.uuid4, int(burst), interval_ms / 2000)
+        for id in ids:
+            if id <= last:
+                sys.exit(f"{id} came after {last}")
+            last = id
+        if time.monotonic() >= warm_at:
+            samples["idgen"].append(idgen_ns)
+            samples["uuid"].append(uuid_ns)
+    return {
+        f"{name}_{average.__name__}_ns": round(average(times))
+        for name, times in samples.items()
+        for average in (statistics.median, statistics.mean)
+    }
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]))
+    if sys.argv[1] == "paced":
+        print(json.dumps(paced(*map(float, sys.argv[2:]))))
+    else:
+        print(json.dumps(flat_out(float(sys.argv[1]))))

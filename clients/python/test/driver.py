@@ -4,13 +4,15 @@ import asyncio
 import os
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import idgen
+from idgen import _supply
 
 
-def unix_ms(time):
-    return round(time.timestamp() * 1000) if time else 0
+def unix_ms(moment):
+    return round(moment.timestamp() * 1000) if moment else 0
 
 
 def each(form):
@@ -27,6 +29,11 @@ def fields(decoded):
 
 def settings(timeout_ms, max_age_ms, socket=None):
     return {"socket": socket, "timeout": int(timeout_ms) / 1000, "max_age": int(max_age_ms) / 1000}
+
+
+def shift_clock(offset_ms):
+    _supply.time_ns = lambda: time.time_ns() + int(offset_ms) * 1_000_000
+    return []
 
 
 # Each command's call, and how its result is printed.
@@ -108,6 +115,8 @@ class Blocking:
         if command == "background":
             threading.Thread(target=self.run, args=words, daemon=True).start()
             return []
+        if command == "clock":
+            return shift_clock(*words)
         if command == "open":
             self.client.close()
             self.client = idgen.Client(**settings(*words))
@@ -138,6 +147,8 @@ class Async:
         if command == "background":
             self.background.append(asyncio.gather(self.run(*words), return_exceptions=True))
             return []
+        if command == "clock":
+            return shift_clock(*words)
         if command == "open":
             await self.client.aclose()
             self.client = idgen.AsyncClient(**settings(*words))

@@ -6,9 +6,14 @@ import socketserver
 import struct
 import tempfile
 import threading
+import time
 import unittest
+from unittest import mock
 
 PATIENCE = 60  # seconds; only a failing test waits this long
+IDS = 2
+LANE = 10
+HOUR_MS = 3_600_000
 
 
 class Handler(socketserver.StreamRequestHandler):
@@ -19,15 +24,19 @@ class Handler(socketserver.StreamRequestHandler):
         with contextlib.suppress(ConnectionError):
             while header := self.rfile.read(8):
                 _, op, size, count = struct.unpack(">BBHI", header)
-                self.rfile.read(size)
-                status, body = daemon.reply(op, count)
+                status, body = daemon.reply(op, count, self.rfile.read(size))
                 daemon.asked.release()
                 daemon.answering.wait()
+                if daemon.delay:
+                    time.sleep(daemon.delay)
                 self.wfile.write(struct.pack(">BBHI", 0xD1, status, 0, len(body)) + body)
 
 
 class FakeDaemon(socketserver.ThreadingUnixStreamServer):
-    """Counts from 1. Replies are held back while `answering` is clear."""
+    """Counts from 1. Replies are held back while `answering` is clear.
+
+    A lane is the next `lane_width` numbers, in one tick of two hours, and is due again at once.
+    """
 
     daemon_threads = True
     request_queue_size = 64
@@ -42,14 +51,33 @@ class FakeDaemon(socketserver.ThreadingUnixStreamServer):
         self.ops = []  # of each request
         self.connections = 0
         self.issued = 0
+        self.delay = 0
+        self.lane_width = 0  # none are granted
+        self.returned = []  # the last ID of each lane that was returned
 
-    def reply(self, op, count):
+    def reply(self, op, count, body):
         self.ops.append(op)
         if op in self.replies:
             return self.replies[op]
         with self.lock:
+            if op == LANE:
+                return self.lane(body)
+            if op == IDS:
+                self.issued = max(self.issued, int.from_bytes(body, "big"))
             self.issued += count
             return 0, struct.pack(">QII", self.issued - count + 1, count, 1)
+
+    def lane(self, body):
+        number = int.from_bytes(body[:8], "big")
+        if len(body) == 8:
+            self.returned.append(number)
+            return 0, b""
+        if not self.lane_width:
+            return 2, b"no lanes"
+        first = self.issued + 1
+        self.issued += self.lane_width
+        times = number - HOUR_MS, number + HOUR_MS
+        return 0, struct.pack(">QQQQIIIHH", first, 0, *times, 1, 2 * HOUR_MS, 0, self.lane_width, 0)
 
 
 class DaemonTestCase(unittest.TestCase):
@@ -62,6 +90,17 @@ class DaemonTestCase(unittest.TestCase):
         self.addCleanup(self.daemon.server_close)
         self.addCleanup(self.daemon.shutdown)
         self.addCleanup(self.daemon.answering.set)
+        # Whether a client asks for a lane must not depend on how fast a test runs.
+        self.patch("idgen._supply._FIRST_ASK", float("inf"))
+
+    def patch(self, name, value):
+        patcher = mock.patch(name, value)
+        patcher.start()
+        self.addCleanup(patcher.stop)
+
+    def grant_lanes(self, width):
+        self.daemon.lane_width = width
+        self.patch("idgen._supply._FIRST_ASK", 0)
 
     def await_request(self):
         self.assertTrue(self.daemon.asked.acquire(timeout=PATIENCE))

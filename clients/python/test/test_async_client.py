@@ -1,5 +1,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from fake_daemon import PATIENCE, DaemonTestCase
 
@@ -49,11 +50,28 @@ class AsyncClientTest(DaemonTestCase):
     def test_queued_calls_time_out_and_leave_the_client_usable(self):
         client = idgen.AsyncClient(self.path, timeout=1)
 
+        async def until_it_answers():
+            while True:
+                with suppress(idgen.DeadlineError):  # a quick attempt may be too quick
+                    return await client.next()
+
         async def scenario():
             self.daemon.answering.clear()
             calls = (client.next() for _ in range(10))
             errors = await asyncio.gather(*calls, return_exceptions=True)
             self.assertEqual({type(error) for error in errors}, {idgen.DeadlineError})
-            await asyncio.wait_for(client.aclose(), PATIENCE)  # needs the lock
+            self.daemon.answering.set()
+            await asyncio.wait_for(until_it_answers(), PATIENCE)
 
         asyncio.run(scenario())
+
+    def test_a_task_left_behind_by_a_closed_loop_holds_up_nobody(self):
+        self.daemon.answering.clear()
+        loop = asyncio.new_event_loop()
+        loop.set_exception_handler(lambda *_: None)  # it would report the task as pending
+        abandoned = loop.create_task(self.client.next())
+        loop.run_until_complete(asyncio.to_thread(self.await_request))
+        loop.close()
+        self.daemon.answering.set()
+        self.assertEqual(asyncio.run(self.client.next()), 2)
+        self.assertFalse(abandoned.done())

@@ -48,6 +48,7 @@ class ClientTest(DaemonTestCase):
         self.assertEqual(
             (idgen.next_id.__module__, idgen.next_id.__qualname__), ("idgen", "next_id")
         )
+        self.patch("idgen._shared", idgen.Client())
         with mock.patch.dict(os.environ, IDGEN_SOCKET=self.path):  # set after the import
             self.assertEqual(idgen.next_id(), 1)
 
@@ -80,16 +81,19 @@ class ClientTest(DaemonTestCase):
         with self.assertRaises(TimeoutError):
             idgen.Client(self.path, timeout=0.05).next()
 
-    def test_reply_to_an_interrupted_call_is_not_handed_on(self):
+    def signal_during_request(self, handler):
         def interrupt():
             self.await_request()
             signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
 
-        previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        previous = signal.signal(signal.SIGUSR1, handler)
         self.addCleanup(signal.signal, signal.SIGUSR1, previous)
         self.daemon.answering.clear()
+        threading.Thread(target=interrupt).start()
+
+    def test_reply_to_an_interrupted_call_is_not_handed_on(self):
+        self.signal_during_request(signal.default_int_handler)
         with self.assertRaises(KeyboardInterrupt):
-            threading.Thread(target=interrupt).start()
             self.client.next()
         self.daemon.answering.set()
         self.assertEqual(self.client.next(), 2)
@@ -111,20 +115,34 @@ class ClientTest(DaemonTestCase):
         self.await_request()
         waiting = threading.Thread(target=self.client.next)
         waiting.start()
-        while waiting.is_alive() and not self.client._session.lock._gate.locked():
+        while waiting.is_alive() and len(self.client._session._main.turns._queue) < 2:
             time.sleep(0.001)
         self.daemon.answering.set()
         busy.join()
         waiting.join()
         self.assertEqual(self.daemon.ops, [6, 2, 6, 6])
 
-    def test_the_lock_is_made_on_first_use_so_that_gevent_can_patch_it(self):
-        lock = mock.MagicMock()
-        with mock.patch("idgen._turns.threading", **{"Lock.return_value": lock}):
-            self.client.next()
-        lock.reset_mock()
-        self.client.take(1)
-        lock.acquire.assert_called()
+    def test_a_signal_handler_may_close_the_client_during_a_call(self):
+        def close(*_):
+            self.client.close()
+            self.daemon.answering.set()
+
+        self.signal_during_request(close)
+        self.assertEqual(self.client.next(), 1)
+        self.assertEqual((self.client.take(1), self.daemon.connections), ([2], 2))
+
+    def test_the_shared_client_can_be_configured_while_in_use(self):
+        self.patch("idgen._shared", idgen.Client())
+        idgen.configure(self.path, max_age=3600)
+        self.assertEqual([idgen.next_id(), idgen.next_id()], [1, 2])  # and 3 is prefetched
+        self.daemon.issued = 0  # as if it had restarted
+        idgen.configure(self.path, timeout=PATIENCE, max_age=0)
+        self.assertEqual([idgen.next_id(), idgen.next_id(), self.daemon.issued], [4, 5, 5])
+        self.assertRaises(ValueError, idgen.configure, timeout=0)
+        self.assertEqual(idgen.next_id(), 6)
+        idgen.configure(self.path, timeout=0.05)
+        self.daemon.answering.clear()
+        self.assertRaisesRegex(idgen.DeadlineError, "0.05 s", idgen.next_id)
 
     def test_a_closed_client_connects_again(self):
         self.client.next()

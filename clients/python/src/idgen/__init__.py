@@ -1,5 +1,9 @@
 """Client for the idgen daemon: unique IDs over a Unix socket."""
 
+from __future__ import annotations
+
+import os
+
 from ._async_client import AsyncClient
 from ._client import Client
 from ._errors import (
@@ -40,10 +44,29 @@ __all__ = [
     "ProtocolError",
     "StoreError",
     "UnsupportedError",
+    "configure",
     "next_id",
 ]
 
 _shared = Client()
+
+
+def configure(
+    socket: str | os.PathLike[str] | None = None,
+    *,
+    timeout: float | None = None,
+    max_age: float = 0.01,
+) -> None:
+    """Give the client behind `next_id` these settings, which are those of `Client`.
+
+    This may be called at any time, and the IDs go on rising. An omitted setting gets its default.
+    """
+    global _shared
+    previous = _shared
+    successor = Client(socket, timeout=timeout, max_age=max_age)
+    successor._continue_from(previous)
+    _shared = successor
+    previous.close()
 
 
 # Defined here because Django writes a default's __module__ into migrations.

@@ -1,32 +1,24 @@
 from __future__ import annotations
 
-import asyncio
-from contextlib import closing
 from typing import TypeVar
 from uuid import UUID
 
 from . import _calls
 from ._base import BaseClient
+from ._callers import TaskCaller
 from ._calls import Call, IdCall
-from ._deadline import Deadline
-from ._errors import Error
-from ._turns import Turns, wake
 from ._values import Decoded, Info, Key
 from ._wire import Op
 
 T = TypeVar("T")
 
 
-class AsyncClient(BaseClient[Turns]):
+class AsyncClient(BaseClient):
     """An asyncio client. Share one between tasks, also those of different event loops."""
-
-    @staticmethod
-    def _new_lock() -> Turns:
-        return Turns()
 
     async def next(self) -> int:
         """Return one ID, above every ID that this client has returned."""
-        id = self._prefetched()
+        id = self._own_session().supply.draw()
         return (await self._run(IdCall(1, prefetch=True)))[0] if id is None else id
 
     async def take(self, n: int) -> list[int]:
@@ -103,11 +95,8 @@ class AsyncClient(BaseClient[Turns]):
         return (self._info or await self.info()).decode(id)
 
     async def aclose(self) -> None:
-        """Drop the connection, once no call is using it. A later call connects again."""
-        session = self._own_session()
-        await session.lock.acquire()
-        session.clear()
-        session.lock.release()
+        """Give up the lane, and drop each connection once it is idle. A later call reconnects."""
+        self._close()
 
     async def __aenter__(self) -> AsyncClient:
         return self
@@ -116,35 +105,7 @@ class AsyncClient(BaseClient[Turns]):
         await self.aclose()
 
     async def _run(self, call: Call[T]) -> list[T]:
-        deadline = Deadline(self.socket, self._timeout)
-        while True:
-            try:
-                while call.missing:
-                    await self._attempt(call, deadline)
-                return call.items
-            except Error as error:
-                pause = deadline.pause_after(error)
-            await asyncio.sleep(pause)
-
-    async def _attempt(self, call: Call[T], deadline: Deadline) -> None:
-        session = self._own_session()
-        while not await session.lock.acquire(timeout=deadline.left()):
-            pass
-        try:
-            with closing(session.fetch(call, deadline.path, self._max_age)) as waits:
-                for connection in waits:
-                    await _readable(connection.fileno(), deadline.left())
-        finally:
-            session.lock.release()
-
-
-async def _readable(fd: int, timeout: float) -> None:
-    loop = asyncio.get_running_loop()
-    woken = loop.create_future()
-    loop.add_reader(fd, wake, woken)
-    timer = loop.call_later(timeout, wake, woken)
-    try:
-        await woken
-    finally:
-        timer.cancel()
-        loop.remove_reader(fd)
+        if not call.missing:
+            return []
+        caller = TaskCaller()
+        return await caller.watch(self._own_session().run(call, caller))

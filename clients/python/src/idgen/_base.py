@@ -6,92 +6,83 @@ import os
 import weakref
 from functools import partial
 from os import getpid
-from time import monotonic
-from typing import Any, Generic
+from typing import Any
 
-from ._session import Lock, Session
+from ._last_id import LastId
+from ._session import Session
+from ._settings import Settings, default_timeout
 from ._values import Info
 
-_DEFAULT_SOCKET = "/run/idgen.sock"
-
-# The owner of a session that is replaced on first use. Only then is the lock made: gevent patches
-# threading after the import or the fork, and an unpatched lock would stall every greenlet.
+# The owner of a session that is replaced on first use. Only then is IDGEN_TIMEOUT read, since a
+# program may set it after the import.
 _NO_PROCESS = -1
 
 
-class BaseClient(Generic[Lock]):
-    @staticmethod
-    def _new_lock() -> Lock:
-        raise NotImplementedError
-
+class BaseClient:
     def __init__(
         self,
         socket: str | os.PathLike[str] | None = None,
         *,
-        timeout: float = 5.0,
+        timeout: float | None = None,
         max_age: float = 0.01,
     ) -> None:
         """Make a client, which connects on first use.
 
         Args:
             socket: The daemon's socket. By default IDGEN_SOCKET, else /run/idgen.sock.
-            timeout: Seconds that a call may take, redials and retries included.
-            max_age: Seconds for which prefetched IDs stay usable. 0 turns prefetch off.
+            timeout: Seconds that a call may take, redials and retries included. By default
+                IDGEN_TIMEOUT, else 5.
+            max_age: Seconds for which prefetched IDs stay usable. 0 turns prefetch and lanes off.
         """
-        if not timeout > 0:
-            raise ValueError(f"timeout must be more than 0 seconds, not {timeout}")
-        if not max_age >= 0:
-            raise ValueError(f"max_age must be 0 seconds or more, not {max_age}")
-        self._socket = socket and os.fspath(socket)
-        self._timeout = timeout
-        self._max_age = max_age
+        self._settings = Settings(os.fspath(socket) if socket else None, timeout, max_age)
         self._info: Info | None = None
-        self._session = Session(_NO_PROCESS, self._new_lock())
+        self._session = Session(_NO_PROCESS, self._settings, 0, LastId())
         _clients.add(self)
 
     @property
     def socket(self) -> str:
         """The path that the client dials."""
-        return self._socket or os.environ.get("IDGEN_SOCKET") or _DEFAULT_SOCKET
+        return self._settings.path
 
     def __repr__(self) -> str:
         return f"idgen.{type(self).__name__}({self.socket!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Only the settings travel: a copy of the prefetched IDs would repeat them.
-        return partial(type(self), timeout=self._timeout, max_age=self._max_age), (self._socket,)
+        # Only the settings travel: a copy of the lane or the prefetched IDs would repeat them.
+        settings = self._settings
+        make = partial(type(self), timeout=settings.timeout, max_age=settings.max_age)
+        return make, (settings.socket,)
 
-    def _prefetched(self) -> int | None:
+    def _continue_from(self, other: BaseClient) -> None:
+        """Make this unused client's IDs rise from those of another."""
+        self._session = Session(_NO_PROCESS, self._settings, 0, other._session.supply.last)
+
+    def _close(self) -> None:
         session = self._session
-        ids, stale_at = session.stock
-        if monotonic() < stale_at and session.pid == getpid():
-            try:
-                return ids.popleft()  # atomic, so no lock is needed
-            except IndexError:
-                pass
-        return None
+        session.close(inherited=session.pid != getpid())
 
-    def _own_session(self) -> Session[Lock]:
+    def _own_session(self) -> Session:
         # The pid is checked as well as the fork hook set, since servers that fork from C,
         # such as uWSGI, skip Python's hooks.
         session = self._session
         return session if session.pid == getpid() else self._start_session(session)
 
-    def _start_session(self, inherited: Session[Lock]) -> Session[Lock]:
-        inherited.clear()
-        # No inherited lock can be trusted, so setdefault picks one heir if threads race here.
-        heir = Session(getpid(), self._new_lock(), inherited.last_id)
-        self._session = heir = inherited.heirs.setdefault(heir.pid, heir)
+    def _start_session(self, inherited: Session) -> Session:
+        inherited.close(inherited=True)
+        timeout = self._settings.timeout or default_timeout()
+        heir = Session(getpid(), self._settings, timeout, inherited.supply.last)
+        heir = inherited.heirs.setdefault(heir.pid, heir)  # picks one, if threads race here
+        self._session = heir
         return heir
 
 
-_clients: weakref.WeakSet[BaseClient[Any]] = weakref.WeakSet()
+_clients: weakref.WeakSet[BaseClient] = weakref.WeakSet()
 
 
 def _after_fork() -> None:
     for client in _clients:
-        client._session.clear()
         client._session.pid = _NO_PROCESS
+        client._close()
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from uuid import UUID
 
 from . import _wire
+from ._last_id import NO_ID
 from ._values import Info, Key
 from ._wire import Op
 
@@ -38,8 +39,15 @@ class IdCall(Call[int]):
 
     def __init__(self, wanted: int, after: int | None = None, *, prefetch: bool = False) -> None:
         super().__init__(Op.IDS, wanted, _wire.runs)
-        self.after = -1 if after is None else _unsigned("id", after, 64)
+        self.after = NO_ID if after is None else _unsigned("id", after, 64)
         self.prefetch = prefetch
+
+
+class Probe(Call[None]):
+    """A call that only finds out whether the daemon answers."""
+
+    def __init__(self) -> None:
+        super().__init__(Op.INFO, 1, lambda _body, _count: [None])
 
 
 def info() -> Call[Info]:

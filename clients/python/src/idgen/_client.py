@@ -1,32 +1,24 @@
 from __future__ import annotations
 
-import time
-from contextlib import closing
 from typing import TypeVar
 from uuid import UUID
 
 from . import _calls
 from ._base import BaseClient
+from ._callers import ThreadCaller
 from ._calls import Call, IdCall
-from ._deadline import Deadline
-from ._errors import Error
-from ._turns import Turnstile
 from ._values import Decoded, Info, Key
 from ._wire import Op
 
 T = TypeVar("T")
 
 
-class Client(BaseClient[Turnstile]):
+class Client(BaseClient):
     """A blocking client. Share one between threads, and carry it across forks."""
-
-    @staticmethod
-    def _new_lock() -> Turnstile:
-        return Turnstile()
 
     def next(self) -> int:
         """Return one ID, above every ID that this client has returned."""
-        id = self._prefetched()
+        id = self._own_session().supply.draw()
         return self._run(IdCall(1, prefetch=True))[0] if id is None else id
 
     def take(self, n: int) -> list[int]:
@@ -103,14 +95,8 @@ class Client(BaseClient[Turnstile]):
         return (self._info or self.info()).decode(id)
 
     def close(self) -> None:
-        """Drop the connection, once no call is using it. A later call connects again."""
-        session = self._own_session()
-        while not session.lock.acquire(timeout=1):
-            pass
-        try:
-            session.clear()
-        finally:
-            session.lock.release()
+        """Give up the lane, and drop each connection once it is idle. A later call reconnects."""
+        self._close()
 
     def __enter__(self) -> Client:
         return self
@@ -119,23 +105,7 @@ class Client(BaseClient[Turnstile]):
         self.close()
 
     def _run(self, call: Call[T]) -> list[T]:
-        deadline = Deadline(self.socket, self._timeout)
-        while True:
-            try:
-                while call.missing:
-                    self._attempt(call, deadline)
-                return call.items
-            except Error as error:
-                pause = deadline.pause_after(error)
-            time.sleep(pause)  # without the lock, so that one stuck sequence holds up no IDs
-
-    def _attempt(self, call: Call[T], deadline: Deadline) -> None:
-        session = self._own_session()
-        while not session.lock.acquire(timeout=deadline.left()):
-            pass
-        try:
-            with closing(session.fetch(call, deadline.path, self._max_age)) as waits:
-                for connection in waits:
-                    connection.wait(deadline.left())
-        finally:
-            session.lock.release()
+        if not call.missing:
+            return []
+        caller = ThreadCaller()
+        return caller.run(self._own_session().run(call, caller))

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
-import contextlib
 import errno
-import select
 import socket
 
 from . import _wire
 from ._errors import ConnectError
+from ._last_id import NO_ID
 
 # A program that embeds Python may not ignore SIGPIPE as the interpreter does.
 _SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
@@ -24,6 +23,8 @@ class Connection:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self.reply_due = False
+        self.highest_id = NO_ID  # of its replies to IDS
         self._received = bytearray()
         try:
             self._socket = socket.socket(socket.AF_UNIX)
@@ -31,6 +32,8 @@ class Connection:
             self._socket.connect(path)  # a Unix socket connects or fails at once
         except OSError as error:
             self.close()
+            if _is_interruption(error):
+                raise
             cause = _LIKELY_CAUSES.get(error.errno, "check the path, which IDGEN_SOCKET sets")
             raise ConnectError(
                 f"cannot connect to idgen at {path}: {error.strerror or error} ({cause})"
@@ -40,30 +43,35 @@ class Connection:
         return self._socket.fileno()
 
     def send(self, frame: bytes) -> None:
-        # A daemon that hangs up may first have said why, so leave the failure to receive().
-        with contextlib.suppress(OSError):
+        self.reply_due = True
+        try:
             self._socket.sendall(frame, _SEND_FLAGS)
+        except OSError as error:
+            # A daemon that hangs up may first have said why, so leave the failure to read().
+            if _is_interruption(error):
+                raise
 
-    def wait(self, timeout: float) -> None:
-        """Block until there is something to receive, or for `timeout` seconds."""
-        poller = select.poll()  # select() fails on descriptors above 1023
-        poller.register(self._socket, select.POLLIN)
-        poller.poll(timeout * 1000)
+    def read(self, size: int) -> bytes | None:
+        """Return the bytes that have arrived, None if there are none yet, or b"" at the end."""
+        try:
+            return self._socket.recv(size)
+        except OSError as error:
+            if _is_interruption(error):
+                raise
+            return None if error.errno == errno.EAGAIN else b""
 
     def receive(self) -> tuple[int, bytes] | None:
         """Return the reply's status and body, or None if it is not all here yet."""
-        try:
-            chunk = self._socket.recv(65_536)
-        except BlockingIOError:
+        chunk = self.read(65_536)
+        if chunk is None:
             return None
-        except OSError:
-            chunk = b""
         if not chunk:
             raise ConnectError(f"idgen at {self.path} closed the connection; see the daemon's log")
         self._received += chunk
         reply = _wire.reply(self._received)
         if reply:
             self._received.clear()
+            self.reply_due = False
         return reply
 
     def close(self) -> None:
@@ -71,4 +79,10 @@ class Connection:
         if hasattr(self, "_socket"):  # absent if the process was out of descriptors
             self._socket.close()
 
-    __del__ = close
+    def __del__(self) -> None:
+        self.close()
+
+
+def _is_interruption(error: OSError) -> bool:
+    """Whether this is a signal handler's TimeoutError. A non-blocking socket raises none."""
+    return isinstance(error, TimeoutError)

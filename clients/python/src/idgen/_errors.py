@@ -101,3 +101,7 @@ _STATUSES: dict[int, tuple[str, type[DaemonError]]] = {
 def refusal(status: int, body: bytes) -> DaemonError:
     kind = _STATUSES[status][1] if status in _STATUSES else DaemonError
     return kind(status, body.decode(errors="replace"))
+
+
+def nonsense(path: str, what: object) -> ProtocolError:
+    return ProtocolError(f"bad reply from {path}: {what}; is that an idgen daemon?")

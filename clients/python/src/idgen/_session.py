@@ -3,123 +3,167 @@
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Generator
 from time import monotonic
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from . import _wire
-from ._calls import Call, IdCall
+from ._callers import Caller
+from ._calls import Call, IdCall, Probe
+from ._channel import Channel, exchange
 from ._connection import Connection
-from ._errors import ClockError, ProtocolError, refusal
+from ._deadline import Deadline, QuickAttempt
+from ._errors import ClockError, DeadlineError, Error, nonsense, refusal
+from ._last_id import NO_ID, LastId
+from ._settings import Settings
+from ._supply import Supply
+from ._wire import Op
 
-_MAX_BATCH = 4096
+_TICK_WAIT_SECONDS = 0.001
+_MAY_WAIT_FOR_STORE = (Op.SEQUENCE, Op.KEYS)
 
 T = TypeVar("T")
-Lock = TypeVar("Lock")
 
 
-class Session(Generic[Lock]):
-    """One process's state of a client. Hold `lock` for anything but popping from `stock`."""
+class Session:
+    """One process's state of a client."""
 
-    def __init__(self, pid: int, lock: Lock, last_id: int = -1) -> None:
+    def __init__(self, pid: int, settings: Settings, timeout: float, last: LastId) -> None:
         self.pid = pid
-        self.lock = lock
-        self.heirs: dict[int, Session[Lock]] = {}
-        self.connection: Connection | None = None
-        # The prefetched IDs and when they go stale, in one tuple so that they change together.
-        self.stock: tuple[deque[int], float] = (deque(), -math.inf)
-        self.batch = 1
-        self.last_id = last_id
-        self.ordered = False  # whether this connection is known to issue above last_id
+        self.heirs: dict[int, Session] = {}
+        self.supply = Supply(settings, last)
+        self._settings = settings
+        self._timeout = timeout
+        self._main = Channel()
+        self._store = Channel()
+        self._heard_at = -math.inf  # when the latest reply arrived
+        self._unanswered_since = -math.inf  # when the latest call to reach its deadline began
 
-    def disconnect(self) -> None:
-        connection, self.connection = self.connection, None
-        self.ordered = False
-        if connection:
-            connection.close()
+    def close(self, *, inherited: bool) -> None:
+        """Drop all but the last ID. What a child has inherited, its parent still uses."""
+        self.supply.clear(hand_back=not inherited)
+        self._main.close(inherited=inherited)
+        self._store.close(inherited=inherited)
 
-    def clear(self) -> None:
-        self.stock = (deque(), -math.inf)
-        self.disconnect()
-
-    def fetch(
-        self, call: Call[Any], path: str, max_age: float
-    ) -> Generator[Connection, None, None]:
-        """Add one reply's items to a call, yielding the connection to wait until it is readable."""
-        count = min(call.missing, _wire.MAX_COUNT)
-        if not isinstance(call, IdCall):
-            call.items += yield from self._ask(call, count, call.body, path)
-        elif call.prefetch and max_age:
-            yield from self._restock(call, path, max_age)
-        else:
-            call.items += yield from self._ask_ids(call, count, path)
-
-    def _restock(
-        self, call: IdCall, path: str, max_age: float
-    ) -> Generator[Connection, None, None]:
-        ids, stale_at = self.stock
-        stale_for = monotonic() - stale_at
-        if stale_for < 0:
-            try:
-                call.items.append(ids.popleft())  # another caller restocked while this one queued
-                return
-            except IndexError:
-                batch = min(self.batch * 2, _MAX_BATCH)
-        else:
-            batch = max(self.batch // 2, 1) if stale_for < max_age else 1
-        ids = deque((yield from self._ask_ids(call, batch, path)))
-        call.items.append(ids.popleft())
-        self.batch = batch
-        self.stock = (ids, monotonic() + max_age)
-
-    def _ask_ids(
-        self, call: IdCall, count: int, path: str
-    ) -> Generator[Connection, None, list[int]]:
-        after = call.after if self.ordered else max(call.after, self.last_id)
+    async def run(self, call: Call[T], caller: Caller) -> list[T]:
+        """Fill a call before its deadline, or raise."""
+        deadline = Deadline(self._settings.path, self._timeout)
         try:
-            ids = yield from self._ask(
-                call, count, after.to_bytes(8, "big") if after >= 0 else b"", path
-            )
+            if isinstance(call, IdCall) and call.prefetch:
+                await self._fill_beside_lane(call, caller, deadline)
+            if call.missing and self._is_down():
+                await self._probe(caller, deadline)
+            await self._fill(call, caller, deadline)
+        finally:
+            if deadline.reached:
+                self._unanswered_since = max(self._unanswered_since, deadline.start)
+        return call.items
+
+    def _is_down(self) -> bool:
+        return self._heard_at < self._unanswered_since
+
+    async def _probe(self, caller: Caller, deadline: Deadline) -> None:
+        try:
+            await self._fill(Probe(), caller, QuickAttempt(deadline))
+        except Error:
+            if self._is_down():
+                raise
+
+    async def _fill_beside_lane(self, call: IdCall, caller: Caller, deadline: Deadline) -> None:
+        """Get an ID from the daemon or from a later tick of the lane, for as long as it lasts."""
+        while call.missing and self.supply.has_lane():
+            if self.supply.is_resting():
+                await caller.sleep(min(_TICK_WAIT_SECONDS, deadline.left()))
+            else:
+                attempt = QuickAttempt(deadline)
+                try:
+                    return await self._fill(call, caller, attempt)
+                except Error as error:
+                    if not error.retryable:
+                        raise
+                    if not isinstance(error, DeadlineError):
+                        deadline.failure = error
+                    self.supply.rest()
+            id = self.supply.draw()
+            if id is not None:
+                call.items.append(id)
+        return None
+
+    async def _fill(self, call: Call[Any], caller: Caller, deadline: Deadline) -> None:
+        channel = self._store if call.op in _MAY_WAIT_FOR_STORE else self._main
+        while call.missing:
+            pause = 0.0
+            try:
+                await channel.turns.enter(caller, deadline.left)
+                await self._fetch(call, channel, caller, deadline)
+            except Error as error:
+                pause = deadline.pause_after(error)
+            finally:
+                channel.turns.leave(caller)
+            if pause:
+                await caller.sleep(pause)
+
+    async def _fetch(
+        self, call: Call[Any], channel: Channel, caller: Caller, deadline: Deadline
+    ) -> None:
+        """Add one reply's items to a call, unless another call's reply has met its need."""
+        deadline.left()  # a call that is out of time sends nothing
+        count = min(call.missing, _wire.MAX_COUNT)
+        if isinstance(call, Probe) and not self._is_down():
+            call.items.append(None)
+        elif not isinstance(call, IdCall):
+            connection = channel.connect(deadline.path)
+            call.items += await self._ask(connection, call, count, call.body, caller, deadline)
+        elif call.prefetch and self._settings.max_age:
+            id = self.supply.pop_prefetched()
+            if id is None:
+                batch = self.supply.next_batch()
+                ids = await self._ask_ids(call, batch, caller, deadline)
+                self.supply.restock(ids, batch)
+                id = ids[0]
+            call.items.append(id)
+        else:
+            ids = await self._ask_ids(call, count, caller, deadline)
+            self.supply.note(ids)
+            call.items += ids
+
+    async def _ask_ids(
+        self, call: IdCall, count: int, caller: Caller, deadline: Deadline
+    ) -> list[int]:
+        connection = self._main.connect(deadline.path)
+        # A connection's IDs rise, so the daemon needs to hear only of one from elsewhere.
+        last = self.supply.last.cell[0]
+        after = max(call.after, last if last > connection.highest_id else NO_ID)
+        body = b"" if after == NO_ID else after.to_bytes(8, "big")
+        try:
+            ids = await self._ask(connection, call, count, body, caller, deadline)
         except ClockError:
             if after == call.after:
                 raise
-            self.last_id = -1  # order across a restart is a courtesy, not worth an outage
-            self.stock = (deque(), -math.inf)
-            return (yield from self._ask_ids(call, count, path))
-        floor = max(after, self.last_id)
+            self.supply.forget_last()  # order across a restart is a courtesy, not worth an outage
+            return await self._ask_ids(call, count, caller, deadline)
+        floor = max(after, connection.highest_id)
         if ids[0] <= floor:
-            self.disconnect()
-            raise _nonsense(path, f"the ID {ids[0]} is not above {floor}")
-        self.stock = (deque(), -math.inf)
-        self.last_id = ids[-1]
-        self.ordered = True
+            connection.close()
+            raise nonsense(deadline.path, f"the ID {ids[0]} is not above {floor}")
+        connection.highest_id = ids[-1]
         return ids
 
-    def _ask(
-        self, call: Call[T], count: int, body: bytes, path: str
-    ) -> Generator[Connection, None, list[T]]:
-        if not self.connection:
-            self.connection = Connection(path)
-        connection = self.connection
+    async def _ask(
+        self,
+        connection: Connection,
+        call: Call[T],
+        count: int,
+        body: bytes,
+        caller: Caller,
+        deadline: Deadline,
+    ) -> list[T]:
+        request = _wire.request(call.op, count, body)
+        status, reply = await exchange(connection, request, caller, deadline)
+        self._heard_at = monotonic()
+        if status != 0:
+            raise refusal(status, reply)
         try:
-            connection.send(_wire.request(call.op, count, body))
-            reply = None
-            while not reply:
-                yield connection
-                reply = connection.receive()
-            status, body = reply
-            if status == 0:
-                return call.parse(body, count)
+            return call.parse(reply, count)
         except ValueError as error:
-            self.disconnect()
-            raise _nonsense(path, str(error)) from None
-        except BaseException:
-            # Also a timeout, cancellation or KeyboardInterrupt: the reply must reach no one else.
-            self.disconnect()
-            raise
-        raise refusal(status, body)
-
-
-def _nonsense(path: str, what: str) -> ProtocolError:
-    return ProtocolError(f"bad reply from {path}: {what}; is that an idgen daemon?")
+            connection.close()
+            raise nonsense(deadline.path, error) from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import struct
 from datetime import timedelta
+from typing import NamedTuple
 
 from ._values import Info, Key, from_unix_ms
 
@@ -15,6 +16,11 @@ MAX_REPLY_BODY = 1 << 20
 _MAGIC = 0xD1
 _HEADER = struct.Struct(">BBHI")  # requests and replies have the same shape
 _RUN = struct.Struct(">QII")
+_GRANT = struct.Struct(">QQQQIIIHH")
+_GRANT_HEADER = _HEADER.pack(_MAGIC, 0, 0, _GRANT.size)
+
+LANE_REPLY_SIZE = _HEADER.size + _GRANT.size
+UNSUPPORTED = bytes([_MAGIC, 2])  # how a reply with that status starts
 
 
 class Op(enum.IntEnum):
@@ -27,10 +33,44 @@ class Op(enum.IntEnum):
     UUID7 = 7
     OBJECT_ID = 8
     TOKENS = 9
+    LANE = 10
+
+
+class Grant(NamedTuple):
+    """The fields of a reply to LANE."""
+
+    first: int
+    stride: int
+    start_ms: int
+    end_ms: int
+    step: int
+    tick_ms: int
+    renew_ms: int
+    width: int
+    mask: int
+
+
+NO_GRANT = Grant(0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 def request(op: int, count: int, body: bytes) -> bytes:
     return _HEADER.pack(_MAGIC, op, len(body), count) + body
+
+
+def lane_ask(now_ms: int, age_ms: int) -> bytes:
+    return request(Op.LANE, 1, struct.pack(">QQ", max(now_ms, 0), max(age_ms, 0)))
+
+
+def lane_return(last: int) -> bytes:
+    return request(Op.LANE, 1, last.to_bytes(8, "big"))
+
+
+def grant(frame: bytes) -> Grant | None:
+    """Return the lane in a whole reply, or None if the bytes are anything else."""
+    if len(frame) != LANE_REPLY_SIZE or not frame.startswith(_GRANT_HEADER):
+        return None
+    lane = Grant(*_GRANT.unpack_from(frame, _HEADER.size))
+    return lane if lane.step and lane.tick_ms else None
 
 
 def reply(received: bytearray) -> tuple[int, bytes] | None:
