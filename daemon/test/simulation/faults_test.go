@@ -103,6 +103,9 @@ var rollbacks = []fault{
 var longOutage = fault{"half an hour without quorum", func(h *host) { h.consul.loseQuorum(30 * time.Minute) }}
 
 func (w *world) inject(f fault) {
+	if w.broken != nil {
+		return // The world has stopped, perhaps before the snapshot that a restore needs.
+	}
 	h := w.anyHost()
 	w.note(h.name, f.name)
 	f.inject(h)

@@ -42,7 +42,7 @@ func (p *process) startIDCallers() {
 	grid := (p.ttl / 12).Truncate(10 * time.Millisecond)
 	var next func()
 	next = func() {
-		p.after(grid-p.host.wall().Sub(origin.Add(-24*time.Hour))%grid+p.layout.Tick/2, func() {
+		p.after(p.host.untilGrid(grid), func() {
 			if !p.stopping {
 				p.callForIDs()
 				next()
@@ -50,6 +50,14 @@ func (p *process) startIDCallers() {
 		})
 	}
 	next()
+	if len(p.host.processes) == 1 {
+		p.host.startLaneClients(grid)
+	}
+}
+
+// untilGrid returns how long it is until the middle of the next tick that starts at a multiple of grid.
+func (h *host) untilGrid(grid time.Duration) time.Duration {
+	return grid - h.wall().Sub(origin.Add(-24*time.Hour))%grid + h.layout.Tick/2
 }
 
 func (p *process) callForIDs() {
@@ -104,8 +112,9 @@ func (p *process) probeEdges() {
 // stallRequest starts a request whose thread loses the processor between reading the clock and taking from the ring.
 func (p *process) stallRequest(d time.Duration) {
 	p.Go(requestTask, func() {
+		c := p.connect() // which reads the clock too
 		p.running.stall = d
-		p.takeIDs(p.connect(), ids.Request{Count: everything})
+		p.takeIDs(c, ids.Request{Count: everything})
 	})
 }
 
@@ -116,7 +125,7 @@ func (p *process) clockStepped(by time.Duration) {
 		clear(p.covered)
 		p.host.trouble(0)
 	}
-	p.clock.Now()
+	p.node.Issuer.Lanes().Now()
 }
 
 // lead returns the most by which the daemon's time may be ahead of the wall clock.

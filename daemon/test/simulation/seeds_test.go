@@ -123,6 +123,7 @@ func mustReach() []string {
 		"fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}
+	cases = append(cases, laneCases...)
 	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {
 		cases = append(cases, f.name)
 	}

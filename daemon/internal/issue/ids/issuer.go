@@ -78,12 +78,14 @@ func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
 		sources: map[uint64]*source{},
 	}
-	i.lanes = lanes.New(l, i.shape.Region, clock, leases.Machine())
+	machine := new(lease.Grant) // A layout with shards has no lanes, and perhaps no machine number.
 	if l.Bits(layout.Shard) > 0 {
 		i.shards = l.Size(layout.Shard)
 	} else {
-		i.only = i.newSource(leases.Machine())
+		machine = leases.Machine()
+		i.only = i.newSource(machine)
 	}
+	i.lanes = lanes.New(l, i.shape.Region, clock, machine)
 	return i
 }
 
