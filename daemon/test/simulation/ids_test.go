@@ -39,10 +39,9 @@ func (p *process) connect() *connection {
 // two could issue the same IDs they then do, though they use few of all ticks.
 func (p *process) startIDCallers() {
 	p.covered, p.connection = map[uint64]time.Duration{}, p.connect()
-	grid := (p.ttl / 12).Truncate(10 * time.Millisecond)
 	var next func()
 	next = func() {
-		p.after(p.host.untilGrid(grid), func() {
+		p.after(p.host.untilNextCall(), func() {
 			if !p.stopping {
 				p.callForIDs()
 				next()
@@ -50,13 +49,11 @@ func (p *process) startIDCallers() {
 		})
 	}
 	next()
-	if len(p.host.processes) == 1 {
-		p.host.startLaneClients(grid)
-	}
 }
 
-// untilGrid returns how long it is until the middle of the next tick that starts at a multiple of grid.
-func (h *host) untilGrid(grid time.Duration) time.Duration {
+// untilNextCall returns how long it is until the middle of the next tick in which the callers of all hosts call.
+func (h *host) untilNextCall() time.Duration {
+	grid := (h.world.ttl / 12).Truncate(10 * time.Millisecond)
 	return grid - h.wall().Sub(origin.Add(-24*time.Hour))%grid + h.layout.Tick/2
 }
 

@@ -34,7 +34,7 @@ type laneClient struct {
 }
 
 // startLaneClients starts two, which call in the same ticks as the callers of every process.
-func (h *host) startLaneClients(grid time.Duration) {
+func (h *host) startLaneClients() {
 	if h.layout.Bits(layout.Shard) > 0 {
 		return
 	}
@@ -42,7 +42,7 @@ func (h *host) startLaneClients(grid time.Duration) {
 		c := &laneClient{host: h, born: h.mono()}
 		var next func()
 		next = func() {
-			h.after(h.untilGrid(grid), func() {
+			h.after(h.untilNextCall(), func() {
 				c.call()
 				next()
 			})

@@ -88,6 +88,7 @@ func (w *world) populate() {
 			h.choices = w.someNumbers()
 		}
 		w.after(w.upTo(2*w.ttl), h.start)
+		h.startLaneClients()
 	}
 	if !lease.LeasesShards(w.layout) && uint64(len(w.hosts)) > w.numbers {
 		w.reached["more daemons than numbers"]++

@@ -26,6 +26,7 @@ func startTraced(cmd *exec.Cmd) error {
 		return fmt.Errorf("seccomp: %w", err)
 	}
 	cmd.SysProcAttr.Ptrace = true
+	cmd.SysProcAttr.Setpgid = true // so that serve does not reap children that this thread had before it was locked
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func hideVDSO(pid int) error {
 // ptrace, which only mean that a thread was killed while stopped.
 func (c *Clock) serve(cmd *exec.Cmd) syscall.WaitStatus {
 	for {
-		thread, status, err := waitFor(-1, unix.WALL|unix.WNOTHREAD)
+		thread, status, err := waitFor(-cmd.Process.Pid, unix.WALL|unix.WNOTHREAD)
 		if err != nil {
 			panic(fmt.Sprintf("lost the traced process %d: %v", cmd.Process.Pid, err))
 		}
