@@ -92,3 +92,20 @@ test("bad arguments reject before anything is sent", async (t) => {
   assert.throws(() => new idgen.Client({ timeoutMs: 0 }), RangeError);
   assert.equal(daemon.sockets.length, 0);
 });
+
+test("a process whose event loop is slow still finds that the daemon is back", async (t) => {
+  const { daemon, client: patient } = await start(t);
+  const client = new idgen.Client({ socket: patient.socket, timeoutMs: 500 });
+  daemon.hold();
+  await assert.rejects(client.take(1), idgen.TimeoutError);
+  daemon.release();
+
+  // Each turn takes longer than a quick attempt, until the daemon has been heard.
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  let turn = setImmediate(function block() {
+    Atomics.wait(cell, 0, 0, 25);
+    turn = setImmediate(block);
+  });
+  t.after(() => clearImmediate(turn));
+  await assert.doesNotReject(client.nextInShard(1));
+});

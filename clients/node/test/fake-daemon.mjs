@@ -7,9 +7,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Client } from "idgen";
 
+const LANE = 10;
+const NO_LANES = [2, Buffer.from("no lanes")];
+
 /** Counts from 1. Replies are held back from `hold()` until `release()`. */
 class FakeDaemon extends EventEmitter {
-  sockets = [];
+  sockets = []; // but not those of lanes, which depend on how fast a test runs
   counts = []; // of each request
   replies = {}; // [status, body] by op
   #issued = 0n;
@@ -35,15 +38,20 @@ class FakeDaemon extends EventEmitter {
     socket.on("data", (chunk) => {
       bytes = Buffer.concat([bytes, chunk]);
       while (bytes.length >= 8 && bytes.length >= 8 + bytes.readUInt16BE(2)) {
-        this.#answer(socket, bytes[1], bytes.readUInt32BE(4));
+        if (bytes[1] === LANE) this.#refuseLane(socket);
+        else this.#answer(socket, bytes[1], bytes.readUInt32BE(4));
         bytes = bytes.subarray(8 + bytes.readUInt16BE(2));
       }
     });
   }
 
+  #refuseLane(socket) {
+    this.sockets = this.sockets.filter((other) => other !== socket);
+    socket.end(encode(NO_LANES));
+  }
+
   #answer(socket, op, count) {
-    const [status, body] = this.replies[op] ?? [0, this.#run(count)];
-    const frame = Buffer.concat([Buffer.of(0xd1, status, 0, 0, 0, 0, 0, body.length), body]);
+    const frame = encode(this.replies[op] ?? [0, this.#run(count)]);
     if (this.#held) this.#held.push(() => socket.write(frame));
     else socket.write(frame);
     this.counts.push(count);
@@ -58,6 +66,10 @@ class FakeDaemon extends EventEmitter {
     this.#issued += BigInt(count);
     return run;
   }
+}
+
+function encode([status, body]) {
+  return Buffer.concat([Buffer.of(0xd1, status, 0, 0, 0, 0, 0, body.length), body]);
 }
 
 /** Starts a fake daemon for one test, with a client whose prefetched IDs never go stale. */

@@ -8,6 +8,7 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from unittest import mock
 
 from fake_daemon import IDS, PATIENCE, DaemonTestCase
 from interruptions import at_instruction, instructions_of, is_interruptible, wait_for_lane_reply
@@ -19,10 +20,6 @@ OBJECT_ID = 8
 
 class AlarmError(TimeoutError):
     """Handlers often raise a TimeoutError, which the client must not take for a socket's."""
-
-
-def raise_alarm():
-    raise AlarmError
 
 
 class InterruptionTestCase(DaemonTestCase):
@@ -68,13 +65,16 @@ class EveryInstruction:
         interrupted = set()
         for place in places:
             start()
-            alarms = []  # these keep the interrupted frames alive, as a debugger or a log may
+            alarm = mock.Mock(side_effect=AlarmError)
+            caught = []  # this keeps the interrupted frames alive, as a debugger or a log may
             try:
-                with at_instruction(place, raise_alarm):
+                with at_instruction(place, alarm):
                     action()
-            except AlarmError as alarm:
-                alarms.append(alarm)
+            except AlarmError as error:
+                caught.append(error)
                 interrupted.add(place[0].co_name)
+            if place[0].co_name != "_ring":  # the event loop calls that, and logs its exceptions
+                self.assertEqual(len(caught), alarm.call_count, f"swallowed at {place}")
             self.assert_usable(place)
         self.assertIn(through, interrupted)
 

@@ -82,6 +82,20 @@ class RacesTest(DaemonTestCase):
         for id, returned in self.race(close):
             self.assertNotIn(id, returned)
 
+    def test_a_batch_is_dropped_if_the_lane_passes_it_as_it_arrives(self):
+        def draw_higher():
+            supply._lane.grant = supply._lane.grant._replace(first=self.daemon.issued + 100)
+            higher.append(supply._lane.draw(supply._lane.grant.start_ms))
+
+        self.grant_lanes(8)
+        supply = self.with_lane()._session.supply
+        for place in instructions_of(lambda: supply.restock([2**40, 2**40 + 1], 2)):  # noqa: B023
+            supply = self.with_lane()._session.supply
+            higher = []
+            with at_instruction(place, draw_higher):
+                supply.restock([self.daemon.issued + 1, self.daemon.issued + 2], 2)
+            self.assertGreater(supply.draw(), higher[0])
+
     def test_threads_share_lanes_and_batches(self):
         self.grant_lanes(50)
         self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())

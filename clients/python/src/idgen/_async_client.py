@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from os import getpid
 from typing import TypeVar
 from uuid import UUID
 
@@ -18,7 +19,10 @@ class AsyncClient(BaseClient):
 
     async def next(self) -> int:
         """Return one ID, above every ID that this client has returned."""
-        id = self._own_session().supply.draw()
+        session = self._session
+        if session.pid != getpid():  # this is _own_session, without the cost of calling it
+            session = self._start_session(session)
+        id = session.supply.draw()
         return (await self._run(IdCall(1, prefetch=True)))[0] if id is None else id
 
     async def take(self, n: int) -> list[int]:

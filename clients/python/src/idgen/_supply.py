@@ -13,8 +13,9 @@ _MAX_BATCH = 4096
 _BUSY_BATCH = 8
 _FIRST_ASK = 100 * MS
 _REST = 100 * MS
+_FOREVER = 1 << 62
 _NEVER_CALLED = -1
-_NO_STOCK: tuple[deque[int], float, int] = (deque(), -math.inf, NO_ID)
+_NO_STOCK: tuple[deque[int], int, int] = (deque(), -_FOREVER, NO_ID)
 
 
 class Supply:
@@ -26,7 +27,7 @@ class Supply:
 
     def __init__(self, settings: Settings, last: LastId) -> None:
         self._settings = settings
-        self._max_age = settings.max_age * 1e9
+        self._max_age = int(min(settings.max_age * 1e9, _FOREVER))
         self._max_drift = max(self._max_age, 2 * MS)
         self._uses_lanes = ATOMIC and settings.max_age > 0
         self._stock = _NO_STOCK  # the prefetched IDs, when they go stale, and their highest
