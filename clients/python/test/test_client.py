@@ -1,6 +1,7 @@
 import os
 import pathlib
 import pickle
+import select
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ from unittest import mock
 from fake_daemon import PATIENCE, DaemonTestCase
 
 import idgen
+from idgen._connection import Connection
 
 
 class ClientTest(DaemonTestCase):
@@ -143,6 +145,18 @@ class ClientTest(DaemonTestCase):
         idgen.configure(self.path, timeout=0.05)
         self.daemon.answering.clear()
         self.assertRaisesRegex(idgen.DeadlineError, "0.05 s", idgen.next_id)
+
+    def test_a_thread_that_is_kept_waiting_still_finds_that_the_daemon_is_back(self):
+        def send_and_lose_the_processor(connection, frame):
+            send(connection, frame)
+            time.sleep(0.03)  # longer than a quick attempt
+            select.select([connection], [], [], PATIENCE)
+
+        self.client.take(1)
+        self.client._session._unanswered_since = time.monotonic()  # as after a timeout
+        send = Connection.send
+        self.patch("idgen._connection.Connection.send", send_and_lose_the_processor)
+        self.assertEqual(self.client.next_in_shard(1), 3)  # after an INFO
 
     def test_a_closed_client_connects_again(self):
         self.client.next()

@@ -88,11 +88,13 @@ class EveryInstruction:
         return places
 
     def assert_usable(self, place):
+        start = time.monotonic()
         self.next()
         self.assertEqual(self.finish(self.client.object_id()), "ab" * 12, place)
         self.take()
         self.close()
         self.assertEqual(self.ids, sorted(set(self.ids)), place)
+        self.assertLess(time.monotonic() - start, PATIENCE, f"a call was stuck after {place}")
 
     def test_the_first_call(self):
         self.interrupt_everywhere(lambda: None, self.next, "_start_session")

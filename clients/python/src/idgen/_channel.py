@@ -40,13 +40,15 @@ async def exchange(
     try:
         connection.send(request)
         while True:
-            await caller.wait_readable(connection.fileno(), deadline.left())
+            # A thread that was kept from running past its deadline still looks for the reply.
+            await caller.wait_readable(connection.fileno(), deadline.remaining())
             try:
                 reply = connection.receive()
             except ValueError as error:
                 raise nonsense(connection.path, error) from error
             if reply:
                 return reply
+            deadline.left()
     finally:
         if connection.reply_due:
             connection.close()  # the reply must reach no one else

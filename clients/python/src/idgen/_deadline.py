@@ -20,11 +20,15 @@ class Deadline:
         self._timeout = timeout
         self._pause = _FIRST_PAUSE_SECONDS
 
+    def remaining(self) -> float:
+        """Return the seconds that are left, from none to a day of them."""
+        return min(max(self.start + self._timeout - monotonic(), 0), 86_400)
+
     def left(self) -> float:
-        """Return the seconds that are left, at most a day of them, or raise if there are none."""
-        left = self.start + self._timeout - monotonic()
+        """Like `remaining`, but raise if there are none."""
+        left = self.remaining()
         if left > 0:
-            return min(left, 86_400)
+            return left
         self.reached = True
         raise self.failure or DeadlineError(self._explain_silence())
 
