@@ -14,9 +14,19 @@ var mutants = []mutant{
 	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(seeds("keys-rest"))},
-	{"compare-by-length", skip, by(seeds("keys-rest"))},
+	{"compare-by-length", skip, by(
+		test("internal/coord/counter", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
+		test("internal/service", "TestAnImportComparesPoolsByLength"),
+	)},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
+	{"remembered-reads", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
+	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
+	{"fleet-record-comes-back", skip, by(story("TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing"))},
+	{"announced-lease", skip, by(seeds("leases-counted"))},
+	{"live-leases-count", skip, by(seeds("leases-counted"))},
+	{"no-founding-elsewhere", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
+	{"remembered-layout", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
 
 	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
 	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
@@ -26,3 +36,5 @@ var mutants = []mutant{
 var lanesNeverMeet = test("internal/issue/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
 
 func by(all ...evidence) []evidence { return all }
+
+func story(name string) evidence { return test("test/simulation", name) }

@@ -80,23 +80,9 @@ func TestRecoverCannotSkipWhatNobodyReports(t *testing.T) {
 	s.run(30 * time.Second)
 	a.process.recover()
 	s.run(time.Second)
+	s.wantValue(a, orders, protocol.Blocked) // It has asked for a margin.
+	a.process.recover()                      // The operator gives one that is too small.
+	s.run(time.Second)
 	s.wantValue(a, orders, protocol.OK)
 	s.wantLimit(unreported, repeatedValue)
-}
-
-func TestClaimInFlightPassesAFenceThatHasTheOldIndex(t *testing.T) {
-	s := tell(t, "instagram", 2)
-	witness := s.addHost()
-	witness.choices = lease.Of(0)
-	witness.start()
-	s.run(moment)
-	slow := s.addHost()
-	slow.choices = lease.Of(1)
-	slow.trap = &trap{phase: "claim", step: "open", name: "pause", spring: func(*process) { slow.pause(15 * time.Second) }}
-	slow.start()
-	s.run(moment)
-
-	s.forgetHolder(s.startHost()) // the new fleet record is the first write again
-	s.run(time.Minute)
-	s.wantLimit(repeatedIndex, repeatedID)
 }

@@ -45,6 +45,15 @@ func newConsul(w *world) *consul {
 	return &consul{world: w, table: store.NewTable(), sessions: map[string]*session{}, maxOps: 32, calls: map[string]int{}}
 }
 
+// foundInFormat1 stores the fleet record as the first release does.
+func (c *consul) foundInFormat1() {
+	l := c.layout
+	value := fmt.Appendf(nil, `{"format":1,"identity":"first","layout":%q,"tick_ms":%d,"epoch_ms":%d,"longest_ttl_ms":%d,"fence":0,"blocked":false,"writes":1}`,
+		l.String(), l.Tick.Milliseconds(), l.Epoch.UnixMilli(), c.ttl.Milliseconds())
+	must(c.table.Commit(store.Op{Verb: store.Put, Key: fleet.Key, Value: value}))
+	c.fleet = decoded[fleet.Record](value)
+}
+
 // decoded reads a stored value without the daemon's own decoder. A missing one is zero.
 func decoded[T any](value []byte) (record T) {
 	if value != nil {
@@ -55,17 +64,17 @@ func decoded[T any](value []byte) (record T) {
 	return record
 }
 
-func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
+func (c *consul) commit(p *process, on basis, ops []store.Op) (store.Receipt, error) {
 	before := make([]store.Entry, len(ops))
 	for i, op := range ops {
 		before[i] = c.table.Entries[op.Key]
 	}
 	blind := c.limits.blind(on, ops)
-	index, err := c.table.Commit(ops...)
+	receipt, err := c.table.Commit(ops...)
 	if err != nil {
-		return 0, err
+		return store.Receipt{}, err
 	}
-	if index <= c.topIndex {
+	if receipt.Index <= c.topIndex {
 		c.reached["index repeats"]++
 	}
 	for i, op := range ops {
@@ -73,7 +82,7 @@ func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
 			continue
 		}
 		if c.trace != nil {
-			c.logf("consul", "#%d %s wrote %s %s", index, p.name, op.Key, op.Value)
+			c.logf("consul", "#%d %s wrote %s %s", receipt.Index, p.name, op.Key, op.Value)
 		}
 		if old := before[i]; bytes.Equal(old.Value, op.Value) && old.Session == c.table.Entries[op.Key].Session {
 			c.table.Entries[op.Key] = old // identical content does not move the index
@@ -81,7 +90,7 @@ func (c *consul) commit(p *process, on basis, ops []store.Op) (uint64, error) {
 		c.written(p, on, op, blind)
 	}
 	c.notify(false)
-	return index, nil
+	return receipt, nil
 }
 
 // written tells the checks of a write that has landed.
@@ -95,7 +104,15 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 		return
 	}
 	old := c.fleet
-	switch c.fleet = decoded[fleet.Record](op.Value); {
+	c.fleet = decoded[fleet.Record](op.Value)
+	if old.Format == fleet.Format1 && c.fleet.Format == fleet.Format2 {
+		c.note(p.name, "upgrade to format 2")
+	}
+	if c.fleet.LongestTTL() < old.LongestTTL() || c.fleet.LongestLease(1) < old.LongestLease(1) {
+		c.note(p.name, "longest TTL lowered")
+		c.limits.ttlLowered(p, on)
+	}
+	switch {
 	case c.fleet.Fence != old.Fence && c.fleet.NeedsRecovery:
 		c.note(p.name, "fence")
 		if c.limits.rollbacks == 0 {

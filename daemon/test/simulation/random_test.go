@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -41,6 +42,9 @@ func simulate(seed uint64, only promise, trace io.Writer) *world {
 		w.run(w.upTo(w.ttl))
 		switch {
 		case w.chance(goesBack):
+			if len(w.counters) > 0 && w.chance(0.3) {
+				w.inject(lastBlocksUnseen)
+			}
 			w.inject(oneOf(w.rand, rollbacks...))
 		case w.chance(goesBack):
 			w.consul.snapshot()
@@ -59,11 +63,15 @@ func randomSettings(r *rand.Rand) settings {
 	s := settings{
 		layout: must(layout.Parse(oneOf(r, "thread", "thread", "snowflake", "compact56", "js53", "sonyflake",
 			"instagram", "instagram", "instagram", "time:41,shard:8,machine:7,counter:7"))),
-		numbers: oneOf[uint64](r, 1, 2, 2, 3, 4, 6),
+		numbers: oneOf[uint64](r, 1, 2, 2, 3, 4, 6, 8, 12),
 		ttl:     oneOf[time.Duration](r, 3, 3, 3, 3, 3, 6, 6, 6, 6, 10, 10, 60) * time.Second,
 		maxAge:  oneOf[time.Duration](r, 0, 10, 10, 10, 30) * time.Millisecond,
 	}
+	s.long, s.format = oneOf(r, 0, 3*s.ttl, 3*s.ttl, 8*s.ttl), oneOf(r, fleet.Format1, fleet.Format2, fleet.Format2, fleet.Format2)
 	s.tolerance = oneOf(r, 0, s.ttl/6, s.ttl/6, s.ttl)
+	if lease.LeasesShards(s.layout) {
+		s.numbers = min(s.numbers, 6)
+	}
 	s.workers = min(1+r.IntN(3), int(s.layout.Size(layout.Thread)))
 	if s.layout.Width() == 64 && r.IntN(20) == 0 { // the sign bit comes within the run
 		s.layout.Epoch = s.layout.Epoch.Add(origin.Add(5 * s.ttl).Sub(s.layout.End()))
@@ -72,7 +80,7 @@ func randomSettings(r *rand.Rand) settings {
 }
 
 func (w *world) populate() {
-	w.consul.maxOps = oneOf(w.rand, 4, 32) // so that a few shards need several batches
+	w.consul.maxOps = oneOf(w.rand, 5, 31) // so that a few shards need several batches
 	skew, drifts, mixed := oneOf(w.rand, 0, 5*time.Millisecond, w.tolerance/2, w.ttl), w.chance(0.5), w.chance(0.2)
 	for range 2 + w.rand.IntN(3) {
 		h := w.addHost()
@@ -141,3 +149,19 @@ func (w *world) drawSomewhere() {
 		})
 	}
 }
+
+// lastBlocksUnseen has a host take blocks of every counter and go down before another daemon has read them.
+// If the store then goes back, only the margin of a recovery keeps their values from repeating.
+var lastBlocksUnseen = fault{"host down just after taking blocks", func(h *host) {
+	for range 3 {
+		for _, c := range h.counters {
+			if p := h.process; p != nil {
+				p.draw(c, 1+h.rand.Uint64N(c.most))
+			}
+		}
+		h.run(20 * time.Millisecond)
+	}
+	h.crash()
+	h.cut(h.between(h.ttl, 4*h.ttl))
+	h.startSoon()
+}}

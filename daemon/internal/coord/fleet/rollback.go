@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/protocol/layout"
 )
 
 // Found is what one read of the store showed. It leaves out records that are damaged:
@@ -43,7 +44,10 @@ type Finding struct {
 //
 // Write counts, fences and counters only ever rise, so one that is lower than remembered proves a restore or a wipe.
 func DetectRollback(known memory.Snapshot, found Found) Finding {
-	fleet := found.Fleet
+	fleet, lastNumber := found.Fleet, uint64(0)
+	if known.Number != nil {
+		lastNumber = *known.Number
+	}
 	switch {
 	case known.Identity == "":
 		return Finding{Verdict: Intact} // The daemon has never seen a fleet.
@@ -60,7 +64,10 @@ func DetectRollback(known memory.Snapshot, found Found) Finding {
 		}
 	}
 	switch {
-	case fleet.Fence > known.Fence && fleet.Fence >= known.Ceiling:
+	//safeguard:lost-upgrade
+	case fleet.Format < known.Format: // A fence that was raised in format 1 knows nothing of long reservations.
+		return wentBack(Key, "the fleet record is back in format %d", fleet.Format)
+	case fleet.Fence > known.Fence && fleet.FenceFor(lastNumber) >= known.Ceiling:
 		return Finding{Verdict: AlreadyFenced}
 	case fleet.Writes < known.FleetWrites:
 		return wentBack(Key, "the fleet record has had %d writes, down from %d", fleet.Writes, known.FleetWrites)
@@ -75,6 +82,20 @@ func DetectRollback(known memory.Snapshot, found Found) Finding {
 		}
 	}
 	return Finding{Verdict: Intact}
+}
+
+// DetectOverlap is DetectRollback for a daemon that finds another's claim on a number whose ceiling it has not released.
+// An honest successor starts at that ceiling. One that starts lower cannot have seen it, so the store has lost it,
+// even if the successor's writes have since made up the count.
+func DetectOverlap(number uint64, ownCeiling int64, successor Machine, fleet Record, l layout.Layout) Finding {
+	switch {
+	case successor.Writes == 0 || successor.byOperator() || successor.floorAtMost(l) >= ownCeiling:
+		return Finding{Verdict: Intact}
+	case fleet.FenceFor(number) >= ownCeiling:
+		return Finding{Verdict: AlreadyFenced}
+	}
+	key := MachineKey(number)
+	return wentBack(key, "%q claimed %s below the ceiling that this daemon holds", successor.Host, key)
 }
 
 func wentBack(key, format string, args ...any) Finding {

@@ -1,8 +1,11 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/storage/store"
@@ -28,6 +31,13 @@ func (m *Manager) read(ctx context.Context, leases []*lease, all bool) (fleet.Vi
 	return view, decodeAll(view.Entries), err
 }
 
+// countIsDue reports whether to list all records, to see whether the fleet has room for long reservations.
+func (m *Manager) countIsDue() bool {
+	c := m.leases[0].claim
+	return c.serving() && fleet.MayBeLong(c.number) && m.config.Numbers.Len() > 1 &&
+		m.config.Reservation > m.config.TTL && m.config.Clock.Now().Mono >= m.countAt
+}
+
 // list fetches every record, and makes sure that none of them has gone back without a fence.
 func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 	// The listing comes first. If it is from after a rollback, then so is the Sync, which notices.
@@ -42,6 +52,8 @@ func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 	found := decodeAll(entries)
 	if m.sharded {
 		m.publishHolders(found)
+	} else {
+		m.crowded, m.countAt = isCrowded(m.config.Numbers, found, m.leases[0].claim), m.config.Clock.Now().Mono+countInterval
 	}
 	finding := m.compareWithMemory(view, found)
 	if finding.Verdict != fleet.WentBack {
@@ -52,6 +64,30 @@ func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 		return fleet.View{}, nil, err
 	}
 	return fleet.View{}, nil, fmt.Errorf("the listing is out of date, since %s: %w", finding.Evidence, store.ErrConflict)
+}
+
+// rememberAwaited notes the write counts of the numbers that the daemon waits for. After a restore those numbers
+// look free, and a daemon that remembered only its own writes would take one while its holder is still serving.
+func (m *Manager) rememberAwaited(due []*lease, found records, fence int64) {
+	var numbers []uint64
+	for _, l := range due {
+		if l.claim.state != vacant {
+			continue
+		}
+		if l.choices.Len() == 1 {
+			numbers = append(numbers, l.choices.At(0))
+		} else {
+			numbers = slices.Sorted(maps.Keys(found))
+		}
+	}
+	// The record that changed last is noted last, and so becomes the witness.
+	slices.SortStableFunc(numbers, func(a, b uint64) int { return cmp.Compare(found[a].index, found[b].index) })
+	watch := len(m.Held()) == 0
+	for _, number := range numbers {
+		if found[number].err == nil {
+			m.config.Memory.NoteRead(number, found[number].Writes, fence, watch)
+		}
+	}
 }
 
 func (m *Manager) compareWithMemory(view fleet.View, found records) fleet.Finding {

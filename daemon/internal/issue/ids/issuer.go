@@ -78,7 +78,7 @@ func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
 		sources: map[uint64]*source{},
 	}
-	machine := new(lease.Grant) // A layout with shards has no lanes, and perhaps no machine number.
+	machine := lease.NewGrant() // A layout with shards has no lanes, and perhaps no machine number.
 	if l.Bits(layout.Shard) > 0 {
 		i.shards = l.Size(layout.Shard)
 	} else {

@@ -21,7 +21,7 @@ type rig struct {
 	ids.Leases
 	t      rapid.TB
 	layout layout.Layout
-	grant  lease.Grant
+	grant  *lease.Grant
 	issuer *ids.Issuer
 	book   *lanes.Book
 
@@ -35,7 +35,7 @@ func newRig(t rapid.TB, fields string) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{t: t, layout: l, wall: l.Epoch.Add(time.Hour)}
+	r := &rig{t: t, layout: l, grant: lease.NewGrant(), wall: l.Epoch.Add(time.Hour)}
 	r.lease(1)
 	config := ids.Config{Workers: int(l.Size(layout.Thread)), MaxAge: 10 * time.Millisecond, Spread: true}
 	r.issuer = ids.New(r, l, clock.New(r.readClocks, 10*time.Second), schedule.System{}, config)
@@ -43,7 +43,7 @@ func newRig(t rapid.TB, fields string) *rig {
 	return r
 }
 
-func (r *rig) Machine() *lease.Grant { return &r.grant }
+func (r *rig) Machine() *lease.Grant { return r.grant }
 
 // lease publishes a long reservation of a number.
 func (r *rig) lease(number uint64) {
