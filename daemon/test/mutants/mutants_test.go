@@ -30,6 +30,8 @@ var mutants = []mutant{
 
 	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
 	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
+	{"inherited-lanes", skip, by(seeds("unique-ids"))},
+	{"release-spares-lanes", zeroTerm(1), by(seeds("unique-ids"))},
 	{"unseen-clock-step", skip, by(lanesNeverMeet)},
 }
 

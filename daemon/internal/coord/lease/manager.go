@@ -86,6 +86,7 @@ func (l *lease) setWanted(wanted bool) {
 func (l *lease) endClaim() {
 	if l.claim.state != vacant {
 		unused := l.grant.revoke()
+		//safeguard:release-spares-lanes
 		l.claim = l.claim.end(max(unused, l.grant.slot.Lanes().End))
 	}
 }

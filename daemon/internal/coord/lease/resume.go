@@ -41,6 +41,7 @@ func (m *Manager) newLease(choices Numbers, slot *resume.Slot, now clock.Instant
 		return &lease{grant: Grant{slot: m.config.Resume.NewSlot()}, choices: choices, wanted: true}
 	}
 	l := &lease{grant: Grant{slot: slot}, choices: choices, wanted: true}
+	//safeguard:inherited-lanes
 	l.grant.inherited.Store(new(slot.Lanes()))
 	left, _ := slot.Lease()
 	l.claim = claim{
