@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -64,12 +65,17 @@ func TestLanes(t *testing.T) {
 func (s *laneScene) draw(n int, command string) ([]uint64, time.Duration) {
 	s.t.Helper()
 	a, took := s.timed(command)
+	return s.recordRising(a, n), took
+}
+
+func (s *laneScene) recordRising(a answer, n int) []uint64 {
+	s.t.Helper()
 	drawn := s.record(a, n)
 	if drawn[0] <= s.last {
 		a.fail("IDs above %d", s.last)
 	}
 	s.last = drawn[n-1]
-	return drawn, took
+	return drawn
 }
 
 func (s *laneScene) record(a answer, n int) []uint64 {
@@ -91,6 +97,19 @@ func (s *laneScene) drawFresh(n int) time.Duration {
 		s.t.Fatalf("IDs from %v to %v came after %v", s.timeOf(drawn[0]), s.timeOf(drawn[n-1]), oldest.UTC())
 	}
 	return took
+}
+
+// timeEach sends n calls of next at once, so that they follow each other closely, and returns the time between their answers.
+func (s *laneScene) timeEach(n int) (times []time.Duration) {
+	s.t.Helper()
+	start := time.Now()
+	s.send("%snext", strings.Repeat("next\n", n-1))
+	for range n {
+		s.recordRising(s.answer(), 1)
+		times = append(times, time.Since(start))
+		start = time.Now()
+	}
+	return times
 }
 
 // awaitLane draws IDs until they come from a lane, which shows in their keeping one place in the moving region.
@@ -127,19 +146,17 @@ func (s *laneScene) outlives(takeAway, bringBack func(), failure string) {
 	}
 
 	takeAway()
-	var single, burst []time.Duration
+	var times []time.Duration
 	for start := time.Now(); time.Since(start) < outage; time.Sleep(25 * time.Millisecond) {
-		single = append(single, s.drawFresh(1))
-		burst = append(burst, s.drawFresh(20)) // more than a tick of the lane holds
+		times = append(times, s.drawFresh(1))
+		times = append(times, s.timeEach(20)...) // more than a tick of the lane holds
 	}
-	for name, times := range map[string][]time.Duration{"one call": single, "20 calls": burst} {
-		slices.Sort(times)
-		median, longest := times[len(times)/2], times[len(times)-1]
-		s.t.Logf("%s, %d times: median %v, longest %v", name, len(times), median, longest)
-		// A busy machine can stall any one call, so the short form holds only the quickest to the limit, and all to the deadline.
-		if times[0] > promptly || *fullLength && longest > promptly {
-			s.t.Errorf("want at most %v for %s", promptly, name)
-		}
+	slices.Sort(times)
+	median, longest := times[len(times)/2], times[len(times)-1]
+	s.t.Logf("%d calls without the daemon: median %v, longest %v", len(times), median, longest)
+	// A busy machine can stall any one call, so only the full form holds them all to the limit.
+	if median > promptly || *fullLength && longest > promptly {
+		s.t.Errorf("want at most %v", promptly)
 	}
 
 	for start := time.Now(); s.do("next").kind == "ok"; time.Sleep(25 * time.Millisecond) {
