@@ -87,6 +87,7 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 500"), 100*time.Millisecond, drawSequence("fixed", 100))
 	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 1"), 250*time.Millisecond, drawSequence("strict", 3))
 	w.addCallers(byMachine, all, w.addLedger("short keys"), 100*time.Millisecond, drawKeys("links", 100))
+	w.addLaneFleet()
 
 	w.waitRecovered()
 	w.began, w.fences, w.snapshot = time.Now(), make([]int64, len(w.fleets)), w.cluster.Leader().Snapshot()
