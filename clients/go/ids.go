@@ -98,11 +98,12 @@ func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err 
 		case plan == awaitNewTick:
 			l.sleep(time.Millisecond)
 		default:
+			began := uptime()
 			err = c.main.retry(l.quickly(), fetch)
 			if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 				return id, err
 			}
-			c.stock.rest()
+			c.stock.rest(began)
 		}
 	}
 	return id, nil

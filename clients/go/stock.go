@@ -42,6 +42,7 @@ func (s *stock) refill(runs []protocol.Run, asked int) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := s.batch.refill(runs, asked)
+	s.restUntil = 0
 	if id <= s.last {
 		s.batch.drop()
 	}
@@ -63,10 +64,14 @@ func (s *stock) highest() uint64 {
 	return s.last
 }
 
-func (s *stock) rest() {
+// rest follows a quick attempt that began at some uptime and failed. If a batch has arrived
+// since, the attempt was only slow to get its turn, and says nothing against the daemon.
+func (s *stock) rest(began time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.restUntil = uptime() + restLength
+	if s.batch.arrived < began {
+		s.restUntil = uptime() + restLength
+	}
 }
 
 // forgetHighest lets IDs start lower. The lane must go too, since only last keeps its IDs from coming again.
