@@ -99,11 +99,7 @@ var laneKeepingScripts = []script{
 	}},
 	{"extends its lane, and does not wait for the reply", func(s *scene) {
 		s.serveWithPrefetch(obliging())
-		lane := fastLane()
-		lane.RenewMS = 1
-		p, _ := s.grant(lane)
-		s.nextRarely()
-		p.readAsk()
+		p, _ := s.awaitExtension()
 		s.counts()
 		s.nextRarely()
 		s.expectCounts()
@@ -118,11 +114,7 @@ var laneKeepingScripts = []script{
 	}},
 	{"keeps its lane when an extension is refused, and asks again a second later", func(s *scene) {
 		s.serveWithPrefetch(obliging())
-		lane := fastLane()
-		lane.RenewMS = 1
-		p, _ := s.grant(lane)
-		s.nextRarely()
-		p.readAsk()
+		p, lane := s.awaitExtension()
 		s.counts()
 		refused := time.Now()
 		p.send(reply(protocol.Busy, "no lane is free"))
@@ -247,11 +239,7 @@ var laneUsingScripts = []script{
 	{"draws on its lane while it fails fast, and stops at the lane's end", func(s *scene) {
 		s.reopen(300*time.Millisecond, 10*time.Millisecond)
 		replyWith := s.switchable()
-		lane := fastLane()
-		lane.RenewMS = 1
-		p, _ := s.grant(lane)
-		s.nextRarely()
-		p.readAsk()
+		p, lane := s.awaitExtension()
 		replyWith([]byte{})
 		s.do("take 1").fails("TIMEOUT", "")
 		s.do("repeat 100 next").rising(100)

@@ -89,6 +89,17 @@ func (s *scene) grant(lane protocol.Lane) (peer, uint64) {
 	return p, s.drawFrom(lane)
 }
 
+// awaitExtension grants a lane that is due for extension at once, and reads the client's ask for that.
+func (s *scene) awaitExtension() (peer, protocol.Lane) {
+	s.t.Helper()
+	lane := fastLane()
+	lane.RenewMS = 1
+	p, _ := s.grant(lane)
+	s.nextRarely()
+	p.readAsk()
+	return p, lane
+}
+
 // drawFrom draws IDs until one is of a lane that lies above all other IDs.
 func (s *scene) drawFrom(lane protocol.Lane) uint64 {
 	s.t.Helper()

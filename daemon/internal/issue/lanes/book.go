@@ -187,7 +187,7 @@ func (b *Book) reserve(holder *Holder, tick, end int64, number uint64) {
 	s.end = max(s.end, end)
 	b.publish(number)
 	//safeguard:second-look-at-the-clock
-	tick = b.layout.TickAt(b.clock.Now().Time)
+	tick = max(tick, b.layout.TickAt(b.clock.Now().Time))
 	if holder.start == 0 || earlierEnd <= tick {
 		holder.start = tick + 1
 	}
