@@ -125,6 +125,7 @@ func mustReach() []string {
 		lastBlocksUnseen.name, "import", "advance", "recovery asks for a margin", "recovery with nothing blocked", "recovery refuses a counter", "skip into a longer length",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}
+	cases = append(cases, laneCases...)
 	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {
 		cases = append(cases, f.name)
 	}

@@ -10,10 +10,20 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	idgen "example.com/idgen/clients/go"
 )
+
+// Go's clock cannot be replaced from outside a process, so the driver reaches into the client.
+//
+//go:linkname clocks example.com/idgen/clients/go.clocks
+var clocks struct {
+	wallOffset atomic.Int64
+	_          time.Time
+}
 
 var client = new(idgen.Client)
 
@@ -66,6 +76,10 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 			client.MaxAge = idgen.NoPrefetch
 		}
 		return nil, c.Close()
+	case "clock":
+		offset, err := time.ParseDuration(words[1] + "ms")
+		clocks.wallOffset.Store(int64(offset))
+		return nil, err
 	case "next":
 		return one(c.NextUint64(ctx))
 	case "after":
