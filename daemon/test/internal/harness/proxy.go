@@ -73,8 +73,12 @@ func (p *Proxy) Heal() {
 	p.t.Helper()
 	p.change(func(f *faults) { *f = faults{} })
 	if p.server == nil {
-		listener, err := net.Listen("tcp", p.Addr)
-		must(p.t, err)
+		// A child that another test has just forked holds a closed listener open until its exec.
+		var listener net.Listener
+		Eventually(p.t, "the proxy's port", func() (err error) {
+			listener, err = net.Listen("tcp", p.Addr)
+			return err
+		})
 		server := &http.Server{Handler: http.HandlerFunc(p.forward)}
 		p.server = server
 		go func() { _ = server.Serve(listener) }()
