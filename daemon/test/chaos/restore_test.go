@@ -101,6 +101,12 @@ func (w *world) recoverCounters() {
 	}
 	for _, f := range w.fleets {
 		h := f.hosts[w.random.IntN(len(f.hosts))]
-		harness.Eventually(w.t, "idgen recover", func() error { return h.Try("recover").Err() })
+		harness.Eventually(w.t, "idgen recover", func() error {
+			result := h.Try("recover")
+			if result.Code != 0 && strings.Contains(result.Stderr, "have not reported") { // A holder in the snapshot may be without a number now.
+				result = h.Try("recover", "--margin", "50000000")
+			}
+			return result.Err()
+		})
 	}
 }

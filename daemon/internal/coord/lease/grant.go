@@ -7,6 +7,9 @@ import (
 	"example.com/idgen/daemon/internal/storage/resume"
 )
 
+// LongestLane is how far ahead of the present a lane may reach.
+const LongestLane = time.Minute
+
 // Span is the right to issue IDs of one number in the ticks from Floor up to, but without, Ceiling.
 type Span struct {
 	Number   uint64
@@ -63,11 +66,13 @@ func (g *Grant) Confirm(span *Span, tick int64) bool {
 	return g.span.Load() == span
 }
 
-// ConfirmLane is Confirm for a lane: a few IDs in each of the coming ticks, which a client issues by itself.
-// The lane ends before the tick end. With it, width positions of each tick are set aside.
-func (g *Grant) ConfirmLane(span *Span, end int64, width uint32) bool {
-	g.slot.RaiseLanes(resume.Lanes{End: end, Width: uint64(width)})
-	return g.span.Load() == span
+// NoteLanes records the lanes that are in use from tick on. A lane is a few IDs in each of the coming ticks, which a client
+// issues by itself. Together they have width positions of a tick at most, and all end before the tick end.
+//
+// As with Confirm, a new lane may be handed out only if Span still returns the same span afterwards.
+func (g *Grant) NoteLanes(tick, end int64, width uint32) {
+	g.slot.RaiseMark(tick) // Earlier ticks may have had more lanes, so the next process must keep out of them altogether.
+	g.slot.SetLanes(resume.Lanes{End: end, Width: uint64(width)})
 }
 
 // InheritedLanes returns what an earlier process set aside for lanes. Its clients may go on using that until the tick end.

@@ -29,8 +29,11 @@ func (m *Manager) Reclaim(ctx context.Context, number uint64, apply bool) (proto
 	}
 	// A holder that has not released the number may be cut off and serving, so it is given the rest of its lease.
 	end := now
-	if !found.Released {
+	switch {
+	case !found.Released:
 		end = end.Add(max(found.TTL(l), time.Duration(found.ReservationMS)*time.Millisecond) + m.config.Clock.Tolerance())
+	case found.ReservationMS > 0:
+		end = end.Add(LongestLane) // Its clients may still have lanes from before the clock went wrong.
 	}
 	ceiling := l.TickAt(end) + 1
 	if !m.beyondAnyLease(l.TimeOf(found.Ceiling), view.Fleet.LongestLease(number)) || found.Ceiling <= ceiling {

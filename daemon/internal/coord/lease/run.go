@@ -140,7 +140,8 @@ func (m *Manager) watch(ctx context.Context, watched claim, limit time.Duration)
 	schedule.Sleep(ctx, m.config.Scheduler, least-took)
 }
 
-// Release gives back every number, so that the next holder can start at once, and ends the session. Serving stops even if it fails.
+// Release gives back every number, so that the next holder can start as soon as the last lane has ended, and ends the session.
+// Serving stops even if it fails.
 // A lease whose release was never sent stays in the resume record. That is how a daemon is upgraded while the store is away.
 func (m *Manager) Release(ctx context.Context) error {
 	defer m.config.Memory.Flush(context.Background())

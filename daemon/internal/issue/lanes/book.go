@@ -22,7 +22,7 @@ const (
 	Width = 8
 
 	shortestReach = time.Second
-	longestReach  = time.Minute
+	longestReach  = lease.LongestLane
 	renewals      = 6                      // within one reach
 	longestLag    = 100 * time.Millisecond // of the clock reading in an ask, which may have waited in the socket
 	sharePerFree  = 4                      // a user may have this many slots for each that stays free
@@ -77,6 +77,9 @@ func refuse(status protocol.Status, format string, args ...any) error {
 func New(l layout.Layout, region ring.Region, c *clock.Clock, grant *lease.Grant) *Book {
 	b := &Book{layout: l, region: region, clock: c, grant: grant, slots: make([]slot, region.Size/Width)}
 	b.published.Store(&summary{})
+	if b.inherited().End > 0 {
+		b.skew.Store(skewOf(c.Now())) // The last process's clients are following the wall clock already.
+	}
 	return b
 }
 
@@ -112,7 +115,8 @@ func (b *Book) Grant(holder *Holder, ask Ask) (protocol.Lane, error) {
 		if start >= end {
 			return protocol.Lane{}, errNoReservation
 		}
-		if b.grant.ConfirmLane(span, end, uint32(holder.slot+1)*Width) {
+		b.record(tick)
+		if b.grant.Span() == span {
 			return b.describe(holder.slot, span.Number, start, end, reachOf(ask.AgeMS)/renewals), nil
 		}
 		// The span was renewed or revoked meanwhile.
@@ -193,6 +197,12 @@ func (b *Book) reserve(holder *Holder, tick, end int64, number uint64) {
 	}
 }
 
+// record tells the lease what lanes have from tick on, so that neither a release nor the next process runs into them.
+func (b *Book) record(tick int64) {
+	aside := b.SetAside()
+	b.grant.NoteLanes(tick, aside.End(), aside.WidthAt(tick))
+}
+
 func (b *Book) describe(slot int, number uint64, start, end int64, renew time.Duration) protocol.Lane {
 	return protocol.Lane{
 		First:   b.idAt(start, number, uint64(slot)*Width),
@@ -221,6 +231,7 @@ func (b *Book) Return(holder *Holder, last uint64) {
 		lastTick := min(last>>b.layout.Shift(layout.Time), uint64(s.end))
 		s.end = min(s.end, max(int64(lastTick), b.layout.TickAt(b.Now().Time))+1)
 		b.publish(b.published.Load().number)
+		b.record(b.layout.TickAt(b.Now().Time))
 	}
 	*holder = Holder{}
 }

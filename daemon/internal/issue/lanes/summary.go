@@ -77,7 +77,8 @@ func (b *Book) Now() clock.Instant {
 		return now
 	}
 	unstepped := time.Unix(0, skew+int64(now.Mono))
-	if end := b.layout.TimeOf(b.published.Load().end); end.Before(unstepped) {
+	aside := b.SetAside()
+	if end := b.layout.TimeOf(aside.End()); end.Before(unstepped) {
 		unstepped = end
 	}
 	//safeguard:unseen-clock-step

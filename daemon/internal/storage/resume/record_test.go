@@ -35,8 +35,7 @@ func leave(t *testing.T) (*heapPages, *Slot) {
 	slot.Save(lease)
 	slot.RaiseMark(1000)
 	slot.RaiseMark(999)
-	slot.RaiseLanes(Lanes{End: 2000, Width: 16})
-	slot.RaiseLanes(Lanes{End: 1500, Width: 24})
+	slot.SetLanes(Lanes{End: 2000, Width: 24})
 	return pages, slot
 }
 
@@ -61,7 +60,7 @@ func TestWhatIsNotResumed(t *testing.T) {
 		"void": func(_ *Binding, slot *Slot) {
 			slot.Void()
 			slot.NoteSent(10) // Neither of these may bring it back.
-			slot.RaiseLanes(Lanes{End: 3000})
+			slot.SetLanes(Lanes{End: 3000})
 		},
 	} {
 		pages, slot := leave(t)

@@ -128,13 +128,10 @@ func (s *Slot) Lanes() Lanes {
 	return s.contents.Lanes
 }
 
-// RaiseLanes makes the slot cover lanes too. Lanes that have ended before the mark no longer count.
-func (s *Slot) RaiseLanes(lanes Lanes) {
+// SetLanes replaces what is set aside for lanes. That must cover every lane in the ticks from the mark on.
+func (s *Slot) SetLanes(lanes Lanes) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.contents.Lanes; old.End >= s.Mark() {
-		lanes = Lanes{End: max(old.End, lanes.End), Width: max(old.Width, lanes.Width)}
-	}
 	s.contents.Lanes = lanes
 	s.write()
 }
