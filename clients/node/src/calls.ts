@@ -6,6 +6,7 @@ import { laneId } from "./grant.js";
 import { Lane } from "./lane.js";
 import { Prefetcher } from "./prefetcher.js";
 import { Session } from "./session.js";
+import { TurnWatch } from "./turn-watch.js";
 import * as wire from "./wire.js";
 
 const REST_MS = 100;
@@ -16,6 +17,7 @@ export class Calls {
   readonly session: Session;
   readonly #prefetcher: Prefetcher;
   readonly #lane: Lane;
+  readonly #turns = new TurnWatch();
   readonly #prefetches: boolean;
   readonly #timeoutMs: number | RangeError;
   #restUntilMs = 0; // until then, a client with a lane asks the daemon for no IDs
@@ -33,10 +35,27 @@ export class Calls {
     this.#prefetches = maxAgeMs > 0 && typeof this.#timeoutMs === "number";
   }
 
-  /** Returns a prefetched ID, or else one from the lane, if there is one. */
-  draw(): bigint | undefined {
-    if (!this.#prefetches) return undefined;
+  /** Gets one ID, at once if that takes neither a round trip nor a turn of the event loop. */
+  next(signal?: AbortSignal): bigint | Promise<bigint> {
+    if (!this.#prefetches) return one(this.ids(1, undefined, signal));
     const nowMs = monotonicMs();
+    if (this.#turns.isOverdue(nowMs)) return this.#nextAfterTurn(signal);
+    const id = this.#draw(nowMs);
+    if (id === undefined) return this.#call(signal, (deadline) => this.#fetch(deadline));
+    this.#turns.note(nowMs);
+    return id;
+  }
+
+  #nextAfterTurn(signal?: AbortSignal): Promise<bigint> {
+    return this.#call(signal, async (deadline) => {
+      await this.#turns.wait();
+      signal?.throwIfAborted();
+      return this.#draw(monotonicMs()) ?? this.#fetch(deadline);
+    });
+  }
+
+  /** Returns a prefetched ID, or else one from the lane, if there is one. */
+  #draw(nowMs: number): bigint | undefined {
     const prefetcher = this.#prefetcher;
     const fresh = nowMs < prefetcher.staleAtMs;
     const prefetched = fresh ? prefetcher.pop() : undefined;
@@ -50,17 +69,14 @@ export class Calls {
     return id;
   }
 
-  /** Gets one ID, after `draw` had none. */
-  async next(signal?: AbortSignal): Promise<bigint> {
-    if (!this.#prefetches) return one(this.ids(1, undefined, signal));
-    return this.#call(signal, async (deadline) => {
-      while (Date.now() < (this.#lane.grant?.endMs ?? 0)) {
-        const id = (await this.#askBesideLane(deadline)) ?? this.draw();
-        if (id !== undefined) return id;
-      }
-      if (this.#isDown()) await this.#probe(deadline);
-      return deadline.run(this.#prefetcher.wait);
-    });
+  /** Gets one ID, after `#draw` had none. */
+  async #fetch(deadline: Deadline): Promise<bigint> {
+    while (Date.now() < (this.#lane.grant?.endMs ?? 0)) {
+      const id = (await this.#askBesideLane(deadline)) ?? this.#draw(monotonicMs());
+      if (id !== undefined) return id;
+    }
+    if (this.#isDown()) await this.#probe(deadline);
+    return deadline.run(this.#prefetcher.wait);
   }
 
   ids(n: number, after: bigint | undefined, signal?: AbortSignal): Promise<bigint[]> {

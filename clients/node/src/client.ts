@@ -55,7 +55,7 @@ export class Client {
   /** One ID, above every ID that this client has returned. */
   async next(options?: CallOptions): Promise<bigint> {
     options?.signal?.throwIfAborted();
-    return this.#calls.draw() ?? this.#calls.next(options?.signal);
+    return this.#calls.next(options?.signal);
   }
 
   /** Like `next`, as a decimal string, which is how IDs belong in JSON. */

@@ -8,10 +8,13 @@ from . import _calls
 from ._base import BaseClient
 from ._callers import TaskCaller
 from ._calls import Call, IdCall
+from ._loop_watch import LoopWatch
 from ._values import Decoded, Info, Key
 from ._wire import Op
 
 T = TypeVar("T")
+
+_loop_watch = LoopWatch()
 
 
 class AsyncClient(BaseClient):
@@ -19,6 +22,8 @@ class AsyncClient(BaseClient):
 
     async def next(self) -> int:
         """Return one ID, above every ID that this client has returned."""
+        if _loop_watch.is_overdue():
+            await _loop_watch.wait()
         session = self._session
         if session.pid != getpid():  # this is _own_session, without the cost of calling it
             session = self._start_session(session)
