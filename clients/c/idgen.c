@@ -869,6 +869,7 @@ void idgen_set_timeout_ms(idgen_client *client, uint32_t timeout_ms) {
 
 void idgen_set_max_age_ms(idgen_client *client, uint32_t max_age_ms) {
     client->max_age = max_age_ms * MILLISECOND;
+    client->batch_size = 0; /* a stale batch, which may be below the lane's IDs, must stay stale */
 }
 
 idgen_status idgen_next(idgen_client *client, uint64_t *id, idgen_error *error) {

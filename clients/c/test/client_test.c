@@ -358,6 +358,24 @@ static void prefetched_ids_do_not_wait_for_a_slow_call(void) {
     CHECK(finish(&slow) == 50);
 }
 
+static void a_longer_max_age_does_not_revive_a_batch_below_the_lane(void) {
+    struct caller caller = {0};
+    start(&caller);
+    int peer = await_first_request();
+    reply(peer, 1, 1);
+    CHECK(finish(&caller) == 1);
+    nanosleep(&(struct timespec){.tv_nsec = 110000000}, NULL); /* until the first ask is due */
+    reply(peer, 2, 2);
+    CHECK(next() == 2); /* leaves the ID 3 in the batch */
+    grant(await_request(accept(listener, NULL, NULL)));
+
+    idgen_set_max_age_ms(client, 100);
+    nanosleep(&(struct timespec){.tv_nsec = 110000000}, NULL); /* until the batch is stale */
+    CHECK(next() == 201);
+    idgen_set_max_age_ms(client, UINT32_MAX);
+    CHECK(next() == 202);
+}
+
 static void a_refused_after_does_not_cost_the_order(void) {
     static const uint8_t clock[8] = {0xD1, IDGEN_CLOCK}, blocked[8] = {0xD1, IDGEN_BLOCKED};
     close(prefetch_one());
@@ -459,6 +477,7 @@ int main(void) {
     RUN(a_child_closes_all_three_connections_and_leaves_the_lane);
     RUN(returning_a_lane_raises_no_sigpipe);
     RUN(prefetched_ids_do_not_wait_for_a_slow_call);
+    RUN(a_longer_max_age_does_not_revive_a_batch_below_the_lane);
     RUN(a_refused_after_does_not_cost_the_order);
     RUN(an_empty_path_means_the_variable);
     RUN(a_path_too_long_for_a_socket_is_not_cut);
