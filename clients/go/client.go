@@ -7,8 +7,6 @@ package idgen
 import (
 	"cmp"
 	"errors"
-	"os"
-	"regexp"
 	"sync"
 	"time"
 
@@ -20,7 +18,6 @@ const NoPrefetch time.Duration = -1
 
 const (
 	defaultTimeout = 5 * time.Second
-	longestTimeout = 24 * time.Hour // that the environment may set
 	defaultMaxAge  = 10 * time.Millisecond
 )
 
@@ -63,24 +60,9 @@ func (c *Client) setUp() {
 	}
 	c.timeout = c.Timeout
 	if c.timeout == 0 {
-		c.timeout, c.badSetting = timeoutFromEnvironment()
+		c.timeout, c.badSetting = protocol.TimeoutFromEnvironment(defaultTimeout)
 	}
 	if c.badSetting == nil { // or a lane would hide the mistake
 		c.stock.configure(c.Socket, cmp.Or(c.MaxAge, defaultMaxAge))
 	}
-}
-
-func timeoutFromEnvironment() (time.Duration, error) {
-	text := os.Getenv(protocol.TimeoutVariable)
-	if text == "" {
-		return defaultTimeout, nil
-	}
-	// Go reads more forms than the other clients do, and one value must mean the same to all.
-	shared := regexp.MustCompile(`^[0-9]+(\.[0-9]+)?(ms|s)$`).MatchString(text)
-	timeout, err := time.ParseDuration(text)
-	if !shared || err != nil || timeout < time.Millisecond || timeout > longestTimeout {
-		return 0, protocol.Errorf(protocol.BadRequest,
-			"%s is %.40q; set it to a time from 1ms to 86400s, such as 250ms or 1.5s", protocol.TimeoutVariable, text)
-	}
-	return timeout, nil
 }

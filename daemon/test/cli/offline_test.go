@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,6 +59,29 @@ func TestAnAbsentDaemonIsAFailureThatNamesTheSocket(t *testing.T) {
 	}
 	other := filepath.Join(d.Dir, "other.sock")
 	wantFailure(t, d.Try("--socket", other, "status"), 1, other, "idgen serve")
+}
+
+func TestTheTimeoutVariableSetsTheUsualDefault(t *testing.T) {
+	t.Parallel()
+	d := harness.NewDaemon(t)
+	try := func(value, line string) harness.Result {
+		return d.Exec(harness.Command{Args: strings.Fields(line), Env: []string{"IDGEN_TIMEOUT=" + value}})
+	}
+	for _, line := range []string{"next", "status", "keys show"} {
+		wantFailure(t, try("1m", line), 2, `IDGEN_TIMEOUT is "1m"`, "250ms")
+	}
+	wantFailure(t, try("1m", "status --timeout 100ms"), 1, d.Socket)
+	wantFailure(t, try("1m", "export"), 1, d.Socket)
+
+	// A socket that accepts and never answers makes a command wait out its timeout, and name it.
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "unix", d.Socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	wantFailure(t, try("0.25s", "status"), 1, "250ms")
+	wantFailure(t, try("0.25s", "bounds now"), 1, "250ms")
+	wantFailure(t, try("1m", "bounds now"), 2, `IDGEN_TIMEOUT is "1m"`)
 }
 
 func TestDecodeGivesTheKnownAnswers(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// DefaultTimeout is how long most commands wait for the daemon.
+	// DefaultTimeout is how long most commands wait for the daemon, unless IDGEN_TIMEOUT says otherwise.
 	DefaultTimeout = 5 * time.Second
 	// StoreTimeout is for commands that read or write every record of the store.
 	StoreTimeout = 2 * time.Minute
@@ -33,9 +33,29 @@ func AddRemote(command *cobra.Command, timeout time.Duration) *Remote {
 	return r
 }
 
-// AddTimeout adds --timeout.
+// AddTimeout adds --timeout. If its default is DefaultTimeout, IDGEN_TIMEOUT can replace that.
 func AddTimeout(command *cobra.Command, timeout time.Duration) *Duration {
-	return AddDuration(command, "timeout", Duration{Value: timeout}, "how long to wait for the daemon")
+	flag := AddDuration(command, "timeout", Duration{Value: timeout}, "how long to wait for the daemon")
+	if timeout != DefaultTimeout {
+		return flag
+	}
+	command.Flag("timeout").Usage += "; $IDGEN_TIMEOUT replaces the default"
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		if !flag.Given {
+			flag.Value, err = UsualTimeout()
+		}
+		return err
+	}
+	return flag
+}
+
+// UsualTimeout returns the time in IDGEN_TIMEOUT, else DefaultTimeout.
+func UsualTimeout() (time.Duration, error) {
+	timeout, err := protocol.TimeoutFromEnvironment(DefaultTimeout)
+	if err != nil {
+		return 0, Usagef("%w", err)
+	}
+	return timeout, nil
 }
 
 // AddJSON adds --json.

@@ -108,8 +108,12 @@ func (f *layoutFlags) adjust(l layout.Layout) layout.Layout {
 }
 
 func (f *layoutFlags) askDaemon() (layout.Layout, error) {
+	timeout, err := cli.UsualTimeout()
+	if err != nil {
+		return layout.Layout{}, err
+	}
 	var status protocol.DaemonStatus
-	client := api.Client{Socket: cli.SocketOf(f.command), Timeout: cli.DefaultTimeout}
+	client := api.Client{Socket: cli.SocketOf(f.command), Timeout: timeout}
 	if err := client.Get(f.command.Context(), api.StatusRoute, &status); err != nil {
 		return layout.Layout{}, err
 	}
