@@ -125,6 +125,9 @@ func buildReleasedDriverOnTodaysClient(t *testing.T, language string) string {
 		}
 	}
 	check(t, harness.RunIn(scratch, "cp", "-R", filepath.Join(source, "clients", language, "test"), "."))
+	if language == "c" { // Today's recipe links in a clock that only today's driver defines.
+		check(t, harness.RunIn(scratch, "cp", filepath.Join(source, "clients", language, "Makefile"), "."))
+	}
 	check(t, harness.RunIn(scratch, "make", "--old-file", "dist/index.js", "driver"))
 	return filepath.Join(scratch, "build", "driver")
 }
