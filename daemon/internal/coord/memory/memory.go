@@ -13,7 +13,7 @@ import (
 
 // Config is what a Memory works with.
 type Config struct {
-	Save      func(Snapshot) error // writes to the state folder; it may hang, and its calls never overlap
+	Save      func(Update) error // writes to the state folder; it may hang, and its calls never overlap
 	Scheduler schedule.Scheduler
 	Clock     *clock.Clock
 	Log       *zap.Logger
@@ -27,11 +27,12 @@ type Memory struct {
 	snapshot Snapshot
 	changed  bool // since the last save began
 	saver    saver
+	index    counterIndex
 }
 
 // New returns a memory that starts from what an earlier process saved.
 func New(past Snapshot, config Config) *Memory {
-	return &Memory{config: config, snapshot: past.clone()}
+	return &Memory{config: config, snapshot: past.clone(), index: newCounterIndex(past.Counters)}
 }
 
 // Recall returns the memory, with only the given numbers and counters and its witnesses.

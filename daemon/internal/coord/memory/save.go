@@ -3,6 +3,8 @@ package memory
 import (
 	"context"
 	"fmt"
+	"iter"
+	"maps"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,6 +13,19 @@ import (
 // stallLimit is how long one save may take before the disk counts as stalled, and nobody waits for it any more.
 // The memory only serves to notice a rollback, and the running process still has it, so no fault of the disk stops the daemon.
 const stallLimit = 750 * time.Millisecond
+
+// An Update is what one save has to write. Its Counters are only those that have changed since the last save that succeeded.
+type Update struct {
+	Snapshot
+	AllCounters iter.Seq2[string, Counter] // as they stand when it is called
+}
+
+// takeUpdate needs mu to be held.
+func (m *Memory) takeUpdate() Update {
+	update := Update{Snapshot: m.snapshot, AllCounters: m.allCounters}
+	update.Writes, update.Counters = maps.Clone(m.snapshot.Writes), m.takeCounters(&m.index.unsaved)
+	return update
+}
 
 // saver is the state of the task that writes the memory to the disk. Memory.mu guards it.
 type saver struct {
@@ -63,16 +78,21 @@ func (m *Memory) patience() time.Duration {
 func (m *Memory) saveWhileAsked() {
 	m.mu.Lock()
 	for m.saver.next != nil {
-		snapshot := m.snapshot.clone()
+		update := m.takeUpdate()
 		m.changed = false
 		m.saver.current, m.saver.next, m.saver.startedAt = m.saver.next, nil, m.config.Clock.Now().Mono
 		m.mu.Unlock()
 
-		err := m.config.Save(snapshot)
+		err := m.config.Save(update)
 
 		m.mu.Lock()
 		if err != nil && m.saver.err == nil {
 			m.config.Log.Error("cannot save the state folder; after a restart this daemon might not notice a restored store", zap.Error(err))
+		}
+		if err != nil {
+			for key := range update.Counters {
+				m.index.unsaved[key] = struct{}{}
+			}
 		}
 		close(m.saver.current)
 		m.saver.current, m.saver.err = nil, err

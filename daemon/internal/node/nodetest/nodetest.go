@@ -3,6 +3,7 @@ package nodetest
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/local"
-	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/daemon/internal/storage/resume"
 	"example.com/idgen/daemon/internal/storage/state"
 	"example.com/idgen/daemon/internal/storage/store"
@@ -38,7 +38,7 @@ func Store(t testing.TB) store.Store {
 	Check(t, local.Create(path))
 	s, err := local.Open(path)
 	Check(t, err)
-	s.SaveWith(func(record.Record) error { return nil })
+	s.SaveWith(func(func(*os.Root) error) error { return nil })
 	return s
 }
 
@@ -50,7 +50,7 @@ func Config(t testing.TB, s store.Store) node.Config {
 	return node.Config{
 		Store: s, Clock: clock.New(clock.System(), time.Second), Scheduler: schedule.System{}, Log: zap.NewNop(),
 		Resume: resume.None(errors.ErrUnsupported), Past: state.Past{Memory: memory.Snapshot{Member: "member"}},
-		Save:   func(memory.Snapshot) error { return nil },
+		Save:   func(memory.Update) error { return nil },
 		Layout: l, Numbers: lease.Of(0), TTL: time.Minute, Host: "host", Identity: "fleet",
 		IDs: ids.Config{Workers: 1, MaxWait: time.Minute},
 	}

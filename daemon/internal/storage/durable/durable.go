@@ -1,4 +1,5 @@
-// Package durable keeps a record in a file that is replaced atomically and checked when read.
+// Package durable keeps a record in a file that is replaced atomically and checked when read,
+// and on top of that a table, of which only the changes are written.
 package durable
 
 import (
@@ -47,12 +48,17 @@ func Load(path string, r record.Record) error {
 
 // Save replaces the file at path and returns once that is on disk. Calls for one path must not overlap.
 func Save(path string, r record.Record) error {
+	return Beside(path, func(folder *os.Root) error { return SaveIn(folder, filepath.Base(path), r) })
+}
+
+// Beside runs write in the folder of the file at path.
+func Beside(path string, write func(*os.Root) error) error {
 	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return unwritable(path, err)
 	}
 	defer folder.Close()
-	return SaveIn(folder, filepath.Base(path), r)
+	return write(folder)
 }
 
 // SaveIn is Save for a file in an open folder. It writes there even if the folder is moved meanwhile.
@@ -84,6 +90,10 @@ func replace(folder *os.Root, name string, data []byte) error {
 		_ = folder.Remove(temporary)
 		return err
 	}
+	return syncFolder(folder)
+}
+
+func syncFolder(folder *os.Root) error {
 	entries, err := folder.Open(".")
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package local is the embedded store: a table in memory, written to one file before each commit returns.
+// Package local is the embedded store: a table in memory, whose changes are on disk before each commit returns.
 // Commits that arrive together share one write, and reads never wait for the disk.
 package local
 
@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -18,10 +19,11 @@ import (
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
-// contents is the file. Locks are not in it, since they end with the one process that may open it.
+// contents is the head file of the journal. Locks are not in it, since they end with the one process that may open it.
 type contents struct {
 	record.Header
 	Records map[string]json.RawMessage `json:"records"`
+	Log     *durable.Log               `json:"log,omitempty"`
 }
 
 func (c *contents) Validate() error {
@@ -34,10 +36,10 @@ func (c *contents) Validate() error {
 // Store is a store.Store for values that are JSON. Its caller must keep other processes from the file.
 type Store struct {
 	path     string
-	saveFile func(record.Record) error
+	journal  *durable.Journal
+	inFolder func(write func(*os.Root) error) error
 
-	// saved is the table as it is on disk. A table that has been stored here is never changed again.
-	saved    atomic.Pointer[store.Table]
+	saved    *table
 	sessions atomic.Int64 // how many have been opened
 
 	mu      sync.Mutex
@@ -57,27 +59,29 @@ func Open(path string) (*Store, error) {
 	if err := durable.Load(path, &file); err != nil {
 		return nil, err
 	}
-	table := store.NewTable()
-	table.Index = 1
-	for key, value := range file.Records {
-		table.Entries[key] = store.Entry{Key: key, Value: value, Index: table.Index}
+	saved := newTable()
+	journal, err := durable.OpenJournal(path, file.Records, file.Log, func(key string, value json.RawMessage) error {
+		saved.put(store.Entry{Key: key, Value: value, Index: saved.index})
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	s := &Store{path: path, saveFile: func(r record.Record) error { return durable.Save(path, r) }}
-	s.saved.Store(table)
-	return s, nil
+	inFolder := func(write func(*os.Root) error) error { return durable.Beside(path, write) }
+	return &Store{path: path, journal: journal, inFolder: inFolder, saved: saved}, nil
 }
 
-// SaveWith makes the store write its file through save. Call it before the first commit.
-func (s *Store) SaveWith(save func(record.Record) error) { s.saveFile = save }
+// SaveWith makes the store reach its folder through inFolder. Call it before the first commit.
+func (s *Store) SaveWith(inFolder func(write func(*os.Root) error) error) { s.inFolder = inFolder }
 
 // Read implements store.Store.
 func (s *Store) Read(_ context.Context, keys ...string) ([]store.Entry, error) {
-	return s.saved.Load().Read(keys...), nil
+	return s.saved.read(keys), nil
 }
 
 // List implements store.Store.
 func (s *Store) List(_ context.Context, folder string) ([]store.Entry, error) {
-	return s.saved.Load().List(folder), nil
+	return s.saved.list(folder), nil
 }
 
 // Wait implements store.Store. It only looks once, as every writer is in this process and limits are short.
@@ -91,7 +95,7 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 
 // Commit implements store.Store.
 func (s *Store) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
-	return s.submit(ctx, &change{needsWrite: true, apply: func(table *store.Table) (store.Receipt, error) {
+	return s.submit(ctx, &change{ops: ops, apply: func(table *store.Table) (store.Receipt, error) {
 		return table.Commit(ops...)
 	}})
 }
@@ -114,7 +118,7 @@ func (s *Store) OpenSession(ctx context.Context, _ time.Duration) (string, error
 
 // RenewSession implements store.Store.
 func (s *Store) RenewSession(_ context.Context, session string) error {
-	if !s.saved.Load().Sessions[session] {
+	if !s.saved.hasSession(session) {
 		return store.ErrGone
 	}
 	return nil

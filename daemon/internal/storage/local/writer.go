@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"example.com/idgen/daemon/internal/storage/durable"
+	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
@@ -21,9 +24,9 @@ var errClosed = errors.New("the embedded store has been closed")
 // It takes everything that has arrived as one batch, and writes the file once for it. A change
 // therefore waits for at most two writes, the one under way and its own, however many others there are.
 type change struct {
-	apply      func(*store.Table) (store.Receipt, error) // leaves the table as it was if it fails
-	needsWrite bool                                      // false for sessions, which are not in the file
-	done       chan outcome
+	apply func(*store.Table) (store.Receipt, error) // leaves the table as it was if it fails
+	ops   []store.Op                                // that apply commits; none for sessions, which are not on disk
+	done  chan outcome
 }
 
 type outcome struct {
@@ -108,30 +111,40 @@ func (s *Store) Close(unlock func()) {
 	}
 }
 
-// writeBatch applies changes to a copy of the table, saves the copy, and only then lets reads see it.
+// writeBatch applies changes to a draft, saves what they wrote, and only then lets reads see it.
 func (s *Store) writeBatch(batch []*change) []outcome {
-	next := s.saved.Load().Clone()
+	draft := s.saved.draft(batch)
 	outcomes := make([]outcome, len(batch))
+	written := map[string]json.RawMessage{}
 	needsWrite := false
 	for i, c := range batch {
-		receipt, err := c.apply(next)
+		receipt, err := c.apply(draft)
 		outcomes[i] = outcome{receipt, err}
-		needsWrite = needsWrite || c.needsWrite && err == nil
+		if err != nil {
+			continue
+		}
+		for _, op := range c.ops {
+			needsWrite = true
+			if op.Verb != store.Check {
+				written[op.Key] = op.Value
+			}
+		}
 	}
 	if needsWrite {
-		if err := s.save(next); err != nil {
+		if err := s.save(written); err != nil {
 			// Each outcome may rest on an earlier change of the batch, so none of them stands.
 			return slices.Repeat([]outcome{{err: err}}, len(batch))
 		}
 	}
-	s.saved.Store(next)
+	s.saved.adopt(draft)
 	return outcomes
 }
 
-func (s *Store) save(table *store.Table) error {
-	file := contents{Records: make(map[string]json.RawMessage, len(table.Entries))}
-	for key, entry := range table.Entries {
-		file.Records[key] = entry.Value
+func (s *Store) save(written map[string]json.RawMessage) error {
+	head := func(recent map[string]json.RawMessage, log *durable.Log) record.Record {
+		return &contents{Records: recent, Log: log}
 	}
-	return s.saveFile(&file)
+	return s.inFolder(func(folder *os.Root) error {
+		return s.journal.Save(folder, durable.Change{Entries: written, All: s.saved.all, Head: head})
+	})
 }

@@ -8,9 +8,6 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
-
-	"example.com/idgen/daemon/internal/storage/durable"
-	"example.com/idgen/daemon/internal/storage/record"
 )
 
 // ErrLost marks a folder that is no longer this process's own, so that another daemon may be using its path.
@@ -139,20 +136,20 @@ func (l *lock) lose(cause string) error {
 	return l.loss
 }
 
-// save writes a file of the locked folder, and never one of a folder that has taken its place.
+// save runs write in the locked folder, and never in a folder that has taken its place.
 // It succeeds only if the lock held after the write, so that whichever daemon comes next is sure to read the file.
-func (l *lock) save(name string, r record.Record) error {
+func (l *lock) save(write func(*os.Root) error) error {
 	if err := l.check(); err != nil {
 		return err
 	}
-	err := l.write(name, r)
+	err := l.inFolder(write)
 	if after := l.check(); after != nil {
 		return after
 	}
 	return err
 }
 
-func (l *lock) write(name string, r record.Record) error {
+func (l *lock) inFolder(write func(*os.Root) error) error {
 	// The folder is opened anew so that the write obeys the mount that is at the path now.
 	folder, err := os.OpenRoot(l.path)
 	if err != nil {
@@ -163,5 +160,5 @@ func (l *lock) write(name string, r record.Record) error {
 	if err := l.compare(l.folder, l.path, statOpened); err != nil {
 		return err
 	}
-	return durable.SaveIn(folder, name, r)
+	return write(folder)
 }

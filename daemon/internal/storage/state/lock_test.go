@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/daemon/internal/storage/durable"
 	"example.com/idgen/daemon/internal/storage/store"
 )
 
@@ -105,7 +106,7 @@ func TestNothingIsWrittenAfterALoss(t *testing.T) {
 
 		_, err = records.Commit(t.Context(), store.Op{Verb: store.Put, Key: "key", Value: []byte("1")})
 		wantLost(t, "a commit", err, l.cause)
-		wantLost(t, "Remember", folder.Remember("prefix", memory.Snapshot{}), l.cause)
+		wantLost(t, "Remember", folder.Remember("prefix", memory.Update{}), l.cause)
 		wantLost(t, "End", folder.End(), l.cause)
 		if after := files(t, folder.Path()); !maps.Equal(before, after) {
 			t.Errorf("the files went from %v to %v", before, after)
@@ -127,7 +128,9 @@ func (i *interruption) MarshalJSON() ([]byte, error) {
 func TestALossDuringAWriteFailsIt(t *testing.T) {
 	eachLoss(t, func(t *testing.T, l loss) {
 		folder, shell := openBehindLink(t)
-		err := folder.lock.save(storeFile, &interruption{run: func() { shell(l.command) }})
+		err := folder.lock.save(func(root *os.Root) error {
+			return durable.SaveIn(root, storeFile, &interruption{run: func() { shell(l.command) }})
+		})
 		wantLost(t, "the write", err, l.cause)
 		_, err = os.Stat(filepath.Join(folder.Path(), storeFile))
 		if err == nil && l.cause == "state was replaced" {

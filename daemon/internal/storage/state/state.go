@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/durable"
 	"example.com/idgen/daemon/internal/storage/local"
-	"example.com/idgen/daemon/internal/storage/record"
 )
 
 const (
@@ -30,28 +28,17 @@ const (
 // ErrOtherStore marks a folder that has belonged to another store than the one asked for.
 var ErrOtherStore = errors.New("use another --state-dir")
 
-// notes is state.json.
-type notes struct {
-	record.Header
-	Embedded bool   `json:"embedded,omitempty"`      // store.json has been created
-	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
-	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to Consul
-	// Run names the boot and the lock file of a daemon that has not stopped cleanly.
-	Run    string          `json:"run,omitempty"`
-	Memory memory.Snapshot `json:"memory"`
-}
-
-func (n *notes) Validate() error { return nil }
-
 // Folder is an open state folder, locked against other processes.
 type Folder struct {
 	path     string
 	lock     *lock
 	embedded *local.Store // nil unless Embedded has opened it
 
-	mu     sync.Mutex
-	notes  notes
-	closed bool
+	mu       sync.Mutex
+	notes    notes
+	journal  *durable.Journal          // of the remembered counters; state.json is its head
+	counters map[string]memory.Counter // as Open found them, until Begin hands them on
+	closed   bool
 
 	unsaved bool // whether the last Remember failed
 }
@@ -78,8 +65,7 @@ func Open(path string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{path: path, lock: held}
-	err = durable.Load(filepath.Join(path, stateFile), &f.notes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := f.load(); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -114,16 +100,6 @@ func (f *Folder) unlockWhenIdle() {
 	}()
 }
 
-func (f *Folder) update(change func(*notes)) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.closed {
-		return fs.ErrClosed
-	}
-	change(&f.notes)
-	return f.lock.save(stateFile, &f.notes)
-}
-
 // Embedded opens the embedded store, and creates it only in a folder that has never had one.
 func (f *Folder) Embedded() (*local.Store, error) {
 	switch {
@@ -135,6 +111,11 @@ func (f *Folder) Embedded() (*local.Store, error) {
 			"pass --consul, or %w", f.path, ErrOtherStore)
 	}
 	path := filepath.Join(f.path, storeFile)
+	for _, log := range durable.LogNames(path) {
+		if _, err := os.Lstat(log); err == nil {
+			f.notes.Embedded = true // Even if state.json is lost too, the folder has had a store.
+		}
+	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && !f.notes.Embedded {
 		if err := local.Create(path); err != nil {
 			return nil, err
@@ -155,7 +136,7 @@ func (f *Folder) openEmbedded() (*local.Store, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	store.SaveWith(func(r record.Record) error { return f.lock.save(storeFile, r) })
+	store.SaveWith(f.lock.save)
 	return store, nil
 }
 
@@ -187,7 +168,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 	run, certain := f.runName()
 	var past Past
 	if f.notes.Prefix == prefix { // What the folder knows of an embedded store says nothing about Consul.
-		past = Past{Memory: f.notes.Memory, Crashed: f.notes.Run != ""}
+		past = Past{Memory: f.notes.Memory.Snapshot, Crashed: f.notes.Run != ""}
 		if certain && f.notes.Run == run {
 			past.StaleSession = past.Memory.Session
 		} else {
@@ -195,12 +176,15 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 		}
 	}
 	past.Memory.Member = cmp.Or(past.Memory.Member, rand.Text()[:memberLength])
-	return past, f.update(func(n *notes) {
+	err := f.update(func(n *notes) {
 		n.Run = run
 		if n.Prefix == prefix {
-			n.Memory = past.Memory
+			n.Memory.Snapshot = past.Memory
+			past.Memory.Counters = f.counters
 		}
+		f.counters = nil
 	})
+	return past, err
 }
 
 // runName tells this boot and this very lock file from any other, such as that of a copy of the folder.
@@ -211,24 +195,6 @@ func (f *Folder) runName() (name string, certain bool) {
 		return "unknown", false
 	}
 	return fmt.Sprintf("%s %d %d", boot, stat.Dev, stat.Ino), true
-}
-
-// Remember saves the memory of a daemon that began with prefix. From then on the folder belongs to that store.
-// Calls must not overlap.
-func (f *Folder) Remember(prefix string, snapshot memory.Snapshot) error {
-	f.mu.Lock()
-	old := f.notes.Memory
-	f.notes.Memory = snapshot
-	f.mu.Unlock()
-	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
-	sameCounters := maps.EqualFunc(old.Counters, snapshot.Counters, func(a, b memory.Counter) bool { return a.Next == b.Next })
-	if prefix == "" && sameCounters && old.FleetWrites == snapshot.FleetWrites && !f.unsaved {
-		return nil
-	}
-	// A release that knows only format 1 would drop what a folder remembers of a fleet in format 2, so it must refuse the folder.
-	err := f.update(func(n *notes) { n.Prefix, n.Format = prefix, max(n.Format, snapshot.Format) })
-	f.unsaved = err != nil
-	return err
 }
 
 // End notes a clean stop.

@@ -23,7 +23,7 @@ func serve(folder *Folder, prefix string) (Past, error) {
 	}
 	snapshot := memory.Snapshot{Session: "session"}
 	snapshot.FleetWrites = 7
-	return past, folder.Remember(prefix, snapshot)
+	return past, folder.Remember(prefix, memory.Update{Snapshot: snapshot})
 }
 
 func TestWhatTheNextDaemonFinds(t *testing.T) {
