@@ -148,13 +148,12 @@ func asConfigError(err error) error {
 
 func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.Past, resumeRecord *resume.Record) {
 	host, _ := os.Hostname()
-	warned := map[string]float64{}
 	core := node.Config{
 		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
-		Resume: resumeRecord, Past: past, Save: func(snapshot memory.Snapshot) error { return folder.Remember(d.ConsulPrefix, snapshot) },
+		Resume: resumeRecord, Past: past, Save: func(update memory.Update) error { return folder.Remember(d.ConsulPrefix, update) },
 		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.consul == nil, Host: host, Identity: crand.Text(),
 		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
-		AfterAudit: func() { d.warnOfFullness(warned) },
+		AfterAudit: func() { d.service.ReviewFullness() },
 	}
 	if d.consul != nil {
 		core.Address = d.consul.Address()

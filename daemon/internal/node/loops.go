@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	auditInterval = 30 * time.Second
+	auditInterval = 20 * time.Second // leaves time for the audit itself within the 30 s that changes are promised to take
 	auditRetry    = time.Second
 	auditRest     = 100 * time.Millisecond // after each audit, since requests for one may come in a stream
 
@@ -25,9 +25,9 @@ const (
 func (n *Node) audit(ctx context.Context) {
 	scheduler := n.config.Scheduler
 	scheduler.Wait(ctx, schedule.Forever, n.auditNow)
-	for ctx.Err() == nil {
+	for prompted := true; ctx.Err() == nil; {
 		pause := min(auditInterval, max(n.config.TTL, auditRetry))
-		if err := n.auditOnce(ctx); err != nil {
+		if err := n.auditOnce(ctx, prompted); err != nil {
 			n.config.Log.Debug("cannot audit sequences and pools", zap.Error(err)) // The lease loop reports an outage.
 			pause = auditRetry
 		} else if n.Counters.NeedsRecovery() {
@@ -37,13 +37,13 @@ func (n *Node) audit(ctx context.Context) {
 			n.config.AfterAudit()
 		}
 		schedule.Sleep(ctx, scheduler, auditRest)
-		scheduler.Wait(ctx, pause-auditRest-schedule.UpTo(scheduler, pause/4), n.auditNow)
+		prompted = scheduler.Wait(ctx, pause-auditRest-schedule.UpTo(scheduler, pause/4), n.auditNow)
 	}
 }
 
-func (n *Node) auditOnce(ctx context.Context) error {
+func (n *Node) auditOnce(ctx context.Context, prompted bool) error {
 	fence := n.Fleet.Fence() // If the audit meets a newer one, another audit follows.
-	if err := n.Counters.Audit(ctx); err != nil {
+	if err := n.Counters.Audit(ctx, prompted); err != nil {
 		return err
 	}
 	n.Leases.Report(fence)

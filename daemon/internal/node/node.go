@@ -39,7 +39,7 @@ type Config struct {
 	Log       *zap.Logger
 	Past      state.Past // what the state folder says of the last process
 	Resume    *resume.Record
-	Save      func(memory.Snapshot) error // writes the memory to the state folder
+	Save      func(memory.Update) error // writes the memory to the state folder
 
 	Layout      layout.Layout
 	Numbers     lease.Numbers // the machine numbers to choose one from, or the shards to hold
@@ -76,8 +76,9 @@ type Node struct {
 func New(c Config) *Node {
 	n := &Node{config: c, work: schedule.NewGroup(c.Scheduler), auditNow: schedule.NewSignal()}
 	n.lifetime, n.stopWork = context.WithCancel(context.Background())
-	kinds := counter.Kinds{sequence.Kind, keys.Kind}
+	kinds := counter.Kinds{sequence.Kind, sequence.ScopeKind, keys.Kind}
 	n.Memory = memory.New(c.Past.Memory, memory.Config{Save: c.Save, Scheduler: c.Scheduler, Clock: c.Clock, Log: c.Log})
+	n.config.Past.Memory.Counters = nil // The memory has its own copy, and there may be many.
 	n.Fleet = fleet.NewMember(fleet.Config{
 		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Address: c.Address, Embedded: c.Embedded, Identity: c.Identity,
 		Position: kinds.Position, OnFence: n.auditNow.Raise,

@@ -6,11 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/protocol"
 )
 
@@ -27,7 +24,7 @@ func (s *Service) Status() protocol.DaemonStatus {
 		Version: s.config.Version, Layout: l.String(), EpochMS: l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
 		MaxAgeMS: s.config.IDs.MaxAge.Milliseconds(), Unsigned: l.Unsigned, Workers: s.config.IDs.Workers, ExhaustedAt: l.End(),
 		Store: s.config.StoreName, Fleet: s.fleet.Latest().Identity, Blocked: s.counters.NeedsRecovery(),
-		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()),
+		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()), Work: s.counters.Work(),
 	}
 	left, refusal := s.issuer.Ready()
 	select {
@@ -77,30 +74,4 @@ func (s *Service) AppendInfo(dst []byte) []byte {
 	}
 	return fmt.Appendf(dst, "\nlayout=%s\nepoch_ms=%d\ntick_ms=%d\nmax_age_ms=%d\nunsigned=%t\nstore=%s\n",
 		status.Layout, status.EpochMS, status.TickMS, status.MaxAgeMS, status.Unsigned, status.Store)
-}
-
-// Headroom is how much is left of one sequence or pool, as this daemon last saw it.
-type Headroom struct {
-	counter.Named
-	UsedRatio float64 // over all lengths, for a pool
-	Used      uint64  // at the present length, for a pool; so are the next two
-	Recovered uint64
-	Free      uint64
-}
-
-// Headrooms returns the headroom of every counter of a kind, without calling the store.
-func (s *Service) Headrooms(kind *counter.Kind) []Headroom {
-	var all []Headroom
-	for _, c := range s.counters.Remembered(kind) {
-		c.Record.Tidy(time.Now())
-		switch r := c.Record.(type) {
-		case *sequence.Record:
-			shown := r.Describe(c.Name, false)
-			all = append(all, Headroom{Named: c, UsedRatio: r.UsedRatio(), Used: shown.Used, Free: shown.Free})
-		case *keys.Record:
-			shown := r.Describe(c.Name, false)
-			all = append(all, Headroom{Named: c, UsedRatio: r.UsedRatio(), Used: shown.Used, Recovered: shown.Recovered, Free: shown.Free})
-		}
-	}
-	return all
 }

@@ -63,6 +63,7 @@ func allRows() []row {
 	for _, n := range httpConnections {
 		rows = append(rows, row{at("HTTP, one ID a request", n), series{at("HTTP", n), rate}, against("fasthttp", at("fasthttp", n), rate), atLeast(0.85)})
 	}
+	rows = append(rows, scaleRows()...)
 	return append(rows, []row{
 		{"Batches of 1,000 IDs", series{"batch", rate}, ofCapacity, atLeast(0.99)},
 		{"Batches of 1,000 sequence values", series{"sequence", rate}, bulk, atLeast(0.7)},

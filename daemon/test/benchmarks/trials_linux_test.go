@@ -350,5 +350,5 @@ func (b *benchmark) trials() [][]trial {
 			{name: at("fasthttp", n), server: empty, run: b.over(n, always(func(*server) exchange { return get(nil) }))},
 		})
 	}
-	return groups
+	return append(groups, b.scaleTrials())
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/storage/store"
 )
@@ -97,6 +98,9 @@ func (c *consul) commit(p *process, on basis, ops []store.Op) (store.Receipt, er
 func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 	if number, ok := fleet.NumberOf(op.Key); ok {
 		c.limits.leaseWritten(p, number, op, blind)
+		return
+	}
+	if op.Key == counter.ChangesKey {
 		return
 	}
 	if op.Key != fleet.Key {

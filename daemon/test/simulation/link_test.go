@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
@@ -140,6 +141,11 @@ func (l link) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error
 	receipt, err := call(ctx, l, "commit", func() (store.Receipt, error) { return l.consul.commit(l.process, on, ops) })
 	if err == nil && decoded[fleet.Record](receipt.FirstValue) == on.fleet {
 		l.learn(on, ops[len(ops)-1], sent.Mono)
+		for _, op := range ops {
+			if slices.ContainsFunc(l.counters, func(c *tracked) bool { return c.key() == op.Key }) && op.Verb == store.Put {
+				l.learnCounter(op)
+			}
+		}
 	}
 	return receipt, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -107,7 +108,11 @@ func (p *process) readClocks() (time.Time, time.Duration) {
 	return wall, mono
 }
 
-func (p *process) save(snapshot memory.Snapshot) error {
+func (p *process) save(update memory.Update) error {
+	snapshot := update.Snapshot
+	snapshot.Counters = map[string]memory.Counter{}
+	maps.Copy(snapshot.Counters, p.host.disk.memory.Counters)
+	maps.Copy(snapshot.Counters, update.Counters)
 	p.reach("before", "save")
 	if hang := p.host.diskHungUntil - p.now; hang > 0 {
 		p.host.amnesiac = true

@@ -2,13 +2,13 @@ package backup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -16,7 +16,7 @@ import (
 
 // Counters is what an import needs of a *counter.Allocator.
 type Counters interface {
-	Update(ctx context.Context, kind *counter.Kind, name string, change counter.Change) (counter.Record, error)
+	UpdateAll(ctx context.Context, step string, counters []counter.Named, change func(int, counter.Record, fleet.View) (counter.Record, error)) error
 }
 
 // Leases is what an import needs of a *lease.Manager.
@@ -61,18 +61,22 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 	if err := c.check(ctx, into); err != nil {
 		return done, err
 	}
-	for _, imported := range c.counters {
-		var changed bool
-		r, err := into.Counters.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
-			next, err := merge(imported, current, treatment == protocol.AsFinal, into.Now)
-			changed = next != nil
-			return next, err
-		})
+	outcomes := make([]struct{ changed, blocked bool }, len(c.counters))
+	err = into.Counters.UpdateAll(ctx, "writing", c.counters, func(i int, current counter.Record, _ fleet.View) (counter.Record, error) {
+		next, err := merge(c.counters[i], current, treatment == protocol.AsFinal, into.Now)
 		if err != nil {
-			return done, err
+			return nil, err
 		}
-		done.Blocked = done.Blocked || r.Common().AwaitsRecovery()
-		if changed && imported.Kind == sequence.Kind {
+		outcomes[i].changed, outcomes[i].blocked = next != nil, cmp.Or(next, current).Common().AwaitsRecovery()
+		return next, nil
+	})
+	if err != nil {
+		return done, err
+	}
+	for i, imported := range c.counters {
+		changed := outcomes[i].changed
+		done.Blocked = done.Blocked || outcomes[i].blocked
+		if changed && imported.Kind != keys.Kind {
 			done.Sequences++
 		} else if changed {
 			done.Pools++
@@ -92,27 +96,25 @@ func (c *Contents) check(ctx context.Context, into Target) error {
 			return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file's machine %d does not fit the layout %s; take it out", number, into.Layout)
 		}
 	}
-	for _, imported := range c.counters {
-		_, err := into.Counters.Update(ctx, imported.Kind, imported.Name, func(current counter.Record, _ fleet.View) (counter.Record, error) {
-			return nil, compatible(imported, current)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return into.Counters.UpdateAll(ctx, "checking", c.counters, func(i int, current counter.Record, view fleet.View) (counter.Record, error) {
+		imported := c.counters[i]
+		return nil, cmp.Or(counter.CheckFormat(imported.Kind, imported.Name, imported.Record, view), compatible(imported, current))
+	})
 }
 
+// compatible refuses a counter that only shares its name with the store's. The settings may differ
+// between revisions, and the secret between lives. A scope's settings follow those of its family.
 func compatible(imported counter.Named, current counter.Record) error {
-	if current == nil {
+	if current == nil || imported.Kind.Parent != nil {
 		return nil
 	}
+	ours, theirs := current.Common(), imported.Record.Common()
 	const remedy = "rename it in the file or take it out"
-	if current.Settings() != imported.Record.Settings() {
+	if ours.Revision == theirs.Revision && current.Settings() != imported.Record.Settings() {
 		return protocol.Errorf(protocol.BadRequest, "the %s %s has %s in the file, but %s here; %s",
 			imported.Kind.Name, imported.Name, imported.Record.Settings(), current.Settings(), remedy)
 	}
-	if pool, ok := current.(*keys.Record); ok && !bytes.Equal(pool.Secret, imported.Record.(*keys.Record).Secret) {
+	if pool, ok := current.(*keys.Record); ok && ours.Life == theirs.Life && !bytes.Equal(pool.Secret, imported.Record.(*keys.Record).Secret) {
 		return protocol.Errorf(protocol.BadRequest, "the pool %s has another secret in the file, so it is another pool; %s", imported.Name, remedy)
 	}
 	return nil
@@ -145,6 +147,10 @@ func merge(imported counter.Named, current counter.Record, final bool, now time.
 	floor := ours.Base
 	if ours.Length == theirs.Length {
 		floor += theirs.Offset()
+	}
+	if progress.Revision > 0 {
+		// The file's positions may stand for other values, so all blocks in hand are dropped.
+		floor = progress.Next
 	}
 	progress.Floor, progress.NeedsRecovery = max(progress.Floor, floor), blocked
 	if bytes.Equal(record.Encode(merged), before) {

@@ -2,102 +2,126 @@ package counter
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/memory"
-	"example.com/idgen/daemon/internal/storage/record"
-	"example.com/idgen/protocol"
 )
 
-// Named is a counter with its record.
-type Named struct {
-	Kind   *Kind
-	Name   string
-	Record Record
+// Together these fit one transaction of Consul.
+const (
+	latestWrites = 6  // counters that every routine audit checks
+	patrolLength = 20 // counters that it checks in turn
+)
+
+// auditState is what one audit leaves to the next.
+type auditState struct {
+	mu      sync.Mutex
+	written []string // the keys that this daemon wrote last, oldest first
+
+	// Only Audit uses these, and its calls do not overlap.
+	caughtUp bool   // whether the last audit succeeded
+	fence    int64  // the fleet's fence when it began
+	changes  uint64 // the count of the list of changes then
+	patrolAt int    // where the patrol goes on among the remembered keys
 }
 
-// List reads all counters of a kind, in order of name. If some are
-// unreadable, it returns the others with an error that is record.ErrUnreadable.
-func (a *Allocator) List(ctx context.Context, kind *Kind) ([]Named, error) {
-	entries, err := a.config.Store.List(ctx, kind.Folder)
-	if err != nil {
-		return nil, err
-	}
-	var all []Named
-	var unreadable []error
-	for _, entry := range entries {
-		name := strings.TrimPrefix(entry.Key, kind.Folder)
-		if protocol.CheckName(name) != nil {
-			continue // such as the key that Consul's web interface makes for a folder
-		}
-		r, err := kind.Decode(name, entry.Value)
-		if err != nil {
-			unreadable = append(unreadable, err)
-			continue
-		}
-		a.remember(address{kind, name}, r, entry.Value)
-		all = append(all, Named{kind, name, r})
-	}
-	return all, errors.Join(unreadable...)
+func (s *auditState) noteWrite(at address) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := at.key()
+	s.written = append(slices.DeleteFunc(s.written, func(other string) bool { return other == key }), key)
+	s.written = slices.Delete(s.written, 0, max(len(s.written)-latestWrites, 0))
 }
 
-// Remembered returns the furthest state that this daemon has seen of each counter of a kind, in order of name.
-func (a *Allocator) Remembered(kind *Kind) []Named {
-	var all []Named
-	counters := a.config.Memory.Counters()
-	for _, key := range slices.Sorted(maps.Keys(counters)) {
-		if name, ok := strings.CutPrefix(key, kind.Folder); ok {
-			if r, err := kind.Decode(name, counters[key].Record); err == nil {
-				all = append(all, Named{kind, name, r})
-			}
-		}
+// routine returns the keys that an audit checks although nothing points to them.
+func (s *auditState) routine(remembered []string) []string {
+	s.mu.Lock()
+	keys := slices.Clone(s.written)
+	s.mu.Unlock()
+	for range min(patrolLength, len(remembered)) {
+		s.patrolAt = (s.patrolAt + 1) % len(remembered)
+		keys = append(keys, remembered[s.patrolAt])
 	}
-	return all
+	return keys
 }
 
-// Audit compares every counter with this daemon's memory, puts back what a
-// rollback lost, and does the records' upkeep. Every daemon runs it now and then.
-func (a *Allocator) Audit(ctx context.Context) error {
-	defer a.config.Memory.SaveSoon()
+// Audit keeps this daemon's blocks and memory in step with the store. Every daemon runs it now and then. Calls must not overlap.
+//
+// As a rule its cost does not depend on the number of counters, because it checks only three small groups:
+//
+//   - those that the list of changes names, which is how an advance or an import reaches the daemons that hold blocks;
+//   - those that this daemon wrote last, since a restore that has lost any of its writes has lost the last one;
+//   - a few others in turn, which finds a key that was deleted or edited by hand.
+//
+// It checks all that the daemon remembers if there is a sign of a rollback, which the caller may give with suspicious, or if the
+// list of changes cannot be relied on. That is always so in format 1, where daemons of the first release do not keep the list.
+func (a *Allocator) Audit(ctx context.Context, suspicious bool) error {
+	state := &a.audits
+	wasCaughtUp := state.caughtUp
+	state.caughtUp = false
 	// Joining comes first, so that nothing is remembered of another fleet's counters.
-	if _, err := a.config.Fleet.Sync(ctx); err != nil {
+	view, err := a.config.Fleet.Sync(ctx, ChangesKey)
+	if err != nil {
 		return err
 	}
-	tidy := func(current Record, view fleet.View) (Record, error) {
-		if current == nil || view.Fleet.NeedsRecovery || !current.Tidy(a.config.Clock.Now().Wall) {
+	list, damage := decodeChanges(view.Entries[0])
+	changed, complete := list.since(state.changes)
+	all := suspicious || !wasCaughtUp || damage != nil || view.Fleet.Format < fleet.Format2
+	//safeguard:full-audit-at-a-fence
+	if view.Fleet.Fence != state.fence {
+		all = true
+	}
+	//safeguard:missed-changes
+	if !complete {
+		all = true
+	}
+	if !all {
+		keys := append(state.routine(a.config.Memory.CounterKeys()), changed...)
+		slices.Sort(keys)
+		all, err = a.check(ctx, slices.Compact(keys))
+	}
+	if all && err == nil {
+		err = a.AuditAll(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// An old daemon may write until the upgrade, so the first audit in format 2 checks everything once more.
+	state.caughtUp, state.fence, state.changes = view.Fleet.Format >= fleet.Format2, view.Fleet.Fence, list.Count
+	return nil
+}
+
+// AuditAll compares every counter that this daemon remembers with the store, and puts back what a rollback lost.
+func (a *Allocator) AuditAll(ctx context.Context) error {
+	_, err := a.check(ctx, a.config.Memory.CounterKeys())
+	return err
+}
+
+// check reads those of the counters under keys that the daemon remembers, which puts them back if they are behind,
+// and does their upkeep. It leaves damaged records alone.
+func (a *Allocator) check(ctx context.Context, keys []string) (putBack bool, err error) {
+	defer a.config.Memory.SaveSoon()
+	tidy := func(_ int, s slot, view fleet.View) (Record, error) {
+		if s.record == nil || view.Fleet.NeedsRecovery || !s.record.Tidy(a.config.Clock.Now().Wall) {
 			return nil, nil
 		}
-		return current, nil
+		return s.record, nil
 	}
-	for _, kind := range a.config.Kinds {
-		remembered := a.Remembered(kind)
-		listed, err := a.List(ctx, kind)
-		if err != nil && !errors.Is(err, record.ErrUnreadable) {
-			return err
-		}
-		var due []string
-		stored := make(map[string]memory.Position, len(listed))
-		for _, c := range listed {
-			stored[c.Name] = c.Record.Position()
-			if c.Record.Tidy(a.config.Clock.Now().Wall) {
-				due = append(due, c.Name)
+	err = a.inBatches(ctx, "comparing with what this daemon remembers", len(keys), func(from, to int) error {
+		var counters []address
+		for _, key := range keys[from:to] {
+			at, isCounter := a.config.Kinds.addressOf(key)
+			if _, known := a.config.Memory.Counter(key); known && isCounter {
+				counters = append(counters, at)
 			}
 		}
-		for _, c := range remembered {
-			if position, ok := stored[c.Name]; !ok || position.Before(c.Record.Position()) {
-				due = append(due, c.Name)
-			}
+		if len(counters) == 0 {
+			return nil
 		}
-		// Loading a counter puts it back if it is behind.
-		for _, name := range due {
-			if _, err := a.Update(ctx, kind, name, tidy); err != nil && !errors.Is(err, record.ErrUnreadable) {
-				return err
-			}
-		}
-	}
-	return nil
+		loaded, err := a.updateBatch(ctx, counters, tidy)
+		putBack = putBack || loaded.putBack
+		return err
+	})
+	return putBack, err
 }

@@ -21,11 +21,11 @@ var errAgain = protocol.Errorf(protocol.Busy, "the fleet record changed during t
 // Recover skips counters ahead and unblocks them; without apply it only says what it would do.
 //
 // It works in three phases. It blocks each counter that is due in that counter's own record, then lifts the fleet's
-// block, and then skips and unblocks each counter in one write. So wherever it is interrupted, the counters that
+// block, and then skips and unblocks each counter in one write, which it may share with others. So wherever it is interrupted, the counters that
 // are still blocked are those that have yet to be skipped, and a second run finishes the work.
 func (a *Allocator) Recover(ctx context.Context, margins Margins, apply bool) (protocol.Recovery, error) {
 	report := protocol.Recovery{Counters: []protocol.RecoveredCounter{}}
-	if err := a.Audit(ctx); err != nil {
+	if err := a.AuditAll(ctx); err != nil {
 		return report, err
 	}
 	view, err := a.config.Fleet.Sync(ctx)
@@ -149,29 +149,32 @@ func (a *Allocator) applyRecovery(ctx context.Context, report *protocol.Recovery
 		}
 		view = blocked
 	}
-	for _, c := range due {
-		if err := a.updateAtFence(ctx, c, fence, func(current Record) (Record, error) { return block(current), nil }); err != nil {
-			return err
-		}
+	err := a.updateAtFence(ctx, "blocking", due, fence, func(_ int, current Record) (Record, error) { return block(current), nil })
+	if err != nil {
+		return err
+	}
+	if err := a.Recount(ctx); err != nil {
+		return err
 	}
 	if view.Fleet.NeedsRecovery {
 		if err := a.setFleetBlock(ctx, view, false); err != nil {
 			return err
 		}
 	}
-	for _, c := range due {
-		var planned skip
-		err := a.updateAtFence(ctx, c, fence, func(current Record) (_ Record, err error) {
-			planned, err = planSkip(Named{c.Kind, c.Name, current}, margins, a.config.Clock.Now().Wall)
-			if planned.refused != nil {
-				return block(current), nil
-			}
-			return planned.record, err
-		})
-		if err != nil {
-			return err
+	skips := make([]skip, len(due))
+	err = a.updateAtFence(ctx, "skipping ahead", due, fence, func(i int, current Record) (Record, error) {
+		planned, err := planSkip(Named{due[i].Kind, due[i].Name, current}, margins, a.config.Clock.Now().Wall)
+		skips[i] = skip{line: planned.line, refused: planned.refused}
+		if planned.refused != nil {
+			return block(current), nil
 		}
-		planned.addTo(report, c)
+		return planned.record, err
+	})
+	if err != nil {
+		return err
+	}
+	for i, c := range due {
+		skips[i].addTo(report, c)
 	}
 	a.config.Log.Info("recovered sequences and pools", zap.Int("counters", len(report.Counters)), zap.Int("still_blocked", len(report.Refused)))
 	report.Applied = true
@@ -195,13 +198,12 @@ func (a *Allocator) setFleetBlock(ctx context.Context, view fleet.View, blocked 
 	return err
 }
 
-// updateAtFence changes a counter, unless the store has gone back again since the recovery began.
-func (a *Allocator) updateAtFence(ctx context.Context, c Named, fence int64, change func(Record) (Record, error)) error {
-	_, err := a.Update(ctx, c.Kind, c.Name, func(current Record, view fleet.View) (Record, error) {
+// updateAtFence changes counters, unless the store has gone back again since the recovery began.
+func (a *Allocator) updateAtFence(ctx context.Context, step string, due []Named, fence int64, change func(int, Record) (Record, error)) error {
+	return a.UpdateAll(ctx, step, due, func(i int, current Record, view fleet.View) (Record, error) {
 		if current == nil || view.Fleet.Fence != fence {
 			return nil, errAgain
 		}
-		return change(current)
+		return change(i, current)
 	})
-	return err
 }

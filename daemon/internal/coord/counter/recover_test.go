@@ -60,7 +60,7 @@ func (r *rig) putSequence(name string, highest uint64, progress counter.Progress
 // wipe empties the store, and lets the time pass in which daemons report.
 func (r *rig) wipe() {
 	r.Store = nodetest.Store(r.t)
-	nodetest.Check(r.t, r.counters.Audit(r.t.Context()))
+	nodetest.Check(r.t, r.counters.Audit(r.t.Context(), false))
 	r.elapsed += time.Minute
 }
 
@@ -72,7 +72,9 @@ type state struct {
 
 func (r *rig) states() map[string]state {
 	states := map[string]state{}
-	for _, c := range r.counters.Remembered(sequence.Kind) {
+	all, err := r.counters.List(r.t.Context(), sequence.Kind)
+	nodetest.Check(r.t, err)
+	for _, c := range all {
 		record, blocked, err := r.counters.Get(r.t.Context(), c.Kind, c.Name)
 		nodetest.Check(r.t, err)
 		states[c.Name] = state{record.Common().Next, blocked}

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"slices"
 )
@@ -30,35 +31,46 @@ func (c *Counter) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A Position says how far a sequence or pool has come.
-type Position struct {
-	Next   uint64 `json:"next,string"`
-	Length int    `json:"-"` // of a pool's keys; 0 for a sequence
-	Base   uint64 `json:"-"` // what Next was when the pool reached that length
+// counterIndex lets the daemon's routine work find the counters that concern it without going through all of them.
+type counterIndex struct {
+	keys     []string // of all counters; it only grows at its end
+	unsaved  keySet
+	unseen   keySet // by TakeNoted
+	awaiting int    // how many await recovery
 }
 
-// Offset returns how many positions have been taken at the present length.
-func (p Position) Offset() uint64 { return p.Next - p.Base }
+type keySet map[string]struct{}
 
-// Before reports whether p has come less far than other. Next alone does not tell: after a rollback, a pool whose
-// keys expire can go round one length many times, where the history that was lost had moved on to the next length.
-func (p Position) Before(other Position) bool {
-	//safeguard:compare-by-length
-	if p.Length != other.Length || p.Base != other.Base {
-		return p.Length < other.Length || p.Length == other.Length && p.Offset() < other.Offset()
+func newCounterIndex(counters map[string]Counter) counterIndex {
+	index := counterIndex{keys: slices.Sorted(maps.Keys(counters)), unsaved: keySet{}, unseen: keySet{}}
+	for key, counter := range counters {
+		index.unseen[key] = struct{}{}
+		if counter.NeedsRecovery {
+			index.awaiting++
+		}
 	}
-	return p.Next < other.Next
+	return index
 }
 
 // NoteCounter remembers the state of a counter, unless a further one is known.
 func (m *Memory) NoteCounter(key string, counter Counter) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.index.unseen[key] = struct{}{}
 	known, ok := m.snapshot.Counters[key]
-	if !ok || !counter.Before(known.Position) && !slices.Equal(counter.Record, known.Record) {
-		m.snapshot.Counters[key] = counter
-		m.changed = true
+	if !ok {
+		m.index.keys = append(m.index.keys, key)
+	} else if counter.Before(known.Position) || slices.Equal(counter.Record, known.Record) {
+		return
 	}
+	if known.NeedsRecovery {
+		m.index.awaiting--
+	}
+	if counter.NeedsRecovery {
+		m.index.awaiting++
+	}
+	m.snapshot.Counters[key], m.index.unsaved[key] = counter, struct{}{}
+	m.changed = true
 }
 
 // Counter returns the remembered state of one counter.
@@ -69,21 +81,44 @@ func (m *Memory) Counter(key string) (Counter, bool) {
 	return counter, ok
 }
 
-// Counters returns the remembered state of every counter, by key.
-func (m *Memory) Counters() map[string]Counter {
+// CounterKeys returns the keys of all remembered counters, which the caller must not change. A key keeps its place in the list.
+func (m *Memory) CounterKeys() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return maps.Clone(m.snapshot.Counters)
+	return slices.Clip(m.index.keys)
 }
 
-// AnyNeedsRecovery reports whether some counter awaited `idgen recover` when it was last read.
+// TakeNoted returns the keys of the counters that were noted since its last call. The first call returns all.
+func (m *Memory) TakeNoted() iter.Seq[string] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	noted := m.index.unseen
+	m.index.unseen = keySet{}
+	return maps.Keys(noted)
+}
+
+// takeCounters empties a set, and returns the counters that it named. It needs mu to be held.
+func (m *Memory) takeCounters(keys *keySet) map[string]Counter {
+	counters := make(map[string]Counter, len(*keys))
+	for key := range *keys {
+		counters[key] = m.snapshot.Counters[key]
+	}
+	*keys = keySet{}
+	return counters
+}
+
+// allCounters does not hold mu while yield runs, since that may wait for a disk.
+func (m *Memory) allCounters(yield func(string, Counter) bool) {
+	for _, key := range m.CounterKeys() {
+		if counter, _ := m.Counter(key); !yield(key, counter) {
+			return
+		}
+	}
+}
+
+// AnyNeedsRecovery reports whether some remembered counter awaited `idgen recover` when it was last read.
 func (m *Memory) AnyNeedsRecovery() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, counter := range m.snapshot.Counters {
-		if counter.NeedsRecovery {
-			return true
-		}
-	}
-	return false
+	return m.index.awaiting > 0
 }

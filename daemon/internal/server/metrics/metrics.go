@@ -2,7 +2,6 @@
 package metrics
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -12,16 +11,12 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 )
-
-// maxNames bounds the sequences, and the pools, that get series of their own. The fullest come first.
-const maxNames = 100
 
 // Handler returns the handler of /metrics.
 func Handler(s *service.Service, core *node.Node, droppedLogLines func() uint64) fasthttp.RequestHandler {
@@ -122,20 +117,14 @@ func (c *collector) collectStats(out sink) {
 }
 
 func (c *collector) collectHeadroom(out sink) {
-	for _, h := range c.fullest(sequence.Kind) {
+	for _, h := range c.service.Fullest(sequence.Kind) {
 		out.gauge("sequence_free", "Values that a sequence has left.", float64(h.Free), "name", h.Name)
 		out.gauge("sequence_used_ratio", "How much of a sequence is gone.", h.UsedRatio, "name", h.Name)
 	}
-	for _, h := range c.fullest(keys.Kind) {
+	for _, h := range c.service.Fullest(keys.Kind) {
 		for state, count := range map[string]uint64{"used": h.Used, "recovered": h.Recovered, "free": h.Free} {
 			out.gauge("pool_keys", "Keys of a pool at its present length.", float64(count), "name", h.Name, "state", state)
 		}
 		out.gauge("pool_used_ratio", "How much of a pool is gone, over all lengths up to its max-length.", h.UsedRatio, "name", h.Name)
 	}
-}
-
-func (c *collector) fullest(kind *counter.Kind) []service.Headroom {
-	all := c.service.Headrooms(kind)
-	slices.SortStableFunc(all, func(a, b service.Headroom) int { return cmp.Compare(b.UsedRatio, a.UsedRatio) })
-	return all[:min(len(all), maxNames)]
 }

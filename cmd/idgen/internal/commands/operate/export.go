@@ -2,6 +2,7 @@ package operate
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -40,7 +41,7 @@ is final and can be imported without skipping anything.`,
 			return cli.Usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
 		}
 		var contents json.RawMessage
-		if err := r.API().Get(command.Context(), "/v1/export", &contents); err != nil {
+		if err := r.CallWithProgress("exporting", http.MethodGet, "/v1/export", nil, &contents); err != nil {
 			return err
 		}
 		encoder := cli.NewEncoder(command.OutOrStdout())

@@ -55,7 +55,7 @@ and needs no recovery, if it is at most a day old or --final is given.`,
 			path += "?final=true"
 		}
 		var imported protocol.Imported
-		if err := r.API().Call(command.Context(), http.MethodPost, path, contents, &imported); err != nil {
+		if err := r.CallWithProgress("importing", http.MethodPost, path, contents, &imported); err != nil {
 			return err
 		}
 		if err := cli.Report(command, r.JSON, imported, func(out io.Writer) { describeImport(out, imported) }); err != nil {

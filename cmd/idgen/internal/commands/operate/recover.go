@@ -52,7 +52,7 @@ If a recovery is interrupted, run the same command again.`,
 		}
 		path := "/v1/recover?" + query.Encode()
 		var plan protocol.Recovery
-		if err := r.API().Get(command.Context(), path, &plan); err != nil {
+		if err := r.CallWithProgress("planning", http.MethodGet, path, nil, &plan); err != nil {
 			return err
 		}
 		if plan.Scope == "" && !plan.Blocked && margins.general.Given {
@@ -99,7 +99,7 @@ func applyRecovery(r *cli.Remote, path string, wait time.Duration) (done protoco
 		time.Sleep(wait)
 	}
 	for deadline := time.Now().Add(r.Timeout.Value); ; time.Sleep(busyPause) {
-		err = r.API().Call(r.Command.Context(), http.MethodPost, path, nil, &done)
+		err = r.CallWithProgress("recovering", http.MethodPost, path, nil, &done)
 		if !api.Refused(err, protocol.Busy) || time.Now().After(deadline) {
 			return done, err
 		}
