@@ -25,6 +25,13 @@ type ErrorDetail struct {
 	Message string `json:"message"`
 }
 
+// Work is how far a daemon has come in a long pass over its sequences and pools, such as a step of an import.
+type Work struct {
+	Step  string `json:"step"`
+	Done  int    `json:"done"`
+	Total int    `json:"total"`
+}
+
 // DaemonStatus is the reply of GET /v1/status.
 type DaemonStatus struct {
 	Version string `json:"version"`
@@ -51,6 +58,7 @@ type DaemonStatus struct {
 	Fleet       string `json:"fleet,omitempty"`       // the fleet's identity
 	LeaseLeftMS int64  `json:"lease_left_ms"`         // how long it could serve without the store
 	Blocked     bool   `json:"blocked"`               // sequences and pools await idgen recover
+	Work        *Work  `json:"work,omitempty"`
 
 	FleetFormat   int   `json:"fleet_format,omitempty"`
 	ReservationMS int64 `json:"reservation_ms,omitempty"` // how far ahead the last renewal reserved
@@ -99,11 +107,15 @@ type Machine struct {
 }
 
 // SequenceSettings is the body of PUT /v1/sequences/NAME. Absent fields take their defaults.
+// It is also the body of PATCH, where they stay as they are.
 type SequenceSettings struct {
 	Start  *uint64 `json:"start,omitempty,string"`  // 1
 	Stride *uint64 `json:"stride,omitempty,string"` // 1
 	Block  *uint64 `json:"block,omitempty,string"`  // sized by demand
 	Max    *uint64 `json:"max,omitempty,string"`    // 2^63-1
+
+	Scoped    *bool   `json:"scoped,omitempty"`     // false; true makes a family of sequences, one for each scope
+	MaxScopes *uint64 `json:"max_scopes,omitempty"` // 100,000
 }
 
 // Sequence is the reply of the routes that create, show and advance a sequence.
@@ -118,11 +130,18 @@ type Sequence struct {
 	Free    uint64 `json:"free,string"`
 	Blocked bool   `json:"blocked"`
 	Created bool   `json:"created,omitempty"` // by this very request
+
+	Scope string `json:"scope,omitempty"` // set if this is one scope of the sequence Name
+	// These describe a family. Its Next is where a new scope starts.
+	Scoped    bool   `json:"scoped,omitempty"`
+	Scopes    uint64 `json:"scopes,omitempty"`
+	MaxScopes uint64 `json:"max_scopes,omitempty"`
 }
 
-// Sequences is the reply of GET /v1/sequences.
+// Sequences is the reply of GET /v1/sequences, and of GET /v1/sequences/NAME/scopes.
 type Sequences struct {
 	Sequences []Sequence `json:"sequences"`
+	NextAfter string     `json:"next_after,omitempty"` // if more follow: the parameter after that asks for them
 }
 
 // Advance is the body of POST /v1/sequences/NAME/advance.
@@ -138,6 +157,10 @@ type PoolSettings struct {
 	Prefix       string `json:"prefix,omitempty"`
 	TTLMS        int64  `json:"ttl_ms,omitempty"`        // keys never expire
 	QuarantineMS *int64 `json:"quarantine_ms,omitempty"` // 24 hours
+
+	// If these are absent, a pool that exists keeps what it has.
+	Filter    *bool    `json:"filter,omitempty"`   // true, if the fleet has format 2 and the alphabet has letters
+	Blocklist []string `json:"blocklist,omitzero"` // words that the filter rules out beside its own
 }
 
 // Pool is the reply of the routes that create and show a pool of short keys.
@@ -151,7 +174,9 @@ type Pool struct {
 	Prefix       string   `json:"prefix"`
 	TTLMS        int64    `json:"ttl_ms"`
 	QuarantineMS int64    `json:"quarantine_ms"`
-	Used         uint64   `json:"used,string"` // the three counts are for the present length
+	Filter       bool     `json:"filter"`
+	AddedWords   int      `json:"added_words,omitempty"` // how many its blocklist has
+	Used         uint64   `json:"used,string"`           // the three counts are for the present length
 	Recovered    uint64   `json:"recovered,string"`
 	Free         uint64   `json:"free,string"`
 	Blocked      bool     `json:"blocked"`
@@ -161,7 +186,8 @@ type Pool struct {
 
 // Pools is the reply of GET /v1/keys.
 type Pools struct {
-	Pools []Pool `json:"pools"`
+	Pools     []Pool `json:"pools"`
+	NextAfter string `json:"next_after,omitempty"` // if more follow: the parameter after that asks for them
 }
 
 // Imported is the reply of POST /v1/import: how many records it created or raised.

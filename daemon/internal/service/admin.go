@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,65 +33,8 @@ func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
 	return inquire(ctx, s, func() (protocol.Machines, error) { return s.leases.Survey(ctx) })
 }
 
-// described is a record that can show itself to users as a T.
-type described[T any] interface {
-	Describe(name string, blocked bool) T
-}
-
-func describe[T any](r counter.Record, name string, blocked bool) T {
-	r.Tidy(time.Now())
-	return r.(described[T]).Describe(name, blocked)
-}
-
-func show[T any](ctx context.Context, s *Service, kind *counter.Kind, name string) (T, error) {
-	return inquire(ctx, s, func() (shown T, err error) {
-		r, blocked, err := s.counters.Get(ctx, kind, name)
-		if err != nil {
-			return shown, err
-		}
-		return describe[T](r, name, blocked), nil
-	})
-}
-
-func list[T any](ctx context.Context, s *Service, kind *counter.Kind) ([]T, error) {
-	return inquire(ctx, s, func() ([]T, error) {
-		view, err := s.fleet.Sync(ctx)
-		if err != nil {
-			return nil, err
-		}
-		all, err := s.counters.List(ctx, kind)
-		shown := make([]T, len(all))
-		for i, c := range all {
-			shown[i] = describe[T](c.Record, c.Name, view.Fleet.NeedsRecovery)
-		}
-		return shown, err
-	})
-}
-
-// ShowSequence returns the stored state of a sequence.
-func (s *Service) ShowSequence(ctx context.Context, name string) (protocol.Sequence, error) {
-	return show[protocol.Sequence](ctx, s, sequence.Kind, name)
-}
-
-// Sequences returns the stored state of all sequences.
-func (s *Service) Sequences(ctx context.Context) (protocol.Sequences, error) {
-	all, err := list[protocol.Sequence](ctx, s, sequence.Kind)
-	return protocol.Sequences{Sequences: all}, err
-}
-
-// ShowPool returns the stored state of a pool.
-func (s *Service) ShowPool(ctx context.Context, name string) (protocol.Pool, error) {
-	return show[protocol.Pool](ctx, s, keys.Kind, name)
-}
-
-// Pools returns the stored state of all pools.
-func (s *Service) Pools(ctx context.Context) (protocol.Pools, error) {
-	all, err := list[protocol.Pool](ctx, s, keys.Kind)
-	return protocol.Pools{Pools: all}, err
-}
-
-func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, fresh counter.Record) (shown T, created bool, err error) {
-	r, created, err := s.counters.Create(ctx, kind, name, fresh)
+func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, created bool, err error) {
+	r, created, err := s.counters.CreateWith(ctx, kind, name, settings)
 	if err != nil {
 		return shown, false, err
 	}
@@ -104,18 +46,21 @@ func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name str
 
 // CreateSequence makes a sequence, unless one of that name and those settings exists.
 func (s *Service) CreateSequence(ctx context.Context, name string, settings protocol.SequenceSettings) (protocol.Sequence, error) {
-	fresh, err := sequence.New(settings)
-	if err != nil {
+	if _, err := sequence.New(settings); err != nil {
 		return protocol.Sequence{}, err
 	}
-	shown, created, err := create[protocol.Sequence](ctx, s, sequence.Kind, name, fresh)
+	shown, created, err := create[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Declared(settings))
 	shown.Created = created
 	return shown, err
 }
 
-// AdvanceSequence makes later values of a sequence greater than value.
+// AdvanceSequence makes later values of a sequence greater than value. The name may be NAME/SCOPE; a family moves all its scopes.
 func (s *Service) AdvanceSequence(ctx context.Context, name string, value uint64) (protocol.Sequence, error) {
-	r, err := s.counters.Update(ctx, sequence.Kind, name, sequence.Advance(name, value))
+	kind, update := sequence.KindOf(name), s.counters.Update
+	if kind == sequence.ScopeKind {
+		update = s.counters.UpdateScope
+	}
+	r, err := update(ctx, kind, name, sequence.Advance(name, value))
 	if err != nil {
 		return protocol.Sequence{}, err
 	}
@@ -129,22 +74,15 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 	if err != nil {
 		return protocol.Pool{}, err
 	}
-	shown, created, err := create[protocol.Pool](ctx, s, keys.Kind, name, fresh)
+	shown, created, err := create[protocol.Pool](ctx, s, keys.Kind, name, keys.Declared(settings))
 	if err != nil {
 		return protocol.Pool{}, err
 	}
 	shown.Created = created
-	others, err := s.counters.List(ctx, keys.Kind)
-	if err != nil {
-		shown.Warnings = append(shown.Warnings, "could not compare it with all other pools: "+err.Error())
+	if created {
+		shown.Warnings = s.filterWarnings(name, settings)
 	}
-	const mostWarnings = 10
-	for _, other := range others {
-		if other.Name != name && fresh.CouldMeet(other.Record.(*keys.Record)) && len(shown.Warnings) < mostWarnings {
-			shown.Warnings = append(shown.Warnings, fmt.Sprintf(
-				"the pools %s and %s could issue the same key; if they share a URL space, give each its own prefix", name, other.Name))
-		}
-	}
+	shown.Warnings = append(shown.Warnings, s.overlapWarnings(ctx, name, fresh, created)...)
 	return shown, nil
 }
 
@@ -164,6 +102,9 @@ func (s *Service) Import(ctx context.Context, file []byte, final bool) (protocol
 		return protocol.Imported{}, err
 	}
 	done, err := contents.Import(ctx, backup.Target{Layout: s.config.Layout, Counters: s.counters, Leases: s.leases, Now: s.config.Clock.Now().Wall}, final)
+	if err == nil {
+		err = s.counters.Recount(ctx)
+	}
 	if err == nil {
 		s.config.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
 			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked), zap.String("treatment", string(done.Treatment)))

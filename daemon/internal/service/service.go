@@ -2,6 +2,7 @@
 package service
 
 import (
+	"bytes"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,8 @@ type Service struct {
 	stopping  chan struct{}
 	inquiries chan struct{}
 	probe     probe
+	fullness  fullness
+	poolList  poolList
 }
 
 // Kind is a sort of value that the daemon issues.
@@ -135,32 +138,39 @@ func (s *Service) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Reques
 	return runs, nil
 }
 
-// Sequence returns at least one and at most count values of a sequence.
+// Sequence returns at least one and at most count values of a sequence, or of a scope if the name is NAME/SCOPE.
 // spent is how much of max-wait has gone on earlier parts of the same call.
 func (s *Service) Sequence(name string, count uint32, spent time.Duration) (protocol.Run, error) {
-	block, err := s.block(sequence.Kind, name, count, spent, KindSequence)
+	block, err := s.block(sequence.KindOf(name), name, count, spent)
 	if err != nil {
 		return protocol.Run{}, err
 	}
+	s.Stats.Issued[KindSequence].Add(block.Count)
 	return sequence.Run(block), nil
 }
 
 // Keys appends at least one and at most count keys of a pool, each
 // followed by a newline. It returns their expiry, which is zero for never.
 func (s *Service) Keys(dst []byte, name string, count uint32, spent time.Duration) ([]byte, time.Time, error) {
-	block, err := s.block(keys.Kind, name, count, spent, KindKey)
-	if err != nil {
-		return dst, time.Time{}, err
+	// The filter may leave nothing of a block. It keeps about half of all keys at the least, so this soon ends.
+	for {
+		block, err := s.block(keys.Kind, name, count, spent)
+		if err != nil {
+			return dst, time.Time{}, err
+		}
+		lines := keys.Append(dst, block)
+		if len(lines) > len(dst) {
+			s.Stats.Issued[KindKey].Add(uint64(bytes.Count(lines[len(dst):], []byte{'\n'})))
+			return lines, keys.Expiry(block), nil
+		}
 	}
-	return keys.Append(dst, block), keys.Expiry(block), nil
 }
 
-func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration, issued Kind) (counter.Block, error) {
+func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration) (counter.Block, error) {
 	block, waiter, err := s.counters.Take(kind, name, uint64(count))
 	if waiter != nil {
-		block, err = s.await(waiter, spent)
+		return s.await(waiter, spent)
 	}
-	s.Stats.Issued[issued].Add(block.Count)
 	return block, err
 }
 

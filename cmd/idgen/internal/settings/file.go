@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,21 +14,12 @@ import (
 	"example.com/idgen/cmd/idgen/internal/input"
 )
 
-const maxFileSize = 1 << 20
-
-var (
-	lineEnd = regexp.MustCompile(`\r+\n?`)
-	// oddSpace matches the Unicode spaces that text pasted from a web page or word processor may have around a key or
-	// value. TOML does not allow them.
-	oddSpace   = regexp.MustCompile(`(?m)^[\t\pZ\p{Cf}]+|[\t\pZ\p{Cf}]+$`)
-	assignment = regexp.MustCompile(`(?m)^([\w-]+)[\t\pZ\p{Cf}]*=[\t\pZ\p{Cf}]*`)
-	// nearMiss is a line in the manner of YAML, an INI file or a command line.
-	nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([\w/.][^#"'“”‘’]*)`)
-)
+// nearMiss is a line in the manner of YAML, an INI file or a command line.
+var nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([\w/.][^#"'“”‘’]*)`)
 
 // readFile returns the entries of the TOML file that config names.
 func readFile(config entry) ([]entry, error) {
-	text, err := readText(config.text)
+	text, err := input.ReadSettings(config.text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", config.place, err)
 	}
@@ -52,23 +41,6 @@ func readFile(config entry) ([]entry, error) {
 		return nil, syntaxError(&parser, config.text, err)
 	}
 	return entries, nil
-}
-
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(input.Text(file), maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is over 1 MiB, so it is not a file of settings", path)
-	}
-	text = oddSpace.ReplaceAll(lineEnd.ReplaceAll(text, []byte("\n")), nil)
-	return assignment.ReplaceAll(text, []byte("$1 = ")), nil
 }
 
 // readExpression fills in the entry's place even when it fails.

@@ -24,6 +24,7 @@ type file struct {
 	Fleet      json.RawMessage            `json:"fleet"`
 	Machines   map[string]json.RawMessage `json:"machines"`
 	Sequences  map[string]json.RawMessage `json:"sequences"`
+	Scopes     map[string]json.RawMessage `json:"scopes,omitempty"`
 	Pools      map[string]json.RawMessage `json:"pools"`
 }
 
@@ -40,7 +41,7 @@ func (f *file) Remedy() string { return "give the whole output of `idgen export`
 func Export(ctx context.Context, from store.Store, retired bool, now time.Time) ([]byte, error) {
 	f := file{ExportedAt: now.UTC(), Retired: retired}
 	for folder, section := range map[string]*map[string]json.RawMessage{
-		fleet.MachineFolder: &f.Machines, sequence.Kind.Folder: &f.Sequences, keys.Kind.Folder: &f.Pools,
+		fleet.MachineFolder: &f.Machines, sequence.Kind.Folder: &f.Sequences, sequence.ScopeKind.Folder: &f.Scopes, keys.Kind.Folder: &f.Pools,
 	} {
 		entries, err := from.List(ctx, folder)
 		if err != nil {

@@ -65,12 +65,15 @@ func parse(data []byte) (*Contents, error) {
 	if err := c.parseCounters(sequence.Kind, f.Sequences); err != nil {
 		return nil, err
 	}
+	if err := c.parseCounters(sequence.ScopeKind, f.Scopes); err != nil {
+		return nil, err
+	}
 	return c, c.parseCounters(keys.Kind, f.Pools)
 }
 
 func (c *Contents) parseCounters(kind *counter.Kind, section map[string]json.RawMessage) error {
 	for _, name := range slices.Sorted(maps.Keys(section)) {
-		if err := protocol.CheckName(name); err != nil {
+		if err := kind.CheckName(name); err != nil {
 			return err
 		}
 		r, err := kind.Decode(name, section[name])

@@ -45,9 +45,13 @@ type Allocator struct {
 	config   Config
 	lifetime context.Context // of the refills
 
-	mu      sync.RWMutex
-	buffers map[address]*buffer
-	lookups int // buffers whose record has not been read yet
+	mu       sync.RWMutex
+	buffers  map[address]*buffer
+	families map[address]*familyState
+	lookups  int // buffers whose record has not been read yet
+	working  []*work
+
+	audits auditState
 }
 
 // address names one counter.
@@ -62,7 +66,7 @@ func (a address) String() string { return a.kind.Name + " " + a.name }
 
 // NewAllocator returns an allocator that holds no blocks yet. It fetches them in the background until lifetime ends.
 func NewAllocator(lifetime context.Context, config Config) *Allocator {
-	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}}
+	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}}
 }
 
 // Kinds returns the sorts of counter that the allocator keeps.
@@ -115,7 +119,7 @@ func (a *Allocator) bufferFor(at address) (*buffer, error) {
 	if b := a.existingBuffer(at); b != nil {
 		return b, nil
 	}
-	if err := protocol.CheckName(at.name); err != nil {
+	if err := at.kind.CheckName(at.name); err != nil {
 		return nil, err
 	}
 	_, exists := a.config.Memory.Counter(at.key())

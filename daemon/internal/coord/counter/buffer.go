@@ -29,6 +29,7 @@ type buffer struct {
 	closed    bool   // it has left the allocator, because its record could not be read
 	policy    Policy // zero until the record has been read
 	floor     uint64 // an advance, an import or a recovery has passed the positions below it
+	revision  uint64 // the latest of the record; floor counts in its positions
 	failure   error  // of the last attempt to refill
 
 	// These size the next block and time its fetching. The times are on the monotonic clock.
@@ -43,11 +44,19 @@ type heldBlock struct {
 	Block
 	takenAt clock.Instant // when the write that took it was sent
 	fence   int64         // the fleet's fence at that time
+
+	// For a scope: its family, and the version that the family then had.
+	family        *familyState
+	familyVersion uint64
 }
 
 // usable is false for a block from before a rollback, since the store may have granted it again. It is also false for one
 // that was held too long by either clock: a suspend stops the monotonic clock, and a step back fools the wall clock.
+// A scope's block ends with any change to its family.
 func (h *heldBlock) usable(now clock.Instant, hold time.Duration, fence int64) bool {
+	if h.family != nil && h.familyVersion < h.family.version.Load() {
+		return false
+	}
 	return h.fence == fence && (hold == 0 || now.Mono-h.takenAt.Mono < hold && now.Wall.Sub(h.takenAt.Wall) < hold)
 }
 
@@ -104,12 +113,24 @@ func (b *buffer) nextSize(now clock.Instant) uint64 {
 	return max(min(max(size, p.Least), p.Most), demand, 1)
 }
 
-// raiseFloor discards the positions in hand that lie below floor. It takes mu itself.
-func (b *buffer) raiseFloor(floor uint64) {
+// raiseFloor discards the positions in hand that lie below floor, or that date from before a revision. It takes mu itself.
+func (b *buffer) raiseFloor(revision, floor uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.floor = max(b.floor, floor)
+	switch {
+	case revision > b.revision:
+		b.revision, b.floor = revision, floor
+	case revision == b.revision:
+		b.floor = max(b.floor, floor)
+	}
 	b.dropBelowFloor()
+}
+
+// isAwaited reports whether a caller is waiting. It takes mu itself.
+func (b *buffer) isAwaited() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.waiting) > 0
 }
 
 // currentFloor returns the position below which the buffer accepts nothing. It takes mu itself.
@@ -120,6 +141,7 @@ func (b *buffer) currentFloor() uint64 {
 }
 
 func (b *buffer) dropBelowFloor() {
+	b.blocks = slices.DeleteFunc(b.blocks, func(h heldBlock) bool { return h.Record.Common().Revision < b.revision })
 	for len(b.blocks) > 0 && b.blocks[0].First < b.floor {
 		oldest := &b.blocks[0]
 		if passed := b.floor - oldest.First; passed < oldest.Count {

@@ -21,12 +21,16 @@ type Margins struct {
 	All bool
 }
 
-// own returns the margin that was given for this very counter, if any.
+// own returns the margin that was given for this very counter, if any. A family's margin is also that of its scopes.
 func (m Margins) own(c Named) (uint64, bool) {
 	if margin, ok := m.Named[c.qualifiedName()]; ok {
 		return margin, true
 	}
 	margin, ok := m.Named[c.Name]
+	if !ok && c.Kind.Parent != nil {
+		family := address{c.Kind, c.Name}.family()
+		return m.own(Named{Kind: family.kind, Name: family.name})
+	}
 	return margin, ok
 }
 
@@ -81,7 +85,8 @@ func planSkip(c Named, margins Margins, now time.Time) (skip, error) {
 	// A counter that has nothing left for good has nothing to lose. A pool whose keys
 	// come back is full only for a time, which the operator may accept by naming it.
 	left := c.Record.Left()
-	mayEndEmpty := policy.Reuses && named || !policy.Reuses && left == 0
+	// A tombstone is skipped for the sake of a counter that takes its name later, which can be given more room.
+	mayEndEmpty := policy.Reuses && named || !policy.Reuses && left == 0 || progress.Deleted
 	//safeguard:never-use-up
 	if r.Left() == 0 && !mayEndEmpty {
 		return skip{refused: &protocol.RefusedCounter{Kind: c.Kind.Name, Name: c.Name, Margin: margin, Left: left}}, nil

@@ -8,28 +8,49 @@
 package counter
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/memory"
 	"example.com/idgen/daemon/internal/storage/record"
+	"example.com/idgen/protocol"
 )
 
 // Progress is the part of a record that every kind of counter has.
 type Progress struct {
 	record.Header
-	Next          uint64  `json:"next,string"`                   // how many positions have been taken; it only rises
+	Next          uint64  `json:"next,string"`                   // how many positions have been taken; within a life it only rises
 	Floor         uint64  `json:"floor,string,omitempty"`        // daemons drop the positions in hand that lie below it
 	NeedsRecovery bool    `json:"blocked,omitempty"`             // the counter may be behind, and awaits `idgen recover`
 	FellBackTo    *uint64 `json:"fell_back_to,string,omitempty"` // what a rollback left of Next; set from a put-back until the recovery
+	// Owed is the part of a recovery's margin that lay beyond the counter's end. The history that was lost may have
+	// moved the end, so it is skipped as soon as the counter gets more room.
+	Owed uint64 `json:"owed,string,omitempty"`
+
+	// Only format 2 has the fields below.
+	Revision uint64  `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
+	Life     uint64  `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family
+	Deleted  bool    `json:"deleted,omitempty"`  // the record is a tombstone
+	Scopes   *Census `json:"scopes,omitempty"`   // set if the counter is a family
+}
+
+// Revise marks the record as changed by an operator. Daemons drop the blocks that they took under earlier revisions.
+func (p *Progress) Revise() {
+	p.Format = max(p.Format, fleet.Format2)
+	p.Revision++
+}
+
+// bury makes the record a tombstone.
+func (p *Progress) bury() {
+	p.Deleted, p.Floor = true, p.Next
+	p.Revise()
 }
 
 // Common returns the progress itself, for the records that embed it.
 func (p *Progress) Common() *Progress { return p }
-
-// Position returns how far the counter has come.
-func (p *Progress) Position() memory.Position { return memory.Position{Next: p.Next} }
 
 // AwaitsRecovery reports whether the counter must be skipped ahead before it serves again.
 // An older daemon that puts a record back sets only FellBackTo.
@@ -66,12 +87,16 @@ type Record interface {
 	Tidy(now time.Time) bool
 	// Skip passes over positions that a store that went back may have forgotten.
 	Skip(positions uint64, now time.Time)
-	// Absorb lets the record stand in for another state of the same counter, which has come no further.
-	// Afterwards its Next is at least the other's, and it holds back every value that the other holds back.
+	// Absorb lets the record stand in for another state of the same counter. Afterwards its
+	// position is before neither of the two, and it holds back every value that either held back.
 	Absorb(other Record, now time.Time)
+	// Adjust takes the settings of an unused counter, or says in a sentence why it cannot.
+	Adjust(wanted Record, now time.Time) error
+	// Succeed makes an unused counter hold back all values of the deleted one whose name it takes, or says why it cannot.
+	Succeed(tombstone Record, now time.Time) error
 	// Renumber raises Next to at least the given number, if it can do so without passing over any value.
 	Renumber(next uint64)
-	// Settings describes all that was fixed at creation, but for a secret.
+	// Settings describes all that an operator chose.
 	Settings() string
 	// Show returns the number that stands for a position in reports.
 	Show(position uint64) uint64
@@ -107,6 +132,16 @@ type Kind struct {
 	Command string // the command that creates one
 	Folder  string
 	New     func() Record
+	Parent  *Kind // for scopes, the kind of their families
+}
+
+// CheckName returns a BadRequest error unless name can name a counter of this kind.
+func (k *Kind) CheckName(name string) error {
+	if k.Parent == nil {
+		return protocol.CheckName(name)
+	}
+	family, scope, _ := strings.Cut(name, "/")
+	return cmp.Or(protocol.CheckName(family), protocol.CheckScope(scope))
 }
 
 // Decode reads the record of the counter name.
@@ -117,6 +152,9 @@ func (k *Kind) Decode(name string, data []byte) (Record, error) {
 	}
 	return r, nil
 }
+
+// clone returns a copy of r that shares nothing with it.
+func (k *Kind) clone(name string, r Record) (Record, error) { return k.Decode(name, record.Encode(r)) }
 
 // Kinds is all the sorts of counter that a daemon keeps.
 type Kinds []*Kind

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/daemon/internal/storage/store"
@@ -80,13 +81,24 @@ func (a *Allocator) keepRefilling(ctx context.Context, b *buffer) (arrivals uint
 
 // fetch reads the counter, moves it past a block, and writes it back. By now, arrivals callers have arrived.
 func (a *Allocator) fetch(ctx context.Context, b *buffer, arrivals uint64) fetch {
+	if b.kind.Parent != nil {
+		return a.fetchScope(ctx, b, arrivals)
+	}
 	current, view, err := a.load(ctx, b.address)
 	if err == nil {
 		err = Usable(b.kind, b.name, current, view)
 	}
+	if err == nil && current.Common().Scopes != nil {
+		err = protocol.Errorf(protocol.BadRequest, "the %s has scopes; say which one to draw from", b)
+	}
 	if err != nil {
 		return fetch{arrivals: arrivals, err: err}
 	}
+	return a.reserve(b, current, view, arrivals, func() error { return a.write(ctx, b.address, view, current) })
+}
+
+// reserve moves current, which was read with view, past a block for b, and calls write to store it.
+func (a *Allocator) reserve(b *buffer, current Record, view fleet.View, arrivals uint64, write func() error) fetch {
 	now := a.config.Clock.Now()
 	size, urgent, arrivalsAtWrite := a.planBlock(b, current.Policy(), now)
 	if size == 0 {
@@ -101,11 +113,11 @@ func (a *Allocator) fetch(ctx context.Context, b *buffer, arrivals uint64) fetch
 	if err != nil {
 		return fetch{arrivals: arrivals, err: err}
 	}
-	if err := a.write(ctx, b.address, view, current); err != nil {
+	if err := write(); err != nil {
 		return fetch{arrivals: arrivalsAtWrite, err: err}
 	}
 	block := Block{First: current.Common().Next - count, Count: count, Record: current}
-	return fetch{block: heldBlock{block, now, view.Fleet.Fence}, arrivals: arrivalsAtWrite}
+	return fetch{block: heldBlock{Block: block, takenAt: now, fence: view.Fleet.Fence}, arrivals: arrivalsAtWrite}
 }
 
 // planBlock gives the buffer the policy of its record. It returns the size of the block to take, which

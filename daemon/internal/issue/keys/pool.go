@@ -27,6 +27,9 @@ type Record struct {
 	HoldMS       int64  `json:"hold_ms"` // the longest that a daemon may use a block
 	Secret       []byte `json:"secret"`
 
+	Filter  *Filter `json:"filter,omitempty"`
+	Retired []Shape `json:"retired,omitempty"` // the keys of deleted pools of this name
+
 	Length int    `json:"length"`
 	Base   uint64 `json:"base,string"` // the position at which Length began
 	Tail   uint64 `json:"tail,string"` // the keys of positions below it may be issued again
@@ -34,6 +37,7 @@ type Record struct {
 
 	characters string      // set by Validate
 	cipher     *ff1.Cipher // set by Reserve
+	matcher    *matcher    // set by Reserve, if there is a filter
 }
 
 // space returns how many keys have a length.
@@ -46,7 +50,12 @@ func (r *Record) space(length int) uint64 {
 }
 
 // free returns how many keys of the present length can be taken. A recovery may have taken more than there are.
-func (r *Record) free() uint64 { return r.space(r.Length) - min(r.Next-r.Tail, r.space(r.Length)) }
+func (r *Record) free() uint64 {
+	if !r.isOpen(r.Length) {
+		return 0
+	}
+	return r.space(r.Length) - min(r.Next-r.Tail, r.space(r.Length))
+}
 
 // Policy implements counter.Record.
 func (r *Record) Policy() counter.Policy {
@@ -64,7 +73,7 @@ func (r *Record) Policy() counter.Policy {
 func (r *Record) Reserve(want uint64, urgent bool, now time.Time) (uint64, error) {
 	r.Tidy(now)
 	if r.free() == 0 && (!urgent || !r.grow()) {
-		remedy := "create another with longer keys or another prefix"
+		remedy := "raise that with `idgen keys set`, or create another with longer keys or another prefix"
 		if len(r.Marks) > 0 {
 			remedy = "wait for keys to come back, from " + r.returnTime(r.Marks[0]).UTC().Format(time.RFC3339) + " on, or " + remedy
 		}
@@ -76,29 +85,38 @@ func (r *Record) Reserve(want uint64, urgent bool, now time.Time) (uint64, error
 	}
 	count := min(want, r.free())
 	r.Next, r.cipher = r.Next+count, cipher
+	if r.Filter != nil {
+		r.matcher = newMatcher(r.Filter, r.Prefix)
+	}
 	r.mark(now)
 	return count, nil
 }
 
 func (r *Record) grow() bool {
-	if r.Length == r.MaxLength {
+	length, ok := r.openFrom(r.Length + 1)
+	if !ok {
 		return false
 	}
-	r.Length, r.Base, r.Tail, r.Marks = r.Length+1, r.Next, r.Next, nil
+	r.Length, r.Base, r.Tail, r.Marks = length, r.Next, r.Next, nil
 	return true
 }
 
 // Show implements counter.Record.
 func (r *Record) Show(position uint64) uint64 { return position }
 
-// Append appends the keys of a block of a pool, each followed by a newline.
+// Append appends the keys of a block of a pool, each followed by a newline. The pool's filter may leave out some, or all.
 func Append(dst []byte, block counter.Block) []byte {
 	r := block.Record.(*Record)
 	space := r.space(r.Length)
 	first := (block.First - r.Base) % space
 	beforeLap := min(block.Count, space-first)
+	start := len(dst)
 	dst = r.cipher.AppendKeys(dst, first, int(beforeLap), r.Prefix, r.characters)
-	return r.cipher.AppendKeys(dst, 0, int(block.Count-beforeLap), r.Prefix, r.characters)
+	dst = r.cipher.AppendKeys(dst, 0, int(block.Count-beforeLap), r.Prefix, r.characters)
+	if r.matcher == nil {
+		return dst
+	}
+	return dst[:start+len(r.matcher.keep(dst[start:], len(r.Prefix)+r.Length+1))]
 }
 
 // Expiry returns when the keys of a block expire, or the zero time if they never do.
@@ -112,18 +130,22 @@ func Expiry(block counter.Block) time.Time {
 
 // Describe returns the pool as users see it.
 func (r *Record) Describe(name string, blocked bool) protocol.Pool {
-	return protocol.Pool{
+	pool := protocol.Pool{
 		Name: name, FirstLength: r.FirstLength, Length: r.Length, MaxLength: r.MaxLength,
 		Alphabet: r.Alphabet, Characters: r.characters, Prefix: r.Prefix, TTLMS: r.TTLMS, QuarantineMS: r.QuarantineMS,
 		Used: r.space(r.Length) - r.free(), Recovered: r.Tail - r.Base, Free: r.free(), Blocked: blocked || r.AwaitsRecovery(),
 	}
+	if r.Filter != nil {
+		pool.Filter, pool.AddedWords = true, len(r.Filter.Added)
+	}
+	return pool
 }
 
 // UsedRatio returns how much of the pool is out of reach, over all its lengths, from 0 to 1.
 func (r *Record) UsedRatio() float64 {
 	all, free := 0.0, float64(r.free())
 	for length := r.FirstLength; length <= r.MaxLength; length++ {
-		if all += float64(r.space(length)); length > r.Length {
+		if all += float64(r.space(length)); length > r.Length && r.isOpen(length) {
 			free += float64(r.space(length))
 		}
 	}

@@ -5,20 +5,21 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/memory"
 )
 
 // Position implements counter.Record.
 func (r *Record) Position() memory.Position {
-	return memory.Position{Next: r.Next, Length: r.Length, Base: r.Base}
+	return memory.Position{Next: r.Next, Length: r.Length, Base: r.Base, Life: r.Life, Revision: r.Revision}
 }
 
 // Left implements counter.Record. It counts the lengths that the pool has yet to grow to.
 func (r *Record) Left() uint64 {
 	left := r.free()
 	for length := r.Length + 1; length <= r.MaxLength; length++ {
-		left += r.space(length)
+		if r.isOpen(length) {
+			left += r.space(length)
+		}
 	}
 	return left
 }
@@ -27,12 +28,13 @@ func (r *Record) Left() uint64 {
 // since that is the history in which the pool grew soonest and took the most keys of the longer lengths.
 func (r *Record) Skip(positions uint64, now time.Time) {
 	//safeguard:skip-carries
-	for positions > r.free() && r.Length < r.MaxLength {
+	for positions > r.free() && r.Left() > r.free() {
 		positions -= r.free()
 		r.Next += r.free()
 		r.grow()
 	}
 	most := r.free()
+	r.Owed = max(r.Owed, positions-min(positions, most))
 	if r.TTLMS > 0 {
 		// At the last length the forgotten writes may have gone round the circle, so this may pass the tail.
 		most = r.space(r.Length)
@@ -41,10 +43,9 @@ func (r *Record) Skip(positions uint64, now time.Time) {
 	r.mark(now)
 }
 
-// Absorb implements counter.Record. The two states may come from histories that parted at a rollback and numbered
+// absorbPositions is Absorb for a state with the same secret that has come no further. The two states may come from histories that parted at a rollback and numbered
 // their positions differently. Next must not fall even then, because floors and older daemons go by it alone.
-func (r *Record) Absorb(other counter.Record, now time.Time) {
-	behind := *other.(*Record)
+func (r *Record) absorbPositions(behind Record, now time.Time) {
 	if behind.Length < r.Length {
 		r.shiftBaseTo(behind.Next)
 		return

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strings"
 	"time"
 
+	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/alphabet"
 	"example.com/idgen/protocol"
 )
@@ -21,6 +22,8 @@ const (
 	leastSpace    = 1_000_000 // FF1 is not safe on fewer values
 	secretBytes   = 32
 	longestMS     = 100 * 365 * 24 * 3600 * 1000 // of a TTL or a quarantine
+
+	formatOfChanges = fleet.Format2
 )
 
 // MaxWidth is the most bytes that a key has, with its prefix.
@@ -28,8 +31,36 @@ const MaxWidth = longestPrefix + longest
 
 var validPrefix = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9_.~-]{0,%d}$`, longestPrefix))
 
-// New returns an unused pool with a new secret.
-func New(settings protocol.PoolSettings) (*Record, error) {
+// New returns an unused pool with a new secret. It has a filter only if the settings ask for one.
+func New(settings protocol.PoolSettings) (*Record, error) { return build(settings, nil, fleet.Format1) }
+
+// Declared returns the settings of a pool that is created or declared, where absent ones take their defaults.
+func Declared(settings protocol.PoolSettings) counter.Settings {
+	return func(existing counter.Record, format int) (counter.Record, error) {
+		pool, _ := existing.(*Record)
+		return build(settings, pool, format)
+	}
+}
+
+// Changed returns the settings of a pool that exists, with some of them changed.
+func Changed(changes protocol.PoolChanges) counter.Settings {
+	return func(existing counter.Record, format int) (counter.Record, error) {
+		r := existing.(*Record)
+		settings := protocol.PoolSettings{
+			Length: cmp.Or(changes.Length, &r.FirstLength), MaxLength: cmp.Or(changes.MaxLength, &r.MaxLength),
+			Alphabet: *cmp.Or(changes.Alphabet, &r.Alphabet), Prefix: *cmp.Or(changes.Prefix, &r.Prefix),
+			TTLMS: *cmp.Or(changes.TTLMS, &r.TTLMS), QuarantineMS: changes.QuarantineMS,
+			Filter: changes.Filter, Blocklist: changes.Blocklist,
+		}
+		if settings.TTLMS == r.TTLMS {
+			settings.QuarantineMS = cmp.Or(changes.QuarantineMS, &r.QuarantineMS)
+		}
+		return build(settings, r, format)
+	}
+}
+
+// build is New with the defaults of a fleet's format, and of the pool that exists under the name, if one does.
+func build(settings protocol.PoolSettings, existing *Record, format int) (*Record, error) {
 	r := &Record{
 		FirstLength: 6, Alphabet: cmp.Or(settings.Alphabet, "base64url"), Prefix: settings.Prefix,
 		TTLMS: settings.TTLMS, Secret: make([]byte, secretBytes),
@@ -49,13 +80,28 @@ func New(settings protocol.PoolSettings) (*Record, error) {
 		r.HoldMS = min(max(r.TTLMS/16, 2000), time.Hour.Milliseconds())
 	}
 	_, _ = rand.Read(r.Secret) // it never fails
-	if err := r.Validate(); err != nil {
+	if err := r.finish(settings, existing, format); err != nil {
 		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 			return nil, refusal
 		}
 		return nil, protocol.Errorf(protocol.BadRequest, "%v", err)
 	}
 	return r, nil
+}
+
+// finish gives a new pool its filter, and checks the pool as a whole.
+func (r *Record) finish(settings protocol.PoolSettings, existing *Record, format int) (err error) {
+	r.Filter, err = chooseFilter(settings, existing, format)
+	if err != nil {
+		return err
+	}
+	if r.Filter != nil {
+		r.Format = formatOfChanges
+	}
+	if err := r.Validate(); err != nil {
+		return err
+	}
+	return r.checkYield()
 }
 
 // Validate implements counter.Record.
@@ -82,7 +128,12 @@ func (r *Record) Validate() (err error) {
 	case r.Length < r.FirstLength || r.Length > r.MaxLength || r.Base > r.Tail || r.Tail > r.Next:
 		return errors.New("its length or its tail is out of range")
 	}
-	if err := r.validateMarks(); err != nil {
+	for _, shape := range r.Retired {
+		if _, err := alphabet.ForKeys(shape.Alphabet); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(r.validateMarks(), r.Filter.validate()); err != nil {
 		return err
 	}
 	return r.Check(math.MaxInt64)
@@ -90,17 +141,6 @@ func (r *Record) Validate() (err error) {
 
 // Settings implements counter.Record.
 func (r *Record) Settings() string {
-	return fmt.Sprintf("length %d, max-length %d, alphabet %s, prefix %q, ttl %v, quarantine %v", r.FirstLength, r.MaxLength,
-		r.Alphabet, r.Prefix, time.Duration(r.TTLMS)*time.Millisecond, time.Duration(r.QuarantineMS)*time.Millisecond)
-}
-
-// CouldMeet reports whether two pools could issue the same text.
-func (r *Record) CouldMeet(other *Record) bool {
-	if len(r.Prefix) > len(other.Prefix) {
-		return other.CouldMeet(r)
-	}
-	// r's keys would have to spell the rest of the longer prefix, and end at the same length. All alphabets share the digits.
-	rest, ok := strings.CutPrefix(other.Prefix, r.Prefix)
-	return ok && strings.Trim(rest, r.characters) == "" &&
-		r.FirstLength <= len(rest)+other.MaxLength && len(rest)+other.FirstLength <= r.MaxLength
+	return fmt.Sprintf("length %d, max-length %d, alphabet %s, prefix %q, ttl %v, quarantine %v, filter %v", r.FirstLength, r.MaxLength,
+		r.Alphabet, r.Prefix, time.Duration(r.TTLMS)*time.Millisecond, time.Duration(r.QuarantineMS)*time.Millisecond, r.Filter)
 }

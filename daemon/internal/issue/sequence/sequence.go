@@ -2,10 +2,12 @@
 package sequence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/counter"
@@ -16,32 +18,61 @@ import (
 const (
 	leastBlock = 1000
 	mostBlock  = math.MaxUint32
+	// leastScopeBlock is small because most scopes issue few values, and each daemon that serves one takes a block of it.
+	leastScopeBlock = 10
+
+	defaultMaxScopes = 100_000
+	mostScopes       = 10_000_000
+
+	formatOfChanges = fleet.Format2
 )
 
 // Kind describes sequences to an allocator.
 var Kind = &counter.Kind{Name: "sequence", Command: "sequence", Folder: "sequences/", New: func() counter.Record { return &Record{} }}
 
-// Record is a stored sequence. Its position n has the value Start + n*Stride.
+// ScopeKind describes the scopes of sequences, which are named NAME/SCOPE.
+var ScopeKind = &counter.Kind{Name: "scope", Command: "sequence", Folder: "scopes/", Parent: Kind, New: Kind.New}
+
+// KindOf returns ScopeKind for a name with a scope, and Kind for any other.
+func KindOf(name string) *counter.Kind {
+	if strings.Contains(name, "/") {
+		return ScopeKind
+	}
+	return Kind
+}
+
+// Record is a stored sequence, family or scope. Its position n has the value Start + n*Stride.
 type Record struct {
 	counter.Progress
 	Start  uint64 `json:"start,string"`
 	Stride uint64 `json:"stride,string"`
 	Block  uint64 `json:"block,string"`
 	Max    uint64 `json:"max,string"`
+	Spent  uint64 `json:"spent,string,omitempty"` // values below it were used up under other settings
+	Scope  bool   `json:"scope,omitempty"`        // whether this is a scope
 }
 
 // New returns an unused sequence.
 func New(settings protocol.SequenceSettings) (*Record, error) {
-	r := &Record{Start: 1, Stride: 1, Max: math.MaxInt64}
-	for field, given := range map[*uint64]*uint64{&r.Start: settings.Start, &r.Stride: settings.Stride, &r.Block: settings.Block, &r.Max: settings.Max} {
-		if given != nil {
-			*field = *given
-		}
+	return (&Record{Start: 1, Stride: 1, Max: math.MaxInt64}).with(settings)
+}
+
+// with returns an unused sequence that has the given settings, and those of r where none is given.
+func (r *Record) with(settings protocol.SequenceSettings) (*Record, error) {
+	fresh := &Record{
+		Start: *cmp.Or(settings.Start, &r.Start), Stride: *cmp.Or(settings.Stride, &r.Stride),
+		Block: *cmp.Or(settings.Block, &r.Block), Max: *cmp.Or(settings.Max, &r.Max),
 	}
-	if err := r.Validate(); err != nil {
+	if scoped := *cmp.Or(settings.Scoped, new(r.Scopes != nil)); scoped {
+		census := cmp.Or(r.Scopes, &counter.Census{Max: defaultMaxScopes})
+		fresh.Format, fresh.Scopes = formatOfChanges, &counter.Census{Max: *cmp.Or(settings.MaxScopes, &census.Max)}
+	} else if settings.MaxScopes != nil {
+		return nil, protocol.Errorf(protocol.BadRequest, "only a scoped sequence has max-scopes; leave that out, or create the sequence with --scoped")
+	}
+	if err := fresh.Validate(); err != nil {
 		return nil, protocol.Errorf(protocol.BadRequest, "%v", err)
 	}
-	return r, nil
+	return fresh, nil
 }
 
 // Validate implements counter.Record.
@@ -55,6 +86,10 @@ func (r *Record) Validate() error {
 		return errors.New("the max does not fit a signed 64-bit integer; use at most 9223372036854775807")
 	case r.Start > r.Max:
 		return fmt.Errorf("the start %d is above the max %d; lower the one or raise the other", r.Start, r.Max)
+	case r.Scopes != nil && (r.Scopes.Max < 1 || r.Scopes.Max > mostScopes):
+		return fmt.Errorf("the max-scopes is %d; use 1 to %d", r.Scopes.Max, mostScopes)
+	case r.Spent > math.MaxInt64+1 || r.positionOf(r.Spent) > r.Next:
+		return errors.New("its spent values are out of range")
 	}
 	return r.Check(r.capacity())
 }
@@ -65,13 +100,17 @@ func (r *Record) free() uint64 { return r.capacity() - r.Next }
 
 // Policy implements counter.Record. Blocks shrink towards the end, so that one daemon does not sit on all that is left.
 func (r *Record) Policy() counter.Policy {
-	return counter.Policy{BlockSize: r.Block, Least: leastBlock, Most: min(mostBlock, r.free()/16), Capacity: r.capacity()}
+	policy := counter.Policy{BlockSize: r.Block, Least: leastBlock, Most: min(mostBlock, r.free()/16), Capacity: r.capacity()}
+	if r.Scope {
+		policy.Least = leastScopeBlock
+	}
+	return policy
 }
 
 // Reserve implements counter.Record.
 func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
 	if r.free() == 0 {
-		return 0, counter.ExhaustedError(fmt.Sprintf("has reached its max, %d; create another with a higher range", r.Max))
+		return 0, counter.ExhaustedError(fmt.Sprintf("has reached its max, %d; raise that with `idgen sequence set`, or create another with a higher range", r.Max))
 	}
 	count := min(want, r.free())
 	r.Next += count
@@ -81,9 +120,6 @@ func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
 // Left implements counter.Record.
 func (r *Record) Left() uint64 { return r.free() }
 
-// Absorb implements counter.Record. A sequence that is further on already covers all that the other does.
-func (r *Record) Absorb(counter.Record, time.Time) {}
-
 // Renumber implements counter.Record. It does nothing, since each position of a sequence stands for one value.
 func (r *Record) Renumber(uint64) {}
 
@@ -91,7 +127,10 @@ func (r *Record) Renumber(uint64) {}
 func (r *Record) Tidy(time.Time) bool { return false }
 
 // Skip implements counter.Record.
-func (r *Record) Skip(positions uint64, _ time.Time) { r.Next += min(positions, r.free()) }
+func (r *Record) Skip(positions uint64, _ time.Time) {
+	skipped := min(positions, r.free())
+	r.Next, r.Owed = r.Next+skipped, max(r.Owed, positions-skipped)
+}
 
 // Settings implements counter.Record.
 func (r *Record) Settings() string {
@@ -99,7 +138,11 @@ func (r *Record) Settings() string {
 	if r.Block > 0 {
 		block = strconv.FormatUint(r.Block, 10)
 	}
-	return fmt.Sprintf("start %d, stride %d, block %s, max %d", r.Start, r.Stride, block, r.Max)
+	settings := fmt.Sprintf("start %d, stride %d, block %s, max %d", r.Start, r.Stride, block, r.Max)
+	if r.Scopes != nil {
+		settings += fmt.Sprintf(", scoped, max-scopes %d", r.Scopes.Max)
+	}
+	return settings
 }
 
 // Show implements counter.Record.
@@ -114,7 +157,7 @@ func Run(block counter.Block) protocol.Run {
 // Advance returns the change that makes every later value of the sequence name greater than value.
 func Advance(name string, value uint64) counter.Change {
 	return func(current counter.Record, view fleet.View) (counter.Record, error) {
-		if current == nil {
+		if !counter.Live(current) {
 			return nil, counter.Usable(Kind, name, nil, view)
 		}
 		r := current.(*Record)
@@ -133,8 +176,12 @@ func Advance(name string, value uint64) counter.Change {
 // Describe returns the sequence as users see it.
 func (r *Record) Describe(name string, blocked bool) protocol.Sequence {
 	s := protocol.Sequence{
-		Name: name, Start: r.Start, Stride: r.Stride, Block: r.Block, Max: r.Max,
+		Start: r.Start, Stride: r.Stride, Block: r.Block, Max: r.Max,
 		Used: r.Next, Free: r.free(), Blocked: blocked || r.AwaitsRecovery(),
+	}
+	s.Name, s.Scope, _ = strings.Cut(name, "/")
+	if r.Scopes != nil {
+		s.Scoped, s.Scopes, s.MaxScopes = true, r.Scopes.Count, r.Scopes.Max
 	}
 	if s.Free > 0 {
 		s.Next = strconv.FormatUint(r.Show(r.Next), 10)

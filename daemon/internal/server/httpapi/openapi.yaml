@@ -50,8 +50,12 @@ paths:
       responses: *values
   /v1/sequences/{name}/next:
     parameters: &name [$ref: "#/components/parameters/name"]
-    get: {tags: [values], summary: Values of a sequence, parameters: *count, responses: *values}
-    post: {tags: [values], summary: The same as GET, parameters: *count, responses: *values}
+    get:
+      tags: [values]
+      summary: Values of a sequence, or of one of its scopes, which starts on first use
+      parameters: &countAndScope [$ref: "#/components/parameters/count", $ref: "#/components/parameters/scope"]
+      responses: *values
+    post: {tags: [values], summary: The same as GET, parameters: *countAndScope, responses: *values}
   /v1/keys/{name}/next:
     parameters: *name
     get: {tags: [values], summary: Short keys of a pool, parameters: *count, responses: *values}
@@ -85,14 +89,19 @@ paths:
   /v1/sequences:
     get:
       tags: [state]
-      summary: All sequences
-      responses:
+      summary: All sequences, or a page of them
+      parameters: &page
+        - {name: prefix, in: query, description: Only names that start with this., schema: {type: string}}
+        - {name: after, in: query, description: "Only names that sort above this, such as a reply's `next_after`.", schema: {type: string}}
+        - {name: limit, in: query, description: "At most so many. The default is all, or 1,000 of a sequence's scopes.", schema: {type: integer, minimum: 1, maximum: 10000}}
+      responses: &sequences
         "200": {description: By name., content: {application/json: {schema: {$ref: "#/components/schemas/Sequences"}}}}
         default: *error
   /v1/keys:
     get:
       tags: [state]
-      summary: All pools of short keys
+      summary: All pools of short keys, or a page of them
+      parameters: *page
       responses:
         "200": {description: By name., content: {application/json: {schema: {$ref: "#/components/schemas/Pools"}}}}
         default: *error
@@ -101,7 +110,8 @@ paths:
     parameters: *name
     get:
       tags: [state]
-      summary: One sequence
+      summary: One sequence or scope
+      parameters: &scope [$ref: "#/components/parameters/scope"]
       responses: &sequence
         "200": {description: The sequence., content: {application/json: {schema: {$ref: "#/components/schemas/Sequence"}}}}
         default: *error
@@ -110,11 +120,27 @@ paths:
       summary: Create a sequence; with the same settings again, change nothing
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SequenceSettings"}}}}
       responses: *sequence
+    patch:
+      tags: [admin]
+      summary: Change a sequence's block, max or max_scopes; absent fields stay as they are
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SequenceSettings"}}}}
+      responses: *sequence
+    delete:
+      tags: [admin]
+      summary: Delete a sequence with all its scopes, or one scope; its values are never issued again
+      parameters: *scope
+      responses: &deleted
+        "200": {description: What was deleted., content: {application/json: {schema: {$ref: "#/components/schemas/Deleted"}}}}
+        default: *error
+  /v1/sequences/{name}/scopes:
+    parameters: *name
+    get: {tags: [state], summary: A page of the scopes that are in use, parameters: *page, responses: *sequences}
   /v1/sequences/{name}/advance:
     parameters: *name
     post:
       tags: [admin]
-      summary: Make later values greater than a given one
+      summary: Make later values greater than a given one, in one scope or in all
+      parameters: *scope
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Advance"}}}}
       responses: *sequence
   /v1/keys/{name}:
@@ -130,6 +156,22 @@ paths:
       summary: Create a pool; with the same settings again, change nothing
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PoolSettings"}}}}
       responses: *pool
+    patch:
+      tags: [admin]
+      summary: Change a pool's max_length, filter or blocklist; absent fields stay as they are
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/PoolChanges"}}}}
+      responses: *pool
+    delete: {tags: [admin], summary: Delete a pool, responses: *deleted}
+  /v1/apply:
+    post:
+      tags: [admin]
+      summary: Create and change sequences and pools to match a declaration; delete none
+      parameters:
+        - {name: dry_run, in: query, description: Only say what would change., schema: {type: boolean}}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Declaration"}}}}
+      responses:
+        "200": {description: The differences., content: {application/json: {schema: {$ref: "#/components/schemas/Applied"}}}}
+        default: *error
   /v1/export:
     get:
       tags: [admin]
@@ -189,6 +231,7 @@ components:
   parameters:
     count: {name: count, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1}}
     name: {name: name, in: path, required: true, description: 'Without "..".', schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"}}
+    scope: {name: scope, in: query, description: 'For a scoped sequence. Without "..".', schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$"}}
   responses:
     Values:
       description: "The values. With `Accept: text/plain`, one a line."
@@ -247,6 +290,14 @@ components:
         fleet: {type: string}
         lease_left_ms: {type: integer, description: How long it could serve without the store.}
         blocked: {type: boolean, description: Whether sequences and pools await a recovery.}
+        work:
+          type: object
+          description: Present during a long pass over the sequences and pools, such as a step of an import or a recovery.
+          required: [step, done, total]
+          properties:
+            step: {type: string}
+            done: {type: integer}
+            total: {type: integer}
         clock_behind_ms: {type: integer}
         started_at: *time
         connections: {type: integer}
@@ -305,6 +356,8 @@ components:
         stride: *number
         block: *number
         max: *number
+        scoped: {type: boolean, description: "Makes a family of sequences, one for each scope."}
+        max_scopes: {type: integer, minimum: 1, maximum: 10000000, description: "100,000 unless given."}
     Sequence:
       type: object
       properties:
@@ -318,10 +371,15 @@ components:
         free: *number
         blocked: {type: boolean}
         created: {type: boolean}
+        scope: {type: string, description: Set if this is one scope of the sequence.}
+        scoped: {type: boolean, description: "Set for a family, whose next is where a new scope starts."}
+        scopes: {type: integer}
+        max_scopes: {type: integer}
     Sequences:
       type: object
       properties:
         sequences: {type: array, items: {$ref: "#/components/schemas/Sequence"}}
+        next_after: {type: string, description: "If more follow, the parameter `after` that asks for them."}
     Advance:
       type: object
       required: [value]
@@ -338,6 +396,20 @@ components:
         prefix: {type: string, pattern: "^[A-Za-z0-9_.~-]{0,16}$"}
         ttl_ms: {type: integer, minimum: 0}
         quarantine_ms: {type: integer, minimum: 0, description: 24 hours unless given.}
+        filter: {type: boolean, description: "Skip keys with a listed word, or with punctuation at either end. On for a new pool in a fleet of format 2."}
+        blocklist: &words {type: array, maxItems: 2000, items: {type: string, pattern: "^[A-Za-z0-9]{3,12}$"}, description: Words beside the built-in ones.}
+    PoolChanges:
+      type: object
+      additionalProperties: false
+      properties:
+        max_length: {type: integer, minimum: 4, maximum: 10}
+        filter: {type: boolean}
+        blocklist: *words
+        length: {type: integer, description: Cannot change.}
+        alphabet: {type: string, description: Cannot change.}
+        prefix: {type: string, description: Cannot change.}
+        ttl_ms: {type: integer, description: Cannot change.}
+        quarantine_ms: {type: integer, description: Cannot change.}
     Pool:
       type: object
       properties:
@@ -350,6 +422,8 @@ components:
         prefix: {type: string}
         ttl_ms: {type: integer}
         quarantine_ms: {type: integer}
+        filter: {type: boolean}
+        added_words: {type: integer}
         used: *number
         recovered: *number
         free: *number
@@ -360,6 +434,32 @@ components:
       type: object
       properties:
         pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+        next_after: {type: string, description: "If more follow, the parameter `after` that asks for them."}
+    Deleted:
+      type: object
+      properties:
+        kind: {type: string, enum: [sequence, scope, pool]}
+        name: {type: string}
+    Declaration:
+      type: object
+      additionalProperties: false
+      properties:
+        sequences: {type: object, additionalProperties: {$ref: "#/components/schemas/SequenceSettings"}}
+        pools: {type: object, additionalProperties: {$ref: "#/components/schemas/PoolSettings"}}
+    Applied:
+      type: object
+      properties:
+        applied: {type: boolean}
+        differences: {type: array, items: {$ref: "#/components/schemas/Difference"}}
+        warnings: *strings
+    Difference:
+      type: object
+      properties:
+        kind: {type: string, enum: [pool, sequence]}
+        name: {type: string}
+        action: {type: string, enum: [none, create, change]}
+        before: {type: string, description: The settings in words.}
+        after: {type: string}
     Imported:
       type: object
       properties:
@@ -383,14 +483,14 @@ components:
     RefusedCounter:
       type: object
       properties:
-        kind: {type: string, enum: [sequence, pool]}
+        kind: {type: string, enum: [sequence, scope, pool]}
         name: {type: string}
         margin: *number
         left: *number
     RecoveredCounter:
       type: object
       properties:
-        kind: {type: string, enum: [sequence, pool]}
+        kind: {type: string, enum: [sequence, scope, pool]}
         name: {type: string}
         stored: *number
         remembered: *number

@@ -54,6 +54,7 @@ func TestOpenAPISchemasMatchTheJSONShapes(t *testing.T) {
 		protocol.Machines{}, protocol.Machine{}, protocol.Repair{}, protocol.Upgrade{},
 		protocol.SequenceSettings{}, protocol.Sequence{}, protocol.Sequences{}, protocol.Advance{}, protocol.PoolSettings{},
 		protocol.Pool{}, protocol.Pools{}, protocol.Imported{}, protocol.Recovery{}, protocol.RecoveredCounter{},
+		protocol.PoolChanges{}, protocol.Deleted{}, protocol.Declaration{}, protocol.Applied{}, protocol.Difference{},
 	}
 	for _, shape := range shapes {
 		typ := reflect.TypeOf(shape)
@@ -81,7 +82,7 @@ func jsonType(typ reflect.Type, quoted bool) string {
 		return "boolean"
 	case kind == reflect.Slice:
 		return "array"
-	case kind == reflect.Struct:
+	case kind == reflect.Struct || kind == reflect.Map:
 		return "object"
 	}
 	return "integer"

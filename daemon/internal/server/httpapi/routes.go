@@ -44,8 +44,8 @@ var routes = []route{
 	on("GET", "/v1/uuids", consumers, call.uuids, "count", "version"),
 	on("GET", "/v1/objectids", consumers, call.objectIDs, "count"),
 	on("GET", "/v1/tokens", consumers, call.tokens, "count", "length", "alphabet"),
-	on("GET", "/v1/sequences/{name}/next", consumers, call.sequenceValues, "count"),
-	on("POST", "/v1/sequences/{name}/next", consumers, call.sequenceValues, "count"),
+	on("GET", "/v1/sequences/{name}/next", consumers, scoped(call.sequenceValues), "count", "scope"),
+	on("POST", "/v1/sequences/{name}/next", consumers, scoped(call.sequenceValues), "count", "scope"),
 	on("GET", "/v1/keys/{name}/next", consumers, call.keys, "count"),
 	on("POST", "/v1/keys/{name}/next", consumers, call.keys, "count"),
 
@@ -55,14 +55,20 @@ var routes = []route{
 	on("GET", "/openapi.yaml", anyone, call.description),
 	on("GET", "/v1/status", readers, call.status),
 	on("GET", "/v1/machines", readers, call.machines),
-	on("GET", "/v1/sequences", readers, call.sequences),
-	on("GET", "/v1/keys", readers, call.pools),
+	on("GET", "/v1/sequences", readers, call.sequences, "prefix", "after", "limit"),
+	on("GET", "/v1/keys", readers, call.pools, "prefix", "after", "limit"),
 
-	on("POST", "/v1/sequences/{name}/advance", admins, call.advance),
-	on("GET", "/v1/sequences/{name}", readers, call.showSequence),
+	on("POST", "/v1/sequences/{name}/advance", admins, scoped(call.advance), "scope"),
+	on("GET", "/v1/sequences/{name}/scopes", readers, call.scopes, "prefix", "after", "limit"),
+	on("GET", "/v1/sequences/{name}", readers, scoped(call.showSequence), "scope"),
 	on("PUT", "/v1/sequences/{name}", admins, call.createSequence),
+	on("PATCH", "/v1/sequences/{name}", admins, call.setSequence),
+	on("DELETE", "/v1/sequences/{name}", admins, scoped(call.deleteSequence), "scope"),
 	on("GET", "/v1/keys/{name}", readers, call.showPool),
 	on("PUT", "/v1/keys/{name}", admins, call.createPool),
+	on("PATCH", "/v1/keys/{name}", admins, call.setPool),
+	on("DELETE", "/v1/keys/{name}", admins, call.deletePool),
+	on("POST", "/v1/apply", admins, call.apply, "dry_run"),
 	on("GET", "/v1/export", admins, call.export),
 	on("POST", "/v1/import", admins, call.importFile, "final"),
 	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
@@ -75,6 +81,9 @@ var routes = []route{
 	on("POST", "/v1/fleet/lower-fence", admins, call.lowerFence),
 }
 
+// suffixes are the parts that can follow a {name}.
+var suffixes = [][]byte{[]byte("/next"), []byte("/advance"), []byte("/scopes")}
+
 // match reports whether path fits the route, and returns the part that stands for {name}. A name that contains a slash
 // matches too, so that the caller is told that the name is invalid and not that the route is missing.
 func (r *route) match(path []byte) (name []byte, ok bool) {
@@ -84,16 +93,17 @@ func (r *route) match(path []byte) (name []byte, ok bool) {
 	if name, ok = bytes.CutPrefix(path, r.prefix); ok {
 		name, ok = bytes.CutSuffix(name, r.suffix)
 	}
-	if len(r.suffix) == 0 && (bytes.HasSuffix(name, []byte("/next")) || bytes.HasSuffix(name, []byte("/advance"))) {
+	if len(r.suffix) == 0 && slices.ContainsFunc(suffixes, func(suffix []byte) bool { return bytes.HasSuffix(name, suffix) }) {
 		return nil, false // that is a longer route with the wrong method
 	}
 	return name, ok
 }
 
 // checkParameters refuses a misspelt parameter, which would otherwise quietly get its default.
-// Routes that take none ignore them, as probes and scrapers add their own.
-func (c call) checkParameters(known []string) error {
-	if len(known) == 0 || len(c.URI().QueryString()) == 0 {
+// Routes that take none or only report ignore them, as probes and scrapers add their own.
+func (c call) checkParameters(route *route) error {
+	known := route.parameters
+	if len(known) == 0 || route.audience == readers || len(c.URI().QueryString()) == 0 {
 		return nil
 	}
 	for key := range c.QueryArgs().All() {

@@ -137,7 +137,7 @@ func (c call) run(route *route, escapedName []byte) error {
 		}
 		c.name = name
 	}
-	if err := c.checkParameters(route.parameters); err != nil {
+	if err := c.checkParameters(route); err != nil {
 		return err
 	}
 	if err := route.handle(c); err != nil || route.audience == consumers || route.audience == admins {

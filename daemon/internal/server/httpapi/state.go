@@ -82,30 +82,8 @@ func (c call) description() error {
 	return nil
 }
 
-func (c call) status() error    { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
-func (c call) machines() error  { return reply(c, c.service.Machines) }
-func (c call) sequences() error { return reply(c, c.service.Sequences) }
-func (c call) pools() error     { return reply(c, c.service.Pools) }
-
-func (c call) showSequence() error {
-	return reply(c, func(ctx context.Context) (protocol.Sequence, error) { return c.service.ShowSequence(ctx, c.name) })
-}
-
-func (c call) showPool() error {
-	return reply(c, func(ctx context.Context) (protocol.Pool, error) { return c.service.ShowPool(ctx, c.name) })
-}
-
-func (c call) createSequence() error { return replyTo(c, c.service.CreateSequence) }
-func (c call) createPool() error     { return replyTo(c, c.service.CreatePool) }
-
-func (c call) advance() error {
-	return replyTo(c, func(ctx context.Context, name string, to *protocol.Advance) (protocol.Sequence, error) {
-		if to == nil {
-			return protocol.Sequence{}, protocol.Errorf(protocol.BadRequest, `the body is empty; send the value to pass, as in {"value":"1000"}`)
-		}
-		return c.service.AdvanceSequence(ctx, name, to.Value)
-	})
-}
+func (c call) status() error   { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
+func (c call) machines() error { return reply(c, c.service.Machines) }
 
 func (c call) export() error {
 	file, err := c.service.Export(context.Background())

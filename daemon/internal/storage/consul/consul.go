@@ -106,6 +106,17 @@ func (s *Store) List(ctx context.Context, folder string) ([]store.Entry, error) 
 	return entries, nil
 }
 
+// Keys implements store.KeyLister.
+func (s *Store) Keys(ctx context.Context, prefix string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	keys, _, err := s.client.KV().Keys(s.prefix+prefix, "", consistent(ctx))
+	for i, key := range keys {
+		keys[i] = key[len(s.prefix):]
+	}
+	return keys, s.explain(err)
+}
+
 // Wait implements store.Store.
 func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit+limit/16+s.timeout) // Consul adds up to a sixteenth

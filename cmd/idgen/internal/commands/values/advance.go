@@ -14,6 +14,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/protocol"
 )
@@ -33,6 +34,7 @@ so advance before the traffic starts.`,
 		Args: named(2, 2),
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
+	scope := addScope(command, "advance only this scope; without it, a family advances all its scopes")
 	dryRun := command.Flags().Bool("dry-run", false, "show what would be skipped, and change nothing")
 	yes := command.Flags().Bool("yes", false, "do not ask")
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -42,8 +44,8 @@ so advance before the traffic starts.`,
 		}
 		path := sequencesRoute + "/" + args[0]
 		if *dryRun || !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
-			var before protocol.Sequence
-			if err := r.API().Get(command.Context(), path, &before); err != nil {
+			before, err := beforeAdvance(r, path, scope)
+			if err != nil {
 				return err
 			}
 			after, err := advanced(before, value.Value)
@@ -63,12 +65,22 @@ so advance before the traffic starts.`,
 			}
 		}
 		var sequence protocol.Sequence
-		if err := r.API().Call(command.Context(), http.MethodPost, path+"/advance", protocol.Advance{Value: value.Value}, &sequence); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPost, path+"/advance"+scope.query(), protocol.Advance{Value: value.Value}, &sequence); err != nil {
 			return err
 		}
 		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command
+}
+
+// beforeAdvance returns the sequence at path, or one of its scopes. A scope that is not in use stands where its family does.
+func beforeAdvance(r *cli.Remote, path string, scope *scopeFlag) (s protocol.Sequence, err error) {
+	err = r.API().Get(r.Command.Context(), path+scope.query(), &s)
+	if scope.name != "" && api.Refused(err, protocol.NotFound) {
+		err = r.API().Get(r.Command.Context(), path, &s)
+		s.Scope, s.Scoped, s.Scopes, s.MaxScopes = scope.name, false, 0, 0
+	}
+	return s, err
 }
 
 // advanced returns a sequence as it would be after an advance past value.

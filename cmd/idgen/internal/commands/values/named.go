@@ -1,8 +1,6 @@
 package values
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
@@ -20,21 +18,46 @@ func named(least, most int) cobra.PositionalArgs {
 	})
 }
 
-// show prints the sequence or pool that args names, or else all that route lists.
-func show[T, List any](r *cli.Remote, route string, args []string, items func(List) []T, table func(io.Writer, ...T)) error {
-	ctx := r.Command.Context()
-	if len(args) == 1 {
-		var one T
-		if err := r.API().Get(ctx, route+"/"+args[0], &one); err != nil {
-			return err
-		}
-		return cli.Report(r.Command, r.JSON, one, func(out io.Writer) { table(out, one) })
+// scopeFlag is --scope. An empty scope is refused, or an unset shell variable would make a command apply to all scopes.
+type scopeFlag struct{ name string }
+
+func addScope(command *cobra.Command, usage string) *scopeFlag {
+	scope := &scopeFlag{}
+	command.Flags().Var(scope, "scope", usage)
+	return scope
+}
+
+// Set implements pflag.Value.
+func (s *scopeFlag) Set(text string) error {
+	s.name = text
+	return protocol.CheckScope(text)
+}
+
+func (s *scopeFlag) String() string { return s.name }
+
+// Type names the value in the help.
+func (*scopeFlag) Type() string { return "name" }
+
+// query returns the scope as the end of a URL, which is empty if there is none. A valid scope needs no escaping.
+func (s *scopeFlag) query() string {
+	if s.name == "" {
+		return ""
 	}
-	var all List
-	if err := r.API().Get(ctx, route, &all); err != nil {
-		return err
+	return "?scope=" + s.name
+}
+
+// ifGiven returns the value of a flag if the flag was given, and leaves the choice to the daemon otherwise.
+func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
+	if !command.Flags().Changed(flag) {
+		return nil
 	}
-	return cli.Report(r.Command, r.JSON, all, func(out io.Writer) { table(out, items(all)...) })
+	return &value
+}
+
+func warn(command *cobra.Command, warnings ...string) {
+	for _, warning := range warnings {
+		cli.Note(command, "warning: %s", warning)
+	}
 }
 
 func noteExisting(command *cobra.Command, name string, created bool) {

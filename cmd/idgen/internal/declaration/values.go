@@ -1,0 +1,95 @@
+package declaration
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/idgen/cmd/idgen/internal/input"
+)
+
+// A setter stores a TOML value in one setting, or says why it does not fit.
+type setter func(value any) error
+
+// number also takes digits in quotes, and a float that is exactly a whole number, which is how Helm writes numbers.
+func number[T int | uint64](into **T) setter {
+	return func(value any) error {
+		digits := strings.ReplaceAll(strings.TrimSpace(fmt.Sprint(value)), "_", "")
+		if float, ok := value.(float64); ok && math.Abs(float) < 1<<53 {
+			digits = strconv.FormatFloat(float, 'f', -1, 64)
+		}
+		n, err := strconv.ParseUint(digits, 10, 63)
+		if err != nil {
+			return fmt.Errorf("%.80q is not a whole number from 0 to 2^63-1; write its digits, in quotes if a tool would round them", digits)
+		}
+		*into = new(T(n))
+		return nil
+	}
+}
+
+func boolean(into **bool) setter {
+	return func(value any) error {
+		word := strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
+		if word != "true" && word != "false" {
+			return fmt.Errorf("%.80q is neither true nor false", word)
+		}
+		*into = new(word == "true")
+		return nil
+	}
+}
+
+func text(into *string) setter {
+	return func(value any) error {
+		s, ok := value.(string)
+		if !ok {
+			return errors.New("this takes text; put it in quotes")
+		}
+		*into = s
+		return nil
+	}
+}
+
+func milliseconds(into **int64) setter {
+	return func(value any) error {
+		duration, err := input.ParseDuration(fmt.Sprint(value))
+		if err != nil {
+			return err
+		}
+		if duration%time.Millisecond != 0 {
+			return fmt.Errorf("%v is not a whole number of milliseconds", duration)
+		}
+		*into = new(duration.Milliseconds())
+		return nil
+	}
+}
+
+// blocklist takes a list of words, or the path of a file of them.
+func (f *File) blocklist(into *[]string) setter {
+	return func(value any) error {
+		switch value := value.(type) {
+		case string:
+			if !filepath.IsAbs(value) {
+				value = filepath.Join(f.folder, value)
+			}
+			words, warning, err := ReadBlocklist(value)
+			if warning != "" {
+				f.Warnings = append(f.Warnings, warning)
+			}
+			*into = words
+			return err
+		case []any:
+			*into = make([]string, len(value))
+			for i, word := range value {
+				if err := text(&(*into)[i])(word); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		return errors.New(`this takes a list of words or the path of a file, as in ["acme"] or "words.txt"`)
+	}
+}
