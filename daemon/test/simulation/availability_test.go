@@ -8,6 +8,7 @@ import (
 
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/storage/store"
 	"example.com/idgen/protocol"
 )
 
@@ -23,10 +24,10 @@ func (s *story) startPinned(number uint64) *host {
 	return h
 }
 
-func (s *story) wantLimitOf(h *host, want lease.Limit) {
+func (s *story) wantWhyShort(h *host, want lease.ShortReason) {
 	s.t.Helper()
-	if got := h.process.node.Leases.Granted().Limit; got != want {
-		s.t.Fatalf("at %v, the reservation of %s has the limit %q, want %q", s.now, h.name, got, want)
+	if got := h.process.node.Leases.LastReservation().WhyShort; got != want {
+		s.t.Fatalf("at %v, the reservation of %s is short for the reason %q, want %q", s.now, h.name, got, want)
 	}
 }
 
@@ -73,15 +74,15 @@ func TestReservationsAreLongOnlyWhileFewNumbersAreHeld(t *testing.T) {
 	s := tell(t, "thread", 10)
 	first := s.startHost()
 	s.startHost()
-	s.wantLimitOf(s.startHost(), "")
+	s.wantWhyShort(s.startHost(), "")
 	fourth := s.startHost()
-	s.wantLimitOf(fourth, lease.LimitCrowded)
+	s.wantWhyShort(fourth, lease.ShortCrowded)
 	s.run(6 * time.Minute)
-	s.wantLimitOf(first, lease.LimitCrowded)
+	s.wantWhyShort(first, lease.ShortCrowded)
 
 	fourth.stop(nil)
 	s.run(6 * time.Minute)
-	s.wantLimitOf(first, "")
+	s.wantWhyShort(first, "")
 }
 
 func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
@@ -92,7 +93,7 @@ func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
 	}
 	s.run(5 * time.Second)
 	for _, h := range s.hosts {
-		s.wantLimitOf(h, "")
+		s.wantWhyShort(h, "")
 		h.crash()
 	}
 	for range 400 {
@@ -129,8 +130,33 @@ func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
 		}
 		s.run(2 * time.Second)
 		s.wantIDs(newcomer, protocol.OK)
-		s.wantLimitOf(newcomer, lease.LimitEven)
+		s.wantWhyShort(newcomer, lease.ShortEven)
 	}
+}
+
+func TestAFleetRaisesOneFenceForOneRestore(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	for range 40 {
+		s.startHost()
+	}
+	old := s.consul.snapshot()
+	s.run(11 * time.Second)
+	s.consul.restore(old)
+	s.run(time.Minute)
+	if fences := s.reached["fence"]; fences != 1 {
+		t.Errorf("%d fences were raised", fences)
+	}
+}
+
+func TestRestartWhileConsulReadsButDoesNotWrite(t *testing.T) {
+	s := tell(t, "thread", 1024)
+	a := s.startHost()
+	a.readOnlyUntil = s.now + time.Hour
+	a.trouble(time.Hour)
+	s.run(time.Minute)
+	a.stop(a.start)
+	s.run(5 * time.Second)
+	s.wantIDs(a, protocol.OK)
 }
 
 func TestOddNumberStaysFencedForTheLongestReservation(t *testing.T) {
@@ -229,7 +255,7 @@ func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
 	forgotten.choices = lease.Range(0, 15)
 	forgotten.start()
 	s.run(11 * time.Second)
-	s.wantLimitOf(forgotten, "")
+	s.wantWhyShort(forgotten, "")
 
 	// The first to notice knows nothing of the upgrade, and raises a short fence in format 1.
 	forgotten.cut(time.Hour)
@@ -243,6 +269,32 @@ func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
 	if s.consul.fleet.Format != fleet.Format2 {
 		t.Errorf("the fleet is in format %d", s.consul.fleet.Format)
 	}
+}
+
+func TestUpgradeWaitsForDaemonsOfTheFirstRelease(t *testing.T) {
+	s := tellInFormat1(t, "thread", 16)
+	p, session := s.startPinned(0).process, s.consul.open(time.Minute)
+	value := []byte(`{"format":1,"ceiling":1,"nonce":"n","writes":1,"host":"old","time_ms":1}`)
+	must(s.consul.table.Commit(store.Op{Verb: store.Lock, Key: fleet.MachineKey(2), Value: value, Session: session}))
+	for _, want := range []int{fleet.Format1, fleet.Format2} {
+		p.Go("command", func() { _, _ = p.node.Fleet.Upgrade(p.commands, true) })
+		s.run(moment)
+		if s.consul.fleet.Format != want {
+			t.Fatalf("the fleet is in format %d, want %d", s.consul.fleet.Format, want)
+		}
+		s.consul.end(session)
+	}
+}
+
+func TestLeaseOfAnotherFleetIsNotResumed(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	a.crash()
+	a.disk.memory.Identity = "another"
+	a.cut(time.Minute)
+	a.start()
+	s.run(moment)
+	s.wantIDs(a, protocol.NoLease)
 }
 
 func TestLostNumberIsNotResumed(t *testing.T) {
@@ -294,6 +346,9 @@ func TestOneOfTwoTwinsGivesUpTheNumber(t *testing.T) {
 		"both resume": func(_ *story, h *host) { h.crash() },
 		// The clone's write has the very count that the original has sent in vain, so only the nonce tells them apart.
 		"one has a write in doubt": func(s *story, h *host) {
+			h.crash()
+			h.start()
+			s.run(moment)
 			h.trap = &trap{phase: "renewal", step: "commit", name: "cut", spring: func(*process) { h.cut(20 * time.Second) }}
 			s.run(11 * time.Second)
 		},

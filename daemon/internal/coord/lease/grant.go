@@ -35,8 +35,8 @@ func (s *Span) followedBy(next Span, tick int64, mono time.Duration) *Span {
 // Grant is where the manager publishes a span, and where requests note the ticks that they use.
 type Grant struct {
 	span        atomic.Pointer[Span]
-	slot        *resume.Slot // its mark is the tick after the last one used
-	inherited atomic.Pointer[resume.Lanes] // nil unless the claim was resumed
+	slot        *resume.Slot                 // its mark is the tick after the last one used
+	inherited   atomic.Pointer[resume.Lanes] // nil unless the claim was resumed
 	unavailable atomic.Pointer[Unavailable]
 }
 
@@ -63,7 +63,8 @@ func (g *Grant) Confirm(span *Span, tick int64) bool {
 	return g.span.Load() == span
 }
 
-// ConfirmLane is Confirm for a lane that ends before the tick end. With it, width positions of each tick are set aside.
+// ConfirmLane is Confirm for a lane: a few IDs in each of the coming ticks, which a client issues by itself.
+// The lane ends before the tick end. With it, width positions of each tick are set aside.
 func (g *Grant) ConfirmLane(span *Span, end int64, width uint32) bool {
 	g.slot.RaiseLanes(resume.Lanes{End: end, Width: uint64(width)})
 	return g.span.Load() == span
