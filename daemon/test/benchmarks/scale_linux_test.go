@@ -2,10 +2,8 @@ package benchmarks
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -39,7 +37,7 @@ func (b *benchmark) costSince(s *server, before usage, items float64) figures {
 // scaleTrials all take their figures from one study, which runs once.
 func (b *benchmark) scaleTrials() []trial {
 	study := lazily(b.studyScale)
-	trials := []trial{{name: "scopes", run: b.allScopes, last: true}}
+	trials := []trial{{name: "scopes", run: func(*server) figures { return study()["scopes"] }, last: true}}
 	for _, store := range []string{onConsul, onEmbedded} {
 		for _, work := range []string{"block", "create", "idle", "export", "import", "recover"} {
 			for _, name := range []string{scaleTrial(work, store, false), scaleTrial(work, store, true)} {
@@ -50,72 +48,83 @@ func (b *benchmark) scaleTrials() []trial {
 	return trials
 }
 
+// A subject is one daemon of the study.
+type subject struct {
+	*server
+	store string
+	many  bool
+	pairs int // of a sequence and a pool
+}
+
 // studyScale takes a daemon with few counters and one with many through the same work on each store, and then watches all four idle.
 func (b *benchmark) studyScale() map[string]figures {
-	found, idle := map[string]figures{}, map[string]*server{}
+	found := map[string]figures{}
+	var subjects []subject
 	for _, store := range []string{onConsul, onEmbedded} {
-		for counters, many := range map[int]bool{b.scaled(fewCounters): false, b.scaled(manyCounters): true} {
+		for _, counters := range []int{manyCounters, fewCounters} {
 			var flags []string
 			if store == onConsul {
 				flags = b.consul().NewFleet().Flags()
 			}
-			s := b.startDaemon(append(flags, "--max-wait", "1m")...)
+			s := subject{b.startDaemon(append(flags, "--max-wait", "1m")...), store, counters == manyCounters, b.scaled(counters) / 2}
 			defer s.daemon.Kill()
-			for work, cost := range b.workBeside(s, counters) {
-				found[scaleTrial(work, store, many)] = cost
-			}
-			idle[scaleTrial("idle", store, many)] = s
+			b.transfer(s, found)
+			subjects = append(subjects, s)
 		}
 	}
-	// The first audit after all that work still has to catch up with it.
-	time.Sleep(2 * b.renewal())
-	before := map[string]usage{}
-	for name, s := range idle {
-		before[name] = b.usageOf(s)
+	// The first audit after a recovery checks every counter once more, and must be over by the time that the rest is measured.
+	settled := time.After(2*b.renewal() + b.renewal()/2)
+	found["scopes"] = b.allScopes()
+	<-settled
+
+	var before []usage
+	for _, s := range subjects {
+		b.useBesideOthers(s, found)
+		before = append(before, b.usageOf(s.server))
 	}
-	time.Sleep(4 * b.renewal())
-	for name, s := range idle {
-		found[name] = b.costSince(s, before[name], time.Since(before[name].at).Seconds())
+	time.Sleep(3 * b.renewal())
+	for i, s := range subjects {
+		found[scaleTrial("idle", s.store, s.many)] = b.costSince(s.server, before[i], time.Since(before[i].at).Seconds())
 	}
 	return found
 }
 
-// workBeside gives a daemon its counters, half of them pools, and returns the cost of each kind of work.
-func (b *benchmark) workBeside(s *server, counters int) map[string]figures {
-	const blocks, creates = 200, 20
-	costs, api, conn, half := map[string]figures{}, s.daemon.HTTP(), s.daemon.Dial(), counters/2
-	measure := func(work string, items int, do func()) {
-		before := b.usageOf(s)
-		do()
-		costs[work] = b.costSince(s, before, float64(items))
-	}
-	create := func(name string) {
-		api.JSON(http.MethodPut, "/v1/sequences/"+name, `{"block":"1"}`, nil) // so that each value takes a block
-		api.JSON(http.MethodPut, "/v1/keys/"+name, fmt.Sprintf(`{"prefix":"%s_"}`, name), nil)
-	}
-	create("c0")
-	file := b.multiplied(s, half)
-	measure("import", counters, func() { s.daemon.Import(file) })
-	measure("recover", counters, func() { s.daemon.Run("recover") })
-	measure("export", counters, func() { s.daemon.Run("export") })
-	b.drawFromEach(s, half, func(conn *harness.Conn, i int) error {
-		_, sequenceErr := conn.Sequence(fmt.Sprint("c", i), 1)
-		_, _, poolErr := conn.Keys(fmt.Sprint("c", i), 1)
-		return errors.Join(sequenceErr, poolErr)
-	})
-	measure("block", blocks, func() {
+// enterCost runs do, and enters what each of its items has cost.
+func (b *benchmark) enterCost(into map[string]figures, s subject, work string, items int, do func()) {
+	before := b.usageOf(s.server)
+	do()
+	into[scaleTrial(work, s.store, s.many)] = b.costSince(s.server, before, float64(items))
+}
+
+// createPair creates a pool, and a sequence of which each value takes a block.
+func (s subject) createPair(name string) {
+	s.daemon.HTTP().JSON(http.MethodPut, "/v1/sequences/"+name, `{"block":"1"}`, nil)
+	s.daemon.HTTP().JSON(http.MethodPut, "/v1/keys/"+name, fmt.Sprintf(`{"prefix":"%s_"}`, name), nil)
+}
+
+// transfer gives a daemon its counters. Since it has written them all, it remembers them all from then on.
+func (b *benchmark) transfer(s subject, into map[string]figures) {
+	s.createPair("c0")
+	file := b.multiplied(s.server, s.pairs)
+	b.enterCost(into, s, "import", 2*s.pairs, func() { s.daemon.Import(file) })
+	b.enterCost(into, s, "recover", 2*s.pairs, func() { s.daemon.Run("recover") })
+	b.enterCost(into, s, "export", 2*s.pairs, func() { s.daemon.Run("export") })
+}
+
+func (b *benchmark) useBesideOthers(s subject, into map[string]figures) {
+	blocks, creates, conn := b.scaled(200), b.scaled(40), s.daemon.Dial()
+	b.enterCost(into, s, "block", blocks, func() {
 		for i := range blocks {
-			_, err := conn.Sequence(fmt.Sprint("c", i%half), 1)
+			_, err := conn.Sequence(fmt.Sprint("c", i%s.pairs), 1)
 			b.must(err)
 		}
 	})
-	create("first") // Creates share a listing of the pools, which this one makes.
-	measure("create", 2*creates, func() {
+	s.createPair("first") // Creates share a listing of the pools, which this one makes.
+	b.enterCost(into, s, "create", 2*creates, func() {
 		for i := range creates {
-			create(fmt.Sprint("new", i))
+			s.createPair(fmt.Sprint("new", i))
 		}
 	})
-	return costs
 }
 
 // multiplied returns the daemon's export, with count copies of the sequence c0 and of the pool c0.
@@ -134,35 +143,18 @@ func (b *benchmark) multiplied(s *server, count int) string {
 	return string(text)
 }
 
-// drawFromEach calls draw for each number below count. It uses many connections, so that the draws share their writes to the disk.
-func (b *benchmark) drawFromEach(s *server, count int, draw func(*harness.Conn, int) error) {
-	const connections = 64
-	var callers sync.WaitGroup
-	errs := make([]error, connections)
-	for first := range connections {
-		conn := s.daemon.Dial()
-		callers.Go(func() {
-			for i := first; i < count && errs[first] == nil; i += connections {
-				errs[first] = draw(conn, i)
-			}
-			errs[first] = errors.Join(errs[first], conn.Close())
-		})
-	}
-	callers.Wait()
-	b.must(errors.Join(errs...))
-}
-
 // allScopes finds the peak memory of a daemon that starts many scopes and holds a block of each.
 // The embedded store is the harder case, since that daemon also holds every record.
-func (b *benchmark) allScopes(*server) figures {
+func (b *benchmark) allScopes() figures {
 	d := b.newDaemon("--max-wait", "1m")
 	d.StateDir = harness.MemoryDir(b.t) // Scopes start one after another, and waiting for a disk each time would take minutes.
 	s := &server{daemon: d.Start().WaitReady(), pid: d.PID()}
 	defer d.Kill()
 	d.Run("sequence", "create", "orders", "--scoped")
-	b.drawFromEach(s, b.scaled(manyScopes)/b.shrink, func(conn *harness.Conn, i int) error {
+	conn := d.Dial()
+	for i := range b.scaled(manyScopes) / b.shrink {
 		_, err := conn.Sequence(fmt.Sprint("orders/tenant-", i), 1)
-		return err
-	})
+		b.must(err)
+	}
 	return figures{resident: b.memory(s, "VmHWM")}
 }

@@ -51,6 +51,9 @@ type Allocator struct {
 	lookups  int // buffers whose record has not been read yet
 	working  []*work
 
+	evictable  []*buffer // of scopes, in the order of their turns
+	mostScopes int
+
 	audits auditState
 }
 
@@ -66,7 +69,7 @@ func (a address) String() string { return a.kind.Name + " " + a.name }
 
 // NewAllocator returns an allocator that holds no blocks yet. It fetches them in the background until lifetime ends.
 func NewAllocator(lifetime context.Context, config Config) *Allocator {
-	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}}
+	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}, mostScopes: mostScopesHeld}
 }
 
 // Kinds returns the sorts of counter that the allocator keeps.
@@ -102,6 +105,7 @@ func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Wait
 	if len(b.waiting) == 0 && !a.config.Fleet.NeedsRecovery() {
 		block = b.take(count, now, a.config.Fleet.Fence())
 	}
+	b.used = b.arrivals > 0 // The request that made the buffer does not count.
 	if block.Count == 0 {
 		b.arrivals++
 		waiter = &Waiter{buffer: b, arrival: b.arrivals, count: count, done: make(chan struct{})}

@@ -181,7 +181,7 @@ func TestWhatMakesAnAuditPutBackEverything(t *testing.T) {
 	}{
 		"its last write is lost": {func(p *pair) { p.setBack("s299") }, 1},
 		"another daemon's fence": {func(p *pair) {
-			p.other.Fleet.ReportRollback("a test says so")
+			p.other.Fleet.ReportRollback("a test says so", p.other.Fleet.Fence())
 			nodetest.Check(p.t, p.other.Counters.Audit(p.t.Context(), false))
 		}, 1},
 		"no sign but the counters themselves": {func(*pair) {}, 300 / 20},

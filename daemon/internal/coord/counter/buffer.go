@@ -26,7 +26,8 @@ type buffer struct {
 	waiting   []*Waiter   // in order of arrival
 	arrivals  uint64      // how many waiters there have been
 	refilling bool
-	closed    bool   // it has left the allocator, because its record could not be read
+	used      bool   // whether it was asked again since its last turn for eviction
+	closed    bool   // it has left the allocator, because its record could not be read or it was evicted
 	policy    Policy // zero until the record has been read
 	floor     uint64 // an advance, an import or a recovery has passed the positions below it
 	revision  uint64 // the latest of the record; floor counts in its positions
@@ -54,6 +55,7 @@ type heldBlock struct {
 // that was held too long by either clock: a suspend stops the monotonic clock, and a step back fools the wall clock.
 // A scope's block ends with any change to its family.
 func (h *heldBlock) usable(now clock.Instant, hold time.Duration, fence int64) bool {
+	//safeguard:scopes-follow-their-family
 	if h.family != nil && h.familyVersion < h.family.version.Load() {
 		return false
 	}

@@ -31,6 +31,7 @@ type fetch struct {
 
 // refill is the one task that fetches blocks for a buffer. It runs for as long as the buffer wants more.
 func (a *Allocator) refill(ctx context.Context, b *buffer) {
+	a.evictIdleScopes()
 	scheduler, retry := a.config.Scheduler, firstRetry
 	for {
 		arrivals, wanted := a.keepRefilling(ctx, b)
@@ -127,6 +128,7 @@ func (a *Allocator) planBlock(b *buffer, policy Policy, now clock.Instant) (size
 	defer b.mu.Unlock()
 	if b.policy == (Policy{}) {
 		a.endLookup(b)
+		a.queueForEviction(b)
 	}
 	b.policy, b.failure = policy, nil
 	if !b.wantsMore(now) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -63,6 +64,10 @@ again, and applies shards and log-level.`,
 				return daemon.Config{}, err
 			}
 			return reloaded.Config, nil
+		}
+		if os.Getenv("GOGC") == "" {
+			// Requests hardly allocate, and the heap is mostly counters that stay, so collecting sooner saves much and costs little.
+			debug.SetGCPercent(50)
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer stop()
