@@ -103,6 +103,10 @@ func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
 	if op.Key == counter.ChangesKey {
 		return
 	}
+	if op.Key != fleet.Key && c.tenants != nil {
+		c.tenants.written(op.Key, op.Value)
+		return
+	}
 	if op.Key != fleet.Key {
 		c.limits.counterWritten(p, c.counterAt(op.Key), blind)
 		return

@@ -51,6 +51,9 @@ func stepBackExplained(issued *valueRange, earlier []valueRange, stride uint64) 
 
 // learnCounter notes a write of a counter that was confirmed.
 func (p *process) learnCounter(op store.Op) {
+	if p.tenants != nil {
+		return
+	}
 	c, reached := p.counterAt(op.Key), decoded[counterRecord](op.Value).position()
 	c.confirmed = true
 	if p.knows.counters[c.slot].before(reached) {

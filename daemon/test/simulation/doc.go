@@ -8,5 +8,6 @@
 //	go test ./daemon/test/simulation -run Soak -soak -v      # more seeds, and the load of 1,024 daemons
 //
 // Start with scenarios_test.go. The promises are checked in ids_test.go, ledger_test.go, counters_test.go and
-// settle_test.go. limits_test.go says exactly when a store that went back excuses a repeat.
+// settle_test.go, and those of scopes and deletes in tenants_test.go.
+// limits_test.go says exactly when a store that went back excuses a repeat.
 package simulation

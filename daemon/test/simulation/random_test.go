@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"io"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -12,8 +13,19 @@ import (
 	"example.com/idgen/protocol/layout"
 )
 
-// simulate runs the world that a seed stands for.
+// simulate runs the world that a seed stands for. Every tenth seed also has a world of tenants, which it runs next.
 func simulate(seed uint64, only promise, trace io.Writer) *world {
+	first := simulateFleet(seed, only, trace)
+	if first.broken != nil || seed%10 != 0 {
+		return first
+	}
+	second := simulateTenants(seed, only, trace)
+	maps.Copy(second.reached, first.reached)
+	second.now += first.now
+	return second
+}
+
+func simulateFleet(seed uint64, only promise, trace io.Writer) *world {
 	w := newWorld(seed, randomSettings(rand.New(rand.NewPCG(seed, 0))))
 	defer w.close()
 	w.only, w.trace = only, trace

@@ -123,6 +123,8 @@ func mustReach() []string {
 		"resume", "resume in an outage", "long reservation", "renewal across a fence", "lease kept at a fence", "upgrade to format 2",
 		"longest TTL lowered", "fence", "recover", "session brought back", "watch woken by a restore", "index repeats",
 		lastBlocksUnseen.name, "import", "advance", "recovery asks for a margin", "recovery with nothing blocked", "recovery refuses a counter", "skip into a longer length",
+		"set", "delete a sequence", "delete a scope", "delete a pool", "use of a deleted name", "rollback after a delete", "scope forgotten",
+		"scope refused with EXHAUSTED",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}
 	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {

@@ -74,6 +74,7 @@ type world struct {
 	tenures  map[uint64][]tenure // by number
 	latestID uint64
 	counters []*tracked
+	tenants  *tenants // if set, it follows all counters in place of the above
 	operator operator
 	limits   limits
 

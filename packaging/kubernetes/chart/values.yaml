@@ -28,6 +28,10 @@ consul:
 # If you set lease-ttl, set reservation too, which otherwise becomes as short.
 settings: {}
 
+# Sequences and pools for `idgen apply`, which a Job runs after each install and upgrade. It deletes nothing.
+# For example: {sequences: {orders: {start: 1000}}, pools: {links: {prefix: p}}}
+apply: {}
+
 # Health and metrics, and IDs in the http shape.
 port: 7410
 

@@ -28,6 +28,9 @@ func ReadBlocklist(path string) (words []string, warning string, err error) {
 			}
 		}
 	}
+	if len(words)+len(unusable) == 0 {
+		return words, path + " is empty, so only the built-in words are skipped", nil
+	}
 	if len(unusable) == 0 {
 		return words, "", nil
 	}

@@ -46,6 +46,9 @@ func Read(path string) (*File, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
+	if len(f.Sequences)+len(f.Pools) == 0 {
+		f.Warnings = append(f.Warnings, path+" declares no sequence and no pool")
+	}
 	return f, nil
 }
 

@@ -20,7 +20,6 @@ func Live(r Record) bool { return r != nil && !r.Common().Deleted }
 
 // CheckFormat refuses a record that daemons of the first release would misread, while the fleet may still have some.
 func CheckFormat(kind *Kind, name string, r Record, view fleet.View) error {
-	//safeguard:new-records-need-format-2
 	if r.Head().Format > view.Fleet.Format {
 		return protocol.Errorf(protocol.BadRequest, "the %s %s was left as it is: scopes, filters, deletes and changes of settings need "+
 			"format 2, and this fleet has format 1; upgrade every daemon, and then run `idgen fleet upgrade`", kind.Name, name)
@@ -83,7 +82,8 @@ func (a *Allocator) start(at address, tombstone Record, view fleet.View, setting
 		return nil, errBlocked(at.kind, at.name)
 	}
 	//safeguard:creation-follows-the-tombstone
-	if err := fresh.Succeed(tombstone, a.config.Clock.Now().Wall); err != nil {
+	err = fresh.Succeed(tombstone, a.config.Clock.Now().Wall)
+	if err != nil {
 		return nil, protocol.Errorf(protocol.BadRequest, "a %s named %s was deleted, and %v", at.kind.Name, at.name, err)
 	}
 	fresh.Common().Revision = tombstone.Common().Revision

@@ -17,7 +17,10 @@ func (p Position) Offset() uint64 { return p.Next - p.Base }
 // Two states from histories that parted at a rollback can each be before the other.
 func (p Position) Before(other Position) bool {
 	//safeguard:lost-revision
-	return p.Revision < other.Revision || p.LessFar(other)
+	if p.Revision < other.Revision {
+		return true
+	}
+	return p.LessFar(other)
 }
 
 // LessFar reports whether fewer values were taken at p than at other. Next alone does not tell. A sequence that is

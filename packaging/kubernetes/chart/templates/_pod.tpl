@@ -8,14 +8,8 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  {{- $placement := pick .Values "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
-  {{- if and (eq .Values.shape "daemonset") (not .Values.tolerations) }}
-  {{- $_ := set $placement "tolerations" (list (dict "operator" "Exists")) }}
-  {{- end }}
-  {{- range $field, $value := $placement }}
-  {{- if $value }}
-  {{- dict $field $value | toYaml | nindent 2 }}
-  {{- end }}
+  {{- with include "idgen.placement" . }}
+  {{- nindent 2 . }}
   {{- end }}
   {{- if eq .Values.shape "http" }}
   topologySpreadConstraints:
@@ -42,6 +36,22 @@ spec:
     {{- if and (eq .Values.shape "sidecar") .Values.sidecar.volumes }}
     {{- toYaml .Values.sidecar.volumes | nindent 4 }}
     {{- end }}
+{{- end }}
+
+{{/* Those fields of a pod that the values set as they are. */}}
+{{- define "idgen.placement" -}}
+{{- $placement := pick .Values "imagePullSecrets" "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
+{{- if and (eq .Values.shape "daemonset") (not .Values.tolerations) }}
+{{- $_ := set $placement "tolerations" (list (dict "operator" "Exists")) }}
+{{- end }}
+{{- range $field, $value := $placement }}
+{{- if not $value }}
+{{- $_ := unset $placement $field }}
+{{- end }}
+{{- end }}
+{{- if $placement }}
+{{- toYaml $placement }}
+{{- end }}
 {{- end }}
 
 {{/* The user's containers. They mount the folder: a mount of the socket itself goes stale when the daemon restarts. */}}

@@ -89,7 +89,10 @@ been issued. Nor can the ttl and the quarantine, on which keys that are out rely
 func forSet(command *cobra.Command, usages map[string]string, fixed ...string) {
 	for name, usage := range usages {
 		flag := command.Flags().Lookup(name)
-		flag.Usage, flag.DefValue = usage, "0"
+		flag.Usage = usage
+		if flag.Value.Type() == "bool" {
+			flag.DefValue = "false" // The help then shows none.
+		}
 	}
 	for _, name := range fixed {
 		command.Flags().Lookup(name).Hidden = true
