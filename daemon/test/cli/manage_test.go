@@ -142,7 +142,7 @@ func TestApply(t *testing.T) {
 	d.Run("sequence", "next", "other")
 
 	for text, want := range map[string]string{
-		"[sequences.a]\nstrat = 1":    "did you mean start?",
+		"[sequences.a]\nstarts = 1":   "did you mean start?",
 		"[sequence.a]":                "[sequences.NAME]",
 		"[sequences.eu.orders]":       "has a dot in quotes",
 		"[sequences.a]\nmax = -1":     "[sequences.a]: max:",

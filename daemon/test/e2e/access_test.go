@@ -115,6 +115,11 @@ func TestNobodyAdministersOverTCP(t *testing.T) {
 	for _, request := range []struct{ method, path, body string }{
 		{http.MethodPut, "/v1/sequences/new", "{}"},
 		{http.MethodPut, "/v1/keys/new", "{}"},
+		{http.MethodPatch, "/v1/sequences/new", `{"block":"5"}`},
+		{http.MethodPatch, "/v1/keys/new", `{"max_length":9}`},
+		{http.MethodDelete, "/v1/sequences/new", ""},
+		{http.MethodDelete, "/v1/keys/new", ""},
+		{http.MethodPost, "/v1/apply", "{}"},
 		{http.MethodPost, "/v1/sequences/orders/advance", `{"value":"5000"}`},
 		{http.MethodGet, "/v1/export", ""},
 		{http.MethodPost, "/v1/import", d.Run("export")},

@@ -98,7 +98,7 @@ func TestRoutesOnTheSocketAndOnTCP(t *testing.T) {
 		wantMentions(t, client.Get("/openapi.yaml").Body, "openapi:", "/v1/ids")
 		wantProblem(t, client.Get("/v1/absent"), 404, "NOT_FOUND")
 		wantProblem(t, client.Get("/v1/ids?shard=1"), 501, "UNSUPPORTED")
-		wantProblem(t, client.Do(http.MethodDelete, "/v1/sequences/orders", ""), 405, "METHOD_NOT_ALLOWED")
+		wantProblem(t, client.Do(http.MethodPost, "/v1/sequences/orders", ""), 405, "METHOD_NOT_ALLOWED")
 	}
 }
 
