@@ -111,7 +111,7 @@ func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
 	old := s.consul.snapshot()
 	before.stop(nil)
 	s.run(moment)
-	holders := []*host{s.startHost(), s.startPinned(2), s.startPinned(3)}
+	holders := []*host{s.startPinned(2), s.startPinned(3), s.startHost()}
 	cutOff := s.startHost()
 	holders = append(holders, cutOff)
 	cutOff.cut(time.Hour)
