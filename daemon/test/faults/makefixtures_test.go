@@ -3,6 +3,7 @@ package faults
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +38,15 @@ keys next links -n 1500
 keys next prefixed
 keys next grown -n 1000010
 keys next live -n 20
-keys next lapped -n 600000`
+keys next lapped -n 600000
+sequence create tenants --scoped
+sequence next tenants --scope acme -n 3
+sequence create reborn
+sequence next reborn
+sequence delete reborn --yes
+sequence create reborn --stride 3
+keys create gone
+keys delete gone --yes`
 
 const fixtureDraws = `$ idgen sequence next restored
 $ idgen recover --margin 1000 >/dev/null
@@ -48,6 +57,11 @@ $ idgen sequence next strict -n 2
 $ idgen sequence next advanced
 $ idgen sequence next spent
 $ idgen sequence next huge
+$ idgen sequence next tenants --scope acme
+$ idgen sequence next tenants --scope new
+$ idgen sequence next reborn
+$ idgen keys next gone
+$ idgen sequence next filler0
 $ idgen keys next links -n 3
 $ idgen keys next prefixed -n 3
 $ idgen keys next grown -n 3
@@ -101,6 +115,9 @@ func TestMakeFixtures(t *testing.T) {
 
 func stock(t *testing.T, s store) {
 	s.Start().WaitReady()
+	for i := range 100 { // so that the files of the state folder get logs
+		s.HTTP().JSON("PUT", fmt.Sprint("/v1/sequences/filler", i), "{}", nil)
+	}
 	for command := range strings.Lines(fixtureCounters) {
 		s.Run(strings.Fields(command)...)
 	}

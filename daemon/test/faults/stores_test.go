@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -34,9 +35,30 @@ var stores = map[string]newStore{"local": newEmbedded, "consul": newInConsul}
 func newEmbedded(t *testing.T, flags ...string) store {
 	s := store{Daemon: harness.NewDaemon(t, flags...), embedded: true}
 	s.read = func() records {
-		var file struct{ Data struct{ Records records } }
+		var file struct {
+			Data struct {
+				Records records
+				Log     *struct {
+					Second bool
+					Length int
+				}
+			}
+		}
 		check(t, json.Unmarshal(readFile(t, s.path("store.json")), &file))
-		return file.Data.Records
+		all := records{}
+		if log := file.Data.Log; log != nil {
+			name := map[bool]string{false: "store.1.log", true: "store.2.log"}[log.Second]
+			for line := range bytes.Lines(readFile(t, s.path(name))[:log.Length]) {
+				var entry struct {
+					Key   string
+					Value json.RawMessage
+				}
+				check(t, json.Unmarshal(line, &entry))
+				all[entry.Key] = entry.Value
+			}
+		}
+		maps.Copy(all, file.Data.Records)
+		return all
 	}
 	s.write = func(key string, value []byte) {
 		all := s.read()
@@ -103,9 +125,10 @@ func readFile(t *testing.T, path string) []byte {
 func (s store) contents(t *testing.T) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob(s.path("*.json*"))
-	check(t, err)
+	logs, logsErr := filepath.Glob(s.path("*.log"))
+	check(t, err, logsErr)
 	files := map[string]string{}
-	for _, path := range paths {
+	for _, path := range append(paths, logs...) {
 		files[filepath.Base(path)] = string(readFile(t, path))
 	}
 	return files

@@ -18,12 +18,37 @@ const (
 type auditState struct {
 	mu      sync.Mutex
 	written []string // the keys that this daemon wrote last, oldest first
+	own     span     // the latest run of changes that this daemon announced itself, and so need not read back
 
 	// Only Audit uses these, and its calls do not overlap.
 	caughtUp bool   // whether the last audit succeeded
 	fence    int64  // the fleet's fence when it began
 	changes  uint64 // the count of the list of changes then
 	patrolAt int    // where the patrol goes on among the remembered keys
+}
+
+// A span is a part of the list of changes, by the counts before and after it.
+type span struct{ from, to uint64 }
+
+func (s *auditState) noteAnnouncement(added span) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.own.to != added.from {
+		s.own.from = added.from
+	}
+	s.own.to = added.to
+}
+
+// takeKnownChanges returns the count up to which the daemon knows the list of changes.
+func (s *auditState) takeKnownChanges() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := s.own
+	s.own = span{}
+	if own.from <= s.changes && s.changes <= own.to {
+		return own.to
+	}
+	return s.changes
 }
 
 func (s *auditState) noteWrite(at address) {
@@ -60,13 +85,14 @@ func (a *Allocator) Audit(ctx context.Context, suspicious bool) error {
 	state := &a.audits
 	wasCaughtUp := state.caughtUp
 	state.caughtUp = false
+	known := state.takeKnownChanges()
 	// Joining comes first, so that nothing is remembered of another fleet's counters.
 	view, err := a.config.Fleet.Sync(ctx, ChangesKey)
 	if err != nil {
 		return err
 	}
 	list, damage := decodeChanges(view.Entries[0])
-	changed, complete := list.since(state.changes)
+	changed, complete := list.since(known)
 	all := suspicious || !wasCaughtUp || damage != nil || view.Fleet.Format < fleet.Format2
 	//safeguard:full-audit-at-a-fence
 	if view.Fleet.Fence != state.fence {
@@ -89,7 +115,7 @@ func (a *Allocator) Audit(ctx context.Context, suspicious bool) error {
 	}
 	// An old daemon may write until the upgrade, so the first audit in format 2 checks everything once more.
 	state.caughtUp, state.fence, state.changes = view.Fleet.Format >= fleet.Format2, view.Fleet.Fence, list.Count
-	return nil
+	return a.refreshDirectory(ctx)
 }
 
 // AuditAll compares every counter that this daemon remembers with the store, and puts back what a rollback lost.

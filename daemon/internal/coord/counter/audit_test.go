@@ -127,6 +127,7 @@ func (p *pair) setBack(name string) {
 func TestARoutineAuditReadsFewKeysHoweverManyCountersAreBusy(t *testing.T) {
 	p := newPair(t, 2000)
 	p.update(p.other, p.all, takeOne)
+	p.update(p.holder, p.all, raiseFloor)
 	if read := p.audit(); read > 40 {
 		t.Errorf("the audit read %d keys", read)
 	}
@@ -149,7 +150,9 @@ func TestOneAuditBringsEveryChange(t *testing.T) {
 		if round%8 == 7 {
 			p.edit(counter.ChangesKey, []byte(`"damaged"`))
 		}
+		p.update(p.holder, p.all[300-random.IntN(3):], raiseFloor)
 		p.update(p.other, p.all[first:first+count], raiseFloor)
+		p.update(p.holder, p.all[300-random.IntN(3):], raiseFloor)
 		p.audit()
 		for _, c := range p.all[first : first+count] {
 			if got, want := p.holder.Counters.Remembered(c.Kind, c.Name).Common().Floor, p.stored(c.Name).Common().Floor; got != want {

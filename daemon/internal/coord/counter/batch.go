@@ -100,7 +100,13 @@ func (a *Allocator) updateBatch(ctx context.Context, counters []address, change 
 	if err != nil {
 		return loaded, err
 	}
-	return loaded, a.writeAll(ctx, loaded.view, writes, announcement)
+	if err := a.writeAll(ctx, loaded.view, writes, announcement); err != nil {
+		return loaded, err
+	}
+	if before, _ := decodeChanges(loaded.view.Entries[len(counters)]); before.Count > 0 {
+		a.audits.noteAnnouncement(span{before.Count, before.Count + uint64(len(announced))})
+	}
+	return loaded, nil
 }
 
 // loadAll reads the records of counters, and after them any other keys. Every write of a counter starts here.

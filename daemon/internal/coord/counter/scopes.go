@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -258,19 +259,23 @@ func (a *Allocator) Recount(ctx context.Context) error {
 
 // recount returns the change that corrects one family. A scope that starts or ends during the count makes the write fail.
 func (a *Allocator) recount(ctx context.Context, kind *Kind, name string) Change {
+	var count uint64
+	var countedFor []byte // A conflict that leaves the family as it was, such as a renewal, must not start a long count again.
 	return func(family Record, _ fleet.View) (Record, error) {
 		if !Live(family) || family.Common().Scopes == nil {
 			return nil, nil
 		}
-		var count uint64
-		err := a.Walk(ctx, kind, name+"/", "", func(c Named) bool {
-			if BelongsTo(c.Record, family) {
-				count++
+		if state := record.Encode(family); !bytes.Equal(state, countedFor) {
+			count, countedFor = 0, state
+			err := a.Walk(ctx, kind, name+"/", "", func(c Named) bool {
+				if BelongsTo(c.Record, family) {
+					count++
+				}
+				return true
+			})
+			if err != nil && !errors.Is(err, record.ErrUnreadable) {
+				return nil, err
 			}
-			return true
-		})
-		if err != nil && !errors.Is(err, record.ErrUnreadable) {
-			return nil, err
 		}
 		if count == family.Common().Scopes.Count {
 			return nil, nil

@@ -11,6 +11,19 @@ type KeyLister interface {
 	Keys(ctx context.Context, prefix string) ([]string, error)
 }
 
+// Keys returns the keys of any store that start with prefix, in order.
+func Keys(ctx context.Context, s Store, prefix string) ([]string, error) {
+	if lister, ok := s.(KeyLister); ok {
+		return lister.Keys(ctx, prefix)
+	}
+	entries, err := s.List(ctx, prefix)
+	keys := make([]string, len(entries))
+	for i, entry := range entries {
+		keys[i] = entry.Key
+	}
+	return keys, err
+}
+
 // Walk calls visit with the entries whose keys start with prefix and sort above after, in order, until visit returns false.
 // From a KeyLister it reads only as many values as that takes, so the entries need not be of one moment.
 func Walk(ctx context.Context, s Store, prefix, after string, visit func(Entry) bool) error {
