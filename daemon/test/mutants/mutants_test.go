@@ -10,11 +10,11 @@ var mutants = []mutant{
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
 
-	{"creation-follows-the-tombstone", skip, by(seeds("unique-values"))},
+	{"creation-follows-the-tombstone", skip, by(seeds("no-false-fence"))},
 	{"scopes-start-at-the-family", skip, by(seeds("unique-values"))},
 	{"max-scopes", skip, by(seeds("bounded-scopes"))},
 	{"lost-revision", skip, by(seeds("stays-deleted"))},
-	{"scopes-follow-their-family", skip, by(seeds("stays-deleted"))},
+	{"scopes-follow-their-family", skip, by(story("TestDeleteOfAFamilyEndsTheBlocksOfItsScopesEverywhere"))},
 	{"retired-keys", alwaysTrue, by(test("internal/issue/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
 
 	{"fence", returnsZero, by(seeds("unique-ids"), chaos)},

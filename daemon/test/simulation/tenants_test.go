@@ -43,6 +43,11 @@ type tenants struct {
 	newScopes int
 }
 
+func (w *world) addTenants() *tenants {
+	w.tenants = &tenants{world: w, values: map[string]string{}, deletedAt: map[string]time.Duration{}}
+	return w.tenants
+}
+
 // simulateTenants runs the world of tenants that a seed stands for.
 func simulateTenants(seed uint64, only promise, trace io.Writer) *world {
 	s := randomSettings(rand.New(rand.NewPCG(seed, 0)))
@@ -51,7 +56,7 @@ func simulateTenants(seed uint64, only promise, trace io.Writer) *world {
 	w := newWorld(seed, s)
 	defer w.close()
 	w.only, w.trace = only, trace
-	w.tenants = &tenants{world: w, values: map[string]string{}, deletedAt: map[string]time.Duration{}}
+	w.addTenants()
 	w.populate()
 	w.consul.maxOps = 31 // A scope, its family and the list of changes go into one transaction.
 	w.repeat(w.ttl/20, w.tenants.drawSomewhere)
