@@ -147,7 +147,12 @@ func (r *Record) Member(stored counter.Record) counter.Record {
 	}
 	member.Format, member.Scope, member.Life, member.Deleted = formatOfChanges, true, r.Life, false
 	//safeguard:scopes-start-at-the-family
-	member.pass(r.spentWithOwed())
-	member.Floor = max(member.Floor, member.positionOf(r.spent()))
+	member.catchUpWith(r)
 	return member
+}
+
+// catchUpWith moves a scope up to the point at which its family starts new ones.
+func (r *Record) catchUpWith(family *Record) {
+	r.pass(family.spentWithOwed())
+	r.Floor = max(r.Floor, r.positionOf(family.spent()))
 }
