@@ -13,8 +13,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// terminalWith returns a terminal on which a line has been typed.
-func terminalWith(t *testing.T, line string) *os.File {
+// openTerminal returns a terminal, and the other end of it, which is both its keyboard and its screen.
+func openTerminal(t *testing.T) (terminal, keyboard *os.File) {
 	t.Helper()
 	check := func(err error) {
 		if err != nil {
@@ -27,11 +27,19 @@ func terminalWith(t *testing.T, line string) *os.File {
 	check(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
 	check(err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	check(err)
 	t.Cleanup(func() { terminal.Close() })
-	_, err = fmt.Fprintln(keyboard, line)
-	check(err)
+	return terminal, keyboard
+}
+
+// terminalWith returns a terminal on which a line has been typed.
+func terminalWith(t *testing.T, line string) *os.File {
+	t.Helper()
+	terminal, keyboard := openTerminal(t)
+	if _, err := fmt.Fprintln(keyboard, line); err != nil {
+		t.Fatal(err)
+	}
 	return terminal
 }
 
