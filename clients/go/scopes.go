@@ -13,7 +13,7 @@ func (c *Client) ScopedSequence(ctx context.Context, name, scope string, n int) 
 	if err := cmp.Or(protocol.CheckName(name), protocol.CheckScope(scope)); err != nil {
 		return nil, err
 	}
-	return takeRuns[int64](ctx, c, n, protocol.OpSequence, []byte(name+"/"+scope))
+	return takeRuns[int64](ctx, c, &c.counters, n, protocol.OpSequence, []byte(name+"/"+scope))
 }
 
 // NextInScope returns one value of one scope of a sequence.

@@ -68,7 +68,15 @@ var mutants = []mutant{
 	{"resume-same-settings", skip, by(test("internal/storage/resume", "TestWhatIsNotResumed"))},
 	{"resume-lock", skip, by(test("internal/storage/resume", "TestOneProcessAtATimeHasARecord"))},
 	{"resume-on-tmpfs", skip, by(test("internal/storage/resume", "TestARunFolderMustBePrivateAndInMemory"))},
+
+	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
+	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
+	{"inherited-lanes", skip, by(seeds("unique-ids"))},
+	{"release-spares-lanes", zeroTerm(1), by(seeds("unique-ids"))},
+	{"unseen-clock-step", skip, by(lanesNeverMeet)},
 }
+
+var lanesNeverMeet = test("internal/issue/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
 
 func by(all ...evidence) []evidence { return all }
 

@@ -127,6 +127,7 @@ func mustReach() []string {
 		"scope refused with EXHAUSTED",
 		"pool grown", "key back after its quarantine", string(newcomer), string(clockAhead), string(unreported),
 	}
+	cases = append(cases, laneCases...)
 	for _, f := range slices.Concat(faults, rollbacks, []fault{longOutage}) {
 		cases = append(cases, f.name)
 	}
