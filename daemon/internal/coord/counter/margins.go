@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 )
 
@@ -61,20 +60,49 @@ type skip struct {
 	refused *protocol.RefusedCounter // if set, the counter stays where it is, and blocked
 }
 
+// families holds the records of families as a recovery found them, before it skipped any.
+type families map[address]Family
+
+func familiesAmong(all []Named) families {
+	found := families{}
+	for _, c := range all {
+		if family, ok := c.Record.(Family); ok && c.Record.Common().Scopes != nil {
+			found[address{c.Kind, c.Name}] = family
+		}
+	}
+	return found
+}
+
+// startOf returns a copy of a counter as it would issue its next value, and whether the counter is in use. A scope's own record may
+// be older than its family's settings and starting point, and writes that were lost went on from those. It stays in or out of use.
+func (f families) startOf(c Named) (r Record, inUse bool, err error) {
+	r, err = c.Kind.clone(c.Name, c.Record)
+	if err != nil || c.Kind.Parent == nil {
+		return r, Live(r), err
+	}
+	family, ok := f[address{c.Kind, c.Name}.family()]
+	if !ok {
+		return r, false, nil
+	}
+	member := family.Member(r)
+	member.Common().Life, member.Common().Deleted = r.Common().Life, r.Common().Deleted
+	return member, BelongsTo(r, family), nil
+}
+
 // planSkip works out the recovery of one counter. It does not change c.
-func planSkip(c Named, margins Margins, now time.Time) (skip, error) {
-	fallen, remembered := c.Record.Common().lowest(), c.Record.Common().Next
-	policy := c.Record.Policy()
+func planSkip(c Named, known families, margins Margins, now time.Time) (skip, error) {
+	r, inUse, err := known.startOf(c)
+	if err != nil {
+		return skip{}, err
+	}
+	fallen, remembered := r.Common().lowest(), r.Common().Next
+	policy, left := r.Policy(), r.Left()
 	margin, named := margins.own(c)
 	if !named {
 		margin = margins.General
 		if margin == 0 {
-			margin = policy.Margin() + remembered - fallen
+			margin = policy.Margin() + c.Record.Common().Next - c.Record.Common().lowest()
 		}
-	}
-	r, err := c.Kind.Decode(c.Name, record.Encode(c.Record))
-	if err != nil {
-		return skip{}, err
 	}
 	//safeguard:recovery-skips
 	r.Skip(margin, now)
@@ -82,11 +110,9 @@ func planSkip(c Named, margins Margins, now time.Time) (skip, error) {
 	progress.Floor, progress.NeedsRecovery, progress.FellBackTo = progress.Next, false, nil
 	r.Tidy(now)
 
-	// A counter that has nothing left for good has nothing to lose. A pool whose keys
-	// come back is full only for a time, which the operator may accept by naming it.
-	left := c.Record.Left()
-	// A tombstone is skipped for the sake of a counter that takes its name later, which can be given more room.
-	mayEndEmpty := policy.Reuses && named || !policy.Reuses && left == 0 || progress.Deleted
+	// A counter that has nothing left for good has nothing to lose. A pool whose keys come back is full only for a
+	// time, and one that takes a deleted name can be given more room. The operator may accept either by naming the counter.
+	mayEndEmpty := (policy.Reuses || !inUse) && named || !policy.Reuses && left == 0
 	//safeguard:never-use-up
 	if r.Left() == 0 && !mayEndEmpty {
 		return skip{refused: &protocol.RefusedCounter{Kind: c.Kind.Name, Name: c.Name, Margin: margin, Left: left}}, nil

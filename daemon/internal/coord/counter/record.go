@@ -10,6 +10,7 @@ package counter
 import (
 	"cmp"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -41,6 +42,11 @@ type Progress struct {
 func (p *Progress) Revise() {
 	p.Format = max(p.Format, fleet.Format2)
 	p.Revision++
+}
+
+// Owe adds to the part of the margins that could not be skipped.
+func (p *Progress) Owe(positions uint64) {
+	p.Owed += min(positions, math.MaxUint64-p.Owed)
 }
 
 // bury makes the record a tombstone.

@@ -44,6 +44,7 @@ func (a *Allocator) Recover(ctx context.Context, margins Margins, apply bool) (p
 		return report, err
 	}
 	report.Warnings = warnings
+	known := familiesAmong(all)
 	due := chooseDue(&report, all, view, margins)
 	//safeguard:recovery-awaits-reports
 	if view.Fleet.NeedsRecovery && report.WaitMS == 0 && slices.ContainsFunc(due, margins.leavesToDefault) {
@@ -52,10 +53,10 @@ func (a *Allocator) Recover(ctx context.Context, margins Margins, apply bool) (p
 		}
 	}
 	if apply && (report.Blocked || len(due) > 0) {
-		return report, a.applyRecovery(ctx, &report, view, due, margins)
+		return report, a.applyRecovery(ctx, &report, view, due, known, margins)
 	}
 	for _, c := range due {
-		planned, err := planSkip(c, margins, a.config.Clock.Now().Wall)
+		planned, err := planSkip(c, known, margins, a.config.Clock.Now().Wall)
 		if err != nil {
 			return report, err
 		}
@@ -133,7 +134,7 @@ func chooseDue(report *protocol.Recovery, all []Named, view fleet.View, margins 
 }
 
 // applyRecovery takes the due counters through the three phases, and enters the outcome in the report.
-func (a *Allocator) applyRecovery(ctx context.Context, report *protocol.Recovery, view fleet.View, due []Named, margins Margins) error {
+func (a *Allocator) applyRecovery(ctx context.Context, report *protocol.Recovery, view fleet.View, due []Named, known families, margins Margins) error {
 	fence := view.Fleet.Fence
 	if report.Scope == protocol.ScopeAll && !view.Fleet.NeedsRecovery {
 		// Without the fleet's block, a second run would cover only the counters that the first had come to.
@@ -163,7 +164,7 @@ func (a *Allocator) applyRecovery(ctx context.Context, report *protocol.Recovery
 	}
 	skips := make([]skip, len(due))
 	err = a.updateAtFence(ctx, "skipping ahead", due, fence, func(i int, current Record) (Record, error) {
-		planned, err := planSkip(Named{due[i].Kind, due[i].Name, current}, margins, a.config.Clock.Now().Wall)
+		planned, err := planSkip(Named{due[i].Kind, due[i].Name, current}, known, margins, a.config.Clock.Now().Wall)
 		skips[i] = skip{line: planned.line, refused: planned.refused}
 		if planned.refused != nil {
 			return block(current), nil

@@ -98,7 +98,7 @@ func (r *Record) Succeed(tombstone counter.Record, now time.Time) error {
 	length, open := r.openFrom(r.FirstLength)
 	alike := r.Prefix == old.Prefix && r.Alphabet == old.Alphabet && r.TTLMS == old.TTLMS && r.QuarantineMS == old.QuarantineMS
 	switch {
-	case alike && r.FirstLength <= old.Length && old.Length <= r.MaxLength && (!open || length > old.Length):
+	case alike && r.FirstLength <= old.Length && old.Length <= r.MaxLength && (!open || length >= old.Length):
 		r.Retired = old.Retired
 		r.retire(old.shape(old.FirstLength, old.Length-1))
 		r.Secret, r.Life, r.Length, r.HoldMS, r.Marks = old.Secret, old.Life, old.Length, old.HoldMS, old.Marks

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"bytes"
 	"maps"
 	"testing"
 
@@ -104,10 +105,19 @@ func TestWhereAPoolGoesOnUnderADeletedName(t *testing.T) {
 	}
 }
 
+// A backup that is imported later may show that it was used after all.
+func TestAnUnusedPoolThatIsCreatedAgainKeepsItsSecret(t *testing.T) {
+	old, fresh := newPool(t, protocol.PoolSettings{}), newPool(t, protocol.PoolSettings{})
+	if err := fresh.Succeed(old, noon); err != nil || !bytes.Equal(fresh.Secret, old.Secret) {
+		t.Errorf("the secret changed: %v", err)
+	}
+}
+
 // The history that was lost may have raised the max-length, and grown.
 func TestAMarginBeyondTheMaxLengthIsSkippedWhenThatRises(t *testing.T) {
 	r := newPool(t, protocol.PoolSettings{Alphabet: "digits", MaxLength: new(6)})
-	r.Skip(1_000_500, noon)
+	r.Skip(1_000_200, noon)
+	r.Skip(300, noon)
 	err := r.Adjust(newPool(t, protocol.PoolSettings{Alphabet: "digits"}), noon)
 	if at := r.Position(); err != nil || at.Length != 7 || at.Offset() != 500 {
 		t.Errorf("goes on at %+v, want 500 keys into the length 7: %v", at, err)

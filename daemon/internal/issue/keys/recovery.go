@@ -34,7 +34,7 @@ func (r *Record) Skip(positions uint64, now time.Time) {
 		r.grow()
 	}
 	most := r.free()
-	r.Owed = max(r.Owed, positions-min(positions, most))
+	r.Owe(positions - min(positions, most))
 	if r.TTLMS > 0 {
 		// At the last length the forgotten writes may have gone round the circle, so this may pass the tail.
 		most = r.space(r.Length)

@@ -89,7 +89,8 @@ func TestNoChangeAndNoMergeOfHistoriesRepeatsAValue(t *testing.T) {
 // The history that was lost may have raised the max, and gone on.
 func TestAMarginBeyondTheMaxIsSkippedWhenTheMaxRises(t *testing.T) {
 	r, wanted := tens(10), tens(0)
-	r.Skip(5, time.Time{})
+	r.Skip(2, time.Time{})
+	r.Skip(3, time.Time{}) // Each recovery stands for another history, which may have gone on from the last.
 	wanted.Max = 1000
 	if err := r.Adjust(wanted, time.Time{}); err != nil || r.Show(r.Next) != 160 {
 		t.Errorf("goes on at %d, want 160: %v", r.Show(r.Next), err)

@@ -129,7 +129,8 @@ func (r *Record) Tidy(time.Time) bool { return false }
 // Skip implements counter.Record.
 func (r *Record) Skip(positions uint64, _ time.Time) {
 	skipped := min(positions, r.free())
-	r.Next, r.Owed = r.Next+skipped, max(r.Owed, positions-skipped)
+	r.Next += skipped
+	r.Owe(positions - skipped)
 }
 
 // Settings implements counter.Record.
