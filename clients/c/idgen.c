@@ -899,6 +899,15 @@ idgen_status idgen_sequence(idgen_client *client, const char *name, uint64_t *va
     return run(client, call, error);
 }
 
+idgen_status idgen_scoped_sequence(idgen_client *client, const char *name, const char *scope,
+                                   uint64_t *values, size_t count, idgen_error *error) {
+    char both[MAX_REQUEST_BODY + 1];
+    int size = snprintf(both, sizeof both, "%s/%s", name ? name : "", scope ? scope : "");
+    if (size < 0 || size > MAX_REQUEST_BODY)
+        return fail(error, IDGEN_ARGUMENT, "a name has at most 64 characters, and a scope 128");
+    return idgen_sequence(client, both, values, count, error);
+}
+
 idgen_status idgen_keys(idgen_client *client, const char *pool, idgen_key *keys, size_t count,
                         idgen_error *error) {
     return run(client, (struct call){KEYS, fetch_keys, NAMED(pool), INTO(keys, count)}, error);

@@ -77,6 +77,10 @@ idgen_status idgen_shard_ids(idgen_client *client, uint32_t shard, uint64_t *ids
 idgen_status idgen_sequence(idgen_client *client, const char *name, uint64_t *values, size_t count,
                             idgen_error *error);
 
+/* Values of one scope of a sequence that was made with --scoped. A scope starts on first use. */
+idgen_status idgen_scoped_sequence(idgen_client *client, const char *name, const char *scope,
+                                   uint64_t *values, size_t count, idgen_error *error);
+
 typedef struct idgen_key {
     char text[80];
     uint64_t expires_ms; /* Unix time; 0 is never */

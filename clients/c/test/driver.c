@@ -97,6 +97,8 @@ static void list_numbers(struct job *job, char **words, size_t count) {
     if (is(words, "next")) idgen_next(job->client, values, &job->error);
     if (is(words, "take")) idgen_take(job->client, values, count, &job->error);
     if (is(words, "sequence")) idgen_sequence(job->client, words[1], values, count, &job->error);
+    if (is(words, "scoped"))
+        idgen_scoped_sequence(job->client, words[1], words[2], values, count, &job->error);
     if (is(words, "after") && number(job, words[1], UINT64_MAX, &argument))
         idgen_after(job->client, argument, values, &job->error);
     if (is(words, "shard") && number(job, words[1], UINT32_MAX, &argument))
@@ -216,6 +218,7 @@ static const struct command {
     {"take", 1, list_numbers},
     {"shard", 2, list_numbers},
     {"sequence", 2, list_numbers},
+    {"scoped", 3, list_numbers},
     {"keys", 2, list_keys},
     {"uuid4", 1, list_uuids},
     {"uuid7", 1, list_uuids},

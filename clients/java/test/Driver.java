@@ -60,6 +60,7 @@ final class Driver {
             case "take" -> numbers(client.take(integer(words, 1)));
             case "shard" -> numbers(client.shardIds(Long.parseLong(first), integer(words, 2)));
             case "sequence" -> numbers(client.sequence(first, integer(words, 2)));
+            case "scoped" -> numbers(client.scopedSequence(first, words.get(2), integer(words, 3)));
             case "keys" -> client.keys(first, integer(words, 2)).stream()
                     .map(key -> key.text() + "@" + key.expires().map(Instant::toEpochMilli).orElse(0L)).toList();
             case "uuid4" -> client.uuid4(integer(words, 1)).stream().map(Object::toString).toList();

@@ -18,6 +18,11 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
 }
 
+export interface SequenceOptions extends CallOptions {
+  /** The scope to draw from, if the sequence was made with --scoped. It starts on first use. */
+  scope?: string | undefined;
+}
+
 export interface TokenOptions extends CallOptions {
   /** 16 to 128 characters; 32 by default. */
   length?: number | undefined;
@@ -86,13 +91,13 @@ export class Client {
   }
 
   /** The next value of a sequence. */
-  nextInSequence(name: string, options?: CallOptions): Promise<bigint> {
+  nextInSequence(name: string, options?: SequenceOptions): Promise<bigint> {
     return one(this.sequence(name, 1, options));
   }
 
   /** n values of a sequence. */
-  async sequence(name: string, n: number, options?: CallOptions): Promise<bigint[]> {
-    return this.#items(Op.Sequence, n, wire.numbers, options, check.name(name));
+  async sequence(name: string, n: number, options?: SequenceOptions): Promise<bigint[]> {
+    return this.#items(Op.Sequence, n, wire.numbers, options, check.scoped(name, options?.scope));
   }
 
   /** One short key from a pool. */

@@ -1,4 +1,10 @@
-export { Client, type CallOptions, type ClientOptions, type TokenOptions } from "./client.js";
+export {
+  Client,
+  type CallOptions,
+  type ClientOptions,
+  type SequenceOptions,
+  type TokenOptions,
+} from "./client.js";
 export {
   ConnectionError,
   DaemonError,

@@ -23,6 +23,7 @@ const commands = {
   take: (n) => client.take(+n),
   shard: (shard, n) => client.shardIds(+shard, +n),
   sequence: (name, n) => client.sequence(name, +n),
+  scoped: (name, scope, n) => client.sequence(name, +n, { scope }),
   keys: async (pool, n) =>
     (await client.keys(pool, +n)).map((key) => `${key.text}@${key.expires?.getTime() ?? 0}`),
   uuid4: (n) => client.uuid4s(+n),

@@ -43,6 +43,7 @@ CALLS = {
     "take": (lambda c, n: c.take(int(n)), list),
     "shard": (lambda c, shard, n: c.shard_ids(int(shard), int(n)), list),
     "sequence": (lambda c, name, n: c.sequence(name, int(n)), list),
+    "scoped": (lambda c, name, scope, n: c.sequence(name, int(n), scope=scope), list),
     "keys": (lambda c, pool, n: c.keys(pool, int(n)), each(lambda k: f"{k}@{unix_ms(k.expires)}")),
     "uuid4": (lambda c, n: c.uuid4s(int(n)), list),
     "uuid7": (lambda c, n: c.uuid7s(int(n)), list),

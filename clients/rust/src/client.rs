@@ -92,6 +92,12 @@ impl Client {
         self.items(Op::Sequence, name.as_bytes(), count, Runs::parse)
     }
 
+    /// Returns exactly `count` values of one scope of a sequence that was made with `--scoped`.
+    /// A scope starts on first use.
+    pub fn scoped_sequence(&self, name: &str, scope: &str, count: usize) -> Result<Vec<u64>> {
+        self.sequence(&format!("{name}/{scope}"), count)
+    }
+
     /// Returns exactly `count` short keys from a pool that `idgen keys create` has made.
     pub fn keys(&self, pool: &str, count: usize) -> Result<Vec<Key>> {
         self.items(Op::Keys, pool.as_bytes(), count, values::keys)

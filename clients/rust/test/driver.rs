@@ -54,6 +54,7 @@ fn run(client: &Arc<Client>, command: &str) -> Result<Vec<String>> {
         ["take", n] => texts(client.take(number(n)?)?),
         ["shard", shard, n] => texts(client.shard_ids(number(shard)?, number(n)?)?),
         ["sequence", name, n] => texts(client.sequence(name, number(n)?)?),
+        ["scoped", name, scope, n] => texts(client.scoped_sequence(name, scope, number(n)?)?),
         ["keys", pool, n] => {
             let keys = client.keys(pool, number(n)?)?;
             texts(keys.iter().map(|key| format!("{}@{}", key.text, key.expires.map_or(0, unix_ms))))

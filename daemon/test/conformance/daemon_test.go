@@ -93,6 +93,12 @@ func (l live) everyOp() {
 	}
 	l.do("sequence orders 3").is(1, 2, 3)
 	l.do("sequence orders 5000").rising(5000)
+	l.daemon.Run("sequence", "create", "tenants", "--scoped")
+	l.do("scoped tenants acme 2").is(1, 2)
+	l.do("scoped tenants globex 1").is(1)
+	l.do("scoped tenants acme 1").is(3)
+	l.do("scoped tenants a/b 1").refusesArgument()
+	l.do("scoped tenants %s 1", strings.Repeat("s", 2000)).refusesArgument()
 
 	for call, shape := range map[string]string{
 		"keys links %d":        `[\w-]{6}@0`,

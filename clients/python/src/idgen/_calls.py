@@ -58,7 +58,9 @@ def shard_ids(shard: int, n: int) -> Call[int]:
     return Call(Op.SHARD_IDS, n, _wire.runs, _unsigned("shard", shard, 32).to_bytes(4, "big"))
 
 
-def sequence(name: str, n: int) -> Call[int]:
+def sequence(name: str, n: int, scope: str | None) -> Call[int]:
+    if scope is not None:
+        name = b"/".join((_name(name), _name(scope))).decode()
     return Call(Op.SEQUENCE, n, _wire.runs, _name(name))
 
 

@@ -41,13 +41,13 @@ class Client(BaseClient):
         """Return n IDs that carry the given shard."""
         return self._run(_calls.shard_ids(shard, n))
 
-    def next_in_sequence(self, name: str) -> int:
-        """Return the next value of a sequence."""
-        return self.sequence(name, 1)[0]
+    def next_in_sequence(self, name: str, *, scope: str | None = None) -> int:
+        """Return the next value of a sequence, or of one of its scopes."""
+        return self.sequence(name, 1, scope=scope)[0]
 
-    def sequence(self, name: str, n: int) -> list[int]:
-        """Return n values of a sequence."""
-        return self._run(_calls.sequence(name, n))
+    def sequence(self, name: str, n: int, *, scope: str | None = None) -> list[int]:
+        """Return n values of a sequence, or of one of its scopes, which starts on first use."""
+        return self._run(_calls.sequence(name, n, scope))
 
     def key(self, pool: str) -> Key:
         """Return one short key from a pool."""

@@ -88,6 +88,8 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 		return all(c.TakeUint64(ctx, count(1)))
 	case "shard":
 		return all(c.ShardIDsUint64(ctx, uint32(number(1)), count(2)))
+	case "scoped":
+		return all(c.ScopedSequence(ctx, words[1], words[2], count(3)))
 	case "sequence":
 		return all(c.Sequence(ctx, words[1], count(2)))
 	case "keys":

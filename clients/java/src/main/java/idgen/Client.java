@@ -87,6 +87,17 @@ public final class Client implements AutoCloseable {
         return sequence(name, 1)[0];
     }
 
+    /** Returns the next value of one scope of a sequence that was made with {@code --scoped}. */
+    public long nextInScope(String name, String scope) {
+        return scopedSequence(name, scope, 1)[0];
+    }
+
+    /** Returns exactly {@code count} values of one scope of a sequence. A scope starts on first use. */
+    public long[] scopedSequence(String name, String scope, int count) {
+        // Unlike +, concat refuses null, which would otherwise become the scope "null".
+        return sequence(name.concat("/").concat(scope), count);
+    }
+
     /** Returns exactly {@code count} values of a sequence. */
     public long[] sequence(String name, int count) {
         return runs(Op.SEQUENCE, name.getBytes(UTF_8), count);
