@@ -199,6 +199,7 @@ type Imported struct {
 
 	Treatment  Treatment `json:"treatment,omitempty"` // absent from older daemons
 	ExportedAt time.Time `json:"exported_at,omitzero"`
+	Deleted    []string  `json:"deleted,omitempty"` // what was in use here and is deleted in the file, each as "KIND NAME"
 }
 
 // Treatment says what an import took its file for.

@@ -112,7 +112,8 @@ func (b *benchmark) transfer(s subject, into map[string]figures) {
 }
 
 func (b *benchmark) useBesideOthers(s subject, into map[string]figures) {
-	blocks, creates, conn := b.scaled(200), b.scaled(40), s.daemon.Dial()
+	// A log is written anew about once in as many blocks as there are counters. With few blocks, one such write would swamp the mean.
+	blocks, creates, conn := b.scaled(2000), b.scaled(40), s.daemon.Dial()
 	b.enterCost(into, s, "block", blocks, func() {
 		for i := range blocks {
 			_, err := conn.Sequence(fmt.Sprint("c", i%s.pairs), 1)

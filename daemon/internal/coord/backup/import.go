@@ -9,6 +9,7 @@ import (
 	"example.com/idgen/daemon/internal/coord/counter"
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/issue/keys"
+	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/storage/record"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -61,13 +62,14 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 	if err := c.check(ctx, into); err != nil {
 		return done, err
 	}
-	outcomes := make([]struct{ changed, blocked bool }, len(c.counters))
+	outcomes := make([]struct{ changed, blocked, deleted bool }, len(c.counters))
 	err = into.Counters.UpdateAll(ctx, "writing", c.counters, func(i int, current counter.Record, _ fleet.View) (counter.Record, error) {
 		next, err := merge(c.counters[i], current, treatment == protocol.AsFinal, into.Now)
 		if err != nil {
 			return nil, err
 		}
 		outcomes[i].changed, outcomes[i].blocked = next != nil, cmp.Or(next, current).Common().AwaitsRecovery()
+		outcomes[i].deleted = counter.Live(current) && next != nil && !counter.Live(next)
 		return next, nil
 	})
 	if err != nil {
@@ -76,6 +78,9 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 	for i, imported := range c.counters {
 		changed := outcomes[i].changed
 		done.Blocked = done.Blocked || outcomes[i].blocked
+		if outcomes[i].deleted {
+			done.Deleted = append(done.Deleted, imported.Kind.Name+" "+imported.Name)
+		}
 		if changed && imported.Kind != keys.Kind {
 			done.Sequences++
 		} else if changed {
@@ -102,15 +107,20 @@ func (c *Contents) check(ctx context.Context, into Target) error {
 	})
 }
 
-// compatible refuses a counter that only shares its name with the store's. The settings may differ
-// between revisions, and the secret between lives. A scope's settings follow those of its family.
+// compatible refuses a counter that only shares its name with the store's. What `set` can change may differ
+// between revisions, and the rest between lives. A scope's settings follow those of its family.
 func compatible(imported counter.Named, current counter.Record) error {
 	if current == nil || imported.Kind.Parent != nil {
 		return nil
 	}
 	ours, theirs := current.Common(), imported.Record.Common()
 	const remedy = "rename it in the file or take it out"
-	if ours.Revision == theirs.Revision && current.Settings() != imported.Record.Settings() {
+	differs := ours.Revision == theirs.Revision && current.Settings() != imported.Record.Settings()
+	if here, ok := current.(*sequence.Record); ok && ours.Life == theirs.Life {
+		there := imported.Record.(*sequence.Record)
+		differs = differs || here.Start != there.Start || here.Stride != there.Stride || (here.Scopes == nil) != (there.Scopes == nil)
+	}
+	if differs {
 		return protocol.Errorf(protocol.BadRequest, "the %s %s has %s in the file, but %s here; %s",
 			imported.Kind.Name, imported.Name, imported.Record.Settings(), current.Settings(), remedy)
 	}

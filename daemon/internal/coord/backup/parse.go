@@ -62,10 +62,11 @@ func parse(data []byte) (*Contents, error) {
 		}
 		c.machines[number] = machine
 	}
-	if err := c.parseCounters(sequence.Kind, f.Sequences); err != nil {
+	// An import writes in this order. If a family came before its scopes, a caller could start one of them anew in between.
+	if err := c.parseCounters(sequence.ScopeKind, f.Scopes); err != nil {
 		return nil, err
 	}
-	if err := c.parseCounters(sequence.ScopeKind, f.Scopes); err != nil {
+	if err := c.parseCounters(sequence.Kind, f.Sequences); err != nil {
 		return nil, err
 	}
 	return c, c.parseCounters(keys.Kind, f.Pools)

@@ -54,8 +54,7 @@ type Allocator struct {
 	evictable  []*buffer // of scopes, in the order of their turns
 	mostScopes int
 
-	audits    auditState
-	directory directory
+	audits auditState
 }
 
 // address names one counter.
@@ -131,10 +130,7 @@ func (a *Allocator) bufferFor(at address) (*buffer, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.buffers[at] == nil {
-		if a.lookups >= maxLookups && !exists && !a.directory.has(at.key()) {
-			if at.kind.Parent == nil {
-				a.directory.current.Store(false)
-			}
+		if a.lookups >= maxLookups && !exists {
 			return nil, protocol.Errorf(protocol.Busy, "%d new names are being looked up in the store; try again", a.lookups)
 		}
 		a.buffers[at] = &buffer{address: at}

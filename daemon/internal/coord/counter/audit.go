@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/storage/store"
 )
 
 // Together these fit one transaction of Consul.
@@ -75,7 +76,7 @@ func (s *auditState) routine(remembered []string) []string {
 //
 // As a rule its cost does not depend on the number of counters, because it checks only three small groups:
 //
-//   - those that the list of changes names, which is how an advance or an import reaches the daemons that hold blocks;
+//   - those that the list of changes names, which is how a new counter, an advance or a delete reaches the other daemons;
 //   - those that this daemon wrote last, since a restore that has lost any of its writes has lost the last one;
 //   - a few others in turn, which finds a key that was deleted or edited by hand.
 //
@@ -110,12 +111,15 @@ func (a *Allocator) Audit(ctx context.Context, suspicious bool) error {
 	if all && err == nil {
 		err = a.AuditAll(ctx)
 	}
+	if all && err == nil {
+		err = a.discover(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	// An old daemon may write until the upgrade, so the first audit in format 2 checks everything once more.
 	state.caughtUp, state.fence, state.changes = view.Fleet.Format >= fleet.Format2, view.Fleet.Fence, list.Count
-	return a.refreshDirectory(ctx)
+	return nil
 }
 
 // AuditAll compares every counter that this daemon remembers with the store, and puts back what a rollback lost.
@@ -124,8 +128,30 @@ func (a *Allocator) AuditAll(ctx context.Context) error {
 	return err
 }
 
-// check reads those of the counters under keys that the daemon remembers, which puts them back if they are behind,
-// and does their upkeep. It leaves damaged records alone.
+// discover reads the sequences and pools that the daemon does not remember yet. Every daemon remembers them all, since one that
+// a restore took away could otherwise be created again from its start. A family's record does that for its scopes.
+func (a *Allocator) discover(ctx context.Context) error {
+	for _, kind := range a.config.Kinds {
+		if kind.Parent != nil {
+			continue
+		}
+		keys, err := store.Keys(ctx, a.config.Store, kind.Folder)
+		if err != nil {
+			return err
+		}
+		keys = slices.DeleteFunc(keys, func(key string) bool {
+			_, known := a.config.Memory.Counter(key)
+			return known
+		})
+		if _, err := a.check(ctx, keys); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check reads the counters under keys, which puts them back if they are behind, and does their upkeep.
+// It leaves alone damaged records, and the scopes that this daemon has not used.
 func (a *Allocator) check(ctx context.Context, keys []string) (putBack bool, err error) {
 	defer a.config.Memory.SaveSoon()
 	tidy := func(_ int, s slot, view fleet.View) (Record, error) {
@@ -138,7 +164,7 @@ func (a *Allocator) check(ctx context.Context, keys []string) (putBack bool, err
 		var counters []address
 		for _, key := range keys[from:to] {
 			at, isCounter := a.config.Kinds.addressOf(key)
-			if _, known := a.config.Memory.Counter(key); known && isCounter {
+			if _, known := a.config.Memory.Counter(key); isCounter && (known || at.kind.Parent == nil && at.kind.CheckName(at.name) == nil) {
 				counters = append(counters, at)
 			}
 		}

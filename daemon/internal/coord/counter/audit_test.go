@@ -133,13 +133,25 @@ func TestARoutineAuditReadsFewKeysHoweverManyCountersAreBusy(t *testing.T) {
 	}
 }
 
-func TestListingRemembersNothing(t *testing.T) {
-	p := newPair(t, 50)
-	listed, err := p.other.Counters.List(t.Context(), sequence.Kind)
-	nodetest.Check(t, err)
-	nodetest.Check(t, p.other.Counters.Audit(t.Context(), true))
-	if remembered := p.other.Memory.CounterKeys(); len(listed) != 50 || len(remembered) != 1 {
-		t.Errorf("a daemon that wrote one counter listed %d, and remembers %v", len(listed), remembered)
+func TestADaemonRemembersEverySequenceButOnlyTheScopesThatItUsed(t *testing.T) {
+	p := newPair(t, 100)
+	scope := []counter.Named{{Kind: sequence.ScopeKind, Name: "s0/tenant"}}
+	p.update(p.holder, scope, func(counter.Record) counter.Record {
+		return p.stored("s0").(counter.Family).Member(nil)
+	})
+	// The first audit finds what is there, the second what was announced, and the third what overflowed the list.
+	for _, created := range []int{0, 3, 70} {
+		var fresh []counter.Named
+		for i := range created {
+			fresh = append(fresh, counter.Named{Kind: sequence.Kind, Name: fmt.Sprint("new", created, "-", i)})
+		}
+		p.update(p.holder, fresh, func(counter.Record) counter.Record { return p.stored("s0") })
+		p.update(p.holder, scope, raiseFloor)
+		p.all = append(p.all, fresh...)
+		nodetest.Check(t, p.other.Counters.Audit(t.Context(), false))
+		if remembered := len(p.other.Memory.CounterKeys()); remembered != len(p.all) {
+			t.Errorf("after %d creates, the daemon remembers %d counters, not %d", created, remembered, len(p.all))
+		}
 	}
 }
 

@@ -70,7 +70,7 @@ func (a *Allocator) inBatches(ctx context.Context, step string, total int, attem
 }
 
 // updateBatch reads counters, and writes the records that change returns in one transaction.
-// If other daemons must act on any of them, that transaction also announces it.
+// If other daemons must act on any of them, or remember a new one, that transaction also announces it.
 func (a *Allocator) updateBatch(ctx context.Context, counters []address, change func(int, slot, fleet.View) (Record, error)) (batch, error) {
 	loaded, err := a.loadAll(ctx, counters, ChangesKey)
 	if err != nil {
@@ -89,7 +89,7 @@ func (a *Allocator) updateBatch(ctx context.Context, counters []address, change 
 		}
 		writes = append(writes, s)
 		//safeguard:changes-are-announced
-		if existed && termsOf(s.record) != before {
+		if existed && termsOf(s.record) != before || !existed && s.kind.Parent == nil {
 			announced = append(announced, s.key())
 		}
 	}

@@ -14,7 +14,7 @@ const ChangesKey = "changes"
 // keptChanges is how long that list is. A daemon that has missed more checks all the counters that it remembers.
 const keptChanges = 64
 
-// changes names the counters whose terms changed last, so that a daemon learns of them with one read.
+// changes names the counters that were created or whose terms changed last, so that a daemon learns of them with one read.
 // It is written in the same transaction as those counters. Taking a block does not touch it.
 type changes struct {
 	record.Header

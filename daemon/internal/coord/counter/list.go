@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -33,7 +34,7 @@ func (a *Allocator) List(ctx context.Context, kind *Kind) ([]Named, error) {
 			unreadable = append(unreadable, err)
 			continue
 		}
-		if _, known := a.config.Memory.Counter(entry.Key); known {
+		if known, ok := a.config.Memory.Counter(entry.Key); ok && !bytes.Equal(known.Record, entry.Value) {
 			a.remember(address{kind, name}, r, entry.Value)
 		}
 		all = append(all, Named{kind, name, r})

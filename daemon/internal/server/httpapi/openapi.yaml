@@ -467,6 +467,7 @@ components:
         sequences: {type: integer}
         pools: {type: integer}
         blocked: {type: boolean}
+        deleted: {type: array, items: {type: string}, description: "What was in use here and is deleted in the file, each as KIND NAME."}
         treatment: {type: string, enum: [final, backup, outdated], description: An outdated file is a retired store's export that counts as a backup for its age.}
         exported_at: {$ref: "#/components/schemas/Time"}
     Recovery:
