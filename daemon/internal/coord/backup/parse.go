@@ -62,6 +62,10 @@ func parse(data []byte) (*Contents, error) {
 		}
 		c.machines[number] = machine
 	}
+	// An import writes in this order. If a family came before its scopes, a caller could start one of them anew in between.
+	if err := c.parseCounters(sequence.ScopeKind, f.Scopes); err != nil {
+		return nil, err
+	}
 	if err := c.parseCounters(sequence.Kind, f.Sequences); err != nil {
 		return nil, err
 	}
@@ -70,7 +74,7 @@ func parse(data []byte) (*Contents, error) {
 
 func (c *Contents) parseCounters(kind *counter.Kind, section map[string]json.RawMessage) error {
 	for _, name := range slices.Sorted(maps.Keys(section)) {
-		if err := protocol.CheckName(name); err != nil {
+		if err := kind.CheckName(name); err != nil {
 			return err
 		}
 		r, err := kind.Decode(name, section[name])

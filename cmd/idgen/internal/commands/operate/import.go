@@ -55,7 +55,7 @@ and needs no recovery, if it is at most a day old or --final is given.`,
 			path += "?final=true"
 		}
 		var imported protocol.Imported
-		if err := r.API().Call(command.Context(), http.MethodPost, path, contents, &imported); err != nil {
+		if err := r.CallWithProgress("importing", http.MethodPost, path, contents, &imported); err != nil {
 			return err
 		}
 		if err := cli.Report(command, r.JSON, imported, func(out io.Writer) { describeImport(out, imported) }); err != nil {
@@ -72,6 +72,9 @@ and needs no recovery, if it is at most a day old or --final is given.`,
 func describeImport(out io.Writer, imported protocol.Imported) {
 	const ifNotFinal = "If any have been issued since, they will repeat: run `idgen recover --all --margin N` now."
 	fmt.Fprintf(out, "Created or raised: machines %d, sequences %d, pools %d.\n", imported.Machines, imported.Sequences, imported.Pools)
+	for _, name := range imported.Deleted {
+		fmt.Fprintf(out, "Deleted the %s, as the file records.\n", name)
+	}
 	exported := cli.Timestamp(imported.ExportedAt)
 	switch {
 	case imported.Treatment == protocol.AsFinal:
