@@ -251,8 +251,8 @@ func (t *tenants) checkCensus() {
 		}
 	}
 	// A rollback can bring back a scope whose delete no daemon remembers.
-	if census := family.Common().Scopes; count != census.Count || count > census.Max && t.limits.rollbacks == 0 {
-		t.fail(boundedScopes, "the family has %d scopes, counts %d and allows %d", count, census.Count, census.Max)
+	if scopes := family.Common().Scopes; count != scopes.Count || count > scopes.Max && t.limits.rollbacks == 0 {
+		t.fail(boundedScopes, "the family has %d scopes, counts %d and allows %d", count, scopes.Count, scopes.Max)
 	}
 }
 

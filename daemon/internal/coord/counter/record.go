@@ -32,10 +32,10 @@ type Progress struct {
 	Owed uint64 `json:"owed,string,omitempty"`
 
 	// Only format 2 has the fields below.
-	Revision uint64  `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
-	Life     uint64  `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family
-	Deleted  bool    `json:"deleted,omitempty"`  // the record is a tombstone
-	Scopes   *Census `json:"scopes,omitempty"`   // set if the counter is a family
+	Revision uint64      `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
+	Life     uint64      `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family
+	Deleted  bool        `json:"deleted,omitempty"`  // the record is a tombstone
+	Scopes   *ScopeCount `json:"scopes,omitempty"`   // set if the counter is a family
 }
 
 // Revise marks the record as changed by an operator. Daemons drop the blocks that they took under earlier revisions.

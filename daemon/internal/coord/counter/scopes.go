@@ -19,13 +19,13 @@ import (
 // record alone keeps the scope's values unique. The family's record gives the settings, the point below which no scope
 // issues, and the number of scopes. A scope starts or ends in the same transaction that changes that number.
 
-// Census says how many scopes a family has, and may have.
-type Census struct {
+// ScopeCount says how many scopes a family has, and may have.
+type ScopeCount struct {
 	Count uint64 `json:"count"`
 	Max   uint64 `json:"max"`
 }
 
-// Family is a record that can have scopes. It has them if its Progress has a Census.
+// Family is a record that can have scopes. It has them if its Progress has a ScopeCount.
 type Family interface {
 	Record
 	// Member returns the record of a scope under the family's present settings. stored is nil for a scope that was never used.
@@ -123,9 +123,9 @@ func (s scopeRead) usable() error {
 		return err
 	}
 	//safeguard:max-scopes
-	if census := s.family.Common().Scopes; !s.inUse && census.Count >= census.Max {
+	if scopes := s.family.Common().Scopes; !s.inUse && scopes.Count >= scopes.Max {
 		return protocol.Errorf(protocol.Exhausted, "the %s cannot start, because the %s has reached its max-scopes, %d; "+
-			"raise that with `idgen sequence set %s --max-scopes N`, or delete scopes", s.at, parent, census.Max, parent.name)
+			"raise that with `idgen sequence set %s --max-scopes N`, or delete scopes", s.at, parent, scopes.Max, parent.name)
 	}
 	return Usable(s.at.kind, s.at.name, s.member, s.view)
 }
@@ -134,11 +134,11 @@ func (s scopeRead) usable() error {
 func (a *Allocator) writeScope(ctx context.Context, s scopeRead, others ...store.Op) error {
 	writes := []slot{{address: s.at, index: s.view.Entries[0].Index, record: s.member}}
 	if Live(s.member) != s.inUse {
-		census := s.family.Common().Scopes
+		scopes := s.family.Common().Scopes
 		if s.inUse {
-			census.Count = max(census.Count, 1) - 1
+			scopes.Count = max(scopes.Count, 1) - 1
 		} else {
-			census.Count++
+			scopes.Count++
 		}
 		writes = append(writes, slot{address: s.at.family(), index: s.view.Entries[1].Index, record: s.family})
 	}

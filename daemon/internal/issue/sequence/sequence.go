@@ -64,8 +64,8 @@ func (r *Record) with(settings protocol.SequenceSettings) (*Record, error) {
 		Block: *cmp.Or(settings.Block, &r.Block), Max: *cmp.Or(settings.Max, &r.Max),
 	}
 	if scoped := *cmp.Or(settings.Scoped, new(r.Scopes != nil)); scoped {
-		census := cmp.Or(r.Scopes, &counter.Census{Max: defaultMaxScopes})
-		fresh.Format, fresh.Scopes = formatOfChanges, &counter.Census{Max: *cmp.Or(settings.MaxScopes, &census.Max)}
+		scopes := cmp.Or(r.Scopes, &counter.ScopeCount{Max: defaultMaxScopes})
+		fresh.Format, fresh.Scopes = formatOfChanges, &counter.ScopeCount{Max: *cmp.Or(settings.MaxScopes, &scopes.Max)}
 	} else if settings.MaxScopes != nil {
 		return nil, protocol.Errorf(protocol.BadRequest, "only a scoped sequence has max-scopes; leave that out, or create the sequence with --scoped")
 	}
