@@ -21,7 +21,7 @@ func CheckScope(scope string) error {
 	if isName(scope, maxScopeLength) {
 		return nil
 	}
-	return Errorf(BadRequest, "%.80q is not a valid scope: use 1 to %d letters, digits, '_', '.' and '-', "+
+	return Errorf(BadRequest, "%.80q is not a valid scope name: use 1 to %d letters, digits, '_', '.' and '-', "+
 		`starting with a letter or digit and without ".."`, scope, maxScopeLength)
 }
 

@@ -49,7 +49,7 @@ var mutants = []mutant{
 	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
 	{"long-fence", skip, by(story("TestOddNumberStaysFencedForTheLongestReservation"))},
 	{"holders-cross-the-fence", alwaysFalse, by(story("TestConnectedHoldersServeThroughTwoRestores"))},
-	{"crossing-needs-a-live-ceiling", skip, by(seeds("unique-ids"))},
+	{"crossing-needs-a-live-ceiling", skip, by(story("TestHolderWhoseCeilingHadPassedDoesNotCrossTheFence"))},
 	{"no-claim-before-the-fence", alwaysFalse, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
 	{"no-renewal-before-the-fence", skip, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
 	{"pinned-number-stays-at-a-fence", skip, by(story("TestPinnedDaemonRestartsBehindAFence"))},

@@ -49,7 +49,7 @@ func chaos(t *testing.T, overlay string) ([]byte, string) {
 }
 
 func goTest(t *testing.T, env []string, args ...string) []byte {
-	command := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1", "-vet=off"}, args...)...)
+	command := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1", "-vet=off", "-ldflags=-s -w"}, args...)...)
 	command.Dir, command.Env = harness.Root(t), append(append(os.Environ(), "RAPID_NOFAILFILE=true"), env...)
 	output, _ := command.CombinedOutput() // The output must show the expected failure, which says more than the exit code.
 	return output

@@ -18,6 +18,8 @@ final class Ids {
     private final Session session;
     private final Prefetch prefetch;
     private final LaneKeeper keeper;
+    /** Made once, since linking a method reference at its first use takes time, and can fail on a full stack. */
+    private final Link.Attempt<Long> refill = this::refill;
     private boolean usesLane;
     /** The highest ID that was received or worked out, or 0. It alone keeps a lane's ID from coming again. */
     private long last;
@@ -58,14 +60,14 @@ final class Ids {
                 call = session.newCall(Op.IDS);
             }
             if (!hasLane) {
-                return call.run(this::refill);
+                return call.run(refill);
             }
             call.checkDeadline();
             if (resting) {
                 call.pause(TICK_WAIT_NANOS);
                 continue;
             }
-            Optional<Long> fetched = call.runQuickly(this::refill);
+            Optional<Long> fetched = call.runQuickly(refill);
             if (fetched.isPresent()) {
                 return fetched.get();
             }

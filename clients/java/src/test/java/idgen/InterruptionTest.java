@@ -117,7 +117,7 @@ class InterruptionTest {
     private long drawOnAFullStack() {
         try {
             return drawOnAFullStack();
-        } catch (StackOverflowError full) {
+        } catch (StackOverflowError | InternalError full) { // The latter wraps an overflow inside the JVM's linker.
             overflows++;
             return client.next();
         }
