@@ -7,6 +7,17 @@ const MaxHTTPCount = 10000
 
 // Numbers that may pass 2^53 are JSON strings below, since JavaScript would round them.
 
+// Texts is a list that a struct holds by pointer, so that the struct can be compared with ==.
+type Texts []string
+
+// All returns the list, which is empty if t is nil.
+func (t *Texts) All() []string {
+	if t == nil {
+		return nil
+	}
+	return *t
+}
+
 // Values is the reply of every route that issues something.
 type Values struct {
 	IDs       []string  `json:"ids"`
@@ -159,8 +170,8 @@ type PoolSettings struct {
 	QuarantineMS *int64 `json:"quarantine_ms,omitempty"` // 24 hours
 
 	// If these are absent, a pool that exists keeps what it has.
-	Filter    *bool    `json:"filter,omitempty"`   // true, if the fleet has format 2 and the alphabet has letters
-	Blocklist []string `json:"blocklist,omitzero"` // words that the filter rules out beside its own
+	Filter    *bool  `json:"filter,omitempty"`    // true, if the fleet has format 2 and the alphabet has letters
+	Blocklist *Texts `json:"blocklist,omitempty"` // words that the filter rules out beside its own
 }
 
 // Pool is the reply of the routes that create and show a pool of short keys.
@@ -199,7 +210,7 @@ type Imported struct {
 
 	Treatment  Treatment `json:"treatment,omitempty"` // absent from older daemons
 	ExportedAt time.Time `json:"exported_at,omitzero"`
-	Deleted    []string  `json:"deleted,omitempty"` // what was in use here and is deleted in the file, each as "KIND NAME"
+	Deleted    *Texts    `json:"deleted,omitempty"` // what was in use here and is deleted in the file, each as "KIND NAME"
 }
 
 // Treatment says what an import took its file for.

@@ -37,7 +37,7 @@ func TestAnImportNamesWhatItDeletes(t *testing.T) {
 	source, s := serviceWith(t, protocol.SequenceSettings{}), serviceWith(t, protocol.SequenceSettings{})
 	nodetest.Check(t, source.counters.Delete(t.Context(), sequence.Kind, "orders"))
 	for _, want := range [][]string{{"sequence orders"}, nil} {
-		if done, err := s.Import(t.Context(), exportWith(t, source, nil), false); err != nil || !slices.Equal(done.Deleted, want) {
+		if done, err := s.Import(t.Context(), exportWith(t, source, nil), false); err != nil || !slices.Equal(done.Deleted.All(), want) {
 			t.Errorf("got %v, %v; want %v", done.Deleted, err, want)
 		}
 	}

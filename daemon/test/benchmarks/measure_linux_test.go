@@ -239,6 +239,9 @@ func TestEveryRowCanBeMeasured(t *testing.T) {
 			continue // a tool is missing, which a skipped subtest has reported
 		}
 		score, verdict := r.judge(all)
+		if verdict != unmeasured && strings.HasPrefix(r.series.trial, "idle beside") {
+			continue // In so short a window an idle daemon may do nothing at all, which leaves no ratio.
+		}
 		mayBeZero := slices.Contains([]figure{cpu, leastShare, clientAllocations, daemonAllocations}, r.series.figure)
 		if verdict == unmeasured || math.IsNaN(score.median) || math.IsInf(score.median, 0) || score.median == 0 && !mayBeZero {
 			t.Errorf("%s: %s, with %v", r.work, verdict, score.median)

@@ -20,7 +20,7 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 		"--sokcet x status":                    "did you mean --socket?",
 		"help sevre":                           "did you mean serve?",
 		"help keys craete":                     "did you mean create?",
-		"sequence":                             "advance, create, next, show",
+		"sequence":                             "advance, create, delete, next, set, show",
 		"keys craete links":                    "did you mean create?",
 		"completion zhs":                       "did you mean zsh?",
 		"serve --check --lease-tl 5s":          "did you mean --lease-ttl?",

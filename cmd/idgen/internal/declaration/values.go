@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/idgen/cmd/idgen/internal/input"
+	"example.com/idgen/protocol"
 )
 
 // A setter stores a TOML value in one setting, or says why it does not fit.
@@ -68,7 +69,7 @@ func milliseconds(into **int64) setter {
 }
 
 // blocklist takes a list of words, or the path of a file of them.
-func (f *File) blocklist(into *[]string) setter {
+func (f *File) blocklist(into **protocol.Texts) setter {
 	return func(value any) error {
 		switch value := value.(type) {
 		case string:
@@ -79,12 +80,13 @@ func (f *File) blocklist(into *[]string) setter {
 			if warning != "" {
 				f.Warnings = append(f.Warnings, warning)
 			}
-			*into = words
+			*into = new(protocol.Texts(words))
 			return err
 		case []any:
-			*into = make([]string, len(value))
+			words := make(protocol.Texts, len(value))
+			*into = &words
 			for i, word := range value {
-				if err := text(&(*into)[i])(word); err != nil {
+				if err := text(&words[i])(word); err != nil {
 					return err
 				}
 			}

@@ -79,7 +79,7 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 		changed := outcomes[i].changed
 		done.Blocked = done.Blocked || outcomes[i].blocked
 		if outcomes[i].deleted {
-			done.Deleted = append(done.Deleted, imported.Kind.Name+" "+imported.Name)
+			done.Deleted = new(protocol.Texts(append(done.Deleted.All(), imported.Kind.Name+" "+imported.Name)))
 		}
 		if changed && imported.Kind != keys.Kind {
 			done.Sequences++

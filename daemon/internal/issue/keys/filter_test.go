@@ -21,7 +21,7 @@ func unfit(words []string) *regexp.Regexp {
 func TestTheFilterLeavesOutExactlyTheUnfitKeys(t *testing.T) {
 	for _, settings := range []protocol.PoolSettings{{}, {Alphabet: "base32", Prefix: "sh", Length: new(4)}, {Alphabet: "base62", Length: new(10)}} {
 		plain := newPool(t, settings)
-		settings.Blocklist = []string{"Zoo", "acme", "shed"}
+		settings.Blocklist = &protocol.Texts{"Zoo", "acme", "shed"}
 		filtered := newPool(t, settings)
 		filtered.Secret = plain.Secret
 		all, _ := draw(plain, 20_000, noon)
@@ -46,7 +46,7 @@ func TestWhatTheFilterRulesOut(t *testing.T) {
 }
 
 func TestWhichPoolsAreFiltered(t *testing.T) {
-	old, listed := newPool(t, protocol.PoolSettings{}), newPool(t, protocol.PoolSettings{Blocklist: []string{"acme"}})
+	old, listed := newPool(t, protocol.PoolSettings{}), newPool(t, protocol.PoolSettings{Blocklist: &protocol.Texts{"acme"}})
 	for name, c := range map[string]struct {
 		settings protocol.PoolSettings
 		existing *Record
@@ -59,7 +59,7 @@ func TestWhichPoolsAreFiltered(t *testing.T) {
 		"filter=false":              {settings: protocol.PoolSettings{Filter: new(false)}, format: fleet.Format2, want: "off"},
 		"an old pool":               {existing: old, format: fleet.Format2, want: "off"},
 		"a pool with a blocklist":   {existing: listed, format: fleet.Format2, want: listed.Filter.String()},
-		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: []string{}}, existing: listed, format: fleet.Format2, want: "on"},
+		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: &protocol.Texts{}}, existing: listed, format: fleet.Format2, want: "on"},
 	} {
 		r, err := build(c.settings, c.existing, c.format)
 		if err != nil || r.Filter.String() != c.want || (r.Format == fleet.Format2) != (c.want != "off") {
@@ -73,7 +73,7 @@ func TestABlocklistThatLeavesFewKeysIsRefused(t *testing.T) {
 	for _, letter := range "abcdefghijklmnopqrstuvwxyz" {
 		words = append(words, "xy"+string(letter))
 	}
-	if _, err := New(protocol.PoolSettings{Alphabet: "base62", Prefix: "xy", Blocklist: words}); err == nil || !strings.Contains(err.Error(), "100% of the keys") {
+	if _, err := New(protocol.PoolSettings{Alphabet: "base62", Prefix: "xy", Blocklist: new(protocol.Texts(words))}); err == nil || !strings.Contains(err.Error(), "100% of the keys") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -72,7 +72,7 @@ and needs no recovery, if it is at most a day old or --final is given.`,
 func describeImport(out io.Writer, imported protocol.Imported) {
 	const ifNotFinal = "If any have been issued since, they will repeat: run `idgen recover --all --margin N` now."
 	fmt.Fprintf(out, "Created or raised: machines %d, sequences %d, pools %d.\n", imported.Machines, imported.Sequences, imported.Pools)
-	for _, name := range imported.Deleted {
+	for _, name := range imported.Deleted.All() {
 		fmt.Fprintf(out, "Deleted the %s, as the file records.\n", name)
 	}
 	exported := cli.Timestamp(imported.ExportedAt)

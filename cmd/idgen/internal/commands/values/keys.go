@@ -103,7 +103,7 @@ func (f poolFlags) settings() (protocol.PoolSettings, error) {
 	if warning != "" {
 		warn(f.command, warning)
 	}
-	settings.Blocklist = words
+	settings.Blocklist = new(protocol.Texts(words))
 	return settings, nil
 }
 
