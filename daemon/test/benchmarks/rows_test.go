@@ -14,15 +14,15 @@ var (
 
 // headlines names the rows that a user cares about most, with which docs/performance.md opens.
 var headlines = []string{
+	"Go `Next`, once each 50 ms: median",
+	"Python `next`, once each 50 ms: median",
+	"Node.js `next`, once each 50 ms: median",
+	"Daemon's share of a core, 200 processes once each 50 ms",
 	"Go `Next`, one goroutine, beside bwmarrin",
-	"Go `Next`, 64 clients",
-	"Node.js `next`",
-	"Python `next`",
-	"One ID a round trip, 1 connection, beside Redis",
-	"One ID a round trip, 1 connection: p99",
+	"One ID a round trip, 1 connection",
 	"HTTP, one ID a request, 1 connection",
-	"Daemon's share of a core while `Next` draws all it can",
 	"From exec to the first ID, on Consul",
+	"From exec to the first ID, with Consul dead: slowest of 50 restarts",
 	"Idle on Consul: resident",
 }
 
