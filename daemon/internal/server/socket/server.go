@@ -82,9 +82,9 @@ func (s *Server) accept(conn net.Conn) {
 	s.active.Go(func() {
 		defer s.limiter.remove(conn, user)
 		if access == Remote {
-			s.http.Serve(direct(conn), access, user)
+			s.http.Serve(conn, access, user)
 		} else {
-			s.serveUnix(direct(conn), access, user)
+			s.serveUnix(conn, access, user)
 		}
 	})
 }
