@@ -258,9 +258,21 @@ lose_consul() {
   note "$(node_tally | tail -n 1)"
 }
 
+# Helm waits for the Job, which is a hook, so the installation succeeds only if `idgen apply` does.
+declared_counters() {
+  local address
+  require "apply: the chart installs with counters in its values" \
+    install_chart idgen-counters apply --set http.replicas=1 --timeout "${patience_seconds}s"
+  require "apply: its Deployment becomes ready" rolled_out apps deployment/idgen-counters
+  address=$(eventually address_of idgen-counters)
+  check "apply: the declared sequence serves from its start" prints 10000000 get "$address" /v1/sequences/orders/next --oauth2-bearer "$http_token"
+  check "apply: the declared family serves a scope" prints 1 get "$address" '/v1/sequences/eu.messages/next?scope=a' --oauth2-bearer "$http_token"
+}
+
 set_up
 inspect_image
 dry_runs
 sidecar_job
 every_shape
 lose_consul
+declared_counters
