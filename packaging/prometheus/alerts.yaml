@@ -1,4 +1,4 @@
-# Prometheus rules for idgen. docs/operations.md has the remedy under each alert's name.
+# Prometheus rules for idgen. docs/monitoring.md has the remedy under each alert's name.
 #
 # An alert is critical if callers are being refused or soon will be, and otherwise a warning.
 # Scrape every 10 s or so: a daemon with a short reservation outlasts Consul by less than a minute.

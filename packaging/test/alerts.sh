@@ -16,7 +16,7 @@ alerts() { sed -n 's/^ *- alert: //p' "$rules" | sort; }
 check "each alert has a unit test" prints "$(alerts)" \
   sort -u <(sed -n 's/^ *- alertname: //p' packaging/prometheus/*_test.yaml)
 check "each alert has its remedy in the manual" prints "$(alerts)" \
-  sort -u <(grep '^###' docs/operations.md | grep -oE 'Idgen[A-Za-z]+')
+  sort -u <(grep '^###' docs/monitoring.md | grep -oE 'Idgen[A-Za-z]+')
 
 # A daemon exports only its own reason for a short reservation, so there is one daemon for each that the rules select.
 daemons=()
