@@ -7,17 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"example.com/idgen/protocol/layout"
 )
 
-// vector has the fields of every section of vectors.json.
+// vector has the fields of the sections on frames in vectors.json.
 type vector struct {
 	Name, Call, Request, Reply, Message string
 	Op                                  Op
@@ -27,13 +23,6 @@ type vector struct {
 	HTTP                                int
 	Retry, Closes                       bool
 	BadHeader                           bool `json:"bad_header"`
-
-	Layout string
-	ID     uint64 `json:",string"`
-	Epoch  int64  `json:"epoch_ms"`
-	Tick   int64  `json:"tick_ms"`
-	Time   int64  `json:"time_ms"`
-	Fields map[string]uint64
 }
 
 func vectors(t testing.TB, name string) []vector { return section[vector](t, name) }
@@ -146,18 +135,5 @@ func TestLargestBodiesPass(t *testing.T) {
 	}
 	if _, err := ParseReplyHeader(binary.BigEndian.AppendUint32([]byte{Magic, 0, 0, 0}, MaxReplyBody)); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestDecoded(t *testing.T) {
-	for _, v := range vectors(t, "decoded") {
-		l, err := layout.Parse(v.Layout)
-		if err != nil {
-			t.Fatal(err)
-		}
-		l.Epoch, l.Tick = time.UnixMilli(v.Epoch), time.Duration(v.Tick)*time.Millisecond
-		if got, err := l.Decode(v.ID); err != nil || got.Time.UnixMilli() != v.Time || !maps.Equal(got.Fields, v.Fields) {
-			t.Errorf("%s: got %+v, %v", v.Name, got, err)
-		}
 	}
 }
