@@ -1,4 +1,7 @@
-.PHONY: driver bench test lint
+OUT ?= .
+VERSION ?= $(shell node -p 'require("./package.json").version')
+
+.PHONY: driver bench test lint dist
 
 driver: build/driver
 bench: build/bench
@@ -15,6 +18,9 @@ lint: node_modules/.package-lock.json
 	node_modules/.bin/tsc --noEmit
 	node_modules/.bin/eslint --max-warnings 0
 	node_modules/.bin/prettier --check src test *.json *.mjs
+
+dist: node_modules/.package-lock.json
+	./dist.sh "$(OUT)" "$(VERSION)"
 
 dist/index.js: $(wildcard src/*.ts) tsconfig.json node_modules/.package-lock.json
 	node_modules/.bin/tsc

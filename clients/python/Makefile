@@ -1,7 +1,9 @@
 PYTHON ?= python3
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/idgen/python-tools-$(firstword $(shell cksum requirements-dev.txt))
+OUT ?= dist
+VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 
-.PHONY: driver bench test lint
+.PHONY: driver bench test lint dist
 
 driver: build/driver
 bench: build/bench
@@ -22,6 +24,9 @@ lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy
+
+dist:
+	PYTHON="$(PYTHON)" ./dist.sh "$(OUT)" "$(VERSION)"
 
 $(TOOLS)/ready:
 	$(PYTHON) -m venv --clear $(TOOLS)
