@@ -51,7 +51,7 @@ func Parse(text string) (Layout, error) {
 			text, strings.Join(Presets(), ", "))
 	}
 	l := Layout{Epoch: time.UnixMilli(chosen.epochMS).UTC(), Tick: chosen.tick}
-	for part := range strings.SplitSeq(chosen.fields, ",") {
+	for _, part := range strings.Split(chosen.fields, ",") {
 		name, bitsText, _ := strings.Cut(part, ":")
 		name = strings.TrimSpace(name)
 		bits, err := strconv.Atoi(strings.TrimSpace(bitsText))
@@ -78,22 +78,17 @@ func issuable(name string) bool {
 	return slices.Contains([]string{Time, Machine, Shard, Thread, Counter}, name)
 }
 
-// ParseEpoch reads a date (midnight UTC), an RFC 3339 time or Unix milliseconds.
+// ParseEpoch reads a time as ParseTime does, and checks that a layout can start at it.
 func ParseEpoch(text string) (time.Time, error) {
-	text = strings.TrimSpace(text)
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
-		// Such a number would mean early 1970, but was surely meant as a year, a date or seconds.
-		if ms != 0 && ms < 1e10 {
-			return time.Time{}, fmt.Errorf("%d is too small for Unix milliseconds: write a date such as 2026-01-01, or multiply seconds by 1000", ms)
-		}
+	// A fleet stores its epoch as Unix milliseconds, so those are taken as such even if they also spell a date.
+	if ms, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && ms >= 1e10 && ms < 1e13 {
 		return time.UnixMilli(ms).UTC(), checkEpoch(time.UnixMilli(ms))
 	}
-	for _, form := range []string{time.DateOnly, time.RFC3339} {
-		if epoch, err := time.Parse(form, text); err == nil {
-			return epoch.UTC(), checkEpoch(epoch)
-		}
+	epoch, err := ParseTime(text)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return time.Time{}, fmt.Errorf("%.80q is not an epoch: write 2026-01-01, 2026-01-01T00:00:00Z or Unix milliseconds", text)
+	return epoch, checkEpoch(epoch)
 }
 
 func checkEpoch(epoch time.Time) error {

@@ -26,14 +26,13 @@ var badLayouts = map[string]string{
 }
 
 var badEpochs = map[string]string{
-	"":                          "not an epoch",
-	"01/02/2026":                "not an epoch",
-	"2026":                      "too small",
-	"20260101":                  "too small",
-	"1767225600":                "multiply seconds",
-	"-1":                        "too small",
+	"":                          "not a time",
+	"now":                       "not a time",
+	"01/02/2026":                "which is the day",
+	"2026":                      "lacks a month",
+	"-1":                        "not a time",
 	"1969-12-31":                "1970 to 2200",
-	"1767225600000000":          "1970 to 2200",
+	"1767225600000000":          "lacks a unit",
 	"2026-01-01T00:00:00.0005Z": "whole millisecond",
 }
 
@@ -46,7 +45,7 @@ func TestParseIgnoresCaseAndSpaces(t *testing.T) {
 }
 
 func TestParseEpochForms(t *testing.T) {
-	for _, text := range []string{"2026-01-01", " 2026-01-01T00:00:00Z ", "2026-01-01T01:00:00+01:00", "1767225600000"} {
+	for _, text := range []string{"2026-01-01", " 2026-01-01T00:00:00Z ", "2026-01-01T01:00:00+0100", "1767225600000", "1767225600", "20260101"} {
 		if got, err := layout.ParseEpoch(text); err != nil || got.Format(time.RFC3339Nano) != "2026-01-01T00:00:00Z" {
 			t.Errorf("%q reads as %v, %v", text, got, err)
 		}

@@ -37,27 +37,6 @@ func TestFormattedDurationsReadBack(t *testing.T) {
 	})
 }
 
-func TestSpans(t *testing.T) {
-	noon := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	for _, text := range []string{
-		"now", "2026-03-01T12:00:00Z", "2026-03-01t12:00:00.000z", "2026-03-01 13:00:00+01", "2026-03-01T07:00-05:00",
-		"2026-03-01 12:00", "1772366400000",
-	} {
-		if first, last, err := ParseSpan(text, noon); !first.Equal(noon) || !last.Equal(noon) || err != nil {
-			t.Errorf("%q is %v to %v, %v", text, first, last, err)
-		}
-	}
-	first, last, _ := ParseSpan("2026-03-01", noon)
-	if noon.Sub(first) != 12*time.Hour || last.Sub(noon) != 12*time.Hour-time.Millisecond {
-		t.Errorf("a date is %v to %v", first, last)
-	}
-	for _, text := range []string{"", "01/03/2026", "20260301", "1772366400", "2026-02-30"} {
-		if first, _, err := ParseSpan(text, noon); err == nil {
-			t.Errorf("%q is %v", text, first)
-		}
-	}
-}
-
 func TestNearest(t *testing.T) {
 	names := []string{"consul", "consul-prefix", "lease-ttl", "machines", "tick", "http"}
 	for word, want := range map[string]string{

@@ -49,27 +49,3 @@ func FormatDuration(duration time.Duration) string {
 	}
 	return days + text
 }
-
-// ParseSpan reads a time, and returns its first and last millisecond: they differ for a date, which is a whole day.
-// A time without a zone is in UTC.
-func ParseSpan(text string, now time.Time) (first, last time.Time, err error) {
-	upper := strings.ToUpper(strings.TrimSpace(text))
-	if upper == "NOW" {
-		return now, now, nil
-	}
-	if date, err := time.Parse(time.DateOnly, upper); err == nil {
-		return date, date.Add(day - time.Millisecond), nil
-	}
-	// A shorter number was meant as seconds, a year or a date without dashes.
-	if ms, err := strconv.ParseInt(upper, 10, 64); err == nil && ms >= 1e11 && ms < 1e15 {
-		return time.UnixMilli(ms).UTC(), time.UnixMilli(ms).UTC(), nil
-	}
-	for _, clock := range []string{"15:04:05", "15:04"} {
-		for _, zone := range []string{"Z07:00", "Z07", ""} {
-			if moment, err := time.Parse(time.DateOnly+"T"+clock+zone, strings.Replace(upper, " ", "T", 1)); err == nil {
-				return moment, moment, nil
-			}
-		}
-	}
-	return first, last, fmt.Errorf("%.80q is not a time: write 2026-03-01, 2026-03-01T12:00:00Z, Unix milliseconds or now", text)
-}
