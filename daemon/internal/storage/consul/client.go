@@ -68,7 +68,10 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 		return nil, fmt.Errorf("cannot set up a transport of the type %T for Consul", config.HttpClient.Transport)
 	}
 	config.HttpClient.Transport = newTransport(pool, token)
-	return &Store{client: client, http: config.HttpClient, token: token, address: shownAddress, prefix: prefix + "/", timeout: timeout}, nil
+	return &Store{
+		client: client, http: config.HttpClient, token: token, address: shownAddress,
+		tenancy: tenancy{config.Partition, config.Namespace}, prefix: prefix + "/", timeout: timeout,
+	}, nil
 }
 
 // TokenFile returns the file that CONSUL_HTTP_TOKEN_FILE names, or nil if there is none.

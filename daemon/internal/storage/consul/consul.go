@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -22,12 +21,13 @@ type Store struct {
 	http    *http.Client
 	token   *tokenfile.File
 	address string
+	tenancy tenancy
 	prefix  string
 	timeout time.Duration
 }
 
-// Address returns where the store looks for Consul.
-func (s *Store) Address() string { return s.address }
+// Address returns where the store looks for its records: Consul's address, and the partition and namespace if any.
+func (s *Store) Address() string { return s.address + s.tenancy.describe() }
 
 // Close drops idle connections.
 func (s *Store) Close() { s.http.CloseIdleConnections() }
@@ -172,6 +172,10 @@ func (s *Store) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, err
 
 // transact runs a transaction. If it was rolled back, the response has at least one error.
 func (s *Store) transact(ctx context.Context, ops api.TxnOps) (bool, *api.TxnResponse, error) {
+	for _, op := range ops {
+		// Unlike every other call, a transaction ignores the query's tenancy.
+		op.KV.Partition, op.KV.Namespace = s.tenancy.partition, s.tenancy.namespace
+	}
 	ok, response, _, err := s.client.Txn().Txn(ops, consistent(ctx))
 	if err != nil {
 		return false, nil, s.explain(err)
@@ -231,28 +235,3 @@ func consistent(ctx context.Context) *api.QueryOptions {
 }
 
 func writing(ctx context.Context) *api.WriteOptions { return (&api.WriteOptions{}).WithContext(ctx) }
-
-func (s *Store) denied(what string) error {
-	return fmt.Errorf(`%w by Consul at %s (%s); give idgen a token (CONSUL_HTTP_TOKEN or CONSUL_HTTP_TOKEN_FILE) `+
-		`with write on key_prefix %q and on session_prefix ""`, store.ErrDenied, s.address, what, s.prefix)
-}
-
-// explain words an error of Consul's client for an operator.
-func (s *Store) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err // the URL only adds noise
-	}
-	text := strings.TrimSpace(err.Error())
-	switch {
-	case strings.Contains(text, "ACL not found"):
-		return s.denied("it does not know the token")
-	case strings.Contains(text, "Permission denied"), strings.Contains(text, "code: 403"):
-		return s.denied("the token lacks a right")
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("no answer from Consul at %s within %v", s.address, s.timeout)
-	}
-	return fmt.Errorf("no usable answer from Consul at %s: %.300s", s.address, text)
-}

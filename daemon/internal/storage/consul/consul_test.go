@@ -67,3 +67,19 @@ func TestAddresses(t *testing.T) {
 		}
 	}
 }
+
+// A member refuses to found its fleet again at another address, so the address must tell tenancies apart.
+func TestTheAddressNamesTheTenancy(t *testing.T) {
+	for _, c := range []struct{ partition, namespace, want string }{
+		{"", "", "consul:8500"},
+		{"default", "default", "consul:8500"},
+		{"", "orders", `consul:8500 (namespace "orders")`},
+		{"eu", "orders", `consul:8500 (partition "eu", namespace "orders")`},
+	} {
+		t.Setenv("CONSUL_PARTITION", c.partition)
+		t.Setenv("CONSUL_NAMESPACE", c.namespace)
+		if s, err := New("consul", "idgen", time.Second); err != nil || s.Address() != c.want {
+			t.Errorf("%+v: got %+v, %v", c, s, err)
+		}
+	}
+}

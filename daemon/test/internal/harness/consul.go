@@ -22,6 +22,7 @@ import (
 type ConsulOptions struct {
 	Durable bool // keep data on disk, so that it outlasts a restart
 	ACL     bool // deny by default; see NewToken
+	Limited bool // keep Consul's own limit on connections from one address
 	TLS     bool // speak only HTTPS, and demand a client certificate; see Env
 }
 
@@ -107,9 +108,11 @@ func newConsul(t testing.TB, options ConsulOptions, role ...string) *Consul {
 		"agent", "-bind", "127.0.0.1", "-client", "127.0.0.1", "-log-level", "info",
 		"-node", fmt.Sprint("node-", apiPort),
 		"-hcl", `disable_update_check=true session_ttl_min="100ms" connect{enabled=false}`,
-		"-hcl", "limits{http_max_conns_per_client=10000}", // here every daemon has the same address
 		"-hcl", fmt.Sprintf("ports{server=%d,serf_lan=%d,serf_wan=-1,dns=-1,grpc=-1}", raftPort, serfPort),
 	}, role...)
+	if !options.Limited {
+		c.args = append(c.args, "-hcl", "limits{http_max_conns_per_client=10000}") // here every daemon has the same address
+	}
 	if role[0] != "-dev" {
 		c.args = append(c.args, "-data-dir", filepath.Join(dir, "data"))
 	}
