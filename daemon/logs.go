@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/journal"
 	"github.com/mattn/go-isatty"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -42,6 +43,13 @@ func (l *logs) close() {
 }
 
 func newEncoder(format string) zapcore.Encoder {
+	if toJournal, _ := journal.StderrIsJournalStream(); toJournal {
+		return journalEncoder{newLineEncoder(format)}
+	}
+	return newLineEncoder(format)
+}
+
+func newLineEncoder(format string) zapcore.Encoder {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime, config.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	if format == "text" || format == "auto" && isatty.IsTerminal(os.Stderr.Fd()) {

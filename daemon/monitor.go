@@ -16,6 +16,7 @@ const monitorInterval = time.Second
 
 // monitor reports changes of state to the log and to systemd, and reloads on a hangup.
 func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPath string) {
+	go d.announceReady(ctx)
 	watchdog := newWatchdog(socketPath)
 	// The first look comes early, so that a quick start is reported as such.
 	timer := time.NewTimer(monitorInterval / 10)

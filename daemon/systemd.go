@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,6 +15,25 @@ import (
 
 // notify tells systemd, if it listens, how the daemon is doing.
 func notify(state string) { _, _ = systemd.SdNotify(false, state) }
+
+// firstContactLimit is how long a start waits for a store that neither answers nor fails.
+const firstContactLimit = 3 * time.Second
+
+// announceReady tells systemd that the start has succeeded, once the store has had its chance to refuse the settings.
+// Callers are served meanwhile. A store that is away does not fail the start.
+func (d *daemon) announceReady(ctx context.Context) {
+	deadline := time.After(firstContactLimit)
+	for waiting := true; waiting && d.node.Fleet.Latest().Identity == "" && d.node.Leases.Failure() == nil; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-deadline:
+			waiting = false
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	notify(systemd.SdNotifyReady)
+}
 
 // watchdog feeds systemd's watchdog for as long as the daemon answers on its own socket.
 type watchdog struct {

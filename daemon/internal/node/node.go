@@ -98,6 +98,10 @@ func New(c Config) *Node {
 
 // Start starts the background loops. If the node finds that it cannot work at all, it calls onFatal, once.
 func (n *Node) Start(onFatal func(error)) {
+	if err := n.Fleet.CheckRememberedLayout(); err != nil {
+		onFatal(err)
+		return
+	}
 	n.work.Go("lease", func() {
 		if err := n.Leases.Run(n.lifetime); err != nil {
 			onFatal(err)

@@ -3,12 +3,14 @@ package operate
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/journal"
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
@@ -40,17 +42,19 @@ again, and applies shards and log-level.`,
 	cli.CompleteFlag(command, "log-level", "debug", "info", "warn", "error")
 	cli.CompleteFlag(command, "log-format", "auto", "json", "text")
 	command.RunE = func(*cobra.Command, []string) error {
-		command.SetErr(newImpatientStderr())
+		stderr := newImpatientStderr()
+		// All that serve itself prints is its warnings, and then at most one error.
+		command.SetErr(withPriority(stderr, journal.PriErr))
 		loaded, err := loadChecked(command)
 		if err != nil {
 			return err
 		}
 		asJSON := !*check && logsAreJSON(loaded.Config.LogFormat)
 		for _, warning := range loaded.Warnings {
-			if asJSON {
-				logJSON(command, "warn", warning)
+			if out := withPriority(stderr, journal.PriWarning); asJSON {
+				logJSON(out, "warn", warning)
 			} else {
-				cli.Note(command, "warning: %s", warning)
+				fmt.Fprintln(out, "idgen: warning:", warning)
 			}
 		}
 		if *check {
@@ -74,7 +78,7 @@ again, and applies shards and log-level.`,
 		// A second signal gets its default action, for someone who cannot wait for a clean stop.
 		context.AfterFunc(ctx, stop)
 		if err = loaded.Locate(daemon.Run(ctx, config)); err != nil && asJSON {
-			logJSON(command, "error", err.Error())
+			logJSON(command.ErrOrStderr(), "error", err.Error())
 			return cli.Reported{Cause: err}
 		}
 		return err
@@ -95,8 +99,8 @@ func logsAreJSON(format string) bool {
 }
 
 // logJSON writes a line in the shape of the daemon's log, where a collector might drop plain text.
-func logJSON(command *cobra.Command, level, message string) {
-	_ = cli.NewEncoder(command.ErrOrStderr()).Encode(struct {
+func logJSON(out io.Writer, level, message string) {
+	_ = cli.NewEncoder(out).Encode(struct {
 		Level   string `json:"level"`
 		Time    string `json:"ts"`
 		Message string `json:"msg"`

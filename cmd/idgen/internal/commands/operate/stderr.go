@@ -1,11 +1,16 @@
 package operate
 
 import (
+	"bytes"
+	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/coreos/go-systemd/v22/journal"
 )
 
 // stderrLimit is how long serve waits for standard error to take a line.
@@ -33,4 +38,27 @@ func (impatientStderr) Write(line []byte) (int, error) {
 	case <-time.After(stderrLimit):
 		return len(line), os.ErrDeadlineExceeded
 	}
+}
+
+// withPriority returns a writer to standard error whose lines have a priority, if journald is what reads them.
+func withPriority(stderr io.Writer, priority journal.Priority) io.Writer {
+	if toJournal, _ := journal.StderrIsJournalStream(); toJournal {
+		return journalWriter{stderr, priority}
+	}
+	return stderr
+}
+
+// journalWriter takes whole lines, and starts each with its priority, as in <4>, which journald reads and removes.
+type journalWriter struct {
+	out      io.Writer
+	priority journal.Priority
+}
+
+func (w journalWriter) Write(text []byte) (int, error) {
+	var marked []byte
+	for line := range bytes.Lines(text) {
+		marked = fmt.Appendf(marked, "<%d>%s", w.priority, line)
+	}
+	_, err := w.out.Write(marked)
+	return len(text), err
 }
