@@ -101,7 +101,6 @@ func Run(ctx context.Context, config Config) error {
 	monitoring.Go(func() { d.watchFolder(work, folder, fatal) })
 	monitoring.Go(func() { d.socket.keep(work, d.log) })
 	monitoring.Go(func() { d.tokens.follow(work) })
-	notify(systemd.SdNotifyReady)
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
 	}

@@ -14,6 +14,7 @@ running_version() { reported version status | grep -oE '^[0-9.]+'; }
 fleet() { reported fleet status; }
 machine() { idgen status | awk '$1 == "Machine" { print $2 }'; }
 replaced() { [[ $(unit MainPID) != "$1" && $(unit SubState) == running ]] && idgen status; }
+journal_from() { journalctl --output cat --priority "$1" --unit idgen; }
 tally() { cat /run/draw.log; }
 
 install_without_consul() {
@@ -24,6 +25,8 @@ install_without_consul() {
   check "an ID is refused, not drawn from an embedded store" exits 1 as_user idgen next
   check "a UUID is served" as_user idgen uuid
   check "the status line names Consul" eventually mentions '[Cc]onsul' unit StatusText
+  check "the journal has the warning, with its priority" eventually mentions '^{"level":"warn".*Consul' journal_from warning
+  check "and no mere information at that priority" exits 1 grep '"level":"info"' <(journal_from warning)
   check "the test's client notices failed calls" exits 1 as_user draw -for 100ms -timeout 100ms
 
   check "systemd-analyze verify passes" systemd-analyze verify --recursive-errors=no idgen.service idgen.socket
@@ -160,9 +163,15 @@ stop_and_start() {
   echo 'lease-ttl = "soon"' >>/etc/idgen/idgen.toml
   check "a bad setting fails the start" exits 1 systemctl restart idgen
   check "and is not retried" prints failed unit ActiveState
-  check "and the journal names it" eventually mentions 'lease-ttl' journalctl --output cat --lines 10 --unit idgen
+  check "and the journal names it" eventually mentions 'lease-ttl' journal_from err
   check "and a caller gets an error" exits 1 as_user idgen next
   sed -i '/soon/d' /etc/idgen/idgen.toml
+
+  echo 'layout = "snowflake"' >>/etc/idgen/idgen.toml
+  systemctl reset-failed
+  check "a layout other than the fleet's fails the start" exits 1 systemctl restart idgen
+  check "and the journal names both, as an error" eventually mentions 'counter:12.*thread:3' journal_from err
+  sed -i '/^layout = /d' /etc/idgen/idgen.toml
   systemctl restart idgen
   require "once it is mended, the daemon serves" eventually idgen status
 }
