@@ -101,6 +101,7 @@ func Run(ctx context.Context, config Config) error {
 	monitoring.Go(func() { d.watchFolder(work, folder, fatal) })
 	monitoring.Go(func() { d.socket.keep(work, d.log) })
 	monitoring.Go(func() { d.tokens.follow(work) })
+	monitoring.Go(func() { d.service.WatchFleet(work) })
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
 	}
@@ -149,10 +150,11 @@ func asConfigError(err error) error {
 
 func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.Past, resumeRecord *resume.Record) {
 	host, _ := os.Hostname()
+	release, _ := buildVersion()
 	core := node.Config{
 		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
 		Resume: resumeRecord, Past: past, Save: func(update memory.Update) error { return folder.Remember(d.ConsulPrefix, update) },
-		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.consul == nil, Host: host, Identity: crand.Text(),
+		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.consul == nil, Host: host, Version: release, Identity: crand.Text(),
 		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
 		AfterAudit: func() { d.service.ReviewFullness() },
 	}

@@ -10,7 +10,15 @@ var version, commit string
 
 // Version returns the release, followed by the commit if that is known.
 func Version() string {
-	release, revision := version, commit
+	release, revision := buildVersion()
+	if revision == "" {
+		return release
+	}
+	return release + " (commit " + revision + ")"
+}
+
+func buildVersion() (release, revision string) {
+	release, revision = version, commit
 	if info, ok := debug.ReadBuildInfo(); ok {
 		if release == "" && info.Main.Version != "(devel)" {
 			release = info.Main.Version
@@ -21,8 +29,5 @@ func Version() string {
 			}
 		}
 	}
-	if release = cmp.Or(release, "devel"); revision == "" {
-		return release
-	}
-	return release + " (commit " + revision + ")"
+	return cmp.Or(release, "devel"), revision
 }

@@ -104,6 +104,11 @@ type Machines struct {
 	Field    string    `json:"field"` // what the numbers are: machine or shard
 	Total    uint64    `json:"total"` // how many the layout has
 	Machines []Machine `json:"machines"`
+
+	// With the parameter stale, a store that does not answer is no error. StoreError then says what went wrong, and the
+	// list is from SeenAt, apart from the daemon's own numbers. SeenAt is zero if this process has never listed the fleet.
+	StoreError string    `json:"store_error,omitempty"`
+	SeenAt     time.Time `json:"seen_at,omitzero"`
 }
 
 // Machine is the state of one machine number or shard.
@@ -115,6 +120,11 @@ type Machine struct {
 	Ceiling time.Time `json:"ceiling,omitzero"`
 	Self    bool      `json:"self,omitempty"` // held by the daemon that answers
 	Note    string    `json:"note,omitempty"` // a clock that disagrees, a spent number, or why it is unreadable
+
+	// These describe the last holder. They are absent after an import or a reclaim, and from older daemons.
+	Version       string `json:"version,omitempty"`        // the first release names none
+	Format        int    `json:"format,omitempty"`         // the newest fleet format that it can work in
+	ReservationMS int64  `json:"reservation_ms,omitempty"` // how far ahead its last renewal reserved; absent for a free number
 }
 
 // SequenceSettings is the body of PUT /v1/sequences/NAME. Absent fields take their defaults.

@@ -48,6 +48,7 @@ type Config struct {
 	Embedded    bool // whether the store is the embedded one
 	IDs         ids.Config
 	Host        string
+	Version     string // the release, for operators to read in the fleet's records
 	Address     string // where the store is; empty for the embedded one
 	Identity    string // a random name, which the fleet gets if this node founds it
 
@@ -85,7 +86,7 @@ func New(c Config) *Node {
 	})
 	n.Leases = lease.NewManager(lease.Config{
 		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log,
-		Layout: c.Layout, Numbers: c.Numbers, TTL: c.TTL, Reservation: c.Reservation, Embedded: c.Embedded, Host: c.Host,
+		Layout: c.Layout, Numbers: c.Numbers, TTL: c.TTL, Reservation: c.Reservation, Embedded: c.Embedded, Host: c.Host, Version: c.Version,
 		Resume: c.Resume, Crashed: c.Past.Crashed, StaleSession: c.Past.StaleSession,
 		OnWake: n.auditNow.Raise, // A restore may have rolled back counters, and not the lease record.
 	})

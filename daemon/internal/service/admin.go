@@ -28,11 +28,6 @@ func inquire[T any](ctx context.Context, s *Service, ask func() (T, error)) (ans
 	return answer, protocol.Errorf(protocol.Busy, "%d other requests are waiting for the store; try again", maxInquiries)
 }
 
-// Machines returns the state of the fleet's numbers.
-func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
-	return inquire(ctx, s, func() (protocol.Machines, error) { return s.leases.Survey(ctx) })
-}
-
 func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, created bool, err error) {
 	r, created, err := s.counters.CreateWith(ctx, kind, name, settings)
 	if err != nil {

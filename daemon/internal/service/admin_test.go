@@ -53,7 +53,7 @@ func TestWhenAnImportIsFinal(t *testing.T) {
 		if done.Treatment != test.want || (err != nil) != (test.want == "") {
 			t.Errorf("%+v: got %+v, %v", test, done, err)
 		}
-		if _, err := s.Sequence("orders", 1, 0); (err == nil) != (test.want == protocol.AsFinal) {
+		if _, err := s.Connect(Peer{}).Sequence("orders", 1, 0); (err == nil) != (test.want == protocol.AsFinal) {
 			t.Errorf("%+v: a request got %v", test, err)
 		}
 	}

@@ -60,7 +60,7 @@ func (w *writeLog) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, 
 
 func TestAnImportWritesScopesBeforeTheirFamily(t *testing.T) {
 	source := serviceWith(t, protocol.SequenceSettings{Scoped: new(true)})
-	_, err := source.Sequence("orders/acme", 1, 0)
+	_, err := source.Connect(Peer{}).Sequence("orders/acme", 1, 0)
 	nodetest.Check(t, err)
 	written := &writeLog{Store: nodetest.Store(t)}
 	c := nodetest.Config(t, written)

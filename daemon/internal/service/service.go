@@ -2,7 +2,6 @@
 package service
 
 import (
-	"bytes"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -14,9 +13,7 @@ import (
 	"example.com/idgen/daemon/internal/coord/fleet"
 	"example.com/idgen/daemon/internal/coord/lease"
 	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/lanes"
-	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/issue/stateless"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/storage/record"
@@ -53,6 +50,7 @@ type Service struct {
 	started   time.Time
 	stopping  chan struct{}
 	inquiries chan struct{}
+	callers   *callerTable
 	probe     probe
 	fullness  fullness
 	poolList  poolList
@@ -75,9 +73,8 @@ const (
 // KindNames are the kinds' names in metrics.
 var KindNames = [...]string{"id", "sequence", "key", "uuid4", "uuid7", "objectid", "token"}
 
-// Stats counts what the daemon has done.
+// Stats counts what the daemon has done. The values that it has issued are counted by Caller.
 type Stats struct {
-	Issued       [len(KindNames)]atomic.Uint64
 	Errors       [protocol.Blocked + 1]atomic.Uint64
 	LanesRefused atomic.Uint64 // not among Errors, since no caller sees these
 	Waits        atomic.Uint64
@@ -97,7 +94,7 @@ func (s *Stats) waited(d time.Duration) {
 func New(config Config) *Service {
 	return &Service{
 		config: config, fleet: config.Node.Fleet, leases: config.Node.Leases, counters: config.Node.Counters, issuer: config.Node.Issuer,
-		stateless: stateless.New(time.Now), started: time.Now().UTC(),
+		stateless: stateless.New(time.Now), started: time.Now().UTC(), callers: newCallerTable(),
 		stopping: make(chan struct{}), inquiries: make(chan struct{}, maxInquiries),
 	}
 }
@@ -129,51 +126,8 @@ func (s *Service) Refuse(err error) *protocol.Error {
 // NewCursor returns the state of a new connection.
 func (s *Service) NewCursor() ids.Cursor { return s.issuer.NewCursor() }
 
-// IDs appends at least one and at most request.Count time-ordered IDs.
-func (s *Service) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Request) ([]protocol.Run, error) {
-	runs, waited, refusal := s.issuer.Take(dst, cursor, request)
-	s.Stats.waited(waited)
-	if refusal != nil {
-		return dst, refusal.Err()
-	}
-	var count uint64
-	for _, run := range runs[len(dst):] {
-		count += uint64(run.Length)
-	}
-	s.Stats.Issued[KindID].Add(count)
-	return runs, nil
-}
-
 // Lanes returns the book of this daemon's lanes.
 func (s *Service) Lanes() *lanes.Book { return s.issuer.Lanes() }
-
-// Sequence returns at least one and at most count values of a sequence, or of a scope if the name is NAME/SCOPE.
-// spent is how much of max-wait has gone on earlier parts of the same call.
-func (s *Service) Sequence(name string, count uint32, spent time.Duration) (protocol.Run, error) {
-	block, err := s.block(sequence.KindOf(name), name, count, spent)
-	if err != nil {
-		return protocol.Run{}, err
-	}
-	s.Stats.Issued[KindSequence].Add(block.Count)
-	return sequence.Run(block), nil
-}
-
-// Keys appends at least one and at most count keys of a pool, each
-// followed by a newline. It returns their expiry, which is zero for never.
-func (s *Service) Keys(dst []byte, name string, count uint32, spent time.Duration) ([]byte, time.Time, error) {
-	// The filter may leave nothing of a block. It keeps about half of all keys at the least, so this soon ends.
-	for {
-		block, err := s.block(keys.Kind, name, count, spent)
-		if err != nil {
-			return dst, time.Time{}, err
-		}
-		lines := keys.Append(dst, block)
-		if len(lines) > len(dst) {
-			s.Stats.Issued[KindKey].Add(uint64(bytes.Count(lines[len(dst):], []byte{'\n'})))
-			return lines, keys.Expiry(block), nil
-		}
-	}
-}
 
 func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration) (counter.Block, error) {
 	block, waiter, err := s.counters.Take(kind, name, uint64(count))
@@ -197,27 +151,4 @@ func (s *Service) await(waiter *counter.Waiter, spent time.Duration) (counter.Bl
 		return counter.Block{}, ErrStopping
 	}
 	return waiter.Result()
-}
-
-// Raw appends count values of KindUUID4, KindUUID7 or KindObjectID as bytes.
-func (s *Service) Raw(dst []byte, kind Kind, count int) []byte {
-	s.Stats.Issued[kind].Add(uint64(count))
-	switch kind {
-	case KindUUID4:
-		return s.stateless.AppendUUID4(dst, count)
-	case KindUUID7:
-		return s.stateless.AppendUUID7(dst, count)
-	default:
-		return s.stateless.AppendObjectIDs(dst, count)
-	}
-}
-
-// Tokens appends count tokens of length characters each.
-func (s *Service) Tokens(dst []byte, count, length int, alphabet string) ([]byte, error) {
-	tokens, err := s.stateless.AppendTokens(dst, count, length, alphabet)
-	if err != nil {
-		return dst, err
-	}
-	s.Stats.Issued[KindToken].Add(uint64(count))
-	return tokens, nil
 }

@@ -48,9 +48,9 @@ type Page struct {
 	Limit  int    // at most so many; 0 for all
 }
 
-// list returns a page of the counters whose names start with folder, which the page's own names leave out. present gives
+// listPage returns a page of the counters whose names start with folder, which the page's own names leave out. present gives
 // the record to show for a stored one, or nil to leave it out. If more follow, nextAfter is the After of the next page.
-func list[T any](ctx context.Context, s *Service, kind *counter.Kind, folder string, page Page,
+func listPage[T any](ctx context.Context, s *Service, kind *counter.Kind, folder string, page Page,
 	present func(counter.Record) counter.Record,
 ) (shown []T, nextAfter string, err error) {
 	view, err := s.fleet.Sync(ctx)
@@ -83,7 +83,7 @@ func unlessDeleted(r counter.Record) counter.Record {
 // Sequences returns the stored state of a page of the sequences.
 func (s *Service) Sequences(ctx context.Context, page Page) (protocol.Sequences, error) {
 	return inquire(ctx, s, func() (all protocol.Sequences, err error) {
-		all.Sequences, all.NextAfter, err = list[protocol.Sequence](ctx, s, sequence.Kind, "", page, unlessDeleted)
+		all.Sequences, all.NextAfter, err = listPage[protocol.Sequence](ctx, s, sequence.Kind, "", page, unlessDeleted)
 		return all, err
 	})
 }
@@ -99,7 +99,7 @@ func (s *Service) Scopes(ctx context.Context, name string, page Page) (protocol.
 		if err != nil {
 			return all, err
 		}
-		all.Sequences, all.NextAfter, err = list[protocol.Sequence](ctx, s, sequence.ScopeKind, name+"/", page, func(r counter.Record) counter.Record {
+		all.Sequences, all.NextAfter, err = listPage[protocol.Sequence](ctx, s, sequence.ScopeKind, name+"/", page, func(r counter.Record) counter.Record {
 			if counter.BelongsTo(r, family) {
 				return family.Member(r)
 			}
@@ -112,7 +112,7 @@ func (s *Service) Scopes(ctx context.Context, name string, page Page) (protocol.
 // Pools returns the stored state of a page of the pools.
 func (s *Service) Pools(ctx context.Context, page Page) (protocol.Pools, error) {
 	return inquire(ctx, s, func() (all protocol.Pools, err error) {
-		all.Pools, all.NextAfter, err = list[protocol.Pool](ctx, s, keys.Kind, "", page, unlessDeleted)
+		all.Pools, all.NextAfter, err = listPage[protocol.Pool](ctx, s, keys.Kind, "", page, unlessDeleted)
 		return all, err
 	})
 }

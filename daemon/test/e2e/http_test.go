@@ -57,7 +57,7 @@ var issuingRoutes = map[string]string{
 	"/v1/keys/links/next?":                  `^[A-Za-z0-9_-]{6}$`,
 }
 
-var showingRoutes = []string{"/v1/status", "/v1/machines", "/v1/sequences", "/v1/sequences/orders", "/v1/keys", "/v1/keys/links"}
+var showingRoutes = []string{"/v1/status", "/v1/machines", "/v1/callers", "/v1/sequences", "/v1/sequences/orders", "/v1/keys", "/v1/keys/links"}
 
 func TestRoutesOnTheSocketAndOnTCP(t *testing.T) {
 	t.Parallel()

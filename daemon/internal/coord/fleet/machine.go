@@ -36,6 +36,10 @@ type Machine struct {
 	ReservationMS int64  `json:"reservation_ms,omitempty"` // how far ahead it reserves, if that is further
 	Released      bool   `json:"released,omitempty"`       // the holder has stopped, and lowered the ceiling
 	Reported      int64  `json:"reported,omitempty"`       // the last fence after which the holder put back the counters that it remembers
+
+	// These only describe the writer to operators.
+	Version      string `json:"version,omitempty"`
+	NewestFormat int    `json:"newest_format,omitempty"` // the newest format that it can work in
 }
 
 // Validate implements record.Record.
@@ -67,6 +71,26 @@ func (m *Machine) TTL(l layout.Layout) time.Duration {
 		return (min(ahead, 24*time.Hour) + time.Second - 1).Truncate(time.Second)
 	}
 	return time.Duration(m.TTLMS) * time.Millisecond
+}
+
+// WriterFormat returns the newest format that the daemon which wrote the record can work in, or 0 if a command wrote it.
+func (m *Machine) WriterFormat() int {
+	switch {
+	case m.byOperator():
+		return 0
+	case m.FromFirstRelease():
+		return Format1
+	}
+	return max(m.NewestFormat, Format2)
+}
+
+// Reach returns how far ahead of its own time the write put the ceiling. It is 0 if the write reserved nothing.
+func (m *Machine) Reach(l layout.Layout) time.Duration {
+	if m.byOperator() || m.Released {
+		return 0
+	}
+	written := l.TickAt(time.UnixMilli(m.TimeMS))
+	return max(l.TimeOf(m.Ceiling-1).Sub(l.TimeOf(written)), 0)
 }
 
 // DecodeMachine reads a number's entry. A number that was never claimed gives the zero Machine.

@@ -130,6 +130,7 @@ func (m *Manager) recordFor(w write, sent clock.Instant) fleet.Machine {
 		Ceiling: w.step.ceilingFor(w.found, goal), Nonce: c.nonce(), Writes: max(w.found.Writes, c.writes) + 1,
 		Host: m.config.Host, TimeMS: sent.Time.UnixMilli(), Member: m.config.Memory.Member(), Floor: c.floor,
 		TTLMS: w.terms.TTLMS, ReservationMS: w.terms.ReservationMS, Released: w.step.action == release, Reported: m.reported.Load(),
+		Version: m.config.Version, NewestFormat: record.Format,
 	}
 }
 

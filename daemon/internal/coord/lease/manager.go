@@ -62,6 +62,7 @@ type Config struct {
 	Reservation time.Duration // how far ahead it puts the ceiling where that is safe; see reservation.go
 	Embedded    bool          // whether the store is the embedded one, whose sessions need no renewals
 	Host        string
+	Version     string // of the daemon, which its records show to operators
 
 	Resume       *resume.Record
 	Crashed      bool   // whether the last process on this state folder ended without a clean stop
@@ -126,6 +127,7 @@ type Manager struct {
 	summary   atomic.Pointer[summary]
 	granted   atomic.Pointer[LastReservation]
 	failure   atomic.Pointer[error]
+	sighting  atomic.Pointer[sighting]
 	heartbeat atomic.Int64 // when the last round or commit began
 }
 

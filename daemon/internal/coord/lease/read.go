@@ -54,6 +54,7 @@ func (m *Manager) list(ctx context.Context) (fleet.View, records, error) {
 		return fleet.View{}, nil, err
 	}
 	found := decodeAll(entries)
+	m.noteSighting(found, view.Fleet)
 	if m.sharded {
 		m.publishHolders(found)
 	} else {

@@ -3,7 +3,6 @@ package lease
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -21,22 +20,25 @@ func (m *Manager) Survey(ctx context.Context) (protocol.Machines, error) {
 	if err != nil {
 		return protocol.Machines{}, err
 	}
-	found, now, own := decodeAll(entries), m.config.Clock.Now().Wall, m.Held()
-	survey := protocol.Machines{Field: m.field(), Total: m.config.Layout.Size(m.field()), Machines: []protocol.Machine{}}
-	for _, number := range slices.Sorted(maps.Keys(found)) {
-		machine := m.describe(number, found[number], view.Fleet, now)
-		machine.Number = number
-		_, machine.Self = slices.BinarySearch(own, number)
-		survey.Machines = append(survey.Machines, machine)
+	return m.survey(m.noteSighting(decodeAll(entries), view.Fleet).machines), nil
+}
+
+// survey returns machines, which are in rising order, as a report in which the daemon's own numbers are marked.
+func (m *Manager) survey(machines []protocol.Machine) protocol.Machines {
+	survey := protocol.Machines{Field: m.field(), Total: m.config.Layout.Size(m.field()), Machines: make([]protocol.Machine, len(machines))}
+	own := m.Held()
+	for i, machine := range machines {
+		_, machine.Self = slices.BinarySearch(own, machine.Number)
+		survey.Machines[i] = machine
 	}
-	return survey, nil
+	return survey
 }
 
 func (m *Manager) describe(number uint64, s stored, rules fleet.Record, now time.Time) protocol.Machine {
 	if s.err != nil {
 		return protocol.Machine{State: "unreadable", Note: s.err.Error()}
 	}
-	machine := protocol.Machine{Host: s.Host, State: "free", Ceiling: m.config.Layout.TimeOf(s.Ceiling)}
+	machine := protocol.Machine{Host: s.Host, State: "free", Ceiling: m.config.Layout.TimeOf(s.Ceiling), Version: s.Version, Format: s.WriterFormat()}
 	ahead := time.UnixMilli(s.TimeMS).Sub(now)
 	switch {
 	case s.session != "":
@@ -51,7 +53,10 @@ func (m *Manager) describe(number uint64, s stored, rules fleet.Record, now time
 		if m.beyondAnyLease(machine.Ceiling, rules.LongestLease(number)) {
 			machine.Note = "spent until its ceiling, by a clock that was ahead of this host's; see `idgen fleet reclaim`"
 		}
+	default:
+		return machine
 	}
+	machine.ReservationMS = s.Reach(m.config.Layout).Milliseconds()
 	return machine
 }
 

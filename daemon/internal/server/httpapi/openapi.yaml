@@ -83,8 +83,17 @@ paths:
     get:
       tags: [state]
       summary: Every machine number or shard that was ever claimed
+      parameters:
+        - {name: stale, in: query, description: "If the store does not answer, reply with what the daemon last saw.", schema: {type: boolean}}
       responses:
         "200": {description: The numbers., content: {application/json: {schema: {$ref: "#/components/schemas/Machines"}}}}
+        default: *error
+  /v1/callers:
+    get:
+      tags: [state]
+      summary: Who has drawn what from this daemon since it started
+      responses:
+        "200": {description: "Counts by user and process, without IDs from lanes.", content: {application/json: {schema: {$ref: "#/components/schemas/Callers"}}}}
         default: *error
   /v1/sequences:
     get:
@@ -339,6 +348,8 @@ components:
         field: {type: string, enum: [machine, shard]}
         total: {type: integer}
         machines: {type: array, items: {$ref: "#/components/schemas/Machine"}}
+        store_error: {type: string, description: "Set if the list is the one of `seen_at`, because the store did not answer."}
+        seen_at: *time
     Machine:
       type: object
       properties:
@@ -348,6 +359,49 @@ components:
         ceiling: *time
         self: {type: boolean}
         note: {type: string}
+        version: {type: string, description: Of the last holder. The first release names none.}
+        format: {type: integer, description: The newest fleet format that the last holder can work in.}
+        reservation_ms: {type: integer, description: "How far ahead its last renewal reserved, unless the number is free."}
+    Callers:
+      type: object
+      properties:
+        started_at: *time
+        uptime_ms: {type: integer}
+        id_capacity: {type: number, description: IDs a second that the layout allows for the numbers held.}
+        issued: &issued {type: object, additionalProperties: {type: integer}, description: By kind.}
+        users: {type: array, items: {$ref: "#/components/schemas/CallerUser"}}
+        processes:
+          type: array
+          description: Root and the daemon's user see all, another local user sees its own, and a TCP peer sees none.
+          items: {$ref: "#/components/schemas/CallerProcess"}
+        omitted_processes: {type: integer, description: "Those beyond the 1,000 that have drawn the most."}
+        pid_namespace: {type: string}
+    CallerUser:
+      type: object
+      properties:
+        uid: &uid {type: string, description: "A number, `tcp` or `other`."}
+        connections: {type: integer}
+        lanes: {type: integer}
+        issued: *issued
+        draws: {type: array, items: {$ref: "#/components/schemas/CallerDraw"}}
+    CallerDraw:
+      type: object
+      properties:
+        kind: {type: string, enum: [sequence, key]}
+        name: {type: string}
+        issued: {type: integer}
+        free: {$ref: "#/components/schemas/Number"}
+    CallerProcess:
+      type: object
+      properties:
+        serial: {type: integer, description: Tells it from an earlier caller with the same PID or address.}
+        uid: *uid
+        pid: {type: integer}
+        address: {type: string}
+        connected_at_ms: {type: integer, description: The daemon's uptime at its latest connection.}
+        connections: {type: integer}
+        lanes: {type: integer}
+        issued: *issued
     SequenceSettings:
       type: object
       additionalProperties: false

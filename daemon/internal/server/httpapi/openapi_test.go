@@ -52,6 +52,7 @@ func TestOpenAPISchemasMatchTheJSONShapes(t *testing.T) {
 	shapes := []any{
 		protocol.Values{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.TokenFile{},
 		protocol.Machines{}, protocol.Machine{}, protocol.Repair{}, protocol.Upgrade{},
+		protocol.Callers{}, protocol.CallerUser{}, protocol.CallerDraw{}, protocol.CallerProcess{},
 		protocol.SequenceSettings{}, protocol.Sequence{}, protocol.Sequences{}, protocol.Advance{}, protocol.PoolSettings{},
 		protocol.Pool{}, protocol.Pools{}, protocol.Imported{}, protocol.Recovery{}, protocol.RecoveredCounter{},
 		protocol.PoolChanges{}, protocol.Deleted{}, protocol.Declaration{}, protocol.Applied{}, protocol.Difference{},
@@ -80,6 +81,8 @@ func jsonType(typ reflect.Type, quoted bool) string {
 		return jsonType(typ.Elem(), false)
 	case kind == reflect.Bool:
 		return "boolean"
+	case kind == reflect.Float64:
+		return "number"
 	case kind == reflect.Slice:
 		return "array"
 	case kind == reflect.Struct || kind == reflect.Map:

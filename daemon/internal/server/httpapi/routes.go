@@ -54,7 +54,8 @@ var routes = []route{
 	on("GET", "/metrics", anyone, call.metrics),
 	on("GET", "/openapi.yaml", anyone, call.description),
 	on("GET", "/v1/status", readers, call.status),
-	on("GET", "/v1/machines", readers, call.machines),
+	on("GET", "/v1/machines", readers, call.machines, "stale"),
+	on("GET", "/v1/callers", readers, call.callers),
 	on("GET", "/v1/sequences", readers, call.sequences, "prefix", "after", "limit"),
 	on("GET", "/v1/keys", readers, call.pools, "prefix", "after", "limit"),
 

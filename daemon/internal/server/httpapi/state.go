@@ -82,8 +82,7 @@ func (c call) description() error {
 	return nil
 }
 
-func (c call) status() error   { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
-func (c call) machines() error { return reply(c, c.service.Machines) }
+func (c call) status() error { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
 
 func (c call) export() error {
 	file, err := c.service.Export(context.Background())

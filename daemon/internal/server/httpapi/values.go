@@ -117,7 +117,7 @@ func (c call) ids() error {
 	}
 	for err == nil && v.missing > 0 {
 		request.Count, request.Spent = v.missing, c.spent()
-		c.peer.runs, err = c.service.IDs(c.peer.runs[:0], &c.peer.cursor, request)
+		c.peer.runs, err = c.peer.user.Caller.IDs(c.peer.runs[:0], &c.peer.cursor, request)
 		for _, run := range c.peer.runs {
 			v.addRun(run)
 		}
@@ -134,7 +134,7 @@ func (c call) sequenceValues() error {
 		return err
 	}
 	for v.missing > 0 {
-		run, err := c.service.Sequence(c.name, v.missing, c.spent())
+		run, err := c.peer.user.Caller.Sequence(c.name, v.missing, c.spent())
 		if err != nil {
 			return err
 		}
@@ -149,7 +149,7 @@ func (c call) keys() error {
 		return err
 	}
 	for v.missing > 0 {
-		lines, expires, err := c.service.Keys(nil, c.name, v.missing, c.spent())
+		lines, expires, err := c.peer.user.Caller.Keys(nil, c.name, v.missing, c.spent())
 		if err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (c call) uuids() error {
 		return protocol.Errorf(protocol.BadRequest, "version is %.80q; use 4 or 7", version)
 	}
 	var text []byte
-	for raw := c.service.Raw(nil, kind, int(v.missing)); len(raw) > 0; raw = raw[16:] {
+	for raw := c.peer.user.Caller.Raw(nil, kind, int(v.missing)); len(raw) > 0; raw = raw[16:] {
 		text = hex.AppendEncode(text[:0], raw[:4])
 		for _, group := range [][]byte{raw[4:6], raw[6:8], raw[8:10], raw[10:16]} {
 			text = hex.AppendEncode(append(text, '-'), group)
@@ -191,7 +191,7 @@ func (c call) objectIDs() error {
 		return err
 	}
 	var text [objectIDWidth]byte
-	for raw := c.service.Raw(nil, service.KindObjectID, int(v.missing)); len(raw) > 0; raw = raw[12:] {
+	for raw := c.peer.user.Caller.Raw(nil, service.KindObjectID, int(v.missing)); len(raw) > 0; raw = raw[12:] {
 		v.add(hex.AppendEncode(text[:0], raw[:12]))
 	}
 	return c.sendValues(v)
@@ -206,7 +206,7 @@ func (c call) tokens() error {
 	if err != nil {
 		return err
 	}
-	raw, err := c.service.Tokens(nil, int(v.missing), int(length), string(c.QueryArgs().Peek("alphabet")))
+	raw, err := c.peer.user.Caller.Tokens(nil, int(v.missing), int(length), string(c.QueryArgs().Peek("alphabet")))
 	if err != nil {
 		return err
 	}

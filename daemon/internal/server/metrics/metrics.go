@@ -85,6 +85,7 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out.counter("log_lines_dropped_total", "Log lines that standard error did not take.", float64(c.droppedLogLines()))
 	collectOutlook(out, status)
 	c.collectStats(out)
+	collectCallers(out, c.service.CallersByUser())
 	c.collectHeadroom(out)
 }
 
@@ -101,9 +102,6 @@ func collectOutlook(out sink, status protocol.DaemonStatus) {
 
 func (c *collector) collectStats(out sink) {
 	stats := &c.service.Stats
-	for kind, name := range service.KindNames {
-		out.counter("issued_total", "Values issued.", float64(stats.Issued[kind].Load()), "kind", name)
-	}
 	for status := protocol.BadRequest; status <= protocol.Blocked; status++ {
 		out.counter("errors_total", "Requests refused.", float64(stats.Errors[status].Load()), "status", status.String())
 	}
@@ -116,6 +114,25 @@ func (c *collector) collectStats(out sink) {
 	out.counter("lanes_refused_total", "Requests for a lane that were refused. Those clients make round trips.", float64(stats.LanesRefused.Load()))
 	out.gauge("connections", "Open connections.", float64(stats.Connections.Load()))
 	out.counter("connections_refused_total", "Connections turned away at the limit.", float64(stats.Refused.Load()))
+}
+
+// collectCallers puts the counts by user in metrics of their own, since a new label would change what queries of the totals return.
+func collectCallers(out sink, callers protocol.Callers) {
+	out.gauge("id_capacity", "IDs a second that the layout allows for the numbers that this daemon holds.", callers.IDCapacity)
+	for kind, count := range callers.Issued {
+		out.counter("issued_total", "Values issued.", float64(count), "kind", kind)
+	}
+	for _, user := range callers.Users {
+		out.gauge("caller_connections", "Open connections of a user.", float64(user.Connections), "uid", user.UID)
+		out.gauge("caller_lanes", "Lanes that a user holds. The IDs made from them are not counted.", float64(user.Lanes), "uid", user.UID)
+		for kind, count := range user.Issued {
+			out.counter("caller_issued_total", "Values issued to a user.", float64(count), "uid", user.UID, "kind", kind)
+		}
+		for _, draw := range user.Draws {
+			out.counter("caller_drawn_total", "Values of one sequence or pool issued to a user.", float64(draw.Issued),
+				"uid", user.UID, "kind", draw.Kind, "name", draw.Name)
+		}
+	}
 }
 
 func (c *collector) collectHeadroom(out sink) {

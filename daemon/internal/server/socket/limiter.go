@@ -37,26 +37,26 @@ type identity struct {
 	address netip.Addr
 }
 
-// User is what all connections of one identity share.
-type User struct {
+// share is what all connections of one identity share.
+type share struct {
 	identity
 	connections int           // guarded by the limiter's mutex
 	replyBytes  *atomic.Int64 // shared by all TCP peers, since one peer can use many addresses
 }
 
 // Reserve reports whether the user may have a reply of size bytes in memory. If so, Release must follow.
-func (u *User) Reserve(size int) bool {
-	if size > SmallReply && u.replyBytes.Add(int64(size)) > userReplyBytes {
-		u.Release(size)
+func (s *share) Reserve(size int) bool {
+	if size > SmallReply && s.replyBytes.Add(int64(size)) > userReplyBytes {
+		s.Release(size)
 		return false
 	}
 	return true
 }
 
 // Release undoes Reserve.
-func (u *User) Release(size int) {
+func (s *share) Release(size int) {
 	if size > SmallReply {
-		u.replyBytes.Add(-int64(size))
+		s.replyBytes.Add(-int64(size))
 	}
 }
 
@@ -71,7 +71,7 @@ type limiter struct {
 
 	mu       sync.Mutex
 	conns    map[net.Conn]struct{}
-	users    map[identity]*User
+	users    map[identity]*share
 	remote   int // connections over TCP
 	closed   bool
 	loggedAt time.Time
@@ -86,12 +86,12 @@ func newLimiter(limit int, stats *service.Stats, log *zap.Logger) *limiter {
 	}
 	return &limiter{
 		limit: limit, stats: stats, log: log, refusing: make(chan struct{}, maxRefusing),
-		conns: map[net.Conn]struct{}{}, users: map[identity]*User{},
+		conns: map[net.Conn]struct{}{}, users: map[identity]*share{},
 	}
 }
 
-// admit registers a connection and returns its user, or returns the reason for refusing it.
-func (l *limiter) admit(conn net.Conn, who identity) (*User, error) {
+// admit registers a connection and returns its user's share, or returns the reason for refusing it.
+func (l *limiter) admit(conn net.Conn, who identity) (*share, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -99,7 +99,7 @@ func (l *limiter) admit(conn net.Conn, who identity) (*User, error) {
 	}
 	user := l.users[who]
 	if user == nil {
-		user = &User{identity: who, replyBytes: &l.remoteReplyBytes}
+		user = &share{identity: who, replyBytes: &l.remoteReplyBytes}
 		if !who.address.IsValid() {
 			user.replyBytes = new(atomic.Int64)
 		}
@@ -117,7 +117,7 @@ func (l *limiter) admit(conn net.Conn, who identity) (*User, error) {
 	return user, nil
 }
 
-func (l *limiter) refuse(user *User) error {
+func (l *limiter) refuse(user *share) error {
 	l.stats.Refused.Add(1)
 	if time.Since(l.loggedAt) > time.Minute {
 		l.loggedAt = time.Now()
@@ -131,7 +131,7 @@ func (l *limiter) refuse(user *User) error {
 		"share one client between threads, or raise --max-connections", len(l.conns), l.limit, user.connections)
 }
 
-func (l *limiter) count(user *User, change int) {
+func (l *limiter) count(user *share, change int) {
 	user.connections += change
 	if user.connections == 0 {
 		delete(l.users, user.identity)
@@ -142,7 +142,7 @@ func (l *limiter) count(user *User, change int) {
 	l.stats.Connections.Add(int64(change))
 }
 
-func (l *limiter) remove(conn net.Conn, user *User) {
+func (l *limiter) remove(conn net.Conn, user *share) {
 	_ = conn.Close()
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -43,14 +43,14 @@ func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header 
 	case protocol.OpIDs, protocol.OpShardIDs:
 		request, err := idRequest(header, body)
 		if err == nil {
-			buffers.runs, err = c.service.IDs(buffers.runs[:0], &c.cursor, request)
+			buffers.runs, err = c.user.Caller.IDs(buffers.runs[:0], &c.cursor, request)
 		}
 		return protocol.AppendRuns(dst, buffers.runs), err
 	case protocol.OpSequence:
-		run, err := c.service.Sequence(c.nameIn(body), count, 0)
+		run, err := c.user.Caller.Sequence(c.nameIn(body), count, 0)
 		return protocol.AppendRuns(dst, []protocol.Run{run}), err
 	case protocol.OpKeys:
-		reply, expiry, err := c.service.Keys(binary.BigEndian.AppendUint64(dst, 0), c.nameIn(body), min(count, (budget-expiryLength)/longestKey), 0)
+		reply, expiry, err := c.user.Caller.Keys(binary.BigEndian.AppendUint64(dst, 0), c.nameIn(body), min(count, (budget-expiryLength)/longestKey), 0)
 		if !expiry.IsZero() {
 			binary.BigEndian.PutUint64(reply[len(dst):], uint64(expiry.UnixMilli()))
 		}
@@ -62,13 +62,13 @@ func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header 
 			return nil, badBody(op, body, "a length byte, then an optional alphabet name")
 		}
 		length := uint32(body[0])
-		return c.service.Tokens(dst, int(min(count, budget/max(length, 1))), int(length), c.nameIn(body[1:]))
+		return c.user.Caller.Tokens(dst, int(min(count, budget/max(length, 1))), int(length), c.nameIn(body[1:]))
 	}
 	if len(body) > 0 {
 		return nil, badBody(op, body, "none")
 	}
 	if raw, ok := rawOps[op]; ok {
-		return c.service.Raw(dst, raw.kind, int(min(count, budget/raw.size))), nil
+		return c.user.Caller.Raw(dst, raw.kind, int(min(count, budget/raw.size))), nil
 	}
 	// The reply to INFO is built in a new goroutine. Building it here would double this goroutine's stack, and the
 	// connection would keep that memory for as long as it idles.
@@ -80,11 +80,11 @@ func (c *binaryConn) answer(dst []byte, buffers *scratch, budget uint32, header 
 func (c *binaryConn) answerLane(dst, body []byte) ([]byte, error) {
 	switch len(body) {
 	case protocol.LaneReturnSize:
-		c.service.Lanes().Return(&c.lane, binary.BigEndian.Uint64(body))
+		c.user.Caller.ReturnLane(&c.lane, binary.BigEndian.Uint64(body))
 		return dst, nil
 	case protocol.LaneAskSize:
 		ask := lanes.Ask{User: c.user.identity, NowMS: binary.BigEndian.Uint64(body), AgeMS: binary.BigEndian.Uint64(body[8:])}
-		lane, err := c.service.Lanes().Grant(&c.lane, ask)
+		lane, err := c.user.Caller.GrantLane(&c.lane, ask)
 		return protocol.AppendLane(dst, lane), err
 	}
 	return nil, badBody(protocol.OpLane, body, "a time and an age of 8 bytes each, or an ID of 8 bytes")

@@ -1,11 +1,16 @@
 package socket
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
 
-func peerUser(fd int) (int64, error) {
+	"example.com/idgen/daemon/internal/service"
+)
+
+func peerOf(fd int) (service.Peer, error) {
 	credentials, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return 0, err
+		return service.Peer{}, err
 	}
-	return int64(credentials.Uid), nil
+	pid, _ := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID) // It fails once the peer has closed.
+	return service.Peer{UID: int64(credentials.Uid), PID: pid}, nil
 }

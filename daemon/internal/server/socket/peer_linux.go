@@ -1,11 +1,15 @@
 package socket
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
 
-func peerUser(fd int) (int64, error) {
+	"example.com/idgen/daemon/internal/service"
+)
+
+func peerOf(fd int) (service.Peer, error) {
 	credentials, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return 0, err
+		return service.Peer{}, err
 	}
-	return int64(credentials.Uid), nil
+	return service.Peer{UID: int64(credentials.Uid), PID: int(credentials.Pid)}, nil
 }

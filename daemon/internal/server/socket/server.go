@@ -28,6 +28,13 @@ const (
 	Admin                // root or the daemon's own user
 )
 
+// User is the other end of one connection: who it is, its share of the limits, and the caller that issues its values.
+type User struct {
+	*share
+	Peer   service.Peer
+	Caller *service.Caller
+}
+
 // HTTP is what the server needs from the package that speaks HTTP.
 type HTTP interface {
 	// Serve answers requests on conn until it ends.
@@ -73,14 +80,16 @@ func (s *Server) Serve(listener net.Listener) {
 }
 
 func (s *Server) accept(conn net.Conn) {
-	who, access := identify(conn)
-	user, refusal := s.limiter.admit(conn, who)
+	peer, access := identify(conn)
+	allowance, refusal := s.limiter.admit(conn, identity{peer.UID, peer.Address})
 	if refusal != nil {
 		s.refuse(conn, access, s.service.Refuse(refusal))
 		return
 	}
 	s.active.Go(func() {
-		defer s.limiter.remove(conn, user)
+		defer s.limiter.remove(conn, allowance)
+		user := &User{share: allowance, Peer: peer, Caller: s.service.Connect(peer)}
+		defer user.Caller.Disconnect()
 		if access == Remote {
 			s.http.Serve(conn, access, user)
 		} else {
@@ -89,21 +98,20 @@ func (s *Server) accept(conn net.Conn) {
 	})
 }
 
-func identify(conn net.Conn) (identity, Access) {
+func identify(conn net.Conn) (service.Peer, Access) {
 	if _, unix := conn.(*net.UnixConn); !unix {
 		address, _ := conn.RemoteAddr().(*net.TCPAddr)
-		return identity{address: address.AddrPort().Addr()}, Remote
+		return service.Peer{Address: address.AddrPort().Addr()}, Remote
 	}
-	const unknown = -1
-	who := identity{uid: unknown}
+	who := service.Peer{UID: service.UnknownUID}
 	if raw, err := conn.(syscall.Conn).SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
-			if uid, err := peerUser(int(fd)); err == nil {
-				who.uid = uid
+			if peer, err := peerOf(int(fd)); err == nil {
+				who = peer
 			}
 		})
 	}
-	if who.uid == 0 || who.uid == int64(os.Geteuid()) {
+	if who.UID == 0 || who.UID == int64(os.Geteuid()) {
 		return who, Admin
 	}
 	return who, Local
