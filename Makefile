@@ -42,7 +42,6 @@ test-clients:
 	$(call for_clients,test)
 
 lint:
-	go vet ./...
 	$(GOLANGCI_LINT) run
 	$(call for_clients,lint)
 	packaging/lint.sh
