@@ -92,5 +92,5 @@ func greet(path string) {
 		export = fmt.Sprintf("  export %s=%s\n", protocol.SocketVariable, quoted)
 	}
 	// Standard output may be a pipe that nobody reads.
-	fmt.Fprintf(logqueue.New(os.Stdout, nil), "idgen is listening on %s. To get an ID:\n%s  %s next\n  curl --unix-socket %s http://idgen/v1/ids\n", path, export, command, quoted)
+	fmt.Fprintf(logqueue.New(os.Stdout, nil), "idgen is listening on %s. To get an ID:\n%s  %s next\n  curl -X POST --unix-socket %s http://idgen/v1/ids\n", path, export, command, quoted)
 }

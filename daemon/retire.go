@@ -24,9 +24,9 @@ func Retire(stateDir string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	file, err := backup.Export(context.Background(), records, true, time.Now())
-	if err == nil {
-		_, err = out.Write(file)
+	snapshot, err := backup.Export(context.Background(), records, true, time.Now())
+	if err != nil {
+		return err
 	}
-	return err
+	return snapshot.Write(out)
 }

@@ -31,8 +31,12 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// drainLimit is how long a stop waits for the requests that are under way.
-const drainLimit = 300 * time.Millisecond
+const (
+	// drainLimit is how long a stop waits for keep-alive HTTP callers to come back and be told to reconnect.
+	drainLimit = 5 * time.Second
+	// finishLimit is how long it then waits for the requests that are under way.
+	finishLimit = 300 * time.Millisecond
+)
 
 // daemon is the running parts.
 type daemon struct {
@@ -89,7 +93,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	d.assemble(records, folder, past, resumeRecord)
 	defer func() { closeRecord(d.node.Leases.LeftForResuming()) }()
-	server := d.newServer()
+	api := d.newAPI()
+	server := socket.NewServer(d.service, api, d.MaxConnections, d.log)
 	for _, listener := range listening {
 		server.Serve(listener)
 	}
@@ -111,11 +116,20 @@ func Run(ctx context.Context, config Config) error {
 	case err = <-fatal:
 	}
 
-	// Callers are sent away first, so that they redial and find the next daemon, not one without a lease.
 	notify(systemd.SdNotifyStopping)
+	if drained := api.Drain(); err == nil {
+		// Everyone is served meanwhile, since the next daemon cannot start before this one has ended.
+		select {
+		case <-drained:
+		case <-time.After(drainLimit):
+			d.log.Info("closing the HTTP connections that have not been used since the stop began")
+		case err = <-fatal:
+		}
+	}
+	// Callers are sent away first, so that they redial and find the next daemon, not one without a lease.
 	d.service.Stop()
 	stopListening()
-	server.Shutdown(drainLimit)
+	server.Shutdown(finishLimit)
 	stopMonitoring()
 	_ = withinDiskLimit(func() error {
 		monitoring.Wait()
@@ -168,14 +182,15 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 	})
 }
 
-func (d *daemon) newServer() *socket.Server {
+func (d *daemon) newAPI() *httpapi.API {
 	config := httpapi.Config{
+		Layout:  d.layout,
 		Metrics: metrics.Handler(d.service, d.node, d.logs.queue.Dropped), Health: d.socket.health, RemoteIDs: d.HTTPIDs, Pprof: d.Pprof,
 	}
 	if d.token != nil {
 		config.Token = d.token.Token
 	}
-	return socket.NewServer(d.service, httpapi.New(d.service, config), d.MaxConnections, d.log)
+	return httpapi.New(d.service, config)
 }
 
 func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.Past) {

@@ -273,3 +273,9 @@ type RecoveredCounter struct {
 	Remembered uint64 `json:"remembered,string"` // the highest that any daemon reported
 	Next       uint64 `json:"next,string"`       // where it goes on
 }
+
+// Bounds is the lowest and the highest ID of a time or a span.
+type Bounds struct {
+	Lowest  uint64 `json:"lowest,string"`
+	Highest uint64 `json:"highest,string"`
+}

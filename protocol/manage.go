@@ -68,3 +68,9 @@ const (
 	ActionCreate Action = "create"
 	ActionChange Action = "change"
 )
+
+// The limits on an import.
+const (
+	MaxImportBytes = 64 << 20 // of the request's body
+	MaxRecordBytes = 2 << 20  // of each record in it; Consul stores none above 512 KiB
+)

@@ -82,7 +82,7 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 }
 
 // Export returns the store's contents as a backup.
-func (s *Service) Export(ctx context.Context) ([]byte, error) {
+func (s *Service) Export(ctx context.Context) (*backup.Snapshot, error) {
 	if _, err := s.fleet.Sync(ctx); err != nil {
 		return nil, err
 	}

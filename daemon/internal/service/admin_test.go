@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,14 +21,16 @@ func newService(t *testing.T) *Service {
 
 // exportWith returns an export of s with some of its top-level fields replaced.
 func exportWith(t *testing.T, s *Service, fields map[string]any) []byte {
-	file, err := s.Export(t.Context())
+	snapshot, err := s.Export(t.Context())
 	nodetest.Check(t, err)
+	var text bytes.Buffer
+	nodetest.Check(t, snapshot.Write(&text))
 	var contents map[string]any
-	nodetest.Check(t, json.Unmarshal(file, &contents))
+	nodetest.Check(t, json.Unmarshal(text.Bytes(), &contents))
 	for name, value := range fields {
 		contents[name] = value
 	}
-	file, err = json.Marshal(contents)
+	file, err := json.Marshal(contents)
 	nodetest.Check(t, err)
 	return file
 }

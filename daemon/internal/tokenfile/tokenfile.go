@@ -3,6 +3,7 @@ package tokenfile
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -11,6 +12,9 @@ import (
 
 // readLimit is how long Refresh waits for the file system.
 const readLimit = time.Second
+
+// maxBytes is far more than any token has.
+const maxBytes = 64 << 10
 
 // File keeps the last token that its file held. It is safe for concurrent use.
 type File struct {
@@ -86,13 +90,26 @@ func (f *File) read() {
 }
 
 func readToken(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := readStart(path)
 	if err != nil {
 		return "", fmt.Errorf("%w; name a file that idgen can read", err)
+	}
+	if len(data) > maxBytes {
+		return "", fmt.Errorf("%s has more than %d bytes; put one token in it", path, maxBytes)
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
 	if token == "" || strings.ContainsAny(token, "\r\n") {
 		return "", fmt.Errorf("%s is empty or has several lines; put one token in it", path)
 	}
 	return token, nil
+}
+
+// readStart returns one byte more than maxBytes at most.
+func readStart(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"regexp"
@@ -57,7 +58,10 @@ var issuingRoutes = map[string]string{
 	"/v1/keys/links/next?":                  `^[A-Za-z0-9_-]{6}$`,
 }
 
-var showingRoutes = []string{"/v1/status", "/v1/machines", "/v1/callers", "/v1/sequences", "/v1/sequences/orders", "/v1/keys", "/v1/keys/links"}
+var showingRoutes = []string{
+	"/v1/decode?id=1", "/v1/bounds?from=now", "/v1/status", "/v1/machines", "/v1/callers",
+	"/v1/sequences", "/v1/sequences/orders", "/v1/keys", "/v1/keys/links",
+}
 
 func TestRoutesOnTheSocketAndOnTCP(t *testing.T) {
 	t.Parallel()
@@ -76,6 +80,11 @@ func TestRoutesOnTheSocketAndOnTCP(t *testing.T) {
 		check(getValues(t, d.HTTP(), path+"count=10000"), protocol.MaxHTTPCount)
 		for _, client := range []*harness.HTTP{d.HTTP(), tcp} {
 			check(getValues(t, client, path), 1)
+			for _, noData := range []string{"", "{}"} {
+				var posted protocol.Values
+				client.JSON(http.MethodPost, path+"count=2", noData, &posted)
+				check(posted.IDs, 2)
+			}
 			client.Header.Set("Accept", "text/plain")
 			reply := client.Get(path + "count=3")
 			client.Header.Del("Accept")
@@ -93,8 +102,7 @@ func TestRoutesOnTheSocketAndOnTCP(t *testing.T) {
 				t.Errorf("%s: %+v", path, reply)
 			}
 		}
-		client.JSON(http.MethodPost, "/v1/sequences/orders/next", "", nil)
-		client.JSON(http.MethodPost, "/v1/keys/links/next", "", nil)
+		wantProblem(t, client.Do(http.MethodPost, "/v1/ids", `{"count":2}`), 400, "BAD_REQUEST")
 		wantMentions(t, client.Get("/openapi.yaml").Body, "openapi:", "/v1/ids")
 		wantProblem(t, client.Get("/v1/absent"), 404, "NOT_FOUND")
 		wantProblem(t, client.Get("/v1/ids?shard=1"), 501, "UNSUPPORTED")
@@ -110,6 +118,7 @@ func TestTCPNeedsTheTokenForAllButHealth(t *testing.T) {
 		tcp.Header.Set("Authorization", credentials)
 		for path := range issuingRoutes {
 			wantProblem(t, tcp.Get(path), 401, "UNAUTHORIZED")
+			wantProblem(t, tcp.Do(http.MethodPost, path, ""), 401, "UNAUTHORIZED")
 		}
 		for _, path := range showingRoutes {
 			wantProblem(t, tcp.Get(path), 401, "UNAUTHORIZED")
@@ -130,6 +139,31 @@ func TestTCPIssuesNothingUnlessAskedTo(t *testing.T) {
 		reply := tcp.Get(path)
 		wantProblem(t, reply, 403, "FORBIDDEN")
 		wantMentions(t, reply.Body, "http-ids")
+		wantProblem(t, tcp.Do(http.MethodPost, path, ""), 403, "FORBIDDEN")
 	}
 	tcp.JSON(http.MethodGet, "/v1/status", "", nil)
+}
+
+func TestDecodeAndBoundsAnswerAsTheCommandsDo(t *testing.T) {
+	t.Parallel()
+	d := harness.StartDaemon(t, "--layout", "js53")
+	id := strings.TrimSpace(d.Run("next"))
+	for path, args := range map[string][]string{
+		"/v1/decode?id=" + id:                              {"decode", id},
+		"/v1/bounds?from=2030-03":                          {"bounds", "2030-03"},
+		"/v1/bounds?from=2030-03-01T09:00+0100&to=2030-04": {"bounds", "2030-03-01T09:00+0100", "2030-04"},
+	} {
+		var got, want map[string]any
+		d.HTTP().JSON(http.MethodGet, path, "", &got)
+		must(t, json.Unmarshal([]byte(d.Run(append(args, "--json")...)), &want))
+		if !maps.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", path, got, want)
+		}
+	}
+	for _, path := range []string{
+		"/v1/decode", "/v1/decode?id=1e18", "/v1/decode?id=1&id=2",
+		"/v1/bounds", "/v1/bounds?from=03/04/2030", "/v1/bounds?from=now&until=2040-01", "/v1/bounds?from=2031-01&to=2030-01",
+	} {
+		wantProblem(t, d.HTTP().Get(path), 400, "BAD_REQUEST")
+	}
 }

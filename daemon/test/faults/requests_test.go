@@ -95,7 +95,9 @@ func TestHTTPRequestLimits(t *testing.T) {
 		"body past it":       {tcp, post(4097), 413, "4096 bytes"},
 		"chunks past it":     {tcp, chunked + "1000\r\n" + strings.Repeat(" ", 4096) + "\r\n1\r\n", 413, "4096 bytes"},
 		"an operator's body": {unix, post(1<<20) + strings.Repeat(" ", 1<<20), 200, "ids"},
-		"past even that":     {unix, post(64<<20 + 1), 413, "67108864"},
+		"past that":          {unix, post(4<<20+1) + strings.Repeat(" ", 4096), 413, "4194304"},
+		"in chunks":          {unix, chunked + "400001\r\n" + strings.Repeat(" ", 4<<20+1), 413, "4194304"},
+		"past an import's":   {unix, strings.Replace(post(64<<20+1), "sequences/orders/next", "import", 1) + strings.Repeat(" ", 4096), 413, "67108864"},
 	} {
 		if err := exchange(c.dial(), c.request, c.status, c.phrase); err != nil {
 			t.Errorf("%s: %v", name, err)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -107,8 +108,10 @@ func (s stillStore) List(_ context.Context, folder string) ([]store.Entry, error
 }
 
 func (p *process) export() {
-	if file, err := backup.Export(p.commands, stillStore{table: p.consul.table}, false, p.host.wall()); err == nil {
-		p.operator.exports = append(p.operator.exports, file)
+	if snapshot, err := backup.Export(p.commands, stillStore{table: p.consul.table}, false, p.host.wall()); err == nil {
+		var file bytes.Buffer
+		_ = snapshot.Write(&file) // A buffer takes everything.
+		p.operator.exports = append(p.operator.exports, file.Bytes())
 	}
 }
 

@@ -19,6 +19,15 @@ import (
 // StatusRoute is the route that describes the daemon, its layout included.
 const StatusRoute = "/v1/status"
 
+// The longest answers that are read. An export grows with the store, and a backup should not fail for its size.
+const (
+	maxAnswerBytes = 256 << 20
+	maxRawBytes    = 4 << 30
+)
+
+// Raw is JSON that Call passes on as it is, without the copies that encoding or decoding it would make.
+type Raw []byte
+
 // Client calls one daemon. It does not retry.
 type Client struct {
 	Socket  string
@@ -43,18 +52,27 @@ func (c Client) Get(ctx context.Context, path string, reply any) error {
 
 // Call sends request as JSON, unless it is nil, and decodes the answer into reply.
 func (c Client) Call(ctx context.Context, method, path string, request, reply any) error {
-	var body []byte
+	body, isRaw := request.(Raw)
 	var err error
-	if request != nil {
+	if request != nil && !isRaw {
 		if body, err = json.Marshal(request); err != nil {
 			return err
 		}
 	}
-	status, answer, err := c.exchange(ctx, method, path, body)
+	raw, wantsRaw := reply.(*Raw)
+	limit := int64(maxAnswerBytes)
+	if wantsRaw {
+		limit = maxRawBytes
+	}
+	status, answer, err := c.exchange(ctx, method, path, body, limit)
 	if err != nil {
 		return c.explain(err)
 	}
-	if status/100 == 2 && json.Unmarshal(answer, reply) == nil {
+	if status/100 == 2 && wantsRaw && json.Valid(answer) {
+		*raw = answer
+		return nil
+	}
+	if status/100 == 2 && !wantsRaw && json.Unmarshal(answer, reply) == nil {
 		return nil
 	}
 	var refused protocol.ErrorReply
@@ -64,7 +82,7 @@ func (c Client) Call(ctx context.Context, method, path string, request, reply an
 	return fmt.Errorf("%s answered HTTP %d with %.80q; check that this is idgen's socket", c.Socket, status, answer)
 }
 
-func (c Client) exchange(ctx context.Context, method, path string, body []byte) (status int, answer []byte, err error) {
+func (c Client) exchange(ctx context.Context, method, path string, body []byte, limit int64) (status int, answer []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, "http://idgen"+path, bytes.NewReader(body))
@@ -85,7 +103,10 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte) 
 		return 0, nil, err
 	}
 	defer response.Body.Close()
-	answer, err = io.ReadAll(response.Body)
+	answer, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+	if int64(len(answer)) > limit {
+		return 0, nil, fmt.Errorf("its answer has more than %d bytes; check that this is idgen's socket", limit)
+	}
 	return response.StatusCode, answer, err
 }
 

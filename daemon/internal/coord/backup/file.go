@@ -3,29 +3,23 @@ package backup
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
 	"example.com/idgen/daemon/internal/storage/record"
-	"example.com/idgen/daemon/internal/storage/store"
 )
 
-// file is an export. Its records are as they were stored, by number or name.
+// file is an export as it is read. Its records are as they were stored, by number or name.
 type file struct {
 	record.Header
-	ExportedAt time.Time                  `json:"exported_at"`
-	Retired    bool                       `json:"retired"` // its store will never issue anything again
-	Fleet      json.RawMessage            `json:"fleet"`
-	Machines   map[string]json.RawMessage `json:"machines"`
-	Sequences  map[string]json.RawMessage `json:"sequences"`
-	Scopes     map[string]json.RawMessage `json:"scopes,omitempty"`
-	Pools      map[string]json.RawMessage `json:"pools"`
+	ExportedAt time.Time       `json:"exported_at"`
+	Retired    bool            `json:"retired"` // its store will never issue anything again
+	Fleet      json.RawMessage `json:"fleet"`
+	Machines   section         `json:"machines"`
+	Sequences  section         `json:"sequences"`
+	Scopes     section         `json:"scopes"`
+	Pools      section         `json:"pools"`
 }
 
 func (f *file) Validate() error {
@@ -37,43 +31,44 @@ func (f *file) Validate() error {
 
 func (f *file) Remedy() string { return "give the whole output of `idgen export`" }
 
-// Export returns the contents of a store, secrets of pools included.
-func Export(ctx context.Context, from store.Store, retired bool, now time.Time) ([]byte, error) {
-	f := file{ExportedAt: now.UTC(), Retired: retired}
-	for folder, section := range map[string]*map[string]json.RawMessage{
-		fleet.MachineFolder: &f.Machines, sequence.Kind.Folder: &f.Sequences, sequence.ScopeKind.Folder: &f.Scopes, keys.Kind.Folder: &f.Pools,
-	} {
-		entries, err := from.List(ctx, folder)
-		if err != nil {
-			return nil, err
-		}
-		*section = map[string]json.RawMessage{}
-		for _, entry := range entries {
-			if entry.Key == folder {
-				continue // Consul's web interface makes such a key for a folder
-			}
-			if (*section)[strings.TrimPrefix(entry.Key, folder)], err = raw(entry); err != nil {
-				return nil, err
-			}
-		}
+// A section is a JSON object of records. It is a part of the file's own bytes, since a map would take several times as much.
+type section []byte
+
+// UnmarshalJSON keeps data without a copy. That is safe under json.Unmarshal, which passes a part of its input.
+func (s *section) UnmarshalJSON(data []byte) error {
+	switch {
+	case string(data) == "null":
+	case data[0] != '{':
+		return errors.New("one of its sections is not an object")
+	case *s != nil:
+		return errors.New("it has two sections of one name")
+	default:
+		*s = data
 	}
-	// This read also fails for a token whose listings were empty for lack of a right.
-	entries, err := from.Read(ctx, fleet.Key)
-	if err != nil {
-		return nil, err
-	}
-	if f.Fleet, err = raw(entries[0]); err != nil {
-		return nil, err
-	}
-	var indented bytes.Buffer
-	err = json.Indent(&indented, record.Encode(&f), "", "  ")
-	return append(indented.Bytes(), '\n'), err
+	return nil
 }
 
-// raw returns a stored value, of any format, if it can stand in a JSON file.
-func raw(entry store.Entry) (json.RawMessage, error) {
-	if json.Valid(entry.Value) {
-		return entry.Value, nil
+// each calls visit with every record, until that fails. The value is valid only during the call.
+func (s section) each(visit func(name string, value []byte) error) error {
+	if s == nil {
+		return nil
 	}
-	return nil, record.Decode("the record "+entry.Key, entry.Value, &fleet.Record{})
+	decoder := json.NewDecoder(bytes.NewReader(s))
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	var value json.RawMessage
+	for decoder.More() {
+		name, err := decoder.Token()
+		if err == nil {
+			err = decoder.Decode(&value)
+		}
+		if err == nil {
+			err = visit(name.(string), value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"testing"
@@ -75,8 +76,11 @@ func FuzzImportFile(f *testing.F) {
 }
 
 func FuzzStoredRecord(f *testing.F) {
-	var export file
-	if err := record.Decode("the sample", sample(f), &export); err != nil {
+	var export struct {
+		Fleet                      json.RawMessage
+		Machines, Sequences, Pools map[string]json.RawMessage
+	}
+	if err := json.Unmarshal(sample(f), &export); err != nil {
 		f.Fatal(err)
 	}
 	for _, seed := range [][]byte{export.Fleet, export.Machines["7"], export.Sequences["orders"], export.Pools["links"], export.Pools["drafts"]} {

@@ -18,6 +18,7 @@ import (
 // Counters is what an import needs of a *counter.Allocator.
 type Counters interface {
 	UpdateAll(ctx context.Context, step string, counters []counter.Named, change func(int, counter.Record, fleet.View) (counter.Record, error)) error
+	RememberedBeside(counters []counter.Named) int
 }
 
 // Leases is what an import needs of a *lease.Manager.
@@ -92,6 +93,11 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 }
 
 func (c *Contents) check(ctx context.Context, into Target) error {
+	total := c.load
+	total.records += int64(into.Counters.RememberedBeside(c.counters))
+	if err := total.check(); err != nil {
+		return protocol.Errorf(protocol.BadRequest, "nothing was imported: %v", err)
+	}
 	if setting, inFile, here := c.fleet.Differs(into.Layout); setting != "" && len(c.machines) > 0 {
 		return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file has the %s %s, but this fleet has %s; "+
 			`import it into a fleet like its own, or take "machines" out of it to import only sequences and pools`, setting, inFile, here)

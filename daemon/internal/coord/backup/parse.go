@@ -1,10 +1,10 @@
 package backup
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +25,7 @@ type Contents struct {
 	fleet      fleet.Record
 	machines   map[uint64]fleet.Machine
 	counters   []counter.Named
+	load       load
 }
 
 // Parse reads an export. Its errors are BAD_REQUEST.
@@ -36,9 +37,17 @@ func Parse(data []byte) (*Contents, error) {
 	return contents, nil
 }
 
+// utf8Text undoes what Windows does to a file: editors add a byte order mark, and PowerShell's redirection writes UTF-16.
+func utf8Text(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte{0xFF, 0xFE}) && !bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
 func parse(data []byte) (*Contents, error) {
-	// Windows editors add a byte order mark, and PowerShell's redirection writes UTF-16.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := utf8Text(data)
 	if err != nil {
 		return nil, err
 	}
@@ -47,20 +56,20 @@ func parse(data []byte) (*Contents, error) {
 		return nil, err
 	}
 	c := &Contents{machines: map[uint64]fleet.Machine{}}
+	for _, part := range []section{f.Machines, f.Sequences, f.Scopes, f.Pools} {
+		if err := part.each(c.load.add); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.load.check(); err != nil {
+		return nil, err
+	}
 	if err := record.Decode("the file's fleet record", f.Fleet, &c.fleet); err != nil {
 		return nil, err
 	}
 	c.retired, c.exportedAt = f.Retired && !c.fleet.NeedsRecovery, f.ExportedAt
-	for name, value := range f.Machines {
-		number, ok := fleet.NumberOf(fleet.MachineFolder + name)
-		if !ok {
-			return nil, fmt.Errorf("%.80q in the file's machines is not a number; take it out", name)
-		}
-		var machine fleet.Machine
-		if err := record.Decode("the file's machine "+name, value, &machine); err != nil {
-			return nil, err
-		}
-		c.machines[number] = machine
+	if err := f.Machines.each(c.parseMachine); err != nil {
+		return nil, err
 	}
 	// An import writes in this order. If a family came before its scopes, a caller could start one of them anew in between.
 	if err := c.parseCounters(sequence.ScopeKind, f.Scopes); err != nil {
@@ -72,16 +81,40 @@ func parse(data []byte) (*Contents, error) {
 	return c, c.parseCounters(keys.Kind, f.Pools)
 }
 
-func (c *Contents) parseCounters(kind *counter.Kind, section map[string]json.RawMessage) error {
-	for _, name := range slices.Sorted(maps.Keys(section)) {
+func (c *Contents) parseMachine(name string, value []byte) error {
+	number, ok := fleet.NumberOf(fleet.MachineFolder + name)
+	if !ok {
+		return fmt.Errorf("%.80q in the file's machines is not a number; take it out", name)
+	}
+	var machine fleet.Machine
+	err := record.Decode("the file's machine "+name, value, &machine)
+	c.machines[number] = machine
+	return err
+}
+
+// parseCounters appends the counters of a section in order of name.
+func (c *Contents) parseCounters(kind *counter.Kind, records section) error {
+	start := len(c.counters)
+	err := records.each(func(name string, value []byte) error {
 		if err := kind.CheckName(name); err != nil {
 			return err
 		}
-		r, err := kind.Decode(name, section[name])
-		if err != nil {
-			return err
+		if len(value) > protocol.MaxRecordBytes {
+			return fmt.Errorf("the file's %s %s has more than %d bytes, which no stored record has; take it out", kind.Name, name, protocol.MaxRecordBytes)
 		}
+		r, err := kind.Decode(name, value)
 		c.counters = append(c.counters, counter.Named{Kind: kind, Name: name, Record: r})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	added := c.counters[start:]
+	slices.SortFunc(added, func(a, b counter.Named) int { return strings.Compare(a.Name, b.Name) })
+	for i := 1; i < len(added); i++ {
+		if added[i].Name == added[i-1].Name {
+			return fmt.Errorf("the file has the %s %s twice; keep the one that is further on", kind.Name, added[i].Name)
+		}
 	}
 	return nil
 }

@@ -52,6 +52,17 @@ func (a *Allocator) Remembered(kind *Kind, name string) Record {
 	return r
 }
 
+// RememberedBeside returns how many counters this daemon remembers that are not among the given ones.
+func (a *Allocator) RememberedBeside(counters []Named) int {
+	others := len(a.config.Memory.CounterKeys())
+	for _, c := range counters {
+		if _, known := a.config.Memory.Counter(c.Kind.Folder + c.Name); known {
+			others--
+		}
+	}
+	return others
+}
+
 // TakeSeen yields the counters that this daemon has read or written since the last call. The first call yields all that it remembers.
 func (a *Allocator) TakeSeen() iter.Seq[Named] {
 	return func(yield func(Named) bool) {

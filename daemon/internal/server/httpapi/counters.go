@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"context"
+	"time"
 
 	"example.com/idgen/daemon/internal/issue/keys"
 	"example.com/idgen/daemon/internal/issue/sequence"
@@ -39,6 +40,12 @@ func replyWithPage[T any](c call, fallback uint64, ask func(context.Context, ser
 	page := service.Page{Prefix: string(c.QueryArgs().Peek("prefix")), After: string(c.QueryArgs().Peek("after")), Limit: int(limit)}
 	if page.Prefix != "" && protocol.CheckScope(page.Prefix) != nil {
 		return protocol.Errorf(protocol.BadRequest, "no name can start with %.80q; give the first characters of a name, without a wildcard", page.Prefix)
+	}
+	if page.Limit == 0 {
+		if err := c.lists.enter(time.Now().Add(turnWait)); err != nil {
+			return err
+		}
+		defer c.lists.leave()
 	}
 	return reply(c, func(ctx context.Context) (T, error) { return ask(ctx, page) })
 }

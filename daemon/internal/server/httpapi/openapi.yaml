@@ -3,68 +3,92 @@ info:
   title: idgen
   version: "1"
   description: |
-    Every route is served on the Unix socket, as in `curl --unix-socket /run/idgen.sock http://idgen/v1/ids`.
+    Every route is served on the Unix socket, as in `curl -X POST --unix-socket /run/idgen.sock http://idgen/v1/ids`.
     With `--http`, the routes not tagged `admin` are served on TCP too. There, those tagged `values` need
     `--http-ids`, and all under `/v1/` need the bearer token if `--http-token-file` is set.
     Numbers that can pass 2^53 are strings.
 tags:
-  - {name: values, description: "Issue exactly `count` values."}
+  - {name: values, description: "Issue exactly `count` values. Prefer POST, since some frameworks and proxies merge or cache identical GETs."}
   - {name: state, description: Report how things stand.}
   - {name: health, description: Open to anyone.}
   - {name: admin, description: "Only for root and the daemon's own user, on the Unix socket."}
 security: [{}, {token: []}]
 paths:
   /v1/ids:
-    get:
+    post:
       tags: [values]
       summary: Time-ordered IDs, rising
-      parameters:
+      parameters: &ids
         - $ref: "#/components/parameters/count"
         - {name: after, in: query, description: All IDs are above this one., schema: {$ref: "#/components/schemas/Number"}}
         - {name: shard, in: query, description: For a layout with a shard field., schema: {type: integer, minimum: 0}}
       responses: &values
         "200": {$ref: "#/components/responses/Values"}
         default: &error {$ref: "#/components/responses/Error"}
+    get: {tags: [values], summary: The same as POST, parameters: *ids, responses: *values}
   /v1/uuids:
-    get:
+    post:
       tags: [values]
       summary: UUIDs
-      parameters:
+      parameters: &uuids
         - $ref: "#/components/parameters/count"
         - {name: version, in: query, schema: {type: integer, enum: [4, 7], default: 7}}
       responses: *values
+    get: {tags: [values], summary: The same as POST, parameters: *uuids, responses: *values}
   /v1/objectids:
-    get:
+    post:
       tags: [values]
       summary: BSON ObjectIDs, in hexadecimal
       parameters: &count [$ref: "#/components/parameters/count"]
       responses: *values
+    get: {tags: [values], summary: The same as POST, parameters: *count, responses: *values}
   /v1/tokens:
-    get:
+    post:
       tags: [values]
       summary: Unguessable tokens
-      parameters:
+      parameters: &tokens
         - $ref: "#/components/parameters/count"
         - {name: length, in: query, schema: {type: integer, minimum: 16, maximum: 128, default: 32}}
         - {name: alphabet, in: query, schema: {type: string, enum: [base62, base64url, base32, digits, printable], default: base62}}
       responses: *values
+    get: {tags: [values], summary: The same as POST, parameters: *tokens, responses: *values}
   /v1/sequences/{name}/next:
     parameters: &name [$ref: "#/components/parameters/name"]
-    get:
+    post:
       tags: [values]
       summary: Values of a sequence, or of one of its scopes, which starts on first use
       parameters: &countAndScope [$ref: "#/components/parameters/count", $ref: "#/components/parameters/scope"]
       responses: *values
-    post: {tags: [values], summary: The same as GET, parameters: *countAndScope, responses: *values}
+    get: {tags: [values], summary: The same as POST, parameters: *countAndScope, responses: *values}
   /v1/keys/{name}/next:
     parameters: *name
-    get: {tags: [values], summary: Short keys of a pool, parameters: *count, responses: *values}
-    post: {tags: [values], summary: The same as GET, parameters: *count, responses: *values}
+    post: {tags: [values], summary: Short keys of a pool, parameters: *count, responses: *values}
+    get: {tags: [values], summary: The same as POST, parameters: *count, responses: *values}
+
+  /v1/decode:
+    get:
+      tags: [state]
+      summary: The time and the other fields of a time-ordered ID, in this daemon's layout
+      parameters:
+        - {name: id, in: query, required: true, description: Negative if an unsigned ID comes from a signed column., schema: {type: string, pattern: "^-?[0-9]+$"}}
+      responses:
+        "200": {description: The fields., content: {application/json: {schema: {$ref: "#/components/schemas/Decoded"}}}}
+        default: *error
+  /v1/bounds:
+    get:
+      tags: [state]
+      summary: The lowest and highest ID of a time or a span, both included
+      parameters:
+        - {name: from, in: query, required: true, description: "Any time that `idgen bounds` takes, such as 2026-03-01T09:00:00Z, a date or `now`.", schema: {type: string}}
+        - {name: to, in: query, description: The end of the span. The default is the end of what `from` names., schema: {type: string}}
+      responses:
+        "200": {description: The two IDs., content: {application/json: {schema: {$ref: "#/components/schemas/Bounds"}}}}
+        default: *error
 
   /healthz:
     get: {tags: [health], summary: Whether the daemon is alive and has its socket file; the store plays no part, responses: &text {"200": {$ref: "#/components/responses/Text"}, default: *error}}
   /readyz:
-    get: {tags: [health], summary: Whether it can issue time-ordered IDs; 503 if not, responses: *text}
+    get: {tags: [health], summary: Whether it can issue time-ordered IDs and is not stopping; 503 if not, responses: *text}
   /metrics:
     get: {tags: [health], summary: Prometheus metrics, responses: *text}
   /openapi.yaml:
@@ -264,6 +288,20 @@ components:
       properties:
         ids: &strings {type: array, items: {type: string}}
         expires_at: &time {$ref: "#/components/schemas/Time"}
+    Decoded:
+      type: object
+      description: Has one more property for each field of the layout beside time, such as machine and counter.
+      required: [id, time]
+      properties:
+        id: {$ref: "#/components/schemas/Number"}
+        time: *time
+      additionalProperties: {type: integer}
+    Bounds:
+      type: object
+      required: [lowest, highest]
+      properties:
+        lowest: {$ref: "#/components/schemas/Number"}
+        highest: {$ref: "#/components/schemas/Number"}
     ErrorReply:
       type: object
       required: [error]

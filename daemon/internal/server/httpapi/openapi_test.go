@@ -50,7 +50,7 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 func TestOpenAPISchemasMatchTheJSONShapes(t *testing.T) {
 	schemas := description(t).Components.Schemas
 	shapes := []any{
-		protocol.Values{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.TokenFile{},
+		protocol.Values{}, protocol.Bounds{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.TokenFile{},
 		protocol.Machines{}, protocol.Machine{}, protocol.Repair{}, protocol.Upgrade{},
 		protocol.Callers{}, protocol.CallerUser{}, protocol.CallerDraw{}, protocol.CallerProcess{},
 		protocol.SequenceSettings{}, protocol.Sequence{}, protocol.Sequences{}, protocol.Advance{}, protocol.PoolSettings{},

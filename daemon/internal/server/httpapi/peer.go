@@ -1,12 +1,22 @@
 package httpapi
 
 import (
+	"io"
 	"net"
 	"time"
 
 	"example.com/idgen/daemon/internal/issue/ids"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
+)
+
+// phase is where a connection stands within a turn.
+type phase int
+
+const (
+	inRequest       phase = iota
+	betweenRequests       // all that has been read has been answered, or is in fasthttp's buffer
+	yielded               // fasthttp has been told that the connection ended, in order to end the turn
 )
 
 // peer is a connection with what the handlers need to know of it.
@@ -16,8 +26,15 @@ type peer struct {
 	cursor ids.Cursor
 	runs   []protocol.Run
 
+	turns    *turns
+	phase    phase
+	first    [1]byte // of the request that awaitRequest found
+	hasFirst bool
+	awaited  bool // whether a drain waits for this connection
+
 	user     *socket.User
-	reserved int // bytes reserved from the user's limit for the last reply
+	reserved int   // bytes reserved from the user's limit for the last reply
+	held     gates // those that the last request passed, beside the gates of its turn
 
 	readBy, writeBy deadline
 }
@@ -44,10 +61,25 @@ func (p *peer) SetWriteDeadline(t time.Time) error {
 	return nil
 }
 
-// Read releases the memory reserved for the last reply, because fasthttp reads again only after it has written that
-// reply.
+// awaitRequest reports whether a request begins within limit.
+func (p *peer) awaitRequest(limit time.Duration) bool {
+	p.readBy.set = time.Now().Add(limit)
+	_ = p.Conn.SetReadDeadline(p.readBy.set)
+	n, _ := p.Conn.Read(p.first[:])
+	p.hasFirst = n > 0
+	return p.hasFirst
+}
+
+// Read can end a turn safely between requests, because fasthttp reads then only if its buffers are empty.
 func (p *peer) Read(b []byte) (int, error) {
-	p.release()
+	if p.hasFirst {
+		p.hasFirst = false
+		return copy(b, p.first[:]), nil
+	}
+	if p.phase == betweenRequests && p.turns.scarce() {
+		p.phase = yielded
+		return 0, io.EOF
+	}
 	if p.readBy.stale() {
 		_ = p.Conn.SetReadDeadline(p.readBy.set)
 	}
@@ -61,18 +93,34 @@ func (p *peer) Write(b []byte) (int, error) {
 	return p.Conn.Write(b)
 }
 
-// reserve counts a reply of size bytes against the user's limit on unread replies. It first releases what the
-// connection's previous reply had reserved.
+// Close does nothing, since fasthttp calls it at the end of every turn. The socket server closes the connection.
+func (p *peer) Close() error { return nil }
+
+// reserve counts a reply of size bytes against the user's limit on unread replies, until it has been written.
 func (p *peer) reserve(size int) error {
-	p.release()
 	if !p.user.Reserve(size) {
-		return protocol.Errorf(protocol.Busy, "too many large replies to you are still unread; read those, or ask for fewer")
+		return protocol.Errorf(protocol.Busy, "too many large replies are still unread; read yours, or ask for fewer")
 	}
 	p.reserved = size
 	return nil
 }
 
+// hold passes a gate, unless the request has already, and keeps the place until the reply has been written.
+func (p *peer) hold(g gate) error {
+	if p.held != nil {
+		return nil
+	}
+	wanted := gates{g}
+	err := wanted.enter()
+	if err == nil {
+		p.held = wanted
+	}
+	return err
+}
+
+// release gives back what the last request had reserved and held.
 func (p *peer) release() {
 	p.user.Release(p.reserved)
-	p.reserved = 0
+	p.held.leave()
+	p.reserved, p.held = 0, nil
 }

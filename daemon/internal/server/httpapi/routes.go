@@ -29,6 +29,8 @@ type route struct {
 	audience   audience
 	handle     func(call) error
 	parameters []string
+	strict     bool // whether other parameters are refused
+	maxBody    int  // of an administrator's request
 
 	named          bool // whether the pattern has a {name}
 	prefix, suffix []byte
@@ -36,14 +38,33 @@ type route struct {
 
 func on(method, pattern string, audience audience, handle func(call) error, parameters ...string) route {
 	prefix, suffix, named := strings.Cut(pattern, "{name}")
-	return route{method, pattern, audience, handle, parameters, named, []byte(prefix), []byte(suffix)}
+	return route{
+		method: method, pattern: pattern, audience: audience, handle: handle, parameters: parameters,
+		// Routes that take no parameters or only report ignore unknown ones, as probes and scrapers add their own.
+		strict:  len(parameters) > 0 && audience != readers,
+		maxBody: maxAdminBodyBytes, named: named, prefix: []byte(prefix), suffix: []byte(suffix),
+	}
+}
+
+func (r route) strictly() route {
+	r.strict = true
+	return r
+}
+
+func (r route) withBodyOf(size int) route {
+	r.maxBody = size
+	return r
 }
 
 var routes = []route{
 	on("GET", "/v1/ids", consumers, call.ids, "count", "after", "shard"),
+	on("POST", "/v1/ids", consumers, withoutBody(call.ids), "count", "after", "shard"),
 	on("GET", "/v1/uuids", consumers, call.uuids, "count", "version"),
+	on("POST", "/v1/uuids", consumers, withoutBody(call.uuids), "count", "version"),
 	on("GET", "/v1/objectids", consumers, call.objectIDs, "count"),
+	on("POST", "/v1/objectids", consumers, withoutBody(call.objectIDs), "count"),
 	on("GET", "/v1/tokens", consumers, call.tokens, "count", "length", "alphabet"),
+	on("POST", "/v1/tokens", consumers, withoutBody(call.tokens), "count", "length", "alphabet"),
 	on("GET", "/v1/sequences/{name}/next", consumers, scoped(call.sequenceValues), "count", "scope"),
 	on("POST", "/v1/sequences/{name}/next", consumers, scoped(call.sequenceValues), "count", "scope"),
 	on("GET", "/v1/keys/{name}/next", consumers, call.keys, "count"),
@@ -54,6 +75,8 @@ var routes = []route{
 	on("GET", "/metrics", anyone, call.metrics),
 	on("GET", "/openapi.yaml", anyone, call.description),
 	on("GET", "/v1/status", readers, call.status),
+	on("GET", "/v1/decode", readers, call.decode, "id").strictly(),
+	on("GET", "/v1/bounds", readers, call.bounds, "from", "to").strictly(),
 	on("GET", "/v1/machines", readers, call.machines, "stale"),
 	on("GET", "/v1/callers", readers, call.callers),
 	on("GET", "/v1/sequences", readers, call.sequences, "prefix", "after", "limit"),
@@ -71,7 +94,7 @@ var routes = []route{
 	on("DELETE", "/v1/keys/{name}", admins, call.deletePool),
 	on("POST", "/v1/apply", admins, call.apply, "dry_run"),
 	on("GET", "/v1/export", admins, call.export),
-	on("POST", "/v1/import", admins, call.importFile, "final"),
+	on("POST", "/v1/import", admins, call.importFile, "final").withBodyOf(protocol.MaxImportBytes),
 	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
 	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
 	on("GET", "/v1/fleet/upgrade", readers, call.upgrade),
@@ -101,10 +124,9 @@ func (r *route) match(path []byte) (name []byte, ok bool) {
 }
 
 // checkParameters refuses a misspelt parameter, which would otherwise quietly get its default.
-// Routes that take none or only report ignore them, as probes and scrapers add their own.
 func (c call) checkParameters(route *route) error {
 	known := route.parameters
-	if len(known) == 0 || route.audience == readers || len(c.URI().QueryString()) == 0 {
+	if !route.strict || len(c.URI().QueryString()) == 0 {
 		return nil
 	}
 	for key := range c.QueryArgs().All() {

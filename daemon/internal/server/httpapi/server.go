@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/pprofhandler"
@@ -19,18 +18,15 @@ import (
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
 )
 
-// Limits on a request.
-const (
-	maxHeaderBytes    = 8 << 10
-	maxBodyBytes      = 4 << 10
-	maxAdminBodyBytes = 64 << 20 // for an import
-	idleLimit         = 10 * time.Minute
-)
+// maxScrapes is low because a scrape holds every series in memory, and is over in milliseconds.
+const maxScrapes = 2
 
 // Config holds the settings of the HTTP server.
 type Config struct {
+	Layout    layout.Layout
 	Metrics   fasthttp.RequestHandler
 	Health    func() error  // returns a fault outside the service that makes /healthz fail
 	RemoteIDs bool          // whether TCP may draw values
@@ -43,20 +39,29 @@ type API struct {
 	config  Config
 	service *service.Service
 	servers [socket.Admin + 1]*fasthttp.Server
+	turns   *turns
+	drain   drain
+
+	// The requests that pass these gates take memory in proportion to the number of counters.
+	scrapes, lists, bulk gate
 }
 
 // New returns an API that answers requests from s.
 func New(s *service.Service, config Config) *API {
-	api := &API{config: config, service: s}
+	api := &API{
+		config: config, service: s, turns: newTurns(), drain: drain{done: make(chan struct{})},
+		scrapes: newGate(maxScrapes, "scrapes"), lists: newGate(1, "lists without a limit"),
+		bulk: newGate(1, "imports, exports, recoveries and large bodies"),
+	}
 	for access := range api.servers {
 		api.servers[access] = &fasthttp.Server{
-			Handler: api.handle, ErrorHandler: api.handleMalformed, Logger: silent{},
+			Handler: api.handle, ErrorHandler: api.handleMalformed, ConnState: notePhase, Logger: silent{},
 			ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: maxBodyBytes,
 			ReadTimeout: socket.StallLimit, WriteTimeout: socket.StallLimit, IdleTimeout: idleLimit,
 			NoDefaultServerHeader: true, DisablePreParseMultipartForm: true, SecureErrorLogMessage: true,
 		}
 	}
-	api.servers[socket.Admin].MaxRequestBodySize = maxAdminBodyBytes
+	api.servers[socket.Admin].StreamRequestBody = true
 	return api
 }
 
@@ -64,21 +69,6 @@ func New(s *service.Service, config Config) *API {
 type silent struct{}
 
 func (silent) Printf(string, ...any) {}
-
-// Serve implements socket.HTTP.
-func (api *API) Serve(conn net.Conn, access socket.Access, user *socket.User) {
-	p := &peer{Conn: conn, access: access, user: user, cursor: api.service.NewCursor()}
-	defer p.release()
-	_ = api.servers[access].ServeConn(p)
-}
-
-// Refusal implements socket.HTTP.
-func (api *API) Refusal(err *protocol.Error) []byte {
-	var ctx fasthttp.RequestCtx
-	writeRefusal(&ctx, err)
-	ctx.Response.SetConnectionClose()
-	return []byte(ctx.Response.String())
-}
 
 // call is one request on its way through a route.
 type call struct {
@@ -91,6 +81,15 @@ type call struct {
 func (api *API) handle(ctx *fasthttp.RequestCtx) {
 	c := call{RequestCtx: ctx, API: api, peer: ctx.Conn().(*peer)}
 	ctx.Response.Header.Set(fasthttp.HeaderCacheControl, "no-store")
+	c.dispatch()
+	if api.drain.begun.Load() {
+		ctx.SetConnectionClose()
+	}
+}
+
+// dispatch finds the request's route, and runs it if the peer may use it.
+func (c call) dispatch() {
+	ctx, api := c.RequestCtx, c.API
 	// The path is taken as it was sent: tidying it would turn a malformed name into another route.
 	path := ctx.URI().PathOriginal()
 	if api.config.Pprof && bytes.HasPrefix(path, []byte("/debug/pprof/")) {
@@ -110,11 +109,14 @@ func (api *API) handle(ctx *fasthttp.RequestCtx) {
 			methods += ", " + route.method
 			continue
 		}
-		if !c.allowed(route.audience) {
+		if !c.allowed(route.audience) || !c.receiveBody(route.maxBody) {
 			return
 		}
+		if route.audience != anyone && !c.peer.awaited && !ctx.Request.ConnectionClose() {
+			c.peer.awaited = api.drain.await()
+		}
 		if err := c.run(route, name); err != nil {
-			writeRefusal(ctx, api.service.Refuse(err))
+			c.refuse(api.service.Refuse(err))
 		}
 		return
 	}
@@ -140,16 +142,26 @@ func (c call) run(route *route, escapedName []byte) error {
 	if err := c.checkParameters(route); err != nil {
 		return err
 	}
-	if err := route.handle(c); err != nil || route.audience == consumers || route.audience == admins {
-		return err // routes that issue values reserve their memory in startValues, and admins have no limit
+	if err := route.handle(c); err != nil || route.audience == consumers || c.Response.IsBodyStream() {
+		return err // Routes that issue values reserve their memory in startValues.
 	}
-	body := c.Response.Body()
-	c.Response.SwapBody(nil) // or the connection would keep a large buffer while idle
-	if err := c.peer.reserve(len(body)); err != nil {
-		return err
+	body := c.Response.SwapBody(nil) // or the connection would keep a large buffer while idle
+	if route.audience != admins {
+		if err := c.peer.reserve(len(body)); err != nil {
+			return err
+		}
 	}
 	c.Response.SetBodyRaw(body)
 	return nil
+}
+
+// refuse answers with an error. If only this daemon has the fault, it also ends a TCP connection, so that a load
+// balancer can send the caller's next try to another.
+func (c call) refuse(err *protocol.Error) {
+	writeRefusal(c.RequestCtx, err)
+	if c.peer.access == socket.Remote && (err.Status == protocol.NoLease || err.Status == protocol.Clock) {
+		c.SetConnectionClose()
+	}
 }
 
 // allowed reports whether the peer is among the audience, and otherwise answers the request.
@@ -190,12 +202,14 @@ func (api *API) handleMalformed(ctx *fasthttp.RequestCtx, err error) {
 		status, message = fasthttp.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the URL and headers pass %d bytes; send less", maxHeaderBytes)
 	case errors.Is(err, fasthttp.ErrBodyTooLarge):
 		status, message = fasthttp.StatusRequestEntityTooLarge, fmt.Sprintf(
-			"the body passes %d bytes; only root and the daemon's own user may send more, up to %d, on the Unix socket", maxBodyBytes, maxAdminBodyBytes)
+			"the body is too large: the limit is %d bytes, and only root and the daemon's own user may send more, on the Unix socket: up to %d, and %d in an import",
+			maxBodyBytes, maxAdminBodyBytes, protocol.MaxImportBytes)
 	case timeout != nil && timeout.Timeout():
 		status, message = fasthttp.StatusRequestTimeout, fmt.Sprintf("the request did not arrive within %v; send it whole", socket.StallLimit)
 	}
 	refusal := api.service.Refuse(protocol.Errorf(protocol.BadRequest, "%s", message))
 	writeError(ctx, status, refusal.Status.String(), refusal.Message)
+	ctx.SetConnectionClose()
 }
 
 func writeRefusal(ctx *fasthttp.RequestCtx, err *protocol.Error) {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"example.com/idgen/daemon/internal/coord/counter"
+	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 )
 
@@ -61,6 +63,10 @@ func (c call) health() error {
 }
 
 func (c call) readiness() error {
+	if c.drain.begun.Load() {
+		writeRefusal(c.RequestCtx, service.ErrStopping)
+		return nil
+	}
 	status := c.service.Status()
 	if status.Ready {
 		c.SetBodyString("ready\n")
@@ -72,6 +78,11 @@ func (c call) readiness() error {
 }
 
 func (c call) metrics() error {
+	// The place is given up before the reply is written, so that a scraper that does not read cannot keep others out.
+	if err := c.scrapes.enter(time.Now().Add(turnWait)); err != nil {
+		return err
+	}
+	defer c.scrapes.leave()
 	c.config.Metrics(c.RequestCtx)
 	return nil
 }
@@ -85,10 +96,16 @@ func (c call) description() error {
 func (c call) status() error { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
 
 func (c call) export() error {
-	file, err := c.service.Export(context.Background())
+	if err := c.peer.hold(c.bulk); err != nil {
+		return err
+	}
+	snapshot, err := c.service.Export(context.Background())
+	if err != nil {
+		return err
+	}
 	c.SetContentType("application/json")
-	c.SetBody(file)
-	return err
+	c.SetBodyStreamWriter(func(out *bufio.Writer) { _ = snapshot.Write(out) }) // It fails only if the caller has gone.
+	return nil
 }
 
 func (c call) importFile() error {
@@ -97,12 +114,17 @@ func (c call) importFile() error {
 		return err
 	}
 	return reply(c, func(ctx context.Context) (protocol.Imported, error) {
-		return c.service.Import(ctx, c.PostBody(), final)
+		file := c.PostBody()
+		c.Request.SetBodyRaw(nil) // The file's memory can then be freed as soon as it has been parsed.
+		return c.service.Import(ctx, file, final)
 	})
 }
 
 func (c call) recover() error {
 	margins, err := c.margins()
+	if err == nil {
+		err = c.peer.hold(c.bulk)
+	}
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ const (
 	SmallReply = 2 << 10
 	// userReplyBytes bounds the larger replies that one user has not read yet.
 	userReplyBytes = 32 << 20
+	// allReplyBytes bounds those of all users together.
+	allReplyBytes = 48 << 20
 
 	// A refused connection is given refusalWait to send its first bytes, which show its protocol.
 	// At most maxRefusing of them wait at once.
@@ -42,11 +44,16 @@ type share struct {
 	identity
 	connections int           // guarded by the limiter's mutex
 	replyBytes  *atomic.Int64 // shared by all TCP peers, since one peer can use many addresses
+	allBytes    *atomic.Int64 // of the replies to all users
 }
 
 // Reserve reports whether the user may have a reply of size bytes in memory. If so, Release must follow.
 func (s *share) Reserve(size int) bool {
-	if size > SmallReply && s.replyBytes.Add(int64(size)) > userReplyBytes {
+	if size <= SmallReply {
+		return true
+	}
+	own, all := s.replyBytes.Add(int64(size)), s.allBytes.Add(int64(size))
+	if own > userReplyBytes || all > allReplyBytes {
 		s.Release(size)
 		return false
 	}
@@ -57,6 +64,7 @@ func (s *share) Reserve(size int) bool {
 func (s *share) Release(size int) {
 	if size > SmallReply {
 		s.replyBytes.Add(-int64(size))
+		s.allBytes.Add(-int64(size))
 	}
 }
 
@@ -67,7 +75,7 @@ type limiter struct {
 	log      *zap.Logger
 	refusing chan struct{} // holds a token for each refused connection that is waiting for its answer
 
-	remoteReplyBytes atomic.Int64
+	replyBytes, remoteReplyBytes atomic.Int64
 
 	mu       sync.Mutex
 	conns    map[net.Conn]struct{}
@@ -99,7 +107,7 @@ func (l *limiter) admit(conn net.Conn, who identity) (*share, error) {
 	}
 	user := l.users[who]
 	if user == nil {
-		user = &share{identity: who, replyBytes: &l.remoteReplyBytes}
+		user = &share{identity: who, replyBytes: &l.remoteReplyBytes, allBytes: &l.replyBytes}
 		if !who.address.IsValid() {
 			user.replyBytes = new(atomic.Int64)
 		}

@@ -32,3 +32,20 @@ func TestNobodyCanTakeTheLastConnections(t *testing.T) {
 		}
 	}
 }
+
+func TestUnreadRepliesOfAllUsersTogetherAreBounded(t *testing.T) {
+	l := newLimiter(100, &service.Stats{}, zap.NewNop())
+	for uid, gets := range []int{32, 16, 0} {
+		user, err := l.admit(new(net.UnixConn), identity{uid: int64(uid)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := 0
+		for user.Reserve(1 << 20) {
+			got++
+		}
+		if got != gets || !user.Reserve(SmallReply) {
+			t.Errorf("user %d got %d MiB, want %d and then a small reply", uid, got, gets)
+		}
+	}
+}

@@ -48,6 +48,9 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 	if strings.Contains(config.Address, "@") {
 		return nil, errors.New("the address holds a user name, which logs would show; put it in CONSUL_HTTP_AUTH")
 	}
+	if err := checkCredentialFiles(config); err != nil {
+		return nil, err
+	}
 	shownAddress, tokenFile := config.Address, config.TokenFile
 	client, err := api.NewClient(config)
 	if err != nil {

@@ -42,7 +42,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		t.noteFailure(request.Context())
 		return nil, err
 	}
-	response.Body = &watchedBody{ReadCloser: response.Body, failed: func() { t.noteFailure(request.Context()) }}
+	response.Body = &watchedBody{ReadCloser: bound(request, response), failed: func() { t.noteFailure(request.Context()) }}
 	return response, nil
 }
 

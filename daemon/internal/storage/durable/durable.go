@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"example.com/idgen/daemon/internal/memlimit"
 	"example.com/idgen/daemon/internal/storage/record"
 )
 
@@ -35,7 +36,7 @@ func (e *envelope) Remedy() string { return Remedy }
 
 // Load reads the file at path into r. A missing file gives fs.ErrNotExist.
 func Load(path string, r record.Record) error {
-	data, err := os.ReadFile(path)
+	data, err := readBounded(path)
 	if err != nil {
 		return err
 	}
@@ -44,6 +45,21 @@ func Load(path string, r record.Record) error {
 		return err
 	}
 	return record.Decode(path, e.Data, r)
+}
+
+// readBounded reads a file, unless it has no end or would not fit in memory.
+func readBounded(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch limit := memlimit.LargestDocument(); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s %w: it is not a regular file; %s", path, record.ErrUnreadable, Remedy)
+	case info.Size() > limit:
+		return nil, fmt.Errorf("%s %w: it has %d bytes, and this daemon has the memory for %d; %s, or if the file is damaged, %s",
+			path, record.ErrUnreadable, info.Size(), limit, memlimit.Remedy, Remedy)
+	}
+	return os.ReadFile(path)
 }
 
 // Save replaces the file at path and returns once that is on disk. Calls for one path must not overlap.

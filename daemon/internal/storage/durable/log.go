@@ -2,6 +2,7 @@ package durable
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 
 	"example.com/idgen/daemon/internal/storage/record"
 )
+
+// longestLine has room for the largest record with its key, several times over.
+const longestLine = 8 << 20
 
 // Entries are keys with their values, which are JSON.
 type Entries = iter.Seq2[string, json.RawMessage]
@@ -60,24 +64,39 @@ func (l Log) read(head string, visit func(string, json.RawMessage) error) error 
 	}
 	defer file.Close()
 	var found Log
-	for lines := bufio.NewReader(io.LimitReader(file, l.Length)); found.Length < l.Length; {
-		text, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return damaged("it ends too soon")
-		} else if err != nil {
-			return err
-		}
+	lines := bufio.NewScanner(io.LimitReader(file, l.Length))
+	lines.Buffer(nil, longestLine)
+	lines.Split(wholeLines)
+	for lines.Scan() {
+		text := lines.Bytes()
 		var entry line
 		if json.Unmarshal(text, &entry) != nil || visit(entry.Key, entry.Value) != nil {
 			return damaged(fmt.Sprintf("the line at byte %d is no record", found.Length))
 		}
 		found.count(text)
 	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return damaged(fmt.Sprintf("the line at byte %d has more than %d bytes", found.Length, longestLine))
+	case err != nil:
+		return err
+	case found.Length < l.Length:
+		return damaged("it ends too soon")
+	}
 	//safeguard:log-checksum
 	if found.CRC32 != l.CRC32 {
 		return damaged("its checksum is wrong")
 	}
 	return nil
+}
+
+// wholeLines is a bufio.SplitFunc that keeps each newline, and drops a last line that has none.
+func wholeLines(data []byte, _ bool) (advance int, token []byte, err error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
 }
 
 func (l *Log) count(text []byte) {

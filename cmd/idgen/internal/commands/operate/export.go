@@ -1,15 +1,19 @@
 package operate
 
 import (
-	"encoding/json"
+	"bytes"
+	"fmt"
 	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/cmd/idgen/internal/exportfile"
 	"example.com/idgen/cmd/idgen/internal/settings"
 	"example.com/idgen/daemon"
+	"example.com/idgen/protocol"
 )
 
 func newExport() *cobra.Command {
@@ -40,13 +44,17 @@ is final and can be imported without skipping anything.`,
 		if command.Flags().Changed("state-dir") || command.Flags().Changed("config") {
 			return cli.Usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
 		}
-		var contents json.RawMessage
+		var contents api.Raw
 		if err := r.CallWithProgress("exporting", http.MethodGet, "/v1/export", nil, &contents); err != nil {
 			return err
 		}
-		encoder := cli.NewEncoder(command.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(contents)
+		if len(contents) > protocol.MaxImportBytes {
+			if _, err := exportfile.Read("this export", bytes.NewReader(contents)); err != nil {
+				fmt.Fprintln(command.ErrOrStderr(), "idgen: warning:", err)
+			}
+		}
+		_, err := command.OutOrStdout().Write(contents)
+		return err
 	}
 	return command
 }

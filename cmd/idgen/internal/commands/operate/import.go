@@ -1,16 +1,18 @@
 package operate
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/cmd/idgen/internal/exportfile"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/protocol"
 )
@@ -42,20 +44,18 @@ and needs no recovery, if it is at most a day old or --final is given.`,
 			defer file.Close()
 			name, source = args[0], file
 		}
-		text, err := io.ReadAll(input.Text(source))
-		if err != nil {
+		contents, err := exportfile.Read(name, input.Text(source))
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 			return err
-		}
-		var contents json.RawMessage
-		if err := json.Unmarshal(text, &contents); err != nil {
-			return cli.Usagef("%s is not the whole output of `idgen export`: %w", name, err)
+		} else if err != nil {
+			return cli.UsageError{Err: err}
 		}
 		path := "/v1/import"
 		if *final {
 			path += "?final=true"
 		}
 		var imported protocol.Imported
-		if err := r.CallWithProgress("importing", http.MethodPost, path, contents, &imported); err != nil {
+		if err := r.CallWithProgress("importing", http.MethodPost, path, api.Raw(contents), &imported); err != nil {
 			return err
 		}
 		if err := cli.Report(command, r.JSON, imported, func(out io.Writer) { describeImport(out, imported) }); err != nil {

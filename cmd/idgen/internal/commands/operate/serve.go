@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/coreos/go-systemd/v22/journal"
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
@@ -69,10 +70,7 @@ again, and applies shards and log-level.`,
 			}
 			return reloaded.Config, nil
 		}
-		if os.Getenv("GOGC") == "" {
-			// Requests hardly allocate, and the heap is mostly counters that stay, so collecting sooner saves much and costs little.
-			debug.SetGCPercent(50)
-		}
+		tuneCollector()
 		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer stop()
 		// A second signal gets its default action, for someone who cannot wait for a clean stop.
@@ -84,6 +82,17 @@ again, and applies shards and log-level.`,
 		return err
 	}
 	return command
+}
+
+// tuneCollector sets what GOGC and GOMEMLIMIT have not.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		// Requests hardly allocate, and the heap is mostly counters that stay, so collecting sooner saves much and costs little.
+		debug.SetGCPercent(50)
+	}
+	// The last quarter of the cgroup's limit is for the program's code and for the kernel's side of the connections.
+	// Where the cgroup cannot be read, as on macOS, Go has no limit.
+	_, _ = memlimit.Set(memlimit.WithRatio(0.75))
 }
 
 func loadChecked(command *cobra.Command) (*settings.Settings, error) {
