@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"os/user"
@@ -39,8 +40,31 @@ type plan struct {
 
 // Check returns a *ConfigError for the first setting that is wrong. It changes nothing and contacts nobody.
 func (c Config) Check() error {
-	_, err := c.plan()
-	return err
+	p, err := c.plan()
+	if err != nil {
+		return err
+	}
+	return p.checkLifetime()
+}
+
+// ErrLayoutEnded is the cause of a ConfigError for a layout whose time has run out. Run still starts a daemon that
+// has joined its fleet before, since the fleet's sequences and pools outlive its layout.
+var ErrLayoutEnded = errors.New("the layout has ended")
+
+func (p *plan) checkLifetime() error {
+	l, now := p.layout, time.Now()
+	if now.Before(l.End()) {
+		return nil
+	}
+	setting, remedy := "layout", "use a later epoch, a longer tick or more bits of time"
+	if p.Epoch != "" {
+		setting = "epoch"
+	}
+	if unsigned := (layout.Layout{Fields: l.Fields, Epoch: l.Epoch, Tick: l.Tick, Unsigned: true}); now.Before(unsigned.End()) {
+		remedy += ", or --unsigned"
+	}
+	return wrong(setting, "%w: %s in ticks of %v from %s has no IDs since %s, and the clock says %s; %s", ErrLayoutEnded,
+		l, l.Tick, l.Epoch.Format(time.RFC3339), l.End().Format(time.RFC3339), now.UTC().Format(time.RFC3339), remedy)
 }
 
 func wrong(setting, format string, args ...any) error {
@@ -49,6 +73,9 @@ func wrong(setting, format string, args ...any) error {
 
 func (c Config) plan() (*plan, error) {
 	p := &plan{Config: c}
+	for _, choice := range []*string{&p.Store, &p.LogLevel, &p.LogFormat} {
+		*choice = strings.ToLower(*choice)
+	}
 	for _, check := range []func() error{p.checkLayout, p.checkNumbers, p.checkLimits, p.checkListeners, p.checkLogs, p.checkStore} {
 		if err := check(); err != nil {
 			return nil, err
@@ -86,8 +113,8 @@ func (p *plan) checkLayout() (err error) {
 }
 
 func (p *plan) checkNumbers() (err error) {
-	machines, shards := strings.TrimSpace(p.Machines), strings.TrimSpace(p.Shards)
-	if machines == "all" {
+	machines, shards := plainList(p.Machines), plainList(p.Shards)
+	if strings.EqualFold(machines, "all") {
 		machines = ""
 	}
 	switch size := p.layout.Size(layout.Machine); {
@@ -115,6 +142,11 @@ func (p *plan) checkNumbers() (err error) {
 		}
 	}
 	return nil
+}
+
+// plainList mends a list of numbers whose dashes a word processor has replaced, or that is written as a TOML array.
+func plainList(text string) string {
+	return strings.Trim(strings.NewReplacer("–", "-", "−", "-", "‑", "-", `"`, "").Replace(strings.TrimSpace(text)), "[]")
 }
 
 func (p *plan) checkLimits() error {

@@ -65,6 +65,9 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer folder.Close()
+	if err := p.checkLifetime(); err != nil && !folder.Joined() {
+		return err
+	}
 	var records store.Store = p.consul
 	if p.consul != nil {
 		defer p.consul.Close()

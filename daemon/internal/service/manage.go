@@ -108,7 +108,7 @@ func (s *Service) compare(ctx context.Context, all []declared) ([]protocol.Diffe
 
 // filterWarnings tells the creator of a pool if it goes without the filter that it would get in a fleet of format 2.
 func (s *Service) filterWarnings(name string, settings protocol.PoolSettings) []string {
-	if settings.Filter != nil || settings.Alphabet == "digits" || s.fleet.Latest().Format >= fleet.Format2 {
+	if settings.Filter != nil || strings.EqualFold(settings.Alphabet, "digits") || s.fleet.Latest().Format >= fleet.Format2 {
 		return nil
 	}
 	return []string{fmt.Sprintf("the keys of %s are not filtered, because the fleet has format 1; "+

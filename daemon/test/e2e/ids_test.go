@@ -48,7 +48,7 @@ func TestSlowlyDrawnIDsSpreadEvenly(t *testing.T) {
 		drawn[i] = nextID(t, conn)
 	}
 	// Evenly random IDs pass each limit on chi-squared in all but one run in ten million.
-	for modulus, limit := range map[uint64]float64{2: 30, 16: 65, 256: 400} {
+	for modulus, limit := range map[uint64]float64{2: 30, 16: 65, 256: 400, 1024: 1300} {
 		counts := make([]float64, modulus)
 		for _, id := range drawn {
 			counts[id%modulus]++

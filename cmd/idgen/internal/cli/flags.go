@@ -2,9 +2,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +27,7 @@ func AddNumber(command *cobra.Command, name, shorthand string, n Number, usage s
 
 // Set implements pflag.Value.
 func (n *Number) Set(text string) error {
-	value, err := strconv.ParseUint(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10, 64)
+	value, err := strconv.ParseUint(input.Digits(text), 10, 64)
 	if err != nil || value < n.Least || value > n.Most {
 		return fmt.Errorf("%.80q is not a whole number from %d to %d", text, n.Least, n.Most)
 	}
@@ -51,6 +51,7 @@ func Optional[T int | uint64](n *Number) *T {
 // Duration is a flag for a duration that may be given in days.
 type Duration struct {
 	Value       time.Duration
+	Typical     time.Duration // from which a missing unit is suggested, if there is no default
 	ZeroAllowed bool
 	Given       bool
 }
@@ -63,7 +64,7 @@ func AddDuration(command *cobra.Command, name string, d Duration, usage string) 
 
 // Set implements pflag.Value.
 func (d *Duration) Set(text string) (err error) {
-	d.Value, err = input.ParseDuration(text)
+	d.Value, err = input.ParseDurationNear(text, cmp.Or(d.Typical, d.Value, time.Minute))
 	if err != nil {
 		return err
 	}

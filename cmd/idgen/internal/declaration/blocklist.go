@@ -2,11 +2,36 @@ package declaration
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/protocol"
 )
+
+// mostWords bounds the blocklist files of all the pools of one declaration together.
+const mostWords = 1_000_000
+
+// readBlocklist returns the words of a file that a pool names.
+func (f *File) readBlocklist(path string) (protocol.Texts, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(f.folder, path)
+	}
+	if _, read := f.blocklists[path]; !read {
+		words, warning, err := ReadBlocklist(path)
+		if err != nil {
+			return nil, err
+		}
+		if warning != "" {
+			f.Warnings = append(f.Warnings, warning)
+		}
+		f.blocklists[path] = words
+	}
+	if f.words += len(f.blocklists[path]); f.words > mostWords {
+		return nil, fmt.Errorf("the pools' blocklists have over %d words in all; shorten them, or split the file", mostWords)
+	}
+	return f.blocklists[path], nil
+}
 
 // ReadBlocklist returns the words of a file, which is never nil. Line ends, commas and semicolons separate them, and # starts a comment.
 // Published lists have entries that no key can hold, such as phrases. Those are left out, and the warning says so.

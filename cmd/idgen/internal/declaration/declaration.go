@@ -20,12 +20,14 @@ type File struct {
 	protocol.Declaration
 	Warnings []string
 
-	folder string // against which the path of a blocklist is resolved
+	folder     string                    // against which the path of a blocklist is resolved
+	blocklists map[string]protocol.Texts // by path, so that pools which share a file read it once
+	words      int                       // in the blocklist files of all pools
 }
 
 // Read reads a TOML file with tables such as [sequences.orders] and [pools.links], whose keys are the flags of create.
 func Read(path string) (*File, error) {
-	text, err := input.ReadSettings(path)
+	text, err := input.ReadTOML(path)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +41,7 @@ func Read(path string) (*File, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f := &File{folder: filepath.Dir(path)}
+	f := &File{folder: filepath.Dir(path), blocklists: map[string]protocol.Texts{}}
 	f.Sequences, f.Pools = map[string]protocol.SequenceSettings{}, map[string]protocol.PoolSettings{}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		if err := f.readSection(section, sections[section]); err != nil {
@@ -96,7 +98,7 @@ func (f *File) readPool(name string, table map[string]any) error {
 	var ttl *int64
 	err := readTable(table, map[string]setter{
 		"length": number(&p.Length), "max-length": number(&p.MaxLength), "alphabet": text(&p.Alphabet), "prefix": text(&p.Prefix),
-		"ttl": milliseconds(&ttl), "quarantine": milliseconds(&p.QuarantineMS), "filter": boolean(&p.Filter), "blocklist": f.blocklist(&p.Blocklist),
+		"ttl": milliseconds(&ttl, input.TypicalTTL), "quarantine": milliseconds(&p.QuarantineMS, input.TypicalQuarantine), "filter": boolean(&p.Filter), "blocklist": f.blocklist(&p.Blocklist),
 	})
 	if ttl != nil {
 		p.TTLMS = *ttl

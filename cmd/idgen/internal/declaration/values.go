@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/idgen/cmd/idgen/internal/input"
@@ -19,7 +17,7 @@ type setter func(value any) error
 // number also takes digits in quotes, and a float that is exactly a whole number, which is how Helm writes numbers.
 func number[T int | uint64](into **T) setter {
 	return func(value any) error {
-		digits := strings.ReplaceAll(strings.TrimSpace(fmt.Sprint(value)), "_", "")
+		digits := input.Digits(fmt.Sprint(value))
 		if float, ok := value.(float64); ok && math.Abs(float) < 1<<53 {
 			digits = strconv.FormatFloat(float, 'f', -1, 64)
 		}
@@ -34,12 +32,9 @@ func number[T int | uint64](into **T) setter {
 
 func boolean(into **bool) setter {
 	return func(value any) error {
-		word := strings.ToLower(strings.TrimSpace(fmt.Sprint(value)))
-		if word != "true" && word != "false" {
-			return fmt.Errorf("%.80q is neither true nor false", word)
-		}
-		*into = new(word == "true")
-		return nil
+		on, err := input.ParseBool(fmt.Sprint(value))
+		*into = &on
+		return err
 	}
 }
 
@@ -54,9 +49,9 @@ func text(into *string) setter {
 	}
 }
 
-func milliseconds(into **int64) setter {
+func milliseconds(into **int64, typical time.Duration) setter {
 	return func(value any) error {
-		duration, err := input.ParseDuration(fmt.Sprint(value))
+		duration, err := input.ParseDurationNear(fmt.Sprint(value), typical)
 		if err != nil {
 			return err
 		}
@@ -73,14 +68,8 @@ func (f *File) blocklist(into **protocol.Texts) setter {
 	return func(value any) error {
 		switch value := value.(type) {
 		case string:
-			if !filepath.IsAbs(value) {
-				value = filepath.Join(f.folder, value)
-			}
-			words, warning, err := ReadBlocklist(value)
-			if warning != "" {
-				f.Warnings = append(f.Warnings, warning)
-			}
-			*into = new(protocol.Texts(words))
+			words, err := f.readBlocklist(value)
+			*into = &words
 			return err
 		case []any:
 			words := make(protocol.Texts, len(value))

@@ -2,9 +2,15 @@ package input
 
 import "strings"
 
+// longestName is far beyond any name, and spares comparing a whole file with each.
+const longestName = 200
+
 // Nearest returns the name that word was most likely meant to be, or "" if none is like it. It prefers a name within a
 // typo of word, and then one that contains word or is contained in it.
 func Nearest(word string, names []string) string {
+	if len(word) > longestName {
+		return ""
+	}
 	if name := Misspelled(word, names); name != "" {
 		return name
 	}

@@ -1,7 +1,11 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,11 +13,26 @@ import (
 
 const day = 24 * time.Hour
 
+// Typical values, for ParseDurationNear, of the settings that have no default to serve as one.
+const (
+	TypicalTick        = 10 * time.Millisecond
+	TypicalReservation = 6 * time.Hour
+	TypicalTTL         = 2 * day
+	TypicalQuarantine  = day
+)
+
+// unitWord is a unit that is spelled out, as in 90 seconds or 5min.
+var unitWord = regexp.MustCompile(`(?:(m)illi(s)econd|(m)(s)ec|(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
+
 // ParseDuration reads a duration as Go writes it, or with days first, as in 30d and 1d12h. It is never negative.
-func ParseDuration(text string) (time.Duration, error) {
-	compact := strings.ToLower(strings.Join(strings.Fields(text), ""))
-	if number, err := strconv.ParseUint(compact, 10, 64); err == nil && number > 0 {
-		return 0, fmt.Errorf("%d has no unit: write %[1]ds for seconds, or use ms, m, h or d", number)
+func ParseDuration(text string) (time.Duration, error) { return ParseDurationNear(text, time.Minute) }
+
+// ParseDurationNear is ParseDuration for a setting with a typical value, from which it suggests a missing unit.
+func ParseDurationNear(text string, typical time.Duration) (time.Duration, error) {
+	compact := unitWord.ReplaceAllString(strings.ToLower(strings.Join(strings.Fields(text), "")), "$1$2$3$4$5$6$7$8")
+	if number, err := strconv.ParseFloat(compact, 64); err == nil && number > 0 && strings.Trim(compact, "0123456789.") == "" {
+		likely := likelyUnit(number, typical)
+		return 0, fmt.Errorf("%.80s has no unit: write %.80[1]s%s for %s; the units are ms, s, m, h and d", compact, likely.symbol, likely.name)
 	}
 	days, rest, hasDays := strings.Cut(compact, "d")
 	if !hasDays {
@@ -29,6 +48,25 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%.80q is not a duration: write one such as 10ms, 60s, 1h30m or 30d, up to 292 years", text)
 	}
 	return 24*hours + remainder, nil
+}
+
+type unit struct {
+	symbol, name string
+	length       time.Duration
+}
+
+// likelyUnit returns the unit that brings a number closest to the typical value. People count in milliseconds, in
+// seconds, or in the unit in which they would say the typical value.
+func likelyUnit(number float64, typical time.Duration) unit {
+	candidates := []unit{{"ms", "milliseconds", time.Millisecond}, {"s", "seconds", time.Second}}
+	for _, large := range []unit{{"d", "days", day}, {"h", "hours", time.Hour}, {"m", "minutes", time.Minute}} {
+		if typical >= 2*large.length {
+			candidates = append(candidates, large)
+			break
+		}
+	}
+	distance := func(u unit) float64 { return math.Abs(math.Log(number * float64(u.length) / float64(typical))) }
+	return slices.MinFunc(candidates, func(a, b unit) int { return cmp.Compare(distance(a), distance(b)) })
 }
 
 // FormatDuration writes a duration as briefly as ParseDuration reads it.

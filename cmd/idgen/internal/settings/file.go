@@ -19,7 +19,7 @@ var nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([\w/.][^#
 
 // readFile returns the entries of the TOML file that config names.
 func readFile(config entry) ([]entry, error) {
-	text, err := input.ReadSettings(config.text)
+	text, err := input.ReadTOML(config.text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", config.place, err)
 	}

@@ -159,7 +159,7 @@ func (s *Settings) readVariables(environ []string) ([]entry, error) {
 		}
 		name := Normalize(suffix)
 		if slices.Contains(known, name) {
-			entries = append(entries, entry{name: name, text: text, place: variable})
+			entries = append(entries, entry{name: name, text: unquoted(text), place: variable})
 			continue
 		}
 		if meant := input.Misspelled(name, known); meant != "" {
@@ -172,6 +172,14 @@ func (s *Settings) readVariables(environ []string) ([]entry, error) {
 		s.Warnings = append(s.Warnings, warning)
 	}
 	return entries, nil
+}
+
+// unquoted removes the quotes around a variable's value, which `docker run --env-file` passes on.
+func unquoted(text string) string {
+	if last := len(text) - 1; last > 1 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		return text[1:last]
+	}
+	return text
 }
 
 // Locate rewrites a *daemon.ConfigError to name the flag, variable or line that set what is at fault.

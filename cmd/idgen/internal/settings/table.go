@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"reflect"
@@ -23,6 +24,9 @@ type setting struct {
 // list is a field that a file may give as an array.
 type list struct{ text *string }
 
+// typicalDurations stand in for a default when a missing unit is suggested.
+var typicalDurations = map[string]time.Duration{"tick": input.TypicalTick, "reservation": input.TypicalReservation}
+
 func table(c *daemon.Config) []setting {
 	return []setting{
 		bind(c, &c.Socket, "`path` of the Unix socket (default /run/idgen.sock)"),
@@ -34,7 +38,7 @@ func table(c *daemon.Config) []setting {
 		bind(c, &c.Consul, "Consul's `address` (default $CONSUL_HTTP_ADDR, else the local agent)"),
 		bind(c, &c.ConsulPrefix, "the `prefix` of the fleet's keys in Consul"),
 		bind(c, list{&c.Layout}, "the `layout`: a preset, or fields such as time:41,machine:10,counter:12"),
-		bind(c, &c.Epoch, "the `time` of tick 0: a date, RFC 3339 or Unix ms (default 2026-01-01)"),
+		bind(c, &c.Epoch, "the `time` of tick 0: a date, a time, or Unix seconds or ms (default 2026-01-01)"),
 		bind(c, &c.Tick, "the `duration` of a tick, 1ms to 1s (default the layout's)"),
 		bind(c, &c.Unsigned, "let IDs use the sign bit"),
 		bind(c, list{&c.Machines}, "the machine `numbers` to claim one from, such as 37 or 0-255 (default all)"),
@@ -78,13 +82,13 @@ func (s setting) set(text string) (err error) {
 	case list:
 		*field.text = text
 	case *time.Duration:
-		*field, err = input.ParseDuration(text)
+		*field, err = input.ParseDurationNear(text, cmp.Or(typicalDurations[s.name], *field, time.Minute))
 	case *bool:
-		*field, err = parseBool(text)
+		*field, err = input.ParseBool(text)
 	case *fs.FileMode:
 		*field, err = parseMode(text)
 	case *int:
-		if *field, err = strconv.Atoi(text); err != nil {
+		if *field, err = strconv.Atoi(input.Digits(text)); err != nil {
 			err = fmt.Errorf("%.80q is not a whole number: write digits alone, such as 8", text)
 		}
 	}
@@ -114,16 +118,6 @@ func (s setting) String() string {
 		}
 	}
 	return ""
-}
-
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on", "1":
-		return true, nil
-	case "false", "no", "off", "0":
-		return false, nil
-	}
-	return false, fmt.Errorf("%.80q is not a switch: write true or false", text)
 }
 
 func parseMode(text string) (fs.FileMode, error) {

@@ -1,7 +1,11 @@
 // Package alphabet names the sets of characters in which tokens and short keys are spelled.
 package alphabet
 
-import "example.com/idgen/protocol"
+import (
+	"strings"
+
+	"example.com/idgen/protocol"
+)
 
 const (
 	digits = "0123456789"
@@ -21,10 +25,10 @@ const printable = `!"#$%&'()*+,-./` + digits + ":;<=>?@" + upper + "[\\]^_`" + l
 
 // Characters returns the characters of any alphabet, in order.
 func Characters(name string) (string, error) {
-	if name == "printable" {
+	if strings.EqualFold(name, "printable") {
 		return printable, nil
 	}
-	if characters, ok := forKeys[name]; ok {
+	if characters, ok := forKeys[strings.ToLower(name)]; ok {
 		return characters, nil
 	}
 	return "", protocol.Errorf(protocol.BadRequest,

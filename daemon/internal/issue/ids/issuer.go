@@ -28,6 +28,18 @@ type Config struct {
 	Seed    uint64
 }
 
+// spread returns how widely quiet ticks may start. Where no request may wait for the next tick, a high start would
+// turn callers away from a daemon that is nearly idle.
+func (c Config) spread(tick time.Duration) ring.Spread {
+	switch {
+	case !c.Spread:
+		return ring.NoSpread
+	case c.MaxWait < tick:
+		return ring.LowerHalf
+	}
+	return ring.WholeCounter
+}
+
 // Leases is what an Issuer needs of a *lease.Manager.
 type Leases interface {
 	Machine() *lease.Grant
@@ -74,7 +86,7 @@ type source struct {
 func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.Scheduler, config Config) *Issuer {
 	i := &Issuer{
 		config: config, leases: leases, clock: clock, scheduler: scheduler, layout: l, sharded: lease.LeasesShards(l),
-		shape:    ring.NewShape(l, config.Workers, config.MaxAge, config.Spread, config.Seed),
+		shape:    ring.NewShape(l, config.Workers, config.MaxAge, config.spread(l.Tick), config.Seed),
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
 		sources: map[uint64]*source{},
 	}

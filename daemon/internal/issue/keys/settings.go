@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"time"
 
 	"example.com/idgen/daemon/internal/coord/counter"
@@ -61,6 +62,7 @@ func Changed(changes protocol.PoolChanges) counter.Settings {
 
 // build is New with the defaults of a fleet's format, and of the pool that exists under the name, if one does.
 func build(settings protocol.PoolSettings, existing *Record, format int) (*Record, error) {
+	settings.Alphabet = strings.ToLower(settings.Alphabet)
 	r := &Record{
 		FirstLength: 6, Alphabet: cmp.Or(settings.Alphabet, "base64url"), Prefix: settings.Prefix,
 		TTLMS: settings.TTLMS, Secret: make([]byte, secretBytes),

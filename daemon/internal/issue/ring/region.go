@@ -52,6 +52,9 @@ func (r *Region) Start(tick int64) uint64 {
 	return protocol.LanePlace(uint64(r.epochMS+tick*r.tickMS), r.Mask)
 }
 
+// places returns at how many positions the region can start.
+func (r *Region) places() uint64 { return uint64(r.Mask) + 1 }
+
 // gap is the counters from one up to, but without, another.
 type gap struct{ from, to uint64 }
 

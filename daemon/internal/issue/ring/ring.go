@@ -18,7 +18,6 @@ const (
 	SmallCount = 64
 
 	maxReserve  = 128 // IDs of the present tick that bursts leave to small requests
-	maxSpread   = 256 // quiet ticks start their counter below this
 	maxLookBack = 62  // the most past ticks that a request may draw from, however long max-age is
 )
 
@@ -40,9 +39,8 @@ type Shape struct {
 	step      uint64 // the difference between two IDs whose counters differ by one
 }
 
-// NewShape sizes the rings for a layout. With spread, the counter of a quiet tick starts at an offset that depends on
-// seed.
-func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, seed uint64) *Shape {
+// NewShape sizes the rings for a layout. The seed decides where, within the spread, each quiet tick starts.
+func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread Spread, seed uint64) *Shape {
 	s := &Shape{
 		workers:   workers,
 		lookBack:  int64(maxAge / l.Tick),
@@ -60,9 +58,7 @@ func NewShape(l layout.Layout, workers int, maxAge time.Duration, spread bool, s
 	s.capacity, s.nextBits = 1<<counterBits, counterBits+1
 	s.reserve = min(maxReserve, s.PerTick()/16, s.capacity/2)
 	s.Region = newRegion(l, s.PerTick())
-	if spread {
-		s.spread = min(maxSpread, s.capacity/2)
-	}
+	s.spread = spread.counters(s.capacity)
 	return s
 }
 
@@ -74,14 +70,25 @@ func (s *Shape) PerTick() uint64 { return s.capacity * uint64(s.workers) }
 type Set struct {
 	*Shape
 	rings    []atomic.Uint64
-	busyTick atomic.Int64 // the last tick in which a slot ran out of counters
+	openings []atomic.Uint64 // for each ring, the tick and first counter of the slot that it began last
+	busyTick atomic.Int64    // the last tick in which a slot ran out of counters
 }
 
 // NewSet allocates a set of rings.
 func (s *Shape) NewSet() *Set {
-	set := &Set{Shape: s, rings: make([]atomic.Uint64, int64(s.workers)*s.slots)}
+	set := &Set{Shape: s, rings: make([]atomic.Uint64, int64(s.workers)*s.slots), openings: make([]atomic.Uint64, s.workers)}
 	set.busyTick.Store(math.MinInt32)
 	return set
+}
+
+func (s *Set) slot(worker int, tick int64) *atomic.Uint64 {
+	return &s.rings[int64(worker)*s.slots+tick&(s.slots-1)]
+}
+
+func (s *Shape) pack(tick int64, counter uint64) uint64 { return uint64(tick)<<s.nextBits | counter }
+
+func (s *Shape) unpack(word uint64) (tick int64, counter uint64) {
+	return int64(word >> s.nextBits), word & (1<<s.nextBits - 1)
 }
 
 // Request asks a set for IDs.
@@ -136,24 +143,31 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 	if s.step > math.MaxUint32 {
 		wanted = 1 // the step does not fit a protocol.Run, so each ID needs a run of its own
 	}
-	slot := &s.rings[int64(worker)*s.slots+tick&(s.slots-1)]
+	slot := s.slot(worker, tick)
 	lanes := s.Region.gapOf(&request.Lanes, tick, worker)
 	for {
 		old := slot.Load()
-		first := old & (1<<s.nextBits - 1)
-		if slotTick := int64(old >> s.nextBits); slotTick > tick {
+		slotTick, first := s.unpack(old)
+		if slotTick > tick {
 			return dst // the caller was delayed, and the slot now belongs to a later tick
-		} else if slotTick < tick {
-			first = s.offset(tick, worker, wanted)
+		}
+		unused := slotTick < tick
+		if unused {
+			first = s.start(tick, worker, wanted, lowest)
 		}
 		first, end := lanes.around(max(first, lowest), wanted, limit)
 		if first >= limit {
 			return dst
 		}
-		if !slot.CompareAndSwap(old, uint64(tick)<<s.nextBits|end) {
+		if !slot.CompareAndSwap(old, s.pack(tick, end)) {
 			continue
 		}
-		if end == limit && s.busyTick.Load() < tick {
+		if unused && s.spread > 0 {
+			s.openings[worker].Store(s.pack(tick, first))
+		}
+		// A quiet tick may start so high that its one request reaches the limit, which is no sign of load.
+		startedHigh := unused && end-first == wanted
+		if end == limit && !startedHigh && s.busyTick.Load() < tick {
 			s.busyTick.Store(tick)
 		}
 		run := protocol.Run{First: base + first*s.step, Length: uint32(end - first), Step: uint32(min(s.step, math.MaxUint32))}
@@ -164,17 +178,4 @@ func (s *Set) takeSlot(dst []protocol.Run, request *Request, tick int64, worker 
 		}
 		// The run has stopped at the lanes, and the rest comes from above them.
 	}
-}
-
-// offset returns the first counter of a tick. At low rates most IDs are the first of their tick, so starting at 0
-// would make id % shards constant. Under load it returns 0, because a busy tick needs all its counters.
-func (s *Set) offset(tick int64, worker int, wanted uint64) uint64 {
-	if s.spread == 0 || wanted > s.capacity/2 || tick-s.busyTick.Load() <= s.lookBack+2 {
-		return 0
-	}
-	// Two rounds of multiplying and folding leave no pattern between evenly spaced ticks.
-	const odd = 0x9E3779B97F4A7C15
-	high, low := bits.Mul64(s.seed+uint64(tick)<<8+uint64(worker), odd)
-	high, low = bits.Mul64(high^low, odd)
-	return (high ^ low) % s.spread
 }

@@ -18,7 +18,7 @@ import (
 
 var always = &lease.Span{Ceiling: math.MaxInt64}
 
-func newSet(t rapid.TB, text string, spread bool) (*Set, layout.Layout) {
+func newSet(t rapid.TB, text string, spread Spread) (*Set, layout.Layout) {
 	l, err := layout.Parse(text)
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +47,7 @@ func TestIDsAreUniqueRisingFreshAndInTheirFieldsUnderAnyLayout(t *testing.T) {
 				text += fmt.Sprintf(",%s:%d", name, bits)
 			}
 		}
-		set, l := newSet(t, text, rapid.Bool().Draw(t, "spread"))
+		set, l := newSet(t, text, rapid.SampledFrom([]Spread{NoSpread, LowerHalf, WholeCounter}).Draw(t, "spread"))
 		machine := l.Size(layout.Machine) - 1
 		span, tick := &lease.Span{Floor: 100}, int64(100)
 		seen, last := map[uint64]bool{}, make([]uint64, 3)
@@ -73,7 +73,7 @@ func TestIDsAreUniqueRisingFreshAndInTheirFieldsUnderAnyLayout(t *testing.T) {
 }
 
 func TestOneCallerWhoOversleepsStillDrawsEveryID(t *testing.T) {
-	set, _ := newSet(t, "thread", true)
+	set, _ := newSet(t, "thread", WholeCounter)
 	var last uint64
 	total := 0
 	for tick := int64(100); tick <= 1099; tick += 3 {
@@ -91,7 +91,7 @@ func TestOneCallerWhoOversleepsStillDrawsEveryID(t *testing.T) {
 }
 
 func TestABurstLeavesTheReserveToSmallRequestsOfAnyWorker(t *testing.T) {
-	set, _ := newSet(t, "thread", true)
+	set, _ := newSet(t, "thread", WholeCounter)
 	burst := values(set.Take(nil, Request{Count: protocol.MaxCount, Burst: true}, &lease.Span{Floor: 100}, 100))
 	last := burst[len(burst)-1]
 	for i := range maxReserve {
@@ -103,21 +103,8 @@ func TestABurstLeavesTheReserveToSmallRequestsOfAnyWorker(t *testing.T) {
 	}
 }
 
-func TestQuietTicksStartAtZeroOnlyWithoutSpread(t *testing.T) {
-	for spread, want := range map[bool]int{true: 256, false: 1} {
-		set, _ := newSet(t, "thread", spread)
-		residues := map[uint64]bool{}
-		for tick := int64(3); tick < 15_000; tick += 3 {
-			residues[set.Take(nil, Request{Count: 1}, always, tick)[0].First%256] = true
-		}
-		if len(residues) != want || !residues[0] {
-			t.Errorf("with spread=%t, IDs fell on %d residues of 256, want %d", spread, len(residues), want)
-		}
-	}
-}
-
 func TestConcurrentCallersShareNoID(t *testing.T) {
-	set, _ := newSet(t, "compact56", true)
+	set, _ := newSet(t, "compact56", WholeCounter)
 	var calls atomic.Int64
 	got := make([][]uint64, 8)
 	var callers sync.WaitGroup
@@ -136,7 +123,7 @@ func TestConcurrentCallersShareNoID(t *testing.T) {
 }
 
 func TestTakeDoesNotAllocate(t *testing.T) {
-	set, _ := newSet(t, "thread", true)
+	set, _ := newSet(t, "thread", WholeCounter)
 	runs, tick := make([]protocol.Run, 0, 128), int64(100)
 	if allocations := testing.AllocsPerRun(100, func() {
 		tick++

@@ -152,6 +152,9 @@ func (f *Folder) Retire() (*local.Store, error) {
 // Unretired reports whether the folder has an embedded store that was never exported for good.
 func (f *Folder) Unretired() bool { return f.notes.Embedded && !f.notes.Retired }
 
+// Joined reports whether a daemon on this folder has ever joined a fleet.
+func (f *Folder) Joined() bool { return f.notes.Memory.Identity != "" }
+
 // Past is what the folder says of the last run.
 type Past struct {
 	Memory       memory.Snapshot

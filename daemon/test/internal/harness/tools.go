@@ -96,20 +96,26 @@ func ConsulBinary(t testing.TB) string {
 // Program returns a program from PATH, or else that version of the conda-forge package of the same name, from the cache.
 func Program(t testing.TB, name, version string) string {
 	t.Helper()
-	find, _ := programs.LoadOrStore(name, sync.OnceValues(func() (string, error) { return install(name, version) }))
+	return programOf(t, name, name, version)
+}
+
+// programOf is Program for one whose package has another name.
+func programOf(t testing.TB, name, pkg, version string) string {
+	t.Helper()
+	find, _ := programs.LoadOrStore(name, sync.OnceValues(func() (string, error) { return install(name, pkg, version) }))
 	path, err := find.(func() (string, error))()
 	if err != nil {
 		Skip(t, fmt.Sprintf("%s (%v)", name, err),
-			"put it on PATH, or micromamba, mamba or conda, with which the tests install conda-forge's "+version)
+			"put it on PATH, or micromamba, mamba or conda, with which the tests install conda-forge's "+pkg+" "+version)
 	}
 	return path
 }
 
-func install(name, version string) (string, error) {
+func install(name, pkg, version string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
 		return path, nil
 	}
-	prefix, unlock, err := lockInCache(name + "-" + version)
+	prefix, unlock, err := lockInCache(pkg + "-" + version)
 	if err != nil {
 		return "", err
 	}
@@ -127,7 +133,7 @@ func install(name, version string) (string, error) {
 			return "", err
 		}
 		cmd := exec.Command(installer, "create", "-y", "-q", "-p", prefix,
-			"--override-channels", "-c", "conda-forge", name+"="+version)
+			"--override-channels", "-c", "conda-forge", pkg+"="+version)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
 		}

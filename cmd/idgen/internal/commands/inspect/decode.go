@@ -5,113 +5,135 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/decode"
 	"example.com/idgen/cmd/idgen/internal/input"
-	"example.com/idgen/protocol/layout"
 )
 
-// maxLineSize leaves room for the longest reply over HTTP, which is one line.
-const maxLineSize = 4 << 20
+// mostFailuresShown keeps a wrong file from filling the terminal.
+const mostFailuresShown = 100
 
 func newDecode() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "decode [ID...]",
-		Short: "Show the time and fields inside IDs, UUIDs and ObjectIDs",
-		Long: `Show the time and fields inside IDs, UUIDs and ObjectIDs, given as arguments or
-on standard input. Quotes, commas, brackets and blank lines do no harm. A line
-that holds anything else is reported, and the exit code is then 1.
+		Short: "Show the time and fields inside IDs, UUIDs, ULIDs and ObjectIDs",
+		Long: `Show the time and fields inside IDs, UUIDs, ULIDs and ObjectIDs, given as
+arguments or on standard input. They may stand in a list, a log, source code,
+JSON, or a table from a spreadsheet or a database shell. Of several columns with
+IDs, the one named id is read, and otherwise --column must say which. A line
+without an ID is reported, and the exit code is then 1.
 
 The layout is the daemon's unless --layout names one.`,
 		Example: `  idgen next | idgen decode
   idgen decode --layout twitter 1050118621198921728
   idgen decode 017f22e2-79b0-7cc3-98c4-dc0c0c07398f
-  idgen decode --json < ids.txt`,
+  idgen decode --json --column customer_id < orders.csv`,
 	}
 	flags := addLayoutFlags(command)
 	d := &decoder{command: command}
 	cli.AddJSON(command, &d.json)
+	command.Flags().StringVar(&d.finder.Column, "column", "", "the `column` or JSON key to read, by name or by position from 1")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		layoutOf, err := flags.check()
 		if err != nil {
 			return err
 		}
-		d.layoutOf, d.out = sync.OnceValue(layoutOf), bufio.NewWriter(command.OutOrStdout())
+		d.finder.Layout, d.out = sync.OnceValue(layoutOf), bufio.NewWriter(command.OutOrStdout())
 		if len(args) == 0 || len(args) == 1 && args[0] == "-" {
-			err = d.readLines()
+			err = d.readInput()
 		} else {
-			d.readArguments(args)
+			err = d.readArguments(args)
 		}
-		if err = errors.Join(err, d.out.Flush()); err == nil && d.failed {
-			return cli.Reported{}
-		}
-		return err
+		return d.finish(err)
 	}
 	return command
 }
 
+// decoder prints what a decode.Finder finds.
 type decoder struct {
-	command  *cobra.Command
-	json     bool
-	layoutOf func() layout.Layout
-	out      *bufio.Writer
-	failed   bool
-	warned   bool
+	command *cobra.Command
+	json    bool
+	finder  decode.Finder
+	out     *bufio.Writer
+
+	values, failures int
+	rounding         decode.Rounding
+	warnedOfFuture   bool
 }
 
-func (d *decoder) readArguments(args []string) {
+func (d *decoder) readInput() error {
+	text := input.Text(flushBeforeRead{d.command.InOrStdin(), d.out})
+	return d.read(text, func(line int) string { return fmt.Sprint("line ", line) })
+}
+
+func (d *decoder) readArguments(args []string) error {
 	for i, arg := range args {
-		if !d.decode("argument", i+1, arg) {
-			d.failed = true
-			cli.Note(d.command, "argument %d: %.80q holds no ID", i+1, arg)
+		place, before := fmt.Sprint("argument ", i+1), d.values+d.failures
+		if err := d.read(strings.NewReader(arg), func(int) string { return place }); err != nil {
+			return fmt.Errorf("%s: %w", place, err)
 		}
+		if d.values+d.failures == before {
+			d.fail(place, fmt.Errorf("%.80q holds no ID", arg))
+		}
+	}
+	return nil
+}
+
+func (d *decoder) read(text io.Reader, placeOf func(line int) string) error {
+	d.finder.Failed = func(line int, err error) { d.fail(placeOf(line), err) }
+	d.finder.Found = func(line int, value decode.Value) {
+		d.print(value)
+		if d.warnedOfFuture {
+			return
+		}
+		if warning := decode.FutureWarning(value, time.Now()); warning != "" {
+			d.warnedOfFuture = true
+			cli.Note(d.command, "%s: %s", placeOf(line), warning)
+		}
+	}
+	return d.finder.Read(text)
+}
+
+func (d *decoder) print(value decode.Value) {
+	d.values++
+	d.rounding.Add(value)
+	if d.json {
+		fmt.Fprintln(d.out, value.JSON())
+	} else {
+		fmt.Fprintln(d.out, value)
 	}
 }
 
-func (d *decoder) readLines() error {
-	lines := bufio.NewScanner(input.Text(flushBeforeRead{d.command.InOrStdin(), d.out}))
-	lines.Buffer(nil, maxLineSize)
-	lines.Split(decode.ScanLines)
-	number := 1
-	for ; lines.Scan(); number++ {
-		d.decode("line", number, lines.Text())
+func (d *decoder) fail(place string, err error) {
+	if d.failures++; d.failures <= mostFailuresShown {
+		cli.Note(d.command, "%s: %v", place, err)
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is over 4 MiB; give one ID a line", number)
-	}
-	return lines.Err()
 }
 
-// decode prints all of a line's IDs or none, since the numbers beside a word that is
-// no ID are probably other columns. It reports whether the line held any word.
-func (d *decoder) decode(unit string, number int, line string) bool {
-	var values []decode.Value
-	for _, word := range decode.Split(line) {
-		value, err := decode.Word(word, d.layoutOf)
-		if err != nil {
-			d.failed = true
-			cli.Note(d.command, "%s %d: %v", unit, number, err)
-			return true
-		}
-		values = append(values, value)
+// finish prints the remarks on the input as a whole, and returns the command's outcome.
+func (d *decoder) finish(stopped error) error {
+	err := d.out.Flush()
+	if warning := d.rounding.Warning(); warning != "" {
+		cli.Note(d.command, "%s", warning)
 	}
-	for _, value := range values {
-		if value.LooksRounded() && !d.warned {
-			d.warned = true
-			cli.Note(d.command, "%s %d: %s has only zeros after 15 digits; if it came through a spreadsheet, "+
-				"it has been rounded and only its time is right", unit, number, value.ID)
-		}
-		if d.json {
-			fmt.Fprintln(d.out, value.JSON())
-		} else {
-			fmt.Fprintln(d.out, value)
-		}
+	if d.failures > mostFailuresShown {
+		cli.Note(d.command, "%d more could not be decoded", d.failures-mostFailuresShown)
 	}
-	return len(values) > 0
+	switch {
+	case errors.As(stopped, new(decode.ColumnError)):
+		return cli.UsageError{Err: stopped}
+	case stopped != nil:
+		return stopped
+	case err == nil && d.failures > 0:
+		return cli.Reported{}
+	}
+	return err
 }
 
 // flushBeforeRead flushes the output whenever more input is needed. Someone who types IDs sees each answer at once,

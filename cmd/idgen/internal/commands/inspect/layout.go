@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/daemon"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -22,13 +23,14 @@ type layoutJSON struct {
 	Unsigned    bool      `json:"unsigned"`
 	PerSecond   float64   `json:"per_second"`
 	ExhaustedAt time.Time `json:"exhausted_at"`
+	EvenUpTo    uint64    `json:"even_up_to,omitempty"`
 }
 
 func newLayout() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "layout [LAYOUT]",
-		Short: "Show a layout's fields, capacity and lifetime",
-		Long: "Show a layout's fields, capacity and lifetime: the daemon's, unless one is named.\n\n" +
+		Short: "Show a layout's fields, capacity, spread and lifetime",
+		Long: "Show a layout's fields, capacity, spread and lifetime: the daemon's, unless one is named.\n\n" +
 			"Presets: " + strings.Join(layout.Presets(), ", ") + ".",
 		Example: `  idgen layout
   idgen layout js53
@@ -51,7 +53,10 @@ func newLayout() *cobra.Command {
 			return err
 		}
 		l := layoutOf()
-		reply := layoutJSON{l.String(), l.Width(), l.Epoch.UnixMilli(), l.Tick.Milliseconds(), l.Unsigned, l.PerSecond(), l.End()}
+		reply := layoutJSON{l.String(), l.Width(), l.Epoch.UnixMilli(), l.Tick.Milliseconds(), l.Unsigned, l.PerSecond(), l.End(), 0}
+		if l.Issuable() {
+			_, reply.EvenUpTo = daemon.EvenUpTo(l)
+		}
 		return cli.Report(command, asJSON, reply, func(out io.Writer) {
 			drawLayout(out, l)
 			describeLayout(out, l)
@@ -86,6 +91,7 @@ func describeLayout(out io.Writer, l layout.Layout) {
 	}
 	if l.Issuable() {
 		cli.Row(out, "Capacity", fmt.Sprintf("%s IDs a second per %s", cli.Thousands(uint64(min(l.PerSecond(), 1<<63))), owner))
+		describeSpread(out, l)
 	}
 	cli.Row(out, "Lifetime", lifetime(l))
 	if l.Width() == 64 && !l.Unsigned {
@@ -94,7 +100,23 @@ func describeLayout(out io.Writer, l layout.Layout) {
 	}
 }
 
+func describeSpread(out io.Writer, l layout.Layout) {
+	withoutLanes, withLanes := daemon.EvenUpTo(l)
+	switch {
+	case withLanes == 1:
+		cli.Row(out, "Spread", "warning: id % n is uneven, since the lowest bits are not a counter's; shard by a hash of the ID")
+	case withLanes == withoutLanes:
+		cli.Row(out, "Spread", "id % n is even up to n = "+cli.Thousands(withLanes))
+	default:
+		cli.Row(out, "Spread", fmt.Sprintf("id %% n is even up to n = %s, or %s if no client uses a lane", cli.Thousands(withLanes), cli.Thousands(withoutLanes)))
+	}
+}
+
 func lifetime(l layout.Layout) string {
 	years := float64(l.End().Unix()-l.Epoch.Unix()) / secondsPerYear
-	return fmt.Sprintf("%.1f years, until %s", years, cli.Timestamp(l.End()))
+	text := fmt.Sprintf("%.1f years, until %s", years, cli.Timestamp(l.End()))
+	if l.End().Before(time.Now()) {
+		text += " (ended)"
+	}
+	return text
 }

@@ -11,6 +11,7 @@ import (
 
 	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -46,8 +47,8 @@ func addLayoutFlags(command *cobra.Command) *layoutFlags {
 	f := &layoutFlags{command: command}
 	command.Flags().StringVar(&f.name, "layout", "", "the `layout`: a preset, twitter, discord, or a list of fields (default the daemon's)")
 	cli.CompleteFlag(command, "layout", layout.Presets()...)
-	command.Flags().Var(&f.epoch, "epoch", "the time of tick 0: a date, RFC 3339 or Unix ms (default the layout's)")
-	f.tick = cli.AddDuration(command, "tick", cli.Duration{}, "the length of a tick (default the layout's)")
+	command.Flags().Var(&f.epoch, "epoch", "the time of tick 0: a date, a time, or Unix seconds or ms (default the layout's)")
+	f.tick = cli.AddDuration(command, "tick", cli.Duration{Typical: input.TypicalTick}, "the length of a tick (default the layout's)")
 	command.Flags().BoolVar(&f.unsigned, "unsigned", false, "IDs may use the sign bit")
 	return f
 }

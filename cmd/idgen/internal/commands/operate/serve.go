@@ -2,11 +2,13 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -46,7 +48,7 @@ again, and applies shards and log-level.`,
 		stderr := newImpatientStderr()
 		// All that serve itself prints is its warnings, and then at most one error.
 		command.SetErr(withPriority(stderr, journal.PriErr))
-		loaded, err := loadChecked(command)
+		loaded, err := loadChecked(command, *check)
 		if err != nil {
 			return err
 		}
@@ -64,7 +66,7 @@ again, and applies shards and log-level.`,
 		}
 		config := loaded.Config
 		config.Reload = func() (daemon.Config, error) {
-			reloaded, err := loadChecked(command)
+			reloaded, err := loadChecked(command, false)
 			if err != nil {
 				return daemon.Config{}, err
 			}
@@ -95,15 +97,20 @@ func tuneCollector() {
 	_, _ = memlimit.Set(memlimit.WithRatio(0.75))
 }
 
-func loadChecked(command *cobra.Command) (*settings.Settings, error) {
+func loadChecked(command *cobra.Command, onlyChecking bool) (*settings.Settings, error) {
 	loaded, err := settings.Load(command.Flags(), os.Environ())
 	if err != nil {
 		return nil, err
 	}
-	return loaded, loaded.Locate(loaded.Config.Check())
+	err = loaded.Config.Check()
+	if !onlyChecking && errors.Is(err, daemon.ErrLayoutEnded) {
+		return loaded, nil // That is for daemon.Run to judge, which knows whether the fleet exists already.
+	}
+	return loaded, loaded.Locate(err)
 }
 
 func logsAreJSON(format string) bool {
+	format = strings.ToLower(format)
 	return format == "json" || format == "auto" && !isatty.IsTerminal(os.Stderr.Fd())
 }
 

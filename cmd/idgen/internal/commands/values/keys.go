@@ -12,6 +12,7 @@ import (
 	idgen "example.com/idgen/clients/go"
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/declaration"
+	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/protocol"
 )
 
@@ -78,7 +79,7 @@ func addPoolFlags(command *cobra.Command) poolFlags {
 	f.alphabet = command.Flags().String("alphabet", "base64url", "the alphabet's `name`: base64url, base62, base32 or digits")
 	cli.CompleteFlag(command, "alphabet", "base64url", "base62", "base32", "digits")
 	f.prefix = command.Flags().String("prefix", "", "`text` that starts every key")
-	f.ttl = cli.AddDuration(command, "ttl", cli.Duration{ZeroAllowed: true}, "how long a key lives, such as 30d (default for ever)")
+	f.ttl = cli.AddDuration(command, "ttl", cli.Duration{Typical: input.TypicalTTL, ZeroAllowed: true}, "how long a key lives, such as 30d (default for ever)")
 	f.quarantine = cli.AddDuration(command, "quarantine", cli.Duration{Value: 24 * time.Hour, ZeroAllowed: true},
 		"how long an expired key rests before it is issued again")
 	f.filter = command.Flags().Bool("filter", true, "skip keys with a listed word, or with punctuation at either end")
