@@ -54,7 +54,7 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 func TestAnAbsentDaemonIsAFailureThatNamesTheSocket(t *testing.T) {
 	t.Parallel()
 	d := harness.NewDaemon(t)
-	for _, line := range []string{"status", "machines", "export", "recover", "keys show", "next", "uuid", "bench"} {
+	for _, line := range []string{"status", "top", "machines", "export", "recover", "keys show", "next", "uuid", "bench"} {
 		wantFailure(t, d.Try(append(strings.Fields(line), "--timeout", "500ms")...), 1, d.Socket)
 	}
 	other := filepath.Join(d.Dir, "other.sock")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,18 +20,20 @@ func Report(command *cobra.Command, asJSON bool, reply any, describe func(io.Wri
 	if asJSON {
 		return NewEncoder(command.OutOrStdout()).Encode(reply)
 	}
-	var text bytes.Buffer
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, err := io.WriteString(command.OutOrStdout(), Columns(describe))
+	return err
+}
+
+// Columns returns what describe writes, with its tabs lined up as columns.
+func Columns(describe func(io.Writer)) string {
+	var padded, text strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
 	describe(columns)
-	if err := columns.Flush(); err != nil {
-		return err
+	_ = columns.Flush() // A write to memory cannot fail.
+	for line := range strings.Lines(padded.String()) {
+		text.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	for line := range strings.Lines(text.String()) {
-		if _, err := fmt.Fprintln(command.OutOrStdout(), strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return text.String()
 }
 
 // NewEncoder returns a JSON encoder that leaves <, > and & as they are.

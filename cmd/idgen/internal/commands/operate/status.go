@@ -53,6 +53,25 @@ func quickly(r *cli.Remote) api.Client {
 
 // describeStatus puts what needs attention first.
 func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
+	describeHealth(out, s, now)
+	describeStore(out, s)
+	describeOutlook(out, s)
+	for _, file := range s.TokenFiles {
+		cli.Row(out, "Token", describeTokenFile(file, now))
+	}
+	if s.Machine != nil {
+		cli.Row(out, "Machine", *s.Machine)
+	}
+	if s.Shards != "" {
+		cli.Row(out, "Shards", s.Shards)
+	}
+	cli.Row(out, "Layout", fmt.Sprintf("%s; ticks of %s from %s until %s", s.Layout, cli.Milliseconds(s.TickMS),
+		time.UnixMilli(s.EpochMS).UTC().Format(time.DateOnly), s.ExhaustedAt.UTC().Format(time.DateOnly)))
+	cli.Row(out, "Daemon", fmt.Sprintf("%s; up %s; connections: %d", s.Version, cli.Roughly(now.Sub(s.StartedAt)), s.Connections))
+}
+
+// describeHealth says whether the daemon serves, and what is amiss.
+func describeHealth(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 	if s.Ready {
 		cli.Row(out, "Status", "ready: serving IDs")
 	} else {
@@ -71,20 +90,6 @@ func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 	if s.ClockBehindMS > 0 {
 		cli.Row(out, "Clock", cli.Milliseconds(s.ClockBehindMS)+" behind the daemon's time")
 	}
-	describeStore(out, s)
-	describeOutlook(out, s)
-	for _, file := range s.TokenFiles {
-		cli.Row(out, "Token", describeTokenFile(file, now))
-	}
-	if s.Machine != nil {
-		cli.Row(out, "Machine", *s.Machine)
-	}
-	if s.Shards != "" {
-		cli.Row(out, "Shards", s.Shards)
-	}
-	cli.Row(out, "Layout", fmt.Sprintf("%s; ticks of %s from %s until %s", s.Layout, cli.Milliseconds(s.TickMS),
-		time.UnixMilli(s.EpochMS).UTC().Format(time.DateOnly), s.ExhaustedAt.UTC().Format(time.DateOnly)))
-	cli.Row(out, "Daemon", fmt.Sprintf("%s; up %s; connections: %d", s.Version, cli.Roughly(now.Sub(s.StartedAt)), s.Connections))
 }
 
 func describeTokenFile(file protocol.TokenFile, now time.Time) string {

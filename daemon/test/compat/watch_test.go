@@ -19,3 +19,10 @@ func TestEitherVersionListsAMixedFleet(t *testing.T) {
 	old.Binary = today.binary(t)
 	check(t, matches(old.Run("machines"), `(?m)^1 +\S+ +held +\S+ +- +- +-$`))
 }
+
+func TestTopSaysThatAReleasedDaemonIsTooOld(t *testing.T) {
+	t.Parallel()
+	d := released.newDaemon(t).Start().WaitReady()
+	d.Binary = today.binary(t)
+	check(t, matches(d.Try("top").Stderr, `too old to count its callers; upgrade it`))
+}
