@@ -22,10 +22,15 @@ status=0
 echo "shellcheck: ${#scripts[@]} scripts"
 shellcheck --external-sources "${scripts[@]}" || status=1
 
-for values in packaging/kubernetes/chart/ci/*-values.yaml; do
+for values in packaging/kubernetes/chart/ci/*-values.yaml packaging/kubernetes/recipes/consul-*.yaml; do
   echo "helm lint: $values"
   helm lint --strict --quiet packaging/kubernetes/chart --values "$values" || status=1
 done
+
+if ! cmp packaging/prometheus/alerts.yaml packaging/kubernetes/chart/files/alerts.yaml; then
+  echo "the chart's rules are out of date; run: cp packaging/prometheus/alerts.yaml packaging/kubernetes/chart/files/" >&2
+  status=1
+fi
 
 promtool check rules --lint-fatal packaging/prometheus/alerts.yaml || status=1
 exit "$status"

@@ -17,7 +17,8 @@ ENV PATH=/usr/bin \
     IDGEN_SOCKET=/run/idgen/idgen.sock \
     IDGEN_STATE_DIR=/var/lib/idgen
 
-# A number, so that Kubernetes can verify runAsNonRoot.
+# A number, so that Kubernetes can verify runAsNonRoot. It must not change, since it owns
+# the files in existing volumes. The chart and the manifests choose a less common one.
 USER 65532:65532
 ENTRYPOINT ["/usr/bin/idgen"]
 CMD ["serve"]

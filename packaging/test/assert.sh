@@ -23,6 +23,17 @@ require() {
 # note TEXT shows a measurement that is not a claim.
 note() { echo "        $*"; }
 
+# together FUNCTION... runs the functions side by side, so that their waits overlap. It fails if any of them does.
+together() {
+  local part pid pids=() status=0
+  for part; do
+    "$part" &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+  return "$status"
+}
+
 # eventually COMMAND... repeats the command until it succeeds, and prints what it printed last.
 eventually() {
   local deadline=$((SECONDS + patience_seconds)) output
@@ -50,6 +61,22 @@ mentions() {
   shift
   got=$("$@" 2>&1) || true
   grep -qE -e "$pattern" <<<"$got" || { printf '%s\nno line matches: %s\n' "$got" "$pattern" && false; }
+}
+
+# omits REGEX COMMAND... succeeds if the command succeeds and no line of its output matches.
+omits() {
+  local pattern=$1 got
+  shift
+  got=$("$@") || return
+  ! grep -E -e "$pattern" <<<"$got"
+}
+
+# refuses REGEX COMMAND... succeeds if the command fails, and a line of its output matches.
+refuses() {
+  local pattern=$1 got
+  shift
+  if got=$("$@" 2>&1); then echo "it succeeded: $*" && return 1; fi
+  mentions "$pattern" echo "$got"
 }
 
 # exits STATUS COMMAND... succeeds if the command exits with that status.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced inside box.sh: a one-node Kubernetes. It has no DNS and no kube-proxy, so pods are reached by address.
+# Sourced inside box.sh: a one-node Kubernetes. It has no kube-proxy, so pods are reached by address.
 
 # From ranges set aside for documentation. The box has no route out.
 node_address=192.0.2.1
@@ -62,6 +62,12 @@ TOML
   spawn containerd --config "$cluster/containerd.toml"
 }
 
+# start_dns NAME ADDRESS stands in for the cluster's DNS, and knows one headless Service.
+start_dns() {
+  spawn dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --bind-interfaces --listen-address "$node_address" \
+    --local /#/ --host-record "$1.cluster.local,$2"
+}
+
 # load_image NAME CONTEXT builds localhost/NAME:dev and hands it to containerd.
 load_image() {
   local image=localhost/$1:dev archive=$cluster/$1.tar
@@ -89,6 +95,8 @@ makeIPTablesUtilChains: false
 oomScoreAdj: 0
 maxOpenFiles: 0
 resolvConf: ""
+clusterDNS: [$node_address]
+clusterDomain: cluster.local
 imageGCHighThresholdPercent: 100
 volumePluginDir: $cluster/volume-plugins
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
@@ -105,6 +113,20 @@ new_namespace() {
   kubectl create namespace "$1" &&
     kubectl label namespace "$1" "pod-security.kubernetes.io/"{enforce,warn}"=$2" &&
     eventually kubectl --namespace "$1" get serviceaccount default
+}
+
+# new_volume NAME offers an empty disk that belongs to root, as a cloud's does.
+new_volume() {
+  mkdir -p "/var/lib/volumes/$1" && kubectl create --filename - <<YAML
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: $1}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /var/lib/volumes/$1}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: Exists}]}]}}
+YAML
 }
 
 describe_cluster() {

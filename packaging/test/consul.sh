@@ -36,16 +36,20 @@ thaw_consul() { kill -CONT "$consul_pid"; }
 
 as_consul_master() { CONSUL_HTTP_TOKEN=$consul_master_token consul "$@"; }
 
-# load_policy FILE doubles as the wait for Consul to be ready.
-load_policy() { eventually as_consul_master acl policy create -name idgen -rules "@$1"; }
+# load_policy FILE [NAME] doubles as the wait for Consul to be ready.
+load_policy() { eventually as_consul_master acl policy create -name "${2:-idgen}" -rules "@$1"; }
 
 # new_token prints a token that has idgen's policy and nothing else.
-new_token() { as_consul_master acl token create -policy-name idgen | awk '$1 == "SecretID:" { print $2 }'; }
+new_token() { token_with idgen; }
+token_with() { as_consul_master acl token create -policy-name "$1" | awk '$1 == "SecretID:" { print $2 }'; }
 
 # numbers_locked prints how many machine numbers a session holds.
 numbers_locked() {
   as_consul_master kv get -recurse -detailed idgen/machines/ | awk '$1 == "Session" && $2 != "-" { n++ } END { print n + 0 }'
 }
+
+# session_of NUMBER prints the session that holds the number, or a dash.
+session_of() { as_consul_master kv get -detailed "idgen/machines/$1" | awk '$1 == "Session" { print $2 }'; }
 
 # nonce_of NUMBER prints the nonce in the number's record, which each process that takes the number over changes.
 nonce_of() { as_consul_master kv get "idgen/machines/$1" | grep -oE '"nonce": ?"[^"]+"'; }
@@ -54,5 +58,5 @@ nonce_of() { as_consul_master kv get "idgen/machines/$1" | grep -oE '"nonce": ?"
 taken_over() {
   local nonce
   nonce=$(nonce_of "$1") && [[ $nonce != "$2" ]] &&
-    mentions '^Session +[0-9a-f]' as_consul_master kv get -detailed "idgen/machines/$1"
+    mentions '^[0-9a-f]' session_of "$1"
 }

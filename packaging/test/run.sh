@@ -9,7 +9,7 @@ source packaging/tools.sh
 # The first release, from which the suites systemd and kubernetes upgrade.
 first_release=fcef6a3
 
-all=(release alerts systemd kubernetes)
+all=(release alerts chart systemd kubernetes)
 (($# > 0)) || set -- "${all[@]}"
 for suite; do
   if [[ " ${all[*]} " != *" $suite "* ]]; then
@@ -33,7 +33,7 @@ set -m
 obstacle() {
   if [[ $(uname -sm) != "Linux x86_64" || ! -e /etc/debian_version ]]; then
     echo "it needs Debian on amd64"
-  elif [[ $1 != alerts ]] && ((EUID != 0)); then
+  elif [[ $1 != alerts && $1 != chart ]] && ((EUID != 0)); then
     echo "it needs root; use sudo"
   elif [[ $1 == systemd || $1 == kubernetes ]] && ! git cat-file -e "$first_release" 2>/dev/null; then
     echo "it needs the first release from the git history; run git fetch --unshallow"
@@ -63,8 +63,6 @@ build() {
   if chosen systemd || chosen kubernetes; then
     git clone --quiet --no-checkout . "$work/first"
     git -C "$work/first" checkout --quiet --detach "$first_release"
-  fi
-  if chosen systemd; then
     "$work/first/packaging/dist.sh" --platforms linux/amd64 --version 0.9.0 --out "$work/0.9.0" >/dev/null
   fi
   for program in draw pause; do
@@ -82,6 +80,7 @@ prepare() {
     need_packages curl=curl
     need_promtool
   fi
+  if chosen chart; then need_helm; fi
   if chosen systemd; then
     need_packages ip=iproute2 systemd-nspawn=systemd-container debootstrap=debootstrap
     need_consul
@@ -89,7 +88,7 @@ prepare() {
   fi
   if chosen kubernetes; then
     need_packages ip=iproute2 curl=curl openssl=openssl containerd=containerd runc=runc buildah=buildah \
-      /usr/lib/cni/bridge=containernetworking-plugins
+      /usr/lib/cni/bridge=containernetworking-plugins dnsmasq=dnsmasq-base
     need_consul
     need_kubernetes
     need_helm

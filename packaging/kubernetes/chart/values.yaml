@@ -3,6 +3,10 @@
 # sidecar:   your own containers, with a daemon in each pod.
 shape: daemonset
 
+# consul: the daemons lease their numbers from Consul, and share sequences and pools.
+# local:  a StatefulSet, in the shape http or sidecar. Each pod has the embedded store on a volume of its own.
+store: consul
+
 # Build the image from dist/image and push it to a registry of your own.
 image:
   repository: localhost/idgen
@@ -12,23 +16,38 @@ imagePullSecrets: []
 
 consul:
   # $(HOST_IP) is the node's address, where a Consul client agent listens.
-  # Without such agents, name the servers: https://consul-server.consul.svc:8501
+  # Consul's own chart installs no such agents by default: see the files in ../recipes.
   address: http://$(HOST_IP):8500
   # A Secret whose key `token` holds the ACL token; empty if Consul has no ACLs.
   # A changed token is picked up without a restart.
   tokenSecret: idgen-consul
-  # A Secret whose key `ca.crt` signed Consul's certificate; empty to trust the public roots.
+  # A Secret with the authority that signed Consul's certificate; empty to trust the public roots.
   caSecret: ""
+  # The key of that Secret. In the one that Consul's own chart makes, it is tls.crt.
+  caKey: ca.crt
   # A Secret of type kubernetes.io/tls, if Consul asks for client certificates.
   clientCertSecret: ""
   # The name in Consul's certificate, if it is not the address.
   serverName: ""
+  # For Consul Enterprise.
+  namespace: ""
+  partition: ""
+
+local:
+  # Required with `store: local`: the machine number of the first pod. The others count on from it.
+  # IDs repeat if another release or generator with the same layout uses one of these numbers.
+  firstMachine: null
+  # Each pod's volume. Choose a class of disks, not a network file system; empty is the cluster's default.
+  size: 1Gi
+  storageClassName: ""
+  # ReadWriteOnce or ReadWriteOncePod.
+  accessMode: ReadWriteOnce
 
 # Flags of `idgen serve`, by name, such as {layout: pods, machines: "0-4095"}.
 # If you set lease-ttl, set reservation too, which otherwise becomes as short.
 settings: {}
 
-# Sequences and pools for `idgen apply`, which a Job runs after each install and upgrade. It deletes nothing.
+# Sequences and pools for `idgen apply`, which a Job runs after each install and upgrade. It deletes nothing, and needs Consul.
 # For example: {sequences: {orders: {start: 1000}}, pools: {links: {prefix: p}}}
 apply: {}
 
@@ -42,6 +61,26 @@ resources:
     memory: 32Mi
   limits:
     memory: 256Mi
+
+# The daemon's user. A caller with the same ID may administer the daemon, and export the secrets of pools.
+# `none` leaves the choice to the platform, as OpenShift requires. The DaemonSet always runs as root.
+runAsUser: 47410
+
+# An existing service account; empty for the namespace's default.
+serviceAccountName: ""
+# The daemon needs no token, but Consul's mesh does under ACLs. If this is null,
+# only pods with your own containers get one, unless their account says otherwise.
+automountServiceAccountToken: null
+
+# For the Prometheus operator. Give each the labels by which your Prometheus selects it.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 10s
+# The rules cover every release that one Prometheus scrapes, so enable them in only one.
+prometheusRule:
+  enabled: false
+  labels: {}
 
 podAnnotations: {}
 podLabels: {}
@@ -63,6 +102,9 @@ daemonset:
 http:
   # A Secret whose key `token` holds the bearer token that callers must send.
   tokenSecret: idgen-http
+  # A new pod joins the Service once it has a lease. If it loses that, it stays, to serve
+  # UUIDs and tokens. With true it leaves, which suits callers of time-ordered IDs alone.
+  requireLease: false
   service:
     # The daemon speaks plain HTTP: end TLS at the load balancer.
     type: ClusterIP
@@ -77,7 +119,7 @@ http:
     targetCPU: 500m
 
 sidecar:
-  # Deployment or Job.
+  # Deployment, StatefulSet or Job.
   kind: Deployment
   replicas: 1
   # Your containers, as in a pod. Each is given IDGEN_SOCKET and the socket's folder.

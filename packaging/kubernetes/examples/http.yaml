@@ -3,7 +3,7 @@
 #
 #   kubectl create secret generic idgen-consul --from-file=token=CONSUL_TOKEN_FILE
 #   kubectl create secret generic idgen-http --from-literal=token="$(openssl rand -hex 32)"
-#   curl -H "Authorization: Bearer $TOKEN" http://idgen/v1/ids
+#   curl -X POST -H "Authorization: Bearer $TOKEN" http://idgen/v1/ids
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,6 +20,7 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
+        runAsUser: 47410 # leave this out on OpenShift
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -38,13 +39,14 @@ spec:
             - {name: IDGEN_HTTP_IDS, value: "true"}
             - {name: IDGEN_HTTP_TOKEN_FILE, value: /etc/idgen/http/token}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+            # An agent on the node. Without such agents, name the servers: http://consul-server.consul.svc:8500
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]
-          # Only readiness depends on the lease, so losing Consul restarts nothing.
-          startupProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 1, failureThreshold: 30}
+          # A new pod waits for its lease, for up to a day. One that loses it stays in the Service, for UUIDs and tokens.
+          startupProbe: {httpGet: {path: /readyz, port: 7410}, periodSeconds: 1, failureThreshold: 86400}
           livenessProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 10, timeoutSeconds: 5}
-          readinessProbe: {httpGet: {path: /readyz, port: 7410}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
+          readinessProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2}
           # Keep serving while load balancers learn that the pod is leaving.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
           resources:

@@ -25,18 +25,19 @@ spec:
             - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+            # An agent on the node. Without such agents, name the servers: http://consul-server.consul.svc:8500
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]
-          # /healthz does not depend on Consul. There is no readiness probe, since
-          # it would take the whole application out of service.
-          startupProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 1, failureThreshold: 30}
-          livenessProbe: {httpGet: {path: /healthz, port: 7410}, periodSeconds: 10, timeoutSeconds: 5}
+          # A mesh cannot intercept the socket, and a UUID does not depend on Consul. There is
+          # no readiness probe, since it would take the whole application out of service.
+          startupProbe: {exec: {command: [/usr/bin/idgen, uuid, --timeout=4s]}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 10}
+          livenessProbe: {exec: {command: [/usr/bin/idgen, uuid, --timeout=4s]}, periodSeconds: 10, timeoutSeconds: 5}
           resources:
             requests: {cpu: 50m, memory: 32Mi}
             limits: {memory: 256Mi}
           securityContext:
-            runAsUser: 65532 # not the application's, or that could use the admin routes
+            runAsUser: 47410 # not the application's, or that could use the admin routes
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}

@@ -1,3 +1,13 @@
+{{/*
+`helm upgrade --reuse-values` brings none of the values that an older chart lacked.
+So wherever the templates read a value that chart 0.1.0 did not have, they give its default again.
+*/}}
+
+{{/* The daemon's user ID, or nothing if the platform chooses it. */}}
+{{- define "idgen.user" -}}
+{{- if ne (toString .Values.runAsUser) "none" }}{{ .Values.runAsUser | default 47410 | int64 }}{{ end }}
+{{- end }}
+
 {{/* The daemon's container, in every shape. */}}
 {{- define "idgen.container" -}}
 {{- $shape := .Values.shape -}}
@@ -11,34 +21,20 @@ args:
   - serve
   {{- range $name, $value := .Values.settings }}
   {{- if has $name (list "store" "socket" "state-dir" "run-dir" "consul" "http" "http-ids" "http-token-file") }}
-  {{- fail (printf "settings.%s is the chart's to set; see shape, consul, port, daemonset and http in values.yaml" $name) }}
+  {{- fail (printf "settings.%s is the chart's to set; see shape, store, consul, port, daemonset and http in values.yaml" $name) }}
   {{- end }}
   {{- /* Helm reads numbers as floats, and would print an epoch as 1.288834974657e+12. */}}
   - {{ printf "--%s=%v" $name (kindIs "float64" $value | ternary (int64 $value) $value) | quote }}
+  {{- end }}
+  {{- if include "idgen.embedded" . }}
+  {{- /* A flag, since the daemon refuses an empty one but takes an empty variable to allow every number. */}}
+  - --machines=$(POD_ORDINAL)
   {{- end }}
 env:
   {{- include "idgen.env" . | nindent 2 }}
 ports:
   - {name: idgen, containerPort: {{ .Values.port }}}
-{{- /* /healthz does not depend on Consul, so losing Consul restarts nothing. */}}
-startupProbe:
-  httpGet: {path: /healthz, port: {{ .Values.port }}}
-  periodSeconds: 1
-  failureThreshold: 30
-livenessProbe:
-  httpGet: {path: /healthz, port: {{ .Values.port }}}
-  periodSeconds: 10
-  timeoutSeconds: 5
-  failureThreshold: 3
-{{- /* A sidecar's readiness would take the whole application out of service. */}}
-{{- if ne $shape "sidecar" }}
-{{- /* A daemon that has resumed is ready without Consul, so a rollout halts only at one that cannot serve. */}}
-readinessProbe:
-  httpGet: {path: /readyz, port: {{ .Values.port }}}
-  periodSeconds: 2
-  timeoutSeconds: 2
-  failureThreshold: 2
-{{- end }}
+{{ include (printf "idgen.probes.%s" $shape) . }}
 {{- if eq $shape "http" }}
 {{- /* Keep serving while load balancers learn that the pod is leaving. */}}
 lifecycle:
@@ -54,8 +50,11 @@ securityContext:
   runAsGroup: 0
   {{- else }}
   runAsNonRoot: true
-  runAsUser: 65532
+  {{- with include "idgen.user" . }}
+  runAsUser: {{ . }}
+  {{- /* The image's group, which gives no rights but those of settings.socket-mode. */}}
   runAsGroup: 65532
+  {{- end }}
   {{- end }}
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -71,7 +70,7 @@ volumeMounts:
 {{- end }}
 
 {{- define "idgen.env" -}}
-- {name: IDGEN_STORE, value: consul}
+- {name: IDGEN_STORE, value: {{ .Values.store | default "consul" }}}
 - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
 - {name: IDGEN_STATE_DIR, value: /var/lib/idgen}
 {{- /* The kubelet decides the volume's owner and mode, so the daemon makes a private folder in it. */}}
@@ -81,6 +80,16 @@ volumeMounts:
 - {name: IDGEN_HTTP_IDS, value: "true"}
 - {name: IDGEN_HTTP_TOKEN_FILE, value: /etc/idgen/http/token}
 {{- end }}
+{{- if include "idgen.embedded" . }}
+- name: POD_ORDINAL
+  valueFrom:
+    fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
+{{- else }}
+{{ include "idgen.consulEnv" . }}
+{{- end }}
+{{- end }}
+
+{{- define "idgen.consulEnv" -}}
 - name: HOST_IP
   valueFrom:
     fieldRef: {fieldPath: status.hostIP}
@@ -99,22 +108,33 @@ volumeMounts:
 {{- if .serverName }}
 - {name: CONSUL_TLS_SERVER_NAME, value: {{ quote .serverName }}}
 {{- end }}
+{{- if .namespace }}
+- {name: CONSUL_NAMESPACE, value: {{ quote .namespace }}}
+{{- end }}
+{{- if .partition }}
+- {name: CONSUL_PARTITION, value: {{ quote .partition }}}
+{{- end }}
 {{- end }}
 {{- end }}
 
 {{/* The Secrets in use, by their folder under /etc/idgen. They are files, since a variable never sees a rotation. */}}
 {{- define "idgen.secrets" -}}
+{{- if not (include "idgen.embedded" .) }}
 {{- with .Values.consul.tokenSecret }}
-consul: {{ quote . }}
+consul: {secretName: {{ quote . }}}
 {{- end }}
 {{- with .Values.consul.caSecret }}
-consul-ca: {{ quote . }}
+{{- /* Only the certificate is mounted, since such a Secret may hold the authority's private key too. */}}
+consul-ca:
+  secretName: {{ quote . }}
+  items: [{key: {{ $.Values.consul.caKey | default "ca.crt" | quote }}, path: ca.crt}]
 {{- end }}
 {{- with .Values.consul.clientCertSecret }}
-consul-client: {{ quote . }}
+consul-client: {secretName: {{ quote . }}}
+{{- end }}
 {{- end }}
 {{- if eq .Values.shape "http" }}
-http: {{ quote .Values.http.tokenSecret }}
+http: {secretName: {{ quote .Values.http.tokenSecret }}}
 {{- end }}
 {{- end }}
 
@@ -125,16 +145,17 @@ http: {{ quote .Values.http.tokenSecret }}
   hostPath: {path: {{ quote .Values.daemonset.socketDir }}, type: DirectoryOrCreate}
 - name: idgen-state
   hostPath: {path: {{ quote .Values.daemonset.stateDir }}, type: DirectoryOrCreate}
-{{- /* `helm upgrade --reuse-values` from chart 0.1.0 brings no runDir. */}}
 - name: idgen-resume
   hostPath: {path: {{ .Values.daemonset.runDir | default "/run/idgen-resume-node" | quote }}, type: DirectoryOrCreate}
 {{- else -}}
 - {name: idgen-socket, emptyDir: {}}
+{{- if not (include "idgen.embedded" .) }}
 - {name: idgen-state, emptyDir: {}}
+{{- end }}
 - {name: idgen-resume, emptyDir: {medium: Memory}}
 {{- end }}
 {{- range $folder, $secret := include "idgen.secrets" . | fromYaml }}
 - name: idgen-{{ $folder }}
-  secret: {secretName: {{ quote $secret }}}
+  secret: {{ toJson $secret }}
 {{- end }}
 {{- end }}

@@ -2,6 +2,12 @@
 {{- contains "idgen" .Release.Name | ternary .Release.Name (printf "%s-idgen" .Release.Name) | trunc 63 | trimSuffix "-" -}}
 {{- end }}
 
+{{/* The kind of the workload that runs the daemons. */}}
+{{- define "idgen.kind" -}}
+{{- $http := empty (include "idgen.embedded" .) | ternary "Deployment" "StatefulSet" -}}
+{{- get (dict "daemonset" "DaemonSet" "http" $http "sidecar" .Values.sidecar.kind) .Values.shape -}}
+{{- end }}
+
 {{- define "idgen.selector" -}}
 app.kubernetes.io/name: idgen
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

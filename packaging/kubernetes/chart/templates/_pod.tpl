@@ -11,6 +11,13 @@ spec:
   {{- with include "idgen.placement" . }}
   {{- nindent 2 . }}
   {{- end }}
+  {{- with include "idgen.account" . | trim }}
+  {{- nindent 2 . }}
+  {{- end }}
+  {{- if and (include "idgen.embedded" .) (include "idgen.user" .) }}
+  {{- /* A new volume belongs to root. This has the kubelet open it to the daemon. */}}
+  securityContext: {fsGroup: {{ include "idgen.user" . }}, fsGroupChangePolicy: OnRootMismatch}
+  {{- end }}
   {{- if eq .Values.shape "http" }}
   topologySpreadConstraints:
     - topologyKey: kubernetes.io/hostname
@@ -27,7 +34,6 @@ spec:
   containers:
     {{- include "idgen.applications" . | nindent 4 }}
   {{- else }}
-  automountServiceAccountToken: false
   containers:
     - {{ include "idgen.container" . | indent 6 | trim }}
   {{- end }}
@@ -36,6 +42,18 @@ spec:
     {{- if and (eq .Values.shape "sidecar") .Values.sidecar.volumes }}
     {{- toYaml .Values.sidecar.volumes | nindent 4 }}
     {{- end }}
+{{- end }}
+
+{{/* The daemon needs no token, but a mesh's proxy may. Unless told otherwise, a pod with an application leaves it to its account. */}}
+{{- define "idgen.account" -}}
+{{- with .Values.serviceAccountName }}
+serviceAccountName: {{ quote . }}
+{{- end }}
+{{- if kindIs "bool" .Values.automountServiceAccountToken }}
+automountServiceAccountToken: {{ .Values.automountServiceAccountToken }}
+{{- else if ne .Values.shape "sidecar" }}
+automountServiceAccountToken: false
+{{- end }}
 {{- end }}
 
 {{/* Those fields of a pod that the values set as they are. */}}

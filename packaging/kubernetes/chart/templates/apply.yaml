@@ -34,7 +34,10 @@ spec:
       {{- nindent 6 . }}
       {{- end }}
       restartPolicy: Never
-      automountServiceAccountToken: false
+      {{- with .Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      automountServiceAccountToken: {{ .Values.automountServiceAccountToken | default false }}
       initContainers:
         {{- list $daemon | toYaml | nindent 8 }}
       containers:

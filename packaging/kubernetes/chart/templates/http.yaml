@@ -1,7 +1,7 @@
 {{- if eq .Values.shape "http" }}
 {{- $http := .Values.http }}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ include "idgen.kind" . }}
 metadata:
   {{- include "idgen.metadata" . | nindent 2 }}
 spec:
@@ -11,8 +11,12 @@ spec:
   selector:
     matchLabels:
       {{- include "idgen.selector" . | nindent 6 }}
+  {{- if include "idgen.embedded" . }}
+  {{- include "idgen.statefulSet" . | nindent 2 }}
+  {{- else }}
   strategy:
     rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
+  {{- end }}
   template:
     {{- include "idgen.pod" . | nindent 4 }}
 ---

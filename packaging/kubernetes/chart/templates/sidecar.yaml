@@ -4,11 +4,14 @@ kind: {{ .Values.sidecar.kind }}
 metadata:
   {{- include "idgen.metadata" . | nindent 2 }}
 spec:
-  {{- if eq .Values.sidecar.kind "Deployment" }}
+  {{- if ne .Values.sidecar.kind "Job" }}
   replicas: {{ .Values.sidecar.replicas }}
   selector:
     matchLabels:
       {{- include "idgen.selector" . | nindent 6 }}
+  {{- end }}
+  {{- if eq .Values.sidecar.kind "StatefulSet" }}
+  {{- include "idgen.statefulSet" . | nindent 2 }}
   {{- end }}
   template:
     {{- include "idgen.pod" . | nindent 4 }}

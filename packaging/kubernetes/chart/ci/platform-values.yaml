@@ -1,0 +1,10 @@
+# In a mesh, on a platform that assigns user IDs.
+shape: http
+runAsUser: none
+serviceAccountName: default
+automountServiceAccountToken: true
+podAnnotations:
+  traffic.sidecar.istio.io/excludeOutboundPorts: "8500,8501"
+  consul.hashicorp.com/transparent-proxy-exclude-outbound-ports: "8500,8501"
+consul: {namespace: ids, partition: east}
+http: {requireLease: true}
