@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Builds a release. One commit and one Go version always give the same bytes.
+# Builds a release. One commit and one set of toolchains always give the same bytes.
 set -euo pipefail
 
 usage() {
   cat <<'USAGE'
-usage: packaging/dist.sh [--platforms "OS/ARCH ..."] [--version X.Y.Z] [--out FOLDER]
+usage: packaging/dist.sh [--platforms "OS/ARCH ..."] [--clients "NAME ..."] [--version X.Y.Z] [--out FOLDER]
 
   --platforms  default: "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+  --clients    any of "go python node java rust", or none; default: all whose toolchain is installed
   --version    default: this commit's tag vX.Y.Z, else 0.0.0-TIME.gCOMMIT
   --out        default: dist; a release that is already there is replaced
 USAGE
@@ -22,11 +23,13 @@ repo=$(cd "$(dirname "$0")/.." && pwd)
 source "$repo/packaging/tools.sh"
 
 platforms="linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+clients=
 version=
 out=$repo/dist
 while (($# > 0)); do
   case $1 in
     --platforms) platforms=${2:-} ;;
+    --clients) clients=${2:-} ;;
     --version) version=${2:-} ;;
     --out) out=${2:-} ;;
     -h | --help) usage && exit ;;
@@ -43,6 +46,36 @@ fi
 for platform in $platforms; do
   [[ $platform =~ ^(linux|darwin)/(amd64|arm64)$ ]] || refuse "unknown platform $platform; try --help"
 done
+
+# missing_tool CLIENT prints a program that is needed to package the client and is not installed, if there is one.
+missing_tool() {
+  local tool needed
+  case $1 in
+    go) needed=(go) ;;
+    python) needed=(python3) ;;
+    node) needed=(node npm) ;;
+    java) needed=(javac mvn) ;;
+    rust) needed=(cargo) ;;
+    *) refuse "unknown client $1; try --help" ;;
+  esac
+  for tool in make "${needed[@]}"; do
+    command -v "$tool" >/dev/null || { echo "$tool" && return; }
+  done
+}
+
+chosen_clients=()
+if [[ $clients != none ]]; then
+  for client in ${clients:-go python node java rust}; do
+    missing=$(missing_tool "$client")
+    if [[ -z $missing ]]; then
+      chosen_clients+=("$client")
+    elif [[ -n $clients || ${CI:-} == true ]]; then
+      refuse "the $client client needs $missing; install it, or leave that client out with --clients"
+    else
+      echo "*** SKIPPED the $client client: install $missing to include it" >&2
+    fi
+  done
+fi
 [[ $(tar --version) == *GNU* ]] || refuse "GNU tar is needed for reproducible archives; put it first on PATH"
 
 cd "$repo"
@@ -74,8 +107,8 @@ build() { # OS ARCH FILE
 
 stage_shared_files() {
   local native=$scratch/native shell
-  mkdir -p "$release" "$stage"/{man,completions,docs,systemd,consul,prometheus}
-  install -m 644 docs/*.md "$stage/docs"
+  mkdir -p "$release" "$stage"/{man,completions,systemd,consul,prometheus}
+  go run -trimpath ./packaging/internal/manual "$stage/docs"
   install -m 644 packaging/systemd/* "$stage/systemd"
   install -m 644 packaging/consul/idgen-policy.hcl "$stage/consul"
   install -m 644 packaging/prometheus/alerts.yaml "$stage/prometheus"
@@ -122,7 +155,11 @@ for platform in $platforms; do
     add_to_image_context "$arch"
   fi
 done
-(cd "$release" && sha256sum idgen* >SHA256SUMS)
+for client in ${chosen_clients[@]+"${chosen_clients[@]}"}; do
+  echo "building the $client client $version" >&2
+  make --silent -C "clients/$client" dist OUT="$release/clients" VERSION="$version" >&2
+done
+(cd "$release" && shopt -s nullglob && sha256sum idgen* clients/* >SHA256SUMS)
 
 rm -rf "$out"
 mkdir -p "$(dirname "$out")"

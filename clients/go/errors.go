@@ -38,7 +38,8 @@ var errAbandoned = errors.New("abandoned")
 var errNothingYet = errors.New("nothing to read yet")
 
 func retryable(err error) bool {
-	if refusal, ok := errors.AsType[*Error](err); ok {
+	var refusal *Error
+	if errors.As(err, &refusal) {
 		return refusal.Status.Retryable()
 	}
 	return errors.Is(err, ErrConnection)

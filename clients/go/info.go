@@ -20,10 +20,10 @@ type Info struct {
 	Layout  layout.Layout // with the epoch, the tick and whether IDs are unsigned
 	MaxAge  time.Duration // how old an ID may be when it leaves the daemon
 	Store   string        // consul or local
-}
 
-// Decoded is an ID taken apart: its time, and its other fields by name.
-type Decoded = layout.Decoded
+	// Values holds every key and value as the daemon sent them, including any that are newer than this client.
+	Values map[string]string
+}
 
 // Info asks the daemon for its state and layout. It works when the daemon is not ready.
 func (c *Client) Info(ctx context.Context) (info Info, err error) {
@@ -79,9 +79,11 @@ func (c *connection) askInfo(l limit) (Info, error) {
 
 func parseInfo(text string) (Info, error) {
 	values := map[string]string{}
-	for line := range strings.SplitSeq(text, "\n") {
-		key, value, _ := strings.Cut(line, "=")
-		values[key] = value
+	for _, line := range strings.Split(text, "\n") {
+		key, value, found := strings.Cut(line, "=")
+		if found {
+			values[key] = value
+		}
 	}
 	var bad error
 	number := func(key string, bits int) uint64 {
@@ -99,9 +101,11 @@ func parseInfo(text string) (Info, error) {
 		Reason:  values["reason"],
 		MaxAge:  time.Duration(number("max_age_ms", durationBits)) * time.Millisecond,
 		Store:   values["store"],
+		Values:  values,
 	}
 	if values["machine"] != "" {
-		info.Machine = new(number("machine", 64))
+		machine := number("machine", 64)
+		info.Machine = &machine
 	}
 	var err error
 	if info.Layout, err = layout.Parse(values["layout"]); err != nil {

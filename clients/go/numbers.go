@@ -49,6 +49,11 @@ func (c *Client) NextInShard(ctx context.Context, shard uint32) (int64, error) {
 	return only(c.ShardIDs(ctx, shard, 1))
 }
 
+// NextInShardUint64 is NextInShard for a daemon that runs with --unsigned.
+func (c *Client) NextInShardUint64(ctx context.Context, shard uint32) (uint64, error) {
+	return only(c.ShardIDsUint64(ctx, shard, 1))
+}
+
 // Sequence returns n values of a sequence that `idgen sequence create` made.
 func (c *Client) Sequence(ctx context.Context, name string, n int) ([]int64, error) {
 	if err := protocol.CheckName(name); err != nil {

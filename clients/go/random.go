@@ -57,14 +57,25 @@ func (c *Client) UUID4(ctx context.Context, n int) ([]UUID, error) {
 	return takeFixed(ctx, c, n, protocol.OpUUID4, nil, len(UUID{}), appendArrays[UUID])
 }
 
+// NextUUID4 returns one random UUID.
+func (c *Client) NextUUID4(ctx context.Context) (UUID, error) { return only(c.UUID4(ctx, 1)) }
+
 // UUID7 returns n time-ordered UUIDs.
 func (c *Client) UUID7(ctx context.Context, n int) ([]UUID, error) {
 	return takeFixed(ctx, c, n, protocol.OpUUID7, nil, len(UUID{}), appendArrays[UUID])
 }
 
+// NextUUID7 returns one time-ordered UUID.
+func (c *Client) NextUUID7(ctx context.Context) (UUID, error) { return only(c.UUID7(ctx, 1)) }
+
 // ObjectIDs returns n ObjectIDs.
 func (c *Client) ObjectIDs(ctx context.Context, n int) ([]ObjectID, error) {
 	return takeFixed(ctx, c, n, protocol.OpObjectID, nil, len(ObjectID{}), appendArrays[ObjectID])
+}
+
+// NextObjectID returns one ObjectID.
+func (c *Client) NextObjectID(ctx context.Context) (ObjectID, error) {
+	return only(c.ObjectIDs(ctx, 1))
 }
 
 // Tokens returns n unguessable strings of 16 to 128 characters.
@@ -78,6 +89,11 @@ func (c *Client) Tokens(ctx context.Context, n, length int, alphabet string) ([]
 		return nil, protocol.Errorf(protocol.BadRequest, "%.40q is not an alphabet's name; use one such as base62", alphabet)
 	}
 	return takeFixed(ctx, c, n, protocol.OpTokens, append([]byte{byte(length)}, alphabet...), length, appendTokens)
+}
+
+// NextToken returns one unguessable string. Its arguments are those of Tokens.
+func (c *Client) NextToken(ctx context.Context, length int, alphabet string) (string, error) {
+	return only(c.Tokens(ctx, 1, length, alphabet))
 }
 
 // takeFixed gathers n items of size bytes each.

@@ -10,8 +10,8 @@ deb=$release/idgen_1.0.0_amd64.deb
 rpm=$release/idgen-1.0.0-1.x86_64.rpm
 unpacked=$work/unpacked/idgen
 
-checksums_match() { cd "$release" && prints 3 grep -c . SHA256SUMS && sha256sum --check SHA256SUMS; }
-check "SHA256SUMS covers the archive, the .deb and the .rpm" checksums_match
+checksums_match() { cd "$release" && prints 8 grep -c . SHA256SUMS && sha256sum --check SHA256SUMS; }
+check "SHA256SUMS covers the archive, the .deb, the .rpm and the five clients" checksums_match
 
 mkdir "$work/unpacked"
 require "the archive unpacks" tar -xf "$release/idgen_1.0.0_linux_amd64.tar.gz" -C "$work/unpacked"
@@ -30,23 +30,59 @@ check "the .rpm holds the same files as the .deb" same_files
 check "the .rpm marks the settings as configuration" \
   prints $'/etc/idgen/idgen.env\n/etc/idgen/idgen.toml' rpm_files --configfiles
 
+# dead_links FOLDER prints each relative link in the folder's pages whose target the folder lacks.
+dead_links() {
+  local page target
+  while IFS= read -r -d '' page; do
+    while IFS= read -r target; do
+      [[ $(realpath --quiet --canonicalize-existing "$(dirname "$page")/$target") == "$(realpath "$1")"/* ]] ||
+        echo "${page#"$1"/}: $target"
+    done < <(awk '/^ *```/ { code = !code } !code' "$page" | sed 's/`[^`]*`//g' | grep -oP '\]\(\K[^)#:]+(?=[#)])')
+  done < <(find "$1" \( -name '*.md' -o -name METADATA \) -print0)
+}
+
+# links_resolve PACKAGE unpacks a package that has at least one page, and follows the links of all.
+links_resolve() {
+  local folder
+  folder=$(mktemp -d -p "$work")
+  case $1 in
+    *.deb) dpkg-deb --extract "$1" "$folder" ;;
+    *.whl) python3 -m zipfile --extract "$1" "$folder" ;;
+    *) tar -xzf "$1" -C "$folder" ;;
+  esac &&
+    mentions '(\.md|METADATA)$' find "$folder" && prints "" dead_links "$folder"
+}
+for package in "$release"/{*.tar.gz,*.deb} "$release"/clients/*.{tar.gz,whl,tgz,crate}; do
+  check "every relative link in ${package##*/} resolves" links_resolve "$package"
+done
+check "the jar carries the release's version" mentions 'idgen@1\.0\.0 ' jar --describe-module --file "$release/clients/idgen-1.0.0.jar"
+crate_may_be_published() {
+  local manifest
+  manifest=$(tar -xzOf "$release/clients/idgen-1.0.0.crate" idgen-1.0.0/Cargo.toml) && ! grep ^publish <<<"$manifest"
+}
+check "nothing in the crate forbids publishing it" crate_may_be_published
+
 # A commented line is what an operator will uncomment, so each must be valid.
 sed -E 's/^#([a-z])/\1/' packaging/systemd/idgen.toml >"$work/uncommented.toml"
 check "every setting shown in idgen.toml is valid" "$unpacked/idgen" serve --check --config "$work/uncommented.toml"
 
 # Uncommitted changes are carried over, so that this also holds during development.
+# The clients are slow to build, so they are built again only with REBUILD_CLIENTS=true.
 rebuild_elsewhere() {
+  local options=(--clients none) ignored=(--exclude clients --exclude SHA256SUMS)
+  if [[ ${REBUILD_CLIENTS:-} == true ]]; then options=() ignored=(); fi
   umask 077
   git clone --quiet --no-checkout . "$work/elsewhere" &&
     git ls-files -z --cached --others --exclude-standard |
     tar -c --null --ignore-failed-read -T - | tar -xm --no-same-permissions -C "$work/elsewhere" &&
     git -C "$work/elsewhere" reset --quiet &&
-    TZ=Asia/Tokyo "$work/elsewhere/packaging/dist.sh" --platforms linux/amd64 --version 1.0.0 --out "$work/again" &&
-    diff --recursive "$release" "$work/again"
+    TZ=Asia/Tokyo "$work/elsewhere/packaging/dist.sh" --platforms linux/amd64 "${options[@]}" --version 1.0.0 --out "$work/again" &&
+    diff --recursive "${ignored[@]}" "$release" "$work/again"
 }
 check "a later build, in another folder, time zone and umask, gives the same bytes" rebuild_elsewhere
 
 mkdir "$work/precious" && touch "$work/precious/file"
 check "dist.sh refuses to replace a folder that is no release" exits 2 packaging/dist.sh --out "$work/precious"
 check "dist.sh refuses an unknown platform" mentions 'unknown platform plan9/386' packaging/dist.sh --platforms plan9/386
+check "dist.sh refuses an unknown client" mentions 'unknown client cobol' packaging/dist.sh --clients "go cobol"
 check "dist.sh refuses a malformed version" mentions 'not of the form 1.2.3' packaging/dist.sh --version latest

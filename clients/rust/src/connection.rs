@@ -2,13 +2,14 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::fork::PrivateStream;
+use crate::waiting::{Direction, Waiting};
 use crate::{socket, Error, Result};
 
 pub const MAX_COUNT: usize = 65_536;
-const MAGIC: u8 = 0xD1;
+pub const MAGIC: u8 = 0xD1;
 const MAX_REQUEST_BODY: usize = 1024;
 const MAX_REPLY_BODY: usize = 1 << 20;
 
@@ -26,6 +27,15 @@ pub enum Op {
     Lane = 10,
 }
 
+impl Op {
+    pub fn from_number(number: u8) -> Option<Self> {
+        use Op::*;
+        [Info, Ids, ShardIds, Sequence, Keys, Uuid4, Uuid7, ObjectId, Tokens, Lane]
+            .into_iter()
+            .find(|&op| op as u8 == number)
+    }
+}
+
 pub fn encode(op: Op, count: u32, body: &[u8]) -> Result<Vec<u8>> {
     if body.len() > MAX_REQUEST_BODY {
         let message = "the name is too long: use at most 64 characters";
@@ -38,49 +48,49 @@ pub fn encode(op: Op, count: u32, body: &[u8]) -> Result<Vec<u8>> {
 pub struct Connection {
     stream: PrivateStream,
     path: PathBuf,
+    waiting: Waiting,
 }
 
 impl Connection {
-    pub fn open(path: &Path) -> Result<Self> {
-        match PrivateStream::open(|| socket::connect(path)) {
-            Ok(stream) => Ok(Self { stream, path: path.into() }),
-            Err(source) => Err(Error::Connection { socket: path.into(), source }),
-        }
+    pub fn open(path: &Path, waiting: Waiting) -> Result<Self> {
+        let failed = |source| Error::Connection { socket: path.into(), source };
+        let stream = PrivateStream::open(|| socket::connect(path)).map_err(failed)?;
+        stream.set_nonblocking(waiting != Waiting::Blocking).map_err(failed)?;
+        Ok(Self { stream, path: path.into(), waiting })
     }
 
     /// Sends a request, and returns the status and body of its reply.
-    pub fn exchange(&self, frame: &[u8], deadline: Instant) -> Result<(u8, Vec<u8>)> {
-        self.transfer(frame.len(), deadline, |done, patience| {
-            self.stream.set_write_timeout(Some(patience))?;
-            socket::send(&self.stream, &frame[done..])
-        })?;
+    pub async fn exchange(&self, frame: &[u8], deadline: Instant) -> Result<(u8, Vec<u8>)> {
+        let send = |done| socket::send(&self.stream, &frame[done..]);
+        self.transfer(Direction::Write, frame.len(), deadline, send).await?;
+        self.waiting.give_way().await;
 
         let mut header = [0; 8];
-        self.read(&mut header, deadline)?;
+        self.read(&mut header, deadline).await?;
         let [magic, status, zero1, zero2, size @ ..] = header;
         let size = u32::from_be_bytes(size) as usize;
         if [magic, zero1, zero2] != [MAGIC, 0, 0] || size > MAX_REPLY_BODY {
             return Err(Error::Protocol(format!("{header:02x?} is not a header")));
         }
         let mut body = vec![0; size];
-        self.read(&mut body, deadline)?;
+        self.read(&mut body, deadline).await?;
         Ok((status, body))
     }
 
-    fn read(&self, buffer: &mut [u8], deadline: Instant) -> Result<()> {
-        self.transfer(buffer.len(), deadline, |done, patience| {
-            self.stream.set_read_timeout(Some(patience))?;
-            (&*self.stream).read(&mut buffer[done..])
-        })
+    async fn read(&self, buffer: &mut [u8], deadline: Instant) -> Result<()> {
+        let size = buffer.len();
+        let receive = |done| (&*self.stream).read(&mut buffer[done..]);
+        self.transfer(Direction::Read, size, deadline, receive).await
     }
 
     /// Repeats `step` until `size` bytes have moved. `read_exact` would start the timeout anew with
     /// each byte of a trickle.
-    fn transfer(
+    async fn transfer(
         &self,
+        direction: Direction,
         size: usize,
         deadline: Instant,
-        mut step: impl FnMut(usize, Duration) -> io::Result<usize>,
+        mut step: impl FnMut(usize) -> io::Result<usize>,
     ) -> Result<()> {
         let lost = |source| Error::Connection { socket: self.path.clone(), source };
         let mut done = 0;
@@ -89,7 +99,7 @@ impl Connection {
             if patience.is_zero() {
                 return Err(Error::Timeout);
             }
-            match step(done, patience) {
+            match self.waiting.transfer(&self.stream, direction, patience, || step(done)).await {
                 Ok(0) => return Err(lost(ErrorKind::UnexpectedEof.into())),
                 Ok(moved) => done += moved,
                 Err(e) if matches!(e.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}

@@ -59,6 +59,23 @@ impl Error {
         }
     }
 
+    /// The status and message, if this is a refusal by the daemon.
+    pub(crate) fn refusal(&self) -> Option<(u8, &str)> {
+        Some(match self {
+            Self::BadRequest(message) => (1, message),
+            Self::Unsupported(message) => (2, message),
+            Self::NotFound(message) => (3, message),
+            Self::NoLease(message) => (4, message),
+            Self::Clock(message) => (5, message),
+            Self::Busy(message) => (6, message),
+            Self::Store(message) => (7, message),
+            Self::Exhausted(message) => (8, message),
+            Self::Blocked(message) => (9, message),
+            Self::UnknownStatus(status, message) => (*status, message),
+            _ => return None,
+        })
+    }
+
     /// Whether the same call may succeed later without anyone's help. The client has already
     /// retried it until the deadline.
     pub fn is_retryable(&self) -> bool {

@@ -14,6 +14,7 @@ use crate::{lock, Error, Result};
 const REST: Duration = Duration::from_millis(100);
 
 /// The lock is never held while waiting, so a slow call holds up neither the batch nor the lane.
+/// Nothing waits between a reply and its entry here, so a dropped future cannot lose that entry.
 #[derive(Default)]
 pub struct Ids(Mutex<Supply>);
 
@@ -71,7 +72,7 @@ impl Ids {
     }
 
     /// Fetches a batch and returns its first ID, which the caller gets however old it is by now.
-    pub fn refill(&self, turn: &mut Turn, max_age: Duration) -> Result<u64> {
+    pub async fn refill(&self, mut turn: Turn<'_>, max_age: Duration) -> Result<u64> {
         let size = {
             let prefetch = &mut lock(&self.0).prefetch;
             let now = Instant::now();
@@ -81,7 +82,7 @@ impl Ids {
             }
             prefetch.next_size(now, max_age)
         };
-        let mut runs = self.request(turn, size, None)?;
+        let mut runs = self.request(&mut turn, size, None).await?;
         let id = runs.next().expect("a reply holds at least one ID");
         let mut supply = lock(&self.0);
         // The lane may have given another thread a higher ID meanwhile.
@@ -94,19 +95,19 @@ impl Ids {
     }
 
     /// Gets IDs straight from the daemon, and drops what is left of the batch, which is below them.
-    pub fn fetch(&self, turn: &mut Turn, count: u32, after: Option<u64>) -> Result<Runs> {
-        let runs = self.request(turn, count, after)?;
+    pub async fn fetch(&self, mut turn: Turn<'_>, count: u32, after: Option<u64>) -> Result<Runs> {
+        let runs = self.request(&mut turn, count, after).await?;
         let mut supply = lock(&self.0);
         supply.prefetch = Prefetch::default();
         supply.last = supply.last.max(Some(runs.highest()));
         Ok(runs)
     }
 
-    fn request(&self, turn: &mut Turn, count: u32, after: Option<u64>) -> Result<Runs> {
+    async fn request(&self, turn: &mut Turn<'_>, count: u32, after: Option<u64>) -> Result<Runs> {
         let last = lock(&self.0).last;
         // The daemon knows only of the IDs that it has sent on this connection.
         let sends_last = last > turn.highest_id().max(after);
-        let outcome = turn.request_ids(count, if sends_last { last } else { after });
+        let outcome = turn.request_ids(count, if sends_last { last } else { after }).await;
         // A daemon with an earlier clock still issues unique IDs.
         if sends_last && matches!(outcome, Err(Error::Clock(_))) {
             lock(&self.0).forget_last();

@@ -1,4 +1,6 @@
 //! A `connect` that cannot hang, and a `send` that cannot raise SIGPIPE.
+//!
+//! Whether a new stream blocks depends on the system, so its user must set that.
 
 pub use system::{connect, send};
 
@@ -53,7 +55,6 @@ mod system {
             unsafe { UnixStream::from_raw_fd(check(c::socket(c::AF_UNIX.into(), kind, 0))?) };
         // SAFETY: the address is a sockaddr_un of the given size.
         check(unsafe { c::connect(stream.as_raw_fd(), &address, size_of_val(&address) as u32) })?;
-        stream.set_nonblocking(false)?;
         Ok(stream)
     }
 

@@ -1,11 +1,14 @@
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
+use std::mem;
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Instant;
+use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use crate::lock;
+use crate::waiting::Waiting;
 
 /// A lock with what `Mutex` lacks: waiters give up at a deadline, and are served in order, so that
-/// a busy thread cannot keep another waiting until then.
+/// a busy caller cannot keep another waiting until then. Threads and tasks can both wait for it.
 #[derive(Default)]
 pub struct Turns<T> {
     queue: Mutex<Queue>,
@@ -15,56 +18,107 @@ pub struct Turns<T> {
 
 #[derive(Default)]
 struct Queue {
-    tickets: VecDeque<u64>,
+    /// By ticket, with the waker of a task that waits there. The lowest ticket has the turn.
+    places: BTreeMap<u64, Option<Waker>>,
     issued: u64,
 }
 
 /// A place in the queue, which is given up on drop.
-struct Place<'a, T> {
+pub struct Place<'a, T> {
     turns: &'a Turns<T>,
     ticket: u64,
 }
 
-impl<T> Turns<T> {
-    /// Runs `work` on the value, or returns `None` if the deadline comes first.
-    pub fn with<R>(&self, deadline: Instant, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let patience = deadline.checked_duration_since(Instant::now())?;
+/// The value, for the length of one turn. It is moved out of its mutex, since a task cannot carry a
+/// mutex's guard between threads, and goes back on drop.
+pub struct Held<'a, T: Default> {
+    pub value: T,
+    place: Place<'a, T>,
+}
+
+impl<T: Default> Turns<T> {
+    /// Waits for a turn, or returns `None` if the deadline comes first.
+    pub async fn take(&self, waiting: Waiting, deadline: Instant) -> Option<Held<'_, T>> {
         let place = self.join();
-        let (queue, wait) = self
-            .moved
-            .wait_timeout_while(lock(&self.queue), patience, |queue| {
-                queue.tickets.front() != Some(&place.ticket)
-            })
-            .unwrap_or_else(PoisonError::into_inner);
-        drop(queue);
-        (!wait.timed_out()).then(|| work(&mut lock(&self.value)))
+        if !waiting.reach_front(&place, deadline).await {
+            return None;
+        }
+        Some(Held { value: mem::take(&mut lock(&self.value)), place })
     }
 
     fn join(&self) -> Place<'_, T> {
         let mut queue = lock(&self.queue);
         let ticket = queue.issued;
         queue.issued += 1;
-        queue.tickets.push_back(ticket);
+        queue.places.insert(ticket, None);
         Place { turns: self, ticket }
+    }
+}
+
+impl Queue {
+    fn is_first(&self, ticket: u64) -> bool {
+        self.places.keys().next() == Some(&ticket)
+    }
+}
+
+impl<T> Place<'_, T> {
+    /// Returns false if `patience` runs out first.
+    pub fn block_until_first(&self, patience: Duration) -> bool {
+        let Turns { queue, moved, .. } = self.turns;
+        let (_queue, wait) = moved
+            .wait_timeout_while(lock(queue), patience, |queue| !queue.is_first(self.ticket))
+            .unwrap_or_else(PoisonError::into_inner);
+        !wait.timed_out()
+    }
+
+    #[cfg(feature = "tokio")]
+    pub async fn first(&self) {
+        use std::{future, task::Poll};
+
+        future::poll_fn(|context| {
+            let mut queue = lock(&self.turns.queue);
+            if queue.is_first(self.ticket) {
+                return Poll::Ready(());
+            }
+            queue.places.insert(self.ticket, Some(context.waker().clone()));
+            Poll::Pending
+        })
+        .await;
     }
 }
 
 impl<T> Drop for Place<'_, T> {
     fn drop(&mut self) {
         let mut queue = lock(&self.turns.queue);
-        queue.tickets.retain(|&ticket| ticket != self.ticket);
-        if !queue.tickets.is_empty() {
-            self.turns.moved.notify_all();
+        queue.places.remove(&self.ticket);
+        let Some(first) = queue.places.values_mut().next() else { return };
+        let task = first.take();
+        drop(queue); // waking a task can drop it, and with it another place
+        match task {
+            Some(task) => task.wake(),
+            None => self.turns.moved.notify_all(),
         }
+    }
+}
+
+impl<T: Default> Drop for Held<'_, T> {
+    fn drop(&mut self) {
+        *lock(&self.place.turns.value) = mem::take(&mut self.value);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use std::thread;
-    use std::time::Duration;
 
     use super::*;
+    use crate::waiting::finish;
+
+    impl<T: Default> Turns<T> {
+        fn with<R>(&self, deadline: Instant, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+            finish(self.take(Waiting::Blocking, deadline)).map(|mut held| work(&mut held.value))
+        }
+    }
 
     fn far() -> Instant {
         Instant::now() + Duration::from_secs(60)
@@ -77,7 +131,7 @@ mod tests {
             turns.with(far(), |_| {
                 for waiter in 1..=4 {
                     scope.spawn(move || turns.with(far(), |order| order.push(waiter)));
-                    while lock(&turns.queue).tickets.len() <= waiter {
+                    while lock(&turns.queue).places.len() <= waiter {
                         thread::yield_now();
                     }
                 }
@@ -93,7 +147,6 @@ mod tests {
             let panicking = scope.spawn(|| turns.with(far(), |()| panic!("within the turn")));
             assert!(panicking.join().is_err());
         });
-        assert!(turns.value.is_poisoned());
         assert_eq!(turns.with(far(), |()| 7), Some(7));
     }
 

@@ -7,6 +7,7 @@ client=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+make --silent -C "$client" dist OUT="$scratch"
 # A home of its own keeps the git clone out of the user's cache.
 export CARGO_HOME="$scratch/home" CARGO_TARGET_DIR="$scratch/target"
 
@@ -15,13 +16,12 @@ run_sample() (
     cd "$1"
     shift
     cargo add --quiet idgen "$@"
-    awk '/^```/ { inside = /^```rust/; next } inside' "$client/README.md" >src/main.rs
+    awk '/^```/ { inside = $0 == "```rust,no_run"; next } inside' "$client/README.md" >src/main.rs
     cargo run --quiet | grep -E '^[0-9]+ has the fields .*"counter": [0-9]+'
 )
 
-cargo package --quiet --offline --allow-dirty --no-verify --manifest-path "$client/Cargo.toml"
 mkdir unpacked
-tar -xzf target/package/idgen-*.crate -C unpacked --strip-components 1
+tar -xzf idgen-*.crate -C unpacked --strip-components 1
 run_sample from-crate --path "$scratch/unpacked"
 
 # A repository with the working tree's files, at the same depth, so that changes are tested before they are committed.
