@@ -17,7 +17,7 @@ test: dist/index.js
 lint: node_modules/.package-lock.json
 	node_modules/.bin/tsc --noEmit
 	node_modules/.bin/eslint --max-warnings 0
-	node_modules/.bin/prettier --check src test *.json *.mjs
+	node_modules/.bin/prettier --check src test examples *.json *.mjs
 
 dist: node_modules/.package-lock.json
 	./dist.sh "$(OUT)" "$(VERSION)"

@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/idgen/python-tools-$(firstword $(shell cksum requirements-dev.txt))
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/idgen/python-tools-$(firstword $(shell cat requirements-dev.txt examples/requirements.txt | cksum))
 OUT ?= dist
 VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 
@@ -16,19 +16,22 @@ build/driver build/bench: build/%: FORCE
 		&& chmod +x $@.$$$$ && mv $@.$$$$ $@
 FORCE:
 
-# The tools' interpreter has eventlet and gevent.
+# The tools' interpreter has eventlet, gevent and the frameworks. Their versions need Python 3.10, whatever PYTHON is.
 test: $(TOOLS)/ready
 	GREEN_PYTHON=$(TOOLS)/bin/python PYTHONPATH=src $(PYTHON) -X dev -W error -m unittest discover -s test
+	PYTHONPATH=src $(TOOLS)/bin/python -W error -m unittest discover -s test/frameworks
 
+# The frameworks use syntax that Python 3.9 lacks, so only the rest is checked against that version.
 lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
-	$(TOOLS)/bin/mypy
+	$(TOOLS)/bin/mypy --python-version 3.9 --exclude '/(django|pydantic|rest_framework|sqlalchemy)\.py$$' src
+	$(TOOLS)/bin/mypy src examples/*.py
 
 dist:
 	PYTHON="$(PYTHON)" ./dist.sh "$(OUT)" "$(VERSION)"
 
 $(TOOLS)/ready:
-	$(PYTHON) -m venv --clear $(TOOLS)
-	$(TOOLS)/bin/pip install --quiet -r requirements-dev.txt
+	python3 -m venv --clear $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet --no-compile -r requirements-dev.txt
 	touch $@

@@ -28,9 +28,8 @@ export function name(value: unknown): Buffer {
   return Buffer.from(value);
 }
 
-/** The name of a sequence, followed by its scope if it has one. */
+/** The name of a sequence, followed by its scope. */
 export function scoped(sequence: unknown, scope: unknown): Buffer {
-  if (scope === undefined) return name(sequence);
   if (typeof scope !== "string") throw new TypeError(`a scope is a string, not ${inspect(scope)}`);
   return name(`${name(sequence).toString()}/${scope}`);
 }

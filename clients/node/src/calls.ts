@@ -6,6 +6,7 @@ import { laneId } from "./grant.js";
 import { Lane } from "./lane.js";
 import { Prefetcher } from "./prefetcher.js";
 import { Session } from "./session.js";
+import type { Request, Source } from "./source.js";
 import { TurnWatch } from "./turn-watch.js";
 import * as wire from "./wire.js";
 
@@ -13,7 +14,7 @@ const REST_MS = 100;
 const TICK_WAIT_MS = 1;
 
 /** Decides where each call gets its items from, and how long it may try. */
-export class Calls {
+export class Calls implements Source {
   readonly session: Session;
   readonly #prefetcher: Prefetcher;
   readonly #lane: Lane;
@@ -80,7 +81,7 @@ export class Calls {
   }
 
   ids(n: number, after: bigint | undefined, signal?: AbortSignal): Promise<bigint[]> {
-    return this.collect(n, signal, (count) => ({ resolve, reject }) => {
+    return this.#collect(n, signal, (count) => ({ resolve, reject }) => {
       return this.session.askIds(count, after, {
         resolve: ({ runs }) => {
           this.#prefetcher.drop(); // they are lower than these
@@ -91,8 +92,12 @@ export class Calls {
     });
   }
 
+  items<T>({ op, n, body, parse }: Request<T>, signal?: AbortSignal): Promise<T[]> {
+    return this.#collect(n, signal, (count) => this.session.ask(op, count, body, parse));
+  }
+
   /** Repeats a request until it has given n items. */
-  async collect<T>(
+  async #collect<T>(
     n: number,
     signal: AbortSignal | undefined,
     ask: (count: number) => Task<T[]>,

@@ -1,6 +1,8 @@
 import * as check from "./arguments.js";
 import { Calls, one } from "./calls.js";
-import { decode, type Decoded, type Info, type Key } from "./values.js";
+import { formatFields, Layout } from "./layout.js";
+import { fakes, type Source } from "./source.js";
+import type { Decoded, Info, Key } from "./values.js";
 import * as wire from "./wire.js";
 import { Op } from "./wire.js";
 
@@ -33,7 +35,7 @@ export interface TokenOptions extends CallOptions {
 /** A client of the idgen daemon. It connects on first use, and never keeps an idle process alive. */
 export class Client {
   readonly #calls: Calls;
-  #info?: Info;
+  readonly #layouts = new WeakMap<Source, Layout>();
 
   constructor(options: ClientOptions = {}) {
     if (typeof options !== "object") {
@@ -60,7 +62,7 @@ export class Client {
   /** One ID, above every ID that this client has returned. */
   async next(options?: CallOptions): Promise<bigint> {
     options?.signal?.throwIfAborted();
-    return this.#calls.next(options?.signal);
+    return this.#source.next(options?.signal);
   }
 
   /** Like `next`, as a decimal string, which is how IDs belong in JSON. */
@@ -70,12 +72,12 @@ export class Client {
 
   /** n rising IDs. */
   take(n: number, options?: CallOptions): Promise<bigint[]> {
-    return this.#calls.ids(n, undefined, options?.signal);
+    return this.#source.ids(n, undefined, options?.signal);
   }
 
   /** An ID above the given one, which may come from any host. */
   async after(id: bigint | string, options?: CallOptions): Promise<bigint> {
-    return one(this.#calls.ids(1, check.id(id), options?.signal));
+    return one(this.#source.ids(1, check.id(id), options?.signal));
   }
 
   /** One ID that carries the given shard. */
@@ -97,7 +99,23 @@ export class Client {
 
   /** n values of a sequence. */
   async sequence(name: string, n: number, options?: SequenceOptions): Promise<bigint[]> {
-    return this.#items(Op.Sequence, n, wire.numbers, options, check.scoped(name, options?.scope));
+    if (options?.scope !== undefined) return this.scopedSequence(name, options.scope, n, options);
+    return this.#items(Op.Sequence, n, wire.numbers, options, check.name(name));
+  }
+
+  /** The next value of one scope of a sequence. */
+  nextInScope(name: string, scope: string, options?: CallOptions): Promise<bigint> {
+    return one(this.scopedSequence(name, scope, 1, options));
+  }
+
+  /** n values of one scope of a sequence. */
+  async scopedSequence(
+    name: string,
+    scope: string,
+    n: number,
+    options?: CallOptions,
+  ): Promise<bigint[]> {
+    return this.#items(Op.Sequence, n, wire.numbers, options, check.scoped(name, scope));
   }
 
   /** One short key from a pool. */
@@ -153,20 +171,63 @@ export class Client {
     return this.#items(Op.Tokens, n, parse, options, body);
   }
 
+  /** The same as `key`, under the name that it has in every language. */
+  nextKey(pool: string, options?: CallOptions): Promise<Key> {
+    return this.key(pool, options);
+  }
+
+  /** The same as `uuid4`, under the name that it has in every language. */
+  nextUuid4(options?: CallOptions): Promise<string> {
+    return this.uuid4(options);
+  }
+
+  /** The same as `uuid7`, under the name that it has in every language. */
+  nextUuid7(options?: CallOptions): Promise<string> {
+    return this.uuid7(options);
+  }
+
+  /** The same as `objectId`, under the name that it has in every language. */
+  nextObjectId(options?: CallOptions): Promise<string> {
+    return this.objectId(options);
+  }
+
+  /** The same as `token`, under the name that it has in every language. */
+  nextToken(options?: TokenOptions): Promise<string> {
+    return this.token(options);
+  }
+
   /** The daemon's state and layout. */
   info(options?: CallOptions): Promise<Info> {
     return one(this.#items(Op.Info, 1, (reply) => [wire.info(reply)], options));
   }
 
+  /** The daemon's layout, which is asked for once. */
+  async layout(options?: CallOptions): Promise<Layout> {
+    options?.signal?.throwIfAborted();
+    const source = this.#source;
+    let layout = this.#layouts.get(source);
+    if (!layout) {
+      const info = await this.info(options);
+      layout = new Layout(formatFields(info.layout), info);
+      this.#layouts.set(source, layout);
+    }
+    return layout;
+  }
+
   /** Takes an ID apart by the daemon's layout, which is asked for once. */
   async decode(id: bigint | string, options?: CallOptions): Promise<Decoded> {
     options?.signal?.throwIfAborted();
-    return decode(check.id(id), (this.#info ??= await this.info(options)));
+    const checked = check.id(id);
+    return (await this.layout(options)).decode(checked);
   }
 
   /** Gives up the lane and the connections, once no call is open. A later call connects again. */
   close(): void {
     this.#calls.close();
+  }
+
+  get #source(): Source {
+    return fakes.at(-1) ?? this.#calls;
   }
 
   #items<T>(
@@ -176,7 +237,6 @@ export class Client {
     options?: CallOptions,
     body?: Buffer,
   ): Promise<T[]> {
-    const { session } = this.#calls;
-    return this.#calls.collect(n, options?.signal, (count) => session.ask(op, count, body, parse));
+    return this.#source.items({ op, n, body, parse }, options?.signal);
   }
 }

@@ -39,6 +39,10 @@ export class DaemonError extends IdgenError {
   }
 }
 
+export function refusalNamed(code: (typeof STATUSES)[number], message: string): DaemonError {
+  return new DaemonError(STATUSES.indexOf(code) + 1, message);
+}
+
 /** The daemon could not be reached, or kept hanging up, until the deadline. */
 export class ConnectionError extends IdgenError {
   override readonly name = "ConnectionError";

@@ -13,4 +13,5 @@ export {
   TimeoutError,
   type StatusCode,
 } from "./errors.js";
+export { Layout, type Bounds, type Field, type LayoutOptions } from "./layout.js";
 export { jsonReplacer, type Decoded, type Info, type Key } from "./values.js";

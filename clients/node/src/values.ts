@@ -36,23 +36,8 @@ export function jsonReplacer(_key: string, value: unknown): unknown {
   return typeof value === "bigint" ? value.toString() : value;
 }
 
-const LAST_MS = 253_402_300_799_000; // the end of the year 9999, where every layout ends
+export const LAST_MS = 253_402_300_799_000; // the end of the year 9999, where every layout ends
 
 export function fromUnixMs(ms: number): Date {
   return new Date(Math.min(ms, LAST_MS));
-}
-
-export function decode(id: bigint, info: Info): Decoded {
-  let rest = id;
-  const values: [string, number][] = [];
-  for (const { name, bits } of [...info.layout].reverse()) {
-    values.unshift([name, Number(BigInt.asUintN(bits, rest))]);
-    rest >>= BigInt(bits);
-  }
-  if (rest !== 0n) {
-    const layout = info.raw.layout ?? "";
-    throw new RangeError(`${id} is wider than the layout ${layout}; it comes from another layout`);
-  }
-  const { time = 0, ...fields } = Object.fromEntries(values);
-  return { id, time: fromUnixMs(info.epoch.getTime() + time * info.tickMs), fields };
 }

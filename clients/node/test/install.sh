@@ -28,6 +28,10 @@ cat output
 grep -qE '^\{"id":"[0-9]+"\}$' output
 grep -qE '^[0-9]+$' output
 
-echo 'import { Client } from "idgen"; export const id: Promise<bigint> = new Client().next();' |
-	tee user.mts >user.cts
+tee user.mts >user.cts <<'CODE'
+import { Client, Layout } from "idgen";
+import { fake } from "idgen/testing";
+fake(new Layout()).restore();
+export const id: Promise<bigint> = new Client().next();
+CODE
 "$source/node_modules/.bin/tsc" --strict --noEmit --module node16 user.mts user.cts

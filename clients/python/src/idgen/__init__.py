@@ -22,12 +22,14 @@ from ._errors import (
     StoreError,
     UnsupportedError,
 )
-from ._values import Decoded, Info, Key
+from ._layout import Bounds, Decoded, Layout
+from ._values import Info, Key
 
 __all__ = [
     "AsyncClient",
     "BadRequestError",
     "BlockedError",
+    "Bounds",
     "BusyError",
     "Client",
     "ClockError",
@@ -39,6 +41,7 @@ __all__ = [
     "ExhaustedError",
     "Info",
     "Key",
+    "Layout",
     "NoLeaseError",
     "NotFoundError",
     "ProtocolError",

@@ -8,8 +8,9 @@ from . import _calls
 from ._base import BaseClient
 from ._callers import TaskCaller
 from ._calls import Call, IdCall
+from ._layout import Decoded, Layout
 from ._loop_watch import LoopWatch
-from ._values import Decoded, Info, Key
+from ._values import Info, Key, layout_of
 from ._wire import Op
 
 T = TypeVar("T")
@@ -54,6 +55,14 @@ class AsyncClient(BaseClient):
         """Return n values of a sequence, or of one of its scopes, which starts on first use."""
         return await self._run(_calls.sequence(name, n, scope))
 
+    async def next_in_scope(self, name: str, scope: str) -> int:
+        """Return the next value of one scope of a sequence."""
+        return await self.next_in_sequence(name, scope=scope)
+
+    async def scoped_sequence(self, name: str, scope: str, n: int) -> list[int]:
+        """Return n values of one scope of a sequence."""
+        return await self.sequence(name, n, scope=scope)
+
     async def key(self, pool: str) -> Key:
         """Return one short key from a pool."""
         return (await self.keys(pool, 1))[0]
@@ -94,14 +103,26 @@ class AsyncClient(BaseClient):
         """Return n unguessable tokens, in base62 unless another alphabet is named."""
         return await self._run(_calls.tokens(n, length, alphabet))
 
+    # The names that these calls have in every language.
+    next_key = key
+    next_uuid4 = uuid4
+    next_uuid7 = uuid7
+    next_object_id = object_id
+    next_token = token
+
     async def info(self) -> Info:
         """Return the daemon's state and layout."""
-        self._info = info = (await self._run(_calls.info()))[0]
+        info = (await self._run(_calls.info()))[0]
+        self._layout = layout_of(info)
         return info
+
+    async def layout(self) -> Layout:
+        """Return the daemon's layout, which is asked for once."""
+        return self._layout or layout_of(await self.info())
 
     async def decode(self, id: int) -> Decoded:
         """Take an ID apart by the daemon's layout, which is asked for once."""
-        return (self._info or await self.info()).decode(id)
+        return (await self.layout()).decode(id)
 
     async def aclose(self) -> None:
         """Give up the lane, and drop each connection once it is idle. A later call reconnects."""

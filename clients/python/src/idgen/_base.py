@@ -9,9 +9,9 @@ from os import getpid
 from typing import Any
 
 from ._last_id import LastId
+from ._layout import Layout
 from ._session import Session
 from ._settings import Settings, default_timeout
-from ._values import Info
 
 # The owner of a session that is replaced on first use. Only then is IDGEN_TIMEOUT read, since a
 # program may set it after the import.
@@ -35,7 +35,7 @@ class BaseClient:
             max_age: Seconds for which prefetched IDs stay usable. 0 turns prefetch and lanes off.
         """
         self._settings = Settings(os.fspath(socket) if socket else None, timeout, max_age)
-        self._info: Info | None = None
+        self._layout: Layout | None = None  # from the latest answer to `info`
         self._session = Session(_NO_PROCESS, self._settings, 0, LastId())
         _clients.add(self)
 
@@ -77,6 +77,12 @@ class BaseClient:
 
 
 _clients: weakref.WeakSet[BaseClient] = weakref.WeakSet()
+
+
+def forget_layouts() -> None:
+    """Make every client ask for the layout again."""
+    for client in _clients:
+        client._layout = None
 
 
 def _after_fork() -> None:

@@ -8,7 +8,8 @@ from . import _calls
 from ._base import BaseClient
 from ._callers import ThreadCaller
 from ._calls import Call, IdCall
-from ._values import Decoded, Info, Key
+from ._layout import Decoded, Layout
+from ._values import Info, Key, layout_of
 from ._wire import Op
 
 T = TypeVar("T")
@@ -48,6 +49,14 @@ class Client(BaseClient):
     def sequence(self, name: str, n: int, *, scope: str | None = None) -> list[int]:
         """Return n values of a sequence, or of one of its scopes, which starts on first use."""
         return self._run(_calls.sequence(name, n, scope))
+
+    def next_in_scope(self, name: str, scope: str) -> int:
+        """Return the next value of one scope of a sequence."""
+        return self.next_in_sequence(name, scope=scope)
+
+    def scoped_sequence(self, name: str, scope: str, n: int) -> list[int]:
+        """Return n values of one scope of a sequence."""
+        return self.sequence(name, n, scope=scope)
 
     def key(self, pool: str) -> Key:
         """Return one short key from a pool."""
@@ -89,14 +98,26 @@ class Client(BaseClient):
         """Return n unguessable tokens, in base62 unless another alphabet is named."""
         return self._run(_calls.tokens(n, length, alphabet))
 
+    # The names that these calls have in every language.
+    next_key = key
+    next_uuid4 = uuid4
+    next_uuid7 = uuid7
+    next_object_id = object_id
+    next_token = token
+
     def info(self) -> Info:
         """Return the daemon's state and layout."""
-        self._info = info = self._run(_calls.info())[0]
+        info = self._run(_calls.info())[0]
+        self._layout = layout_of(info)
         return info
+
+    def layout(self) -> Layout:
+        """Return the daemon's layout, which is asked for once."""
+        return self._layout or layout_of(self.info())
 
     def decode(self, id: int) -> Decoded:
         """Take an ID apart by the daemon's layout, which is asked for once."""
-        return (self._info or self.info()).decode(id)
+        return self.layout().decode(id)
 
     def close(self) -> None:
         """Give up the lane, and drop each connection once it is idle. A later call reconnects."""

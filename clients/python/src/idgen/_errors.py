@@ -103,5 +103,10 @@ def refusal(status: int, body: bytes) -> DaemonError:
     return kind(status, body.decode(errors="replace"))
 
 
+def refusal_named(code: str, message: str) -> DaemonError:
+    (status,) = (status for status, (name, _) in _STATUSES.items() if name == code)
+    return refusal(status, message.encode())
+
+
 def nonsense(path: str, what: object) -> ProtocolError:
     return ProtocolError(f"bad reply from {path}: {what}; is that an idgen daemon?")

@@ -1,14 +1,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_LAST_MS = 253_402_300_799_000  # the end of the year 9999, where datetime and every layout end
-
-
-def from_unix_ms(ms: int) -> datetime:
-    return _UNIX_EPOCH + timedelta(milliseconds=min(ms, _LAST_MS))
+from ._layout import Decoded, Layout
 
 
 @dataclass(frozen=True)
@@ -21,16 +16,6 @@ class Key:
 
     def __str__(self) -> str:
         return self.text
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """An ID taken apart."""
-
-    id: int
-    time: datetime
-    fields: dict[str, int]
-    """Every field but the time, such as machine, thread and counter."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +39,9 @@ class Info:
 
     def decode(self, id: int) -> Decoded:
         """Take apart an ID of this daemon's layout."""
-        shift = sum(self.layout.values())
-        if not 0 <= id < 1 << shift:
-            raise ValueError(
-                f"{id} does not fit the {shift} bits of the layout {self.raw['layout']}; "
-                "it comes from another layout"
-            )
-        fields = {}
-        for name, bits in self.layout.items():
-            shift -= bits
-            fields[name] = (id >> shift) & ((1 << bits) - 1)
-        ms = timedelta(milliseconds=1)
-        unix_ms = (self.epoch - _UNIX_EPOCH) // ms + fields.pop("time") * (self.tick // ms)
-        return Decoded(id, from_unix_ms(unix_ms), fields)
+        return layout_of(self).decode(id)
+
+
+def layout_of(info: Info) -> Layout:
+    fields = ",".join(f"{name}:{bits}" for name, bits in info.layout.items())
+    return Layout(fields, epoch=info.epoch, tick=info.tick, unsigned=info.unsigned)

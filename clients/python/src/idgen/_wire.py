@@ -7,7 +7,8 @@ import struct
 from datetime import timedelta
 from typing import NamedTuple
 
-from ._values import Info, Key, from_unix_ms
+from ._layout import Layout, from_unix_ms
+from ._values import Info, Key
 
 MAX_COUNT = 65_536
 MAX_REQUEST_BODY = 1024
@@ -120,20 +121,19 @@ def keys(body: bytes, count: int) -> list[Key]:
 def info(body: bytes) -> Info:
     raw = dict(line.split("=", 1) for line in body.decode().split("\n") if "=" in line)
     try:
-        fields = [field.split(":") for field in raw["layout"].split(",")]
-        layout = {name: int(bits) for name, bits in fields}
-        if fields[0][0] != "time" or min(layout.values()) < 1 or sum(layout.values()) > 64:
-            raise ValueError(f"{raw['layout']!r} is not a layout")
-        if int(raw["tick_ms"]) < 1:
-            raise ValueError(f"a tick cannot last {raw['tick_ms']} ms")
+        layout = Layout(
+            raw["layout"],
+            epoch=from_unix_ms(int(raw["epoch_ms"])),
+            tick=timedelta(milliseconds=int(raw["tick_ms"])),
+        )
         return Info(
             version=raw.get("version", ""),
             ready=raw.get("ready") == "true",
             reason=raw.get("reason", ""),
             machine=int(raw["machine"]) if raw.get("machine") else None,
-            layout=layout,
-            epoch=from_unix_ms(int(raw["epoch_ms"])),
-            tick=timedelta(milliseconds=int(raw["tick_ms"])),
+            layout=layout.fields,
+            epoch=layout.epoch,
+            tick=layout.tick,
             max_age=timedelta(milliseconds=float(raw.get("max_age_ms", 0))),
             unsigned=raw.get("unsigned") == "true",
             store=raw.get("store", ""),
