@@ -107,11 +107,12 @@ build() { # OS ARCH FILE
 
 stage_shared_files() {
   local native=$scratch/native shell
-  mkdir -p "$release" "$stage"/{man,completions,systemd,consul,prometheus}
+  mkdir -p "$release" "$stage"/{man,completions,systemd,consul,prometheus,grafana}
   go run -trimpath ./packaging/internal/manual "$stage/docs"
   install -m 644 packaging/systemd/* "$stage/systemd"
   install -m 644 packaging/consul/idgen-policy.hcl "$stage/consul"
   install -m 644 packaging/prometheus/alerts.yaml "$stage/prometheus"
+  install -m 644 packaging/grafana/dashboard.json "$stage/grafana"
   cp -R packaging/nfpm "$scratch"
 
   build "$(go env GOHOSTOS)" "$(go env GOHOSTARCH)" "$native"

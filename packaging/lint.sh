@@ -7,7 +7,7 @@ source packaging/tools.sh
 
 need_shellcheck
 need_helm
-need_promtool
+need_prometheus
 
 # By name or by first line, since .ci/run and its like have no suffix.
 scripts=()

@@ -36,14 +36,14 @@ from_conda() {
 apt_get() { DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@"; }
 
 # conda-forge's prometheus lacks promtool, and installing Debian's would start a
-# server. So this unpacks the one file, with package lists of its own to need no root.
-promtool_from_debian() (
+# server. So this unpacks the two programs, with package lists of its own to need no root.
+prometheus_from_debian() (
   mkdir -p "$1/bin" "$1/apt/partial" && cd "$1/apt" || exit
   local private=(-o "Dir::State::Lists=$PWD" -o "Dir::Cache=$PWD")
   # An unrelated source may be out of reach; the download says if that matters.
   apt_get "${private[@]}" update
   apt_get "${private[@]}" download prometheus &&
-    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C ../bin --strip-components=3 ./usr/bin/promtool &&
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x -C ../bin --strip-components=3 ./usr/bin/prom{etheus,tool} &&
     rm -r "$1/apt"
 )
 
@@ -56,7 +56,7 @@ debian_with_systemd() {
 need_nfpm() { cached nfpm-2.48.0 from_go github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0; }
 need_helm() { cached helm-4.2.0 from_conda kubernetes-helm=4.2.0; }
 need_shellcheck() { cached shellcheck-0.11.0 from_conda shellcheck=0.11.0; }
-need_promtool() { cached promtool promtool_from_debian; }
+need_prometheus() { cached prometheus prometheus_from_debian; }
 need_debian() { cached debian-bookworm debian_with_systemd; }
 
 need_kubernetes() {

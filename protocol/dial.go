@@ -21,7 +21,8 @@ func ExplainDial(err error) error {
 	case errors.Is(err, syscall.EAGAIN):
 		advice = "the daemon accepts no connections, so check whether it is stopped or overloaded"
 	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
 		err = errno // its wrappers only repeat the path
 	}
 	return fmt.Errorf("%w; %s", err, advice)

@@ -1,11 +1,12 @@
 /* The whole client is this one file, so that a project can copy it in. From the top: state, forks,
- * sockets, the lane, replies, IDs, calls, and the functions of idgen.h. */
+ * sockets, the lane, replies, IDs, calls, the functions of idgen.h, and layouts. */
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif
 
 #include "idgen.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -941,6 +942,43 @@ idgen_status idgen_tokens(idgen_client *client, size_t length, const char *alpha
     return run(client, call, error);
 }
 
+idgen_status idgen_next_in_shard(idgen_client *client, uint32_t shard, uint64_t *id,
+                                 idgen_error *error) {
+    return idgen_shard_ids(client, shard, id, 1, error);
+}
+
+idgen_status idgen_next_in_sequence(idgen_client *client, const char *name, uint64_t *value,
+                                    idgen_error *error) {
+    return idgen_sequence(client, name, value, 1, error);
+}
+
+idgen_status idgen_next_in_scope(idgen_client *client, const char *name, const char *scope,
+                                 uint64_t *value, idgen_error *error) {
+    return idgen_scoped_sequence(client, name, scope, value, 1, error);
+}
+
+idgen_status idgen_next_key(idgen_client *client, const char *pool, idgen_key *key,
+                            idgen_error *error) {
+    return idgen_keys(client, pool, key, 1, error);
+}
+
+idgen_status idgen_next_uuid4(idgen_client *client, idgen_uuid *uuid, idgen_error *error) {
+    return idgen_uuid4(client, uuid, 1, error);
+}
+
+idgen_status idgen_next_uuid7(idgen_client *client, idgen_uuid *uuid, idgen_error *error) {
+    return idgen_uuid7(client, uuid, 1, error);
+}
+
+idgen_status idgen_next_object_id(idgen_client *client, idgen_object_id *id, idgen_error *error) {
+    return idgen_object_ids(client, id, 1, error);
+}
+
+idgen_status idgen_next_token(idgen_client *client, size_t length, const char *alphabet,
+                              char *token, idgen_error *error) {
+    return idgen_tokens(client, length, alphabet, token, 1, error);
+}
+
 /* Replaces each x in the pattern with the next hexadecimal digit. */
 static char *format_hex(const uint8_t *bytes, const char *pattern, char *text) {
     memcpy(text, pattern, strlen(pattern) + 1);
@@ -977,44 +1015,147 @@ static const char *read_decimal(const char *text, uint64_t *number) {
     return *number <= LAST_MS ? rest : NULL;
 }
 
-/* Lists the fields but time, each with its bits as its value. Returns the bits of all, or 0. */
-static uint64_t read_layout(const char *text, idgen_decoded *layout) {
-    uint64_t width = 0;
-    if (!text || strncmp(text, "time:", 5) != 0) return 0;
-    text = read_decimal(text + 5, &width);
-    if (width < 1 || width > 63) return 0;
+static bool read_whole_decimal(const char *text, uint64_t *number) {
+    const char *rest = read_decimal(text, number);
+    return rest && !*rest;
+}
+
+/* How many bits lie below the time. */
+static uint64_t time_shift(const idgen_layout *layout) {
+    uint64_t shift = 0;
+    for (size_t i = 0; i < layout->field_count; i++) shift += layout->fields[i].value;
+    return shift;
+}
+
+static bool has_field(const idgen_layout *layout, const char *name) {
+    for (size_t i = 0; i < layout->field_count; i++)
+        if (strcmp(layout->fields[i].name, name) == 0) return true;
+    return strcmp(name, "time") == 0;
+}
+
+/* Reads a list of fields that has no spaces. */
+static bool read_fields(const char *text, idgen_layout *layout) {
+    if (!text || strncmp(text, "time:", 5) != 0) return false;
+    text = read_decimal(text + 5, &layout->time_bits);
     for (layout->field_count = 0; text && *text == ','; layout->field_count++) {
         idgen_field field = {"", 0};
         size_t length = strcspn(++text, ":,");
-        if (text[length] != ':' || length >= sizeof field.name) return 0;
+        if (text[length] != ':' || length >= sizeof field.name) return false;
         memcpy(field.name, text, length);
         text = read_decimal(text + length + 1, &field.value);
-        if (field.value < 1 || layout->field_count == sizeof layout->fields / sizeof field)
-            return 0;
+        if (field.value < 1 || has_field(layout, field.name)) return false;
+        if (layout->field_count == sizeof layout->fields / sizeof field) return false;
         layout->fields[layout->field_count] = field;
-        width += field.value;
     }
-    return text && !*text && width <= 64 ? width : 0;
+    return text && !*text;
+}
+
+static bool is_usable(const idgen_layout *layout) {
+    return layout->time_bits >= 1 && layout->time_bits <= 63 &&
+           time_shift(layout) <= 64 - layout->time_bits && layout->epoch_ms <= LAST_MS &&
+           layout->tick_ms >= 1 && layout->tick_ms <= 1000;
+}
+
+static idgen_status refuse_layout(idgen_error *error) {
+    return fail(error, IDGEN_ARGUMENT,
+                "the layout is not usable: start from idgen_parse_layout, with an epoch in Unix ms "
+                "and a tick of 1 to 1000 ms");
+}
+
+#define START_OF_2026 UINT64_C(1767225600000)
+
+static const struct preset {
+    const char *name, *fields;
+    uint64_t tick_ms, epoch_ms;
+} presets[] = {
+    {"thread", "time:41,machine:10,thread:3,counter:10", 1, START_OF_2026},
+    {"snowflake", "time:41,machine:10,counter:12", 1, START_OF_2026},
+    {"instagram", "time:41,shard:13,counter:10", 1, START_OF_2026},
+    {"pods", "time:41,machine:13,counter:9", 1, START_OF_2026},
+    {"compact56", "time:41,machine:8,thread:2,counter:4", 1, START_OF_2026},
+    {"js53", "time:37,machine:8,counter:8", 10, START_OF_2026},
+    {"sonyflake", "time:39,counter:8,machine:16", 10, START_OF_2026},
+    {"twitter", "time:41,datacenter:5,worker:5,counter:12", 1, UINT64_C(1288834974657)},
+    {"discord", "time:42,worker:5,process:5,counter:12", 1, UINT64_C(1420070400000)},
+};
+
+idgen_status idgen_parse_layout(const char *text, idgen_layout *layout, idgen_error *error) {
+    char plain[256] = ""; /* Any longer text fails to read, since a layout is far shorter. */
+    size_t length = 0;
+    for (const char *at = text ? text : ""; *at && length < sizeof plain - 1; at++)
+        if (!isspace((unsigned char)*at)) plain[length++] = (char)tolower((unsigned char)*at);
+    struct preset chosen = {"", plain, 1, START_OF_2026};
+    for (size_t i = 0; i < sizeof presets / sizeof *presets; i++)
+        if (strcmp(presets[i].name, plain) == 0) chosen = presets[i];
+    *layout = (idgen_layout){.epoch_ms = chosen.epoch_ms, .tick_ms = chosen.tick_ms};
+    if (read_fields(chosen.fields, layout) && is_usable(layout)) return IDGEN_OK;
+    return fail(error, IDGEN_ARGUMENT,
+                "\"%.80s\" is not a layout: use a preset such as thread, or different fields of at "
+                "most 64 bits with time first, as in time:41,machine:10,counter:12",
+                plain);
+}
+
+static idgen_status read_layout(const idgen_info *info, idgen_layout *layout, idgen_error *error) {
+    const char *is_unsigned = idgen_info_value(info, "unsigned");
+    *layout = (idgen_layout){.is_unsigned = is_unsigned && strcmp(is_unsigned, "true") == 0};
+    if (read_fields(idgen_info_value(info, "layout"), layout) &&
+        read_whole_decimal(idgen_info_value(info, "epoch_ms"), &layout->epoch_ms) &&
+        read_whole_decimal(idgen_info_value(info, "tick_ms"), &layout->tick_ms) &&
+        is_usable(layout))
+        return IDGEN_OK;
+    return fail(error, IDGEN_PROTOCOL, "the daemon named no usable layout, epoch and tick");
+}
+
+idgen_status idgen_get_layout(idgen_client *client, idgen_layout *layout, idgen_error *error) {
+    idgen_info info = {""};
+    idgen_status status = idgen_get_info(client, &info, error);
+    return status ? status : read_layout(&info, layout, error);
+}
+
+idgen_status idgen_layout_decode(const idgen_layout *layout, uint64_t id, idgen_decoded *decoded,
+                                 idgen_error *error) {
+    if (!is_usable(layout)) return refuse_layout(error);
+    uint64_t width = layout->time_bits + time_shift(layout);
+    if (width < 64 && id >> width)
+        return fail(error, IDGEN_ARGUMENT,
+                    "%" PRIu64 " is wider than the layout; it comes from another", id);
+    decoded->field_count = layout->field_count;
+    for (size_t i = layout->field_count; i-- > 0;) {
+        uint64_t bits = layout->fields[i].value;
+        decoded->fields[i] = layout->fields[i];
+        decoded->fields[i].value = id & ((UINT64_C(1) << bits) - 1);
+        id >>= bits;
+    }
+    uint64_t tick = MIN(id, (LAST_MS - layout->epoch_ms) / layout->tick_ms);
+    decoded->time_ms = layout->epoch_ms + tick * layout->tick_ms;
+    return IDGEN_OK;
+}
+
+idgen_status idgen_layout_bounds(const idgen_layout *layout, int64_t from_ms, int64_t to_ms,
+                                 uint64_t *lowest, uint64_t *highest, idgen_error *error) {
+    if (!is_usable(layout)) return refuse_layout(error);
+    if (to_ms < from_ms)
+        return fail(error, IDGEN_ARGUMENT, "the span runs backwards; give the earlier time first");
+    uint64_t shift = time_shift(layout), epoch = layout->epoch_ms, tick = layout->tick_ms;
+    uint64_t sign_bits = layout->time_bits + shift == 64 && !layout->is_unsigned;
+    uint64_t ticks = MIN(UINT64_C(1) << (layout->time_bits - sign_bits), (LAST_MS - epoch) / tick);
+    uint64_t first = from_ms < (int64_t)epoch ? 0 : ((uint64_t)from_ms - epoch) / tick;
+    uint64_t end = to_ms < (int64_t)epoch ? 0 : MIN(((uint64_t)to_ms - epoch) / tick + 1, ticks);
+    if (first >= end)
+        return fail(error, IDGEN_ARGUMENT,
+                    "no ID has such a time: the layout lasts from %" PRIu64 " to %" PRIu64
+                    " in Unix milliseconds",
+                    epoch, epoch + ticks * tick);
+    *lowest = first << shift;
+    *highest = (end << shift) - 1;
+    return IDGEN_OK;
 }
 
 idgen_status idgen_info_decode(const idgen_info *info, uint64_t id, idgen_decoded *decoded,
                                idgen_error *error) {
-    uint64_t epoch_ms = 0, tick_ms = 0;
-    uint64_t width = read_layout(idgen_info_value(info, "layout"), decoded);
-    const char *past_epoch = read_decimal(idgen_info_value(info, "epoch_ms"), &epoch_ms);
-    const char *past_tick = read_decimal(idgen_info_value(info, "tick_ms"), &tick_ms);
-    if (!width || !past_epoch || *past_epoch || !past_tick || *past_tick || !tick_ms)
-        return fail(error, IDGEN_PROTOCOL, "the daemon named no usable layout, epoch and tick");
-    if (width < 64 && id >> width)
-        return fail(error, IDGEN_ARGUMENT,
-                    "%" PRIu64 " is wider than the daemon's layout; it comes from another", id);
-    for (size_t i = decoded->field_count; i-- > 0;) {
-        uint64_t bits = decoded->fields[i].value;
-        decoded->fields[i].value = id & ((UINT64_C(1) << bits) - 1);
-        id >>= bits;
-    }
-    decoded->time_ms = epoch_ms + MIN(id, (LAST_MS - epoch_ms) / tick_ms) * tick_ms;
-    return IDGEN_OK;
+    idgen_layout layout;
+    idgen_status status = read_layout(info, &layout, error);
+    return status ? status : idgen_layout_decode(&layout, id, decoded, error);
 }
 
 idgen_status idgen_decode(idgen_client *client, uint64_t id, idgen_decoded *decoded,

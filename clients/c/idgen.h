@@ -11,6 +11,7 @@
 #ifndef IDGEN_H
 #define IDGEN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -118,6 +119,21 @@ char *idgen_format_object_id(const idgen_object_id *id, char text[IDGEN_OBJECT_I
 idgen_status idgen_tokens(idgen_client *client, size_t length, const char *alphabet, char *tokens,
                           size_t count, idgen_error *error);
 
+/* The calls above for one value, under the names that they have in every language. */
+idgen_status idgen_next_in_shard(idgen_client *client, uint32_t shard, uint64_t *id,
+                                 idgen_error *error);
+idgen_status idgen_next_in_sequence(idgen_client *client, const char *name, uint64_t *value,
+                                    idgen_error *error);
+idgen_status idgen_next_in_scope(idgen_client *client, const char *name, const char *scope,
+                                 uint64_t *value, idgen_error *error);
+idgen_status idgen_next_key(idgen_client *client, const char *pool, idgen_key *key,
+                            idgen_error *error);
+idgen_status idgen_next_uuid4(idgen_client *client, idgen_uuid *uuid, idgen_error *error);
+idgen_status idgen_next_uuid7(idgen_client *client, idgen_uuid *uuid, idgen_error *error);
+idgen_status idgen_next_object_id(idgen_client *client, idgen_object_id *id, idgen_error *error);
+idgen_status idgen_next_token(idgen_client *client, size_t length, const char *alphabet,
+                              char *token, idgen_error *error);
+
 typedef struct idgen_info {
     char pairs[4096]; /* strings of key=value, ended by an empty one */
 } idgen_info;
@@ -145,6 +161,33 @@ idgen_status idgen_decode(idgen_client *client, uint64_t id, idgen_decoded *deco
                           idgen_error *error);
 idgen_status idgen_info_decode(const idgen_info *info, uint64_t id, idgen_decoded *decoded,
                                idgen_error *error);
+
+/* What the bits of an ID mean. Using one needs no daemon. */
+typedef struct idgen_layout {
+    /* These three may be changed, as by the daemon's --epoch, --tick and --unsigned. */
+    uint64_t epoch_ms, tick_ms;
+    bool is_unsigned;
+
+    uint64_t time_bits;
+    size_t field_count;
+    idgen_field fields[8]; /* those below the time, each with its bits as its value */
+} idgen_layout;
+
+/* Reads a preset's name, such as the default "thread", or fields as in "time:41,counter:22". */
+idgen_status idgen_parse_layout(const char *text, idgen_layout *layout, idgen_error *error);
+
+/* Asks the daemon for its layout. */
+idgen_status idgen_get_layout(idgen_client *client, idgen_layout *layout, idgen_error *error);
+
+/* Takes an ID apart. One that is wider than the layout gives IDGEN_ARGUMENT. */
+idgen_status idgen_layout_decode(const idgen_layout *layout, uint64_t id, idgen_decoded *decoded,
+                                 idgen_error *error);
+
+/* The lowest and highest ID of the Unix times from `from_ms` to `to_ms`, both included. A span that
+ * reaches outside the layout's lifetime is cut to it. One that lies wholly outside, or runs
+ * backwards, gives IDGEN_ARGUMENT. */
+idgen_status idgen_layout_bounds(const idgen_layout *layout, int64_t from_ms, int64_t to_ms,
+                                 uint64_t *lowest, uint64_t *highest, idgen_error *error);
 
 #ifdef __cplusplus
 }

@@ -1,10 +1,16 @@
 MVN ?= mvn --batch-mode --quiet
 SOURCES := $(wildcard src/main/java/idgen/*.java)
 
-.PHONY: all driver bench test lint clean
+OUT ?= build
+VERSION ?= 0.1.0
+
+.PHONY: all dist driver bench test lint clean
 
 all:
 	$(MVN) -Dmaven.test.skip package
+
+dist:
+	./dist.sh "$(OUT)" "$(VERSION)"
 
 driver: build/driver
 bench: build/bench

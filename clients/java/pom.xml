@@ -13,6 +13,13 @@
   </properties>
 
   <dependencies>
+    <!-- For the package idgen.hibernate alone. Users of the jar do not inherit it. -->
+    <dependency>
+      <groupId>org.hibernate.orm</groupId>
+      <artifactId>hibernate-core</artifactId>
+      <version>6.6.53.Final</version>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
@@ -59,6 +66,7 @@
           <sourceDirectories>
             <directory>src</directory>
             <directory>test</directory>
+            <directory>example/src</directory>
           </sourceDirectories>
           <!-- Checkstyle cannot parse module declarations. -->
           <excludes>**/module-info.java</excludes>

@@ -36,6 +36,8 @@ contents:
     dst: /usr/share/idgen/idgen-policy.hcl
   - src: prometheus/alerts.yaml
     dst: /usr/share/idgen/alerts.yaml
+  - src: grafana/dashboard.json
+    dst: /usr/share/idgen/dashboard.json
   - src: completions/idgen.bash
     dst: /usr/share/bash-completion/completions/idgen
   - src: completions/idgen.fish

@@ -67,17 +67,15 @@ sed -E 's/^#([a-z])/\1/' packaging/systemd/idgen.toml >"$work/uncommented.toml"
 check "every setting shown in idgen.toml is valid" "$unpacked/idgen" serve --check --config "$work/uncommented.toml"
 
 # Uncommitted changes are carried over, so that this also holds during development.
-# The clients are slow to build, so they are built again only with REBUILD_CLIENTS=true.
+# The clients are left out, since daemon/test/examples builds each twice.
 rebuild_elsewhere() {
-  local options=(--clients none) ignored=(--exclude clients --exclude SHA256SUMS)
-  if [[ ${REBUILD_CLIENTS:-} == true ]]; then options=() ignored=(); fi
   umask 077
   git clone --quiet --no-checkout . "$work/elsewhere" &&
     git ls-files -z --cached --others --exclude-standard |
     tar -c --null --ignore-failed-read -T - | tar -xm --no-same-permissions -C "$work/elsewhere" &&
     git -C "$work/elsewhere" reset --quiet &&
-    TZ=Asia/Tokyo "$work/elsewhere/packaging/dist.sh" --platforms linux/amd64 "${options[@]}" --version 1.0.0 --out "$work/again" &&
-    diff --recursive "${ignored[@]}" "$release" "$work/again"
+    TZ=Asia/Tokyo "$work/elsewhere/packaging/dist.sh" --platforms linux/amd64 --clients none --version 1.0.0 --out "$work/again" &&
+    diff --recursive --exclude clients --exclude SHA256SUMS "$release" "$work/again"
 }
 check "a later build, in another folder, time zone and umask, gives the same bytes" rebuild_elsewhere
 

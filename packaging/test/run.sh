@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests the packaging for real: `run.sh` for everything, or `run.sh SUITE...`.
 # It needs Debian on amd64, Go and micromamba, and installs the rest. The suites
-# systemd and kubernetes need root, and run in throw-away namespaces (box.sh).
+# fleet, systemd and kubernetes need root, and run in throw-away namespaces (box.sh).
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source packaging/tools.sh
@@ -9,7 +9,7 @@ source packaging/tools.sh
 # The first release, from which the suites systemd and kubernetes upgrade.
 first_release=fcef6a3
 
-all=(release alerts chart systemd kubernetes)
+all=(release alerts chart fleet systemd kubernetes)
 (($# > 0)) || set -- "${all[@]}"
 for suite; do
   if [[ " ${all[*]} " != *" $suite "* ]]; then
@@ -58,8 +58,10 @@ chosen() { [[ " ${suites[*]} " == *" $1 "* ]]; }
 
 build() {
   local program
-  packaging/dist.sh --platforms linux/amd64 --version 1.0.0 --out "$work/1.0.0" >/dev/null
-  packaging/dist.sh --platforms linux/amd64 --version 1.0.1 --out "$work/1.0.1" >/dev/null
+  local clients=(--clients none)
+  if chosen release; then clients=(); fi
+  packaging/dist.sh --platforms linux/amd64 "${clients[@]}" --version 1.0.0 --out "$work/1.0.0" >/dev/null
+  packaging/dist.sh --platforms linux/amd64 --clients none --version 1.0.1 --out "$work/1.0.1" >/dev/null
   if chosen systemd || chosen kubernetes; then
     git clone --quiet --no-checkout . "$work/first"
     git -C "$work/first" checkout --quiet --detach "$first_release"
@@ -78,7 +80,12 @@ prepare() {
   if chosen release; then need_packages rpm=rpm; fi
   if chosen alerts; then
     need_packages curl=curl
-    need_promtool
+    need_prometheus
+  fi
+  if chosen fleet; then
+    need_packages ip=iproute2 curl=curl jq=jq
+    need_consul
+    need_prometheus
   fi
   if chosen chart; then need_helm; fi
   if chosen systemd; then
@@ -99,6 +106,7 @@ prepare() {
 run_suite() {
   local status=0 start=$SECONDS
   case $1 in
+    fleet) packaging/test/box.sh unified "$tools" "$work" packaging/test/fleet.sh ;;
     systemd) packaging/test/box.sh unified "$tools" "$work" packaging/test/systemd-boot.sh ;;
     kubernetes) packaging/test/box.sh legacy "$tools" "$work" packaging/test/kubernetes.sh ;;
     *) "packaging/test/$1.sh" "$work" ;;

@@ -96,20 +96,26 @@ static void list_numbers(struct job *job, char **words, size_t count) {
     uint64_t *values = allocate(count, sizeof *values), argument;
     if (is(words, "next")) idgen_next(job->client, values, &job->error);
     if (is(words, "take")) idgen_take(job->client, values, count, &job->error);
-    if (is(words, "sequence")) idgen_sequence(job->client, words[1], values, count, &job->error);
+    if (is(words, "sequence"))
+        count == 1 ? idgen_next_in_sequence(job->client, words[1], values, &job->error)
+                   : idgen_sequence(job->client, words[1], values, count, &job->error);
     if (is(words, "scoped"))
-        idgen_scoped_sequence(job->client, words[1], words[2], values, count, &job->error);
+        count == 1
+            ? idgen_next_in_scope(job->client, words[1], words[2], values, &job->error)
+            : idgen_scoped_sequence(job->client, words[1], words[2], values, count, &job->error);
     if (is(words, "after") && number(job, words[1], UINT64_MAX, &argument))
         idgen_after(job->client, argument, values, &job->error);
     if (is(words, "shard") && number(job, words[1], UINT32_MAX, &argument))
-        idgen_shard_ids(job->client, (uint32_t)argument, values, count, &job->error);
+        count == 1 ? idgen_next_in_shard(job->client, (uint32_t)argument, values, &job->error)
+                   : idgen_shard_ids(job->client, (uint32_t)argument, values, count, &job->error);
     for (size_t i = 0; i < count; i++) fprintf(job->out, " %" PRIu64, values[i]);
     free(values);
 }
 
 static void list_keys(struct job *job, char **words, size_t count) {
     idgen_key *keys = allocate(count, sizeof *keys);
-    idgen_keys(job->client, words[1], keys, count, &job->error);
+    count == 1 ? idgen_next_key(job->client, words[1], keys, &job->error)
+               : idgen_keys(job->client, words[1], keys, count, &job->error);
     for (size_t i = 0; i < count; i++)
         fprintf(job->out, " %s@%" PRIu64, keys[i].text, keys[i].expires_ms);
     free(keys);
@@ -118,7 +124,10 @@ static void list_keys(struct job *job, char **words, size_t count) {
 static void list_uuids(struct job *job, char **words, size_t count) {
     char text[IDGEN_UUID_TEXT_SIZE];
     idgen_uuid *uuids = allocate(count, sizeof *uuids);
-    (is(words, "uuid4") ? idgen_uuid4 : idgen_uuid7)(job->client, uuids, count, &job->error);
+    if (count == 1)
+        (is(words, "uuid4") ? idgen_next_uuid4 : idgen_next_uuid7)(job->client, uuids, &job->error);
+    else
+        (is(words, "uuid4") ? idgen_uuid4 : idgen_uuid7)(job->client, uuids, count, &job->error);
     for (size_t i = 0; i < count; i++) fprintf(job->out, " %s", idgen_format_uuid(&uuids[i], text));
     free(uuids);
 }
@@ -127,7 +136,8 @@ static void list_object_ids(struct job *job, char **words, size_t count) {
     (void)words;
     char text[IDGEN_OBJECT_ID_TEXT_SIZE];
     idgen_object_id *ids = allocate(count, sizeof *ids);
-    idgen_object_ids(job->client, ids, count, &job->error);
+    count == 1 ? idgen_next_object_id(job->client, ids, &job->error)
+               : idgen_object_ids(job->client, ids, count, &job->error);
     for (size_t i = 0; i < count; i++)
         fprintf(job->out, " %s", idgen_format_object_id(&ids[i], text));
     free(ids);
@@ -138,7 +148,10 @@ static void list_tokens(struct job *job, char **words, size_t count) {
     if (!number(job, words[2], SIZE_MAX, &length)) return;
     char *tokens = allocate(count, length < MAX_TOKEN_SIZE ? length + 1 : 1);
     const char *alphabet = strcmp(words[3], "-") == 0 ? NULL : words[3];
-    if (idgen_tokens(job->client, length, alphabet, tokens, count, &job->error) == IDGEN_OK)
+    idgen_status status =
+        count == 1 ? idgen_next_token(job->client, length, alphabet, tokens, &job->error)
+                   : idgen_tokens(job->client, length, alphabet, tokens, count, &job->error);
+    if (status == IDGEN_OK)
         for (size_t i = 0; i < count; i++) fprintf(job->out, " %s", tokens + i * (length + 1));
     free(tokens);
 }
@@ -151,15 +164,51 @@ static void list_info(struct job *job, char **words, size_t count) {
         fprintf(job->out, "%c%s", pair == info.pairs ? ' ' : '\t', pair);
 }
 
+static void print_decoded(struct job *job, const idgen_decoded *decoded) {
+    fprintf(job->out, " %" PRIu64, decoded->time_ms);
+    for (size_t i = 0; i < decoded->field_count; i++)
+        fprintf(job->out, " %s=%" PRIu64, decoded->fields[i].name, decoded->fields[i].value);
+}
+
+static void use_layout(struct job *job, const idgen_layout *layout, char **words) {
+    uint64_t id, lowest, highest;
+    idgen_decoded decoded;
+    if (is(words, "decode")) {
+        if (!number(job, words[1], UINT64_MAX, &id)) return;
+        if (idgen_layout_decode(layout, id, &decoded, &job->error) == IDGEN_OK)
+            print_decoded(job, &decoded);
+        return;
+    }
+    int64_t from = strtoll(words[1], NULL, 10), to = strtoll(words[2], NULL, 10);
+    if (idgen_layout_bounds(layout, from, to, &lowest, &highest, &job->error) == IDGEN_OK)
+        fprintf(job->out, " %" PRIu64 " %" PRIu64, lowest, highest);
+}
+
+static void use_daemons_layout(struct job *job, char **words, size_t count) {
+    (void)count;
+    idgen_layout layout;
+    if (idgen_get_layout(job->client, &layout, &job->error) == IDGEN_OK)
+        use_layout(job, &layout, words);
+}
+
+static void use_given_layout(struct job *job, char **words, size_t count) {
+    (void)count;
+    idgen_layout layout;
+    for (char *at = words[1]; (at = strchr(at, '_'));) *at = ' ';
+    if (idgen_parse_layout(words[1], &layout, &job->error) != IDGEN_OK) return;
+    if (!is(words + 2, "-")) layout.epoch_ms = strtoull(words[2], NULL, 10);
+    if (!is(words + 3, "-")) layout.tick_ms = strtoull(words[3], NULL, 10);
+    layout.is_unsigned = is(words + 4, "true");
+    use_layout(job, &layout, words + 5);
+}
+
 static void list_fields(struct job *job, char **words, size_t count) {
     (void)count;
     uint64_t id;
     idgen_decoded decoded;
     if (!number(job, words[1], UINT64_MAX, &id)) return;
-    if (idgen_decode(job->client, id, &decoded, &job->error) != IDGEN_OK) return;
-    fprintf(job->out, " %" PRIu64, decoded.time_ms);
-    for (size_t i = 0; i < decoded.field_count; i++)
-        fprintf(job->out, " %s=%" PRIu64, decoded.fields[i].name, decoded.fields[i].value);
+    if (idgen_decode(job->client, id, &decoded, &job->error) == IDGEN_OK)
+        print_decoded(job, &decoded);
 }
 
 static void repeat(struct job *job, char **words, size_t count) {
@@ -226,6 +275,8 @@ static const struct command {
     {"tokens", 1, list_tokens},
     {"info", 0, list_info},
     {"decode", 0, list_fields},
+    {"bounds", 0, use_daemons_layout},
+    {"layout", 0, use_given_layout},
     {"repeat", 1, repeat},
     {"parallel", 1, parallel},
     {"background", 0, start_in_background},

@@ -1,8 +1,10 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import idgen.Bounds;
 import idgen.Client;
 import idgen.Decoded;
 import idgen.IdgenException;
+import idgen.Layout;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -70,7 +72,9 @@ final class Driver {
                     ? client.tokens(integer(words, 1), integer(words, 2))
                     : client.tokens(integer(words, 1), integer(words, 2), words.get(3));
             case "info" -> List.of(pairs(client.info().values(), "\t"));
-            case "decode" -> decode(Long.parseUnsignedLong(first));
+            case "decode" -> parts(client.decode(Long.parseUnsignedLong(first)));
+            case "bounds" -> use(client.layout(), words);
+            case "layout" -> use(layout(words), words.subList(5, words.size()));
             case "repeat" -> repeat(integer(words, 1), words.subList(2, words.size()));
             case "parallel" -> parallel(integer(words, 1), words.subList(2, words.size()));
             case "background" -> {
@@ -105,8 +109,27 @@ final class Driver {
         return List.of();
     }
 
-    private List<String> decode(long id) {
-        Decoded decoded = client.decode(id);
+    private static Layout layout(List<String> words) {
+        Layout layout = Layout.parse(words.get(1).replace('_', ' ')).withUnsigned(Boolean.parseBoolean(words.get(4)));
+        if (!"-".equals(words.get(2))) {
+            layout = layout.withEpoch(time(words.get(2)));
+        }
+        return "-".equals(words.get(3)) ? layout : layout.withTick(Duration.ofMillis(integer(words, 3)));
+    }
+
+    private static List<String> use(Layout layout, List<String> command) {
+        if ("decode".equals(command.get(0))) {
+            return parts(layout.decode(Long.parseUnsignedLong(command.get(1))));
+        }
+        Bounds bounds = layout.bounds(time(command.get(1)), time(command.get(2)));
+        return numbers(bounds.lowest(), bounds.highest());
+    }
+
+    private static Instant time(String unixMillis) {
+        return Instant.ofEpochMilli(Long.parseLong(unixMillis));
+    }
+
+    private static List<String> parts(Decoded decoded) {
         return List.of(Long.toString(decoded.time().toEpochMilli()), pairs(decoded.fields(), " "));
     }
 

@@ -1,12 +1,20 @@
 // The driver that daemon/test/conformance/README.md describes.
 
 import { createInterface } from "node:readline";
-import { Client, IdgenError } from "idgen";
+import { Client, IdgenError, Layout } from "idgen";
 
 let client = new Client();
 const machineNow = Date.now;
 
 const pairs = (object) => Object.entries(object).map((pair) => pair.join("="));
+
+const parts = ({ time, fields }) => [time.getTime(), ...pairs(fields)];
+
+function use(layout, command, ...words) {
+  if (command === "decode") return parts(layout.decode(...words));
+  const { lowest, highest } = layout.bounds(...words.map((ms) => new Date(+ms)));
+  return [lowest, highest];
+}
 
 const commands = {
   open(timeoutMs, maxAgeMs, socket) {
@@ -32,9 +40,15 @@ const commands = {
   tokens: (n, length, alphabet) =>
     client.tokens(+n, { length: +length, alphabet: alphabet === "-" ? undefined : alphabet }),
   info: async () => [pairs((await client.info()).raw).join("\t")],
-  async decode(id) {
-    const { time, fields } = await client.decode(id);
-    return [time.getTime(), ...pairs(fields)];
+  decode: async (id) => parts(await client.decode(id)),
+  bounds: async (...span) => use(await client.layout(), "bounds", ...span),
+  layout(text, epochMs, tickMs, unsigned, ...command) {
+    const layout = new Layout(text.replaceAll("_", " "), {
+      epoch: epochMs === "-" ? undefined : new Date(+epochMs),
+      tickMs: tickMs === "-" ? undefined : +tickMs,
+      unsigned: unsigned === "true",
+    });
+    return use(layout, ...command);
   },
   async repeat(n, ...command) {
     const results = [];

@@ -1,34 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Layout } from "idgen";
-
-const vectors = JSON.parse(
-  readFileSync(new URL("../../../protocol/vectors.json", import.meta.url)),
-);
-
-function layoutOf({ layout, epoch_ms, tick_ms, unsigned }) {
-  return new Layout(layout, { epoch: new Date(epoch_ms), tickMs: tick_ms, unsigned });
-}
-
-test("decode follows the vectors", () => {
-  for (const vector of vectors.decoded) {
-    const want = { id: BigInt(vector.id), time: new Date(vector.time_ms), fields: vector.fields };
-    assert.deepEqual(layoutOf(vector).decode(vector.id), want, vector.name);
-  }
-  for (const vector of vectors.bad_decodes) {
-    assert.throws(() => layoutOf(vector).decode(vector.id), /another layout/, vector.name);
-  }
-});
-
-test("bounds follows the vectors", () => {
-  for (const { name, from_ms, to_ms, lowest, highest, ...settings } of vectors.bounds) {
-    const layout = layoutOf(settings);
-    const bounds = () => layout.bounds(new Date(from_ms), new Date(to_ms));
-    if (lowest === null) assert.throws(bounds, RangeError, name);
-    else assert.deepEqual(bounds(), { lowest: BigInt(lowest), highest: BigInt(highest) }, name);
-  }
-});
 
 test("the bounds of an ID's time hold it and no other time", () => {
   for (const layout of ["thread", "js53", "sonyflake", "discord"].map((name) => new Layout(name))) {

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import idgen
 from idgen import _supply
@@ -25,6 +26,26 @@ def one(id):
 
 def fields(decoded):
     return [unix_ms(decoded.time), *(f"{name}={value}" for name, value in decoded.fields.items())]
+
+
+def moment(ms):
+    return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(milliseconds=int(ms))
+
+
+def use(layout, command, *words):
+    if command == "decode":
+        return fields(layout.decode(int(*words)))
+    return list(layout.bounds(*map(moment, words)))
+
+
+def offline(text, epoch_ms, tick_ms, unsigned, *command):
+    layout = idgen.Layout(
+        text.replace("_", " "),
+        epoch=None if epoch_ms == "-" else moment(epoch_ms),
+        tick=None if tick_ms == "-" else timedelta(milliseconds=int(tick_ms)),
+        unsigned=unsigned == "true",
+    )
+    return use(layout, *command)
 
 
 def settings(timeout_ms, max_age_ms, socket=None):
@@ -118,6 +139,10 @@ class Blocking:
             return []
         if command == "clock":
             return shift_clock(*words)
+        if command == "layout":
+            return offline(*words)
+        if command == "bounds":
+            return use(self.client.layout(), command, *words)
         if command == "open":
             self.client.close()
             self.client = idgen.Client(**settings(*words))
@@ -150,6 +175,10 @@ class Async:
             return []
         if command == "clock":
             return shift_clock(*words)
+        if command == "layout":
+            return offline(*words)
+        if command == "bounds":
+            return use(await self.client.layout(), command, *words)
         if command == "open":
             await self.client.aclose()
             self.client = idgen.AsyncClient(**settings(*words))

@@ -1,5 +1,3 @@
-import json
-import pathlib
 import random
 import unittest
 from datetime import date, datetime, timedelta, timezone
@@ -7,44 +5,8 @@ from zoneinfo import ZoneInfo
 
 from idgen import Layout
 
-VECTORS = json.loads((pathlib.Path(__file__).parents[3] / "protocol/vectors.json").read_text())
-MS = timedelta(milliseconds=1)
-
-
-def at(unix_ms):
-    return datetime(1970, 1, 1, tzinfo=timezone.utc) + unix_ms * MS
-
-
-def layout_of(vector):
-    return Layout(
-        vector["layout"],
-        epoch=at(vector["epoch_ms"]),
-        tick=vector["tick_ms"] * MS,
-        unsigned=vector.get("unsigned", False),
-    )
-
 
 class LayoutTest(unittest.TestCase):
-    def test_decode_vectors(self):
-        for vector in VECTORS["decoded"]:
-            with self.subTest(vector["name"]):
-                decoded = layout_of(vector).decode(int(vector["id"]))
-                self.assertEqual(decoded.time, at(vector["time_ms"]))
-                self.assertEqual(decoded.fields, vector["fields"])
-        for vector in VECTORS["bad_decodes"]:
-            with self.subTest(vector["name"]), self.assertRaisesRegex(ValueError, "another layout"):
-                layout_of(vector).decode(int(vector["id"]))
-
-    def test_bounds_vectors(self):
-        for vector in VECTORS["bounds"]:
-            with self.subTest(vector["name"]):
-                layout, span = layout_of(vector), (at(vector["from_ms"]), at(vector["to_ms"]))
-                if vector["lowest"] is None:
-                    self.assertRaises(ValueError, layout.bounds, *span)
-                else:
-                    want = int(vector["lowest"]), int(vector["highest"])
-                    self.assertEqual(layout.bounds(*span), want)
-
     def test_the_bounds_of_an_ids_time_hold_it_and_no_other_time(self):
         ids = random.Random(1)
         for layout in map(Layout, ["thread", "js53", "sonyflake", "discord"]):

@@ -108,6 +108,7 @@ impl Waiting {
 
 /// The socket is registered for this one wait, so a client belongs to no runtime in particular.
 #[cfg(feature = "tokio")]
+#[allow(deprecated)] // Older tokio lacks the successor, and a borrowed descriptor cannot close meanwhile.
 async fn ready(stream: &UnixStream, direction: Direction) -> io::Result<()> {
     use std::os::fd::AsFd;
     use tokio::io::{unix::AsyncFd, Interest};

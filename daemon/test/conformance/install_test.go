@@ -36,7 +36,8 @@ func installGo(t *testing.T, socket string) {
 	checkout, module := harness.Root(t), t.TempDir()
 	check(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(sample(t, "clients/go/README.md", "go")), 0o644))
 	runIn(t, module, socket, "go", "mod", "init", "example.org/user")
-	install := strings.ReplaceAll(sample(t, "clients/go/README.md", "sh"), "/path/to/idgen", strconv.Quote(checkout))
+	// This is the recipe for a checkout. ../examples follows the one for the packaged module.
+	install := strings.ReplaceAll(sample(t, "clients/go/README.md", "sh", "=/path/to/idgen"), "/path/to/idgen", strconv.Quote(checkout))
 	// With no proxy and an empty module cache, this also shows that the client pulls in no other module.
 	cache := "GOMODCACHE=" + t.TempDir()
 	runIn(t, module, socket, "env", "GOPROXY=off", cache, "sh", "-ec", install)
@@ -62,16 +63,18 @@ func TestSamples(t *testing.T) {
 	}
 }
 
-// sample returns a page's first code block in a language.
-func sample(t *testing.T, page, language string) string {
+// sample returns a page's first code block in a language that holds the phrase, if one is given.
+func sample(t *testing.T, page, language string, phrase ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(root, page))
 	check(t, err)
-	match := regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(text)
-	if match == nil {
-		t.Fatalf("%s has no %s sample", page, language)
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		if strings.Contains(match[1], strings.Join(phrase, "")) {
+			return match[1]
+		}
 	}
-	return string(match[1])
+	t.Fatalf("%s has no %s sample", page, language)
+	return ""
 }
 
 func command(folder, socket string, line ...string) *exec.Cmd {

@@ -2,6 +2,7 @@
 package conformance
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os/exec"
@@ -20,6 +21,7 @@ const root = "../../.."
 type language struct {
 	name    string
 	folder  string   // under clients/
+	driver  string   // the target that builds its driver, if that is not "driver"
 	args    []string // of its driver
 	tools   []string // that building and running it needs
 	workers int      // how many threads or tasks share one client
@@ -33,6 +35,7 @@ var languages = []language{
 	{name: "node", folder: "node", tools: []string{"make", "node", "npm"}, workers: 1000},
 	{name: "java", folder: "java", tools: []string{"make", "java", "javac", "mvn"}, workers: 8},
 	{name: "rust", folder: "rust", tools: []string{"make", "cargo"}, workers: 8},
+	{name: "rust-tokio", folder: "rust", driver: "async-driver", tools: []string{"make", "cargo"}, workers: 1000},
 	{name: "c", folder: "c", tools: []string{"make", "cc"}, workers: 8, forks: true},
 }
 
@@ -81,14 +84,15 @@ func (l language) dependOnSources() error {
 	})
 }
 
-var builds sync.Map // by folder, a function that builds its driver once
+var builds sync.Map // by folder and target, a function that builds its driver once
 
 // build returns the path of the language's driver.
 func (l language) build(t *testing.T) string {
 	t.Helper()
-	once, _ := builds.LoadOrStore(l.folder, sync.OnceValues(func() (string, error) {
-		path := filepath.Join(root, "clients", l.folder, "build", "driver")
-		command := exec.Command("make", "-C", filepath.Join(root, "clients", l.folder), "driver")
+	target := cmp.Or(l.driver, "driver")
+	once, _ := builds.LoadOrStore(l.folder+" "+target, sync.OnceValues(func() (string, error) {
+		path := filepath.Join(root, "clients", l.folder, "build", target)
+		command := exec.Command("make", "-C", filepath.Join(root, "clients", l.folder), target)
 		if l.folder == "go" {
 			path = "godriver/build/driver"
 			command = exec.Command("go", "build", fmt.Sprint("-race=", harness.Race), "-buildvcs=false", "-o", path, "./godriver")

@@ -46,6 +46,8 @@ type vectors struct {
 	Errors     []refusal
 	BadReplies []exchange `json:"bad_replies"`
 	Decoded    []decoding
+	BadDecodes []decoding `json:"bad_decodes"`
+	Bounds     []span
 	Lanes      []struct {
 		Name  string
 		Reply frame
@@ -62,7 +64,8 @@ func loadVectors(t *testing.T) (v vectors) {
 	text, err := os.ReadFile(root + "/protocol/vectors.json")
 	check(t, err)
 	check(t, json.Unmarshal(text, &v))
-	if min(len(v.Exchanges), len(v.Errors), len(v.BadReplies), len(v.Decoded), len(v.BadRequests), len(v.Lanes), len(v.BadLanes)) == 0 {
+	if min(len(v.Exchanges), len(v.Errors), len(v.BadReplies), len(v.Decoded), len(v.BadDecodes), len(v.Bounds),
+		len(v.BadRequests), len(v.Lanes), len(v.BadLanes)) == 0 {
 		t.Fatal("a section of vectors.json is missing")
 	}
 	return v
@@ -86,6 +89,7 @@ func vectorScripts(t *testing.T) (scripts []script) {
 	for _, d := range v.Decoded {
 		scripts = append(scripts, script{"decodes " + d.Name, d.play})
 	}
+	scripts = append(scripts, layoutScripts(v)...)
 	return append(scripts, script{"types errors of every op", func(s *scene) {
 		s.serve(func(request) []byte { return reply(protocol.Blocked, "ask an operator") })
 		for _, e := range v.Exchanges {
@@ -169,7 +173,11 @@ func infoReply(layout string, epochMS, tickMS any) []byte {
 
 func (d decoding) play(s *scene) {
 	s.serve(func(request) []byte { return infoReply(d.Layout, d.EpochMS, d.TickMS) })
-	a := s.do("decode %s", d.ID)
+	d.verify(s.do("decode %s", d.ID))
+}
+
+func (d decoding) verify(a answer) {
+	a.t.Helper()
 	if values := a.values(); len(values) != 1+len(d.Fields) || values[0] != fmt.Sprint(d.TimeMS) {
 		a.fail("%d (%v), then %v", d.TimeMS, time.UnixMilli(d.TimeMS).UTC(), d.Fields)
 	}

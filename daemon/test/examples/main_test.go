@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,7 +80,8 @@ func buildPackage(t *testing.T, client, version string, env ...string) string {
 	t.Helper()
 	folder := filepath.Join(harness.Root(t), "clients", client)
 	// go test would show a cached result after a change to the client, unless the test itself has listed its sources.
-	check(t, filepath.WalkDir(filepath.Join(folder, "src"), func(_ string, _ fs.DirEntry, err error) error { return err }))
+	// harness.Binary lists those of the Go client, which has no such folder.
+	_ = filepath.WalkDir(filepath.Join(folder, "src"), func(string, fs.DirEntry, error) error { return nil })
 	out := newScratch(t, env...)
 	out.run("make", "-C", folder, "dist", "OUT="+out.dir, "VERSION="+version)
 	files, err := os.ReadDir(out.dir)
@@ -157,6 +159,29 @@ func TestAnExcerptMayOnlyLeaveLinesOut(t *testing.T) {
 		}
 	}
 }
+
+// wantLines checks a program's output against a pattern for each line.
+func wantLines(t *testing.T, output string, patterns ...string) {
+	t.Helper()
+	if !regexp.MustCompile(`^` + strings.Join(patterns, `\n`) + `$`).MatchString(strings.TrimSpace(output)) {
+		t.Errorf("want lines that match %q, got:\n%s", patterns, output)
+	}
+}
+
+// anID matches an ID of the default layout.
+const anID = `\d{18,19}`
+
+// with returns the same folder with more variables, which override earlier ones.
+func (s scratch) with(env ...string) scratch {
+	s.env = slices.Concat(s.env, env)
+	return s
+}
+
+// withDaemon starts a daemon, and returns the variable that names its socket.
+func withDaemon(t *testing.T) string { return "IDGEN_SOCKET=" + harness.StartDaemon(t).Socket }
+
+// withoutDaemon returns a variable that names a socket which nothing serves.
+func withoutDaemon(t *testing.T) string { return "IDGEN_SOCKET=" + harness.NewDaemon(t).Socket }
 
 // need skips a test unless the tools are on PATH.
 func need(t *testing.T, tools ...string) {

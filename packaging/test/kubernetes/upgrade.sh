@@ -31,6 +31,6 @@ first_release_takes_the_image() {
   require "upgrade: it takes today's image" upgrade_chart idgen-first apps --set image.repository=localhost/idgen
   require "upgrade: that becomes ready" rolled_out apps deployment/idgen-first
   check "upgrade: it serves IDs" eventually prints_ids 1 idgen_in "$(first_pod)" next
-  check "upgrade: it is today's daemon" prints 1.0.0 reported version idgen_in "$(first_pod)" status --json
+  check "upgrade: it is today's daemon" mentions '^1\.0\.0 ' reported version idgen_in "$(first_pod)" status --json
   check "upgrade: the sequence goes on under today's image" eventually exceeds 2 next_order
 }

@@ -45,6 +45,8 @@ func kind(err error) string {
 	switch {
 	case refused:
 		return refusal.Status.String()
+	case errors.Is(err, errArgument):
+		return "ARGUMENT"
 	case errors.Is(err, idgen.ErrProtocol):
 		return "PROTOCOL"
 	case errors.Is(err, idgen.ErrConnection):
@@ -106,6 +108,14 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 		return info(c.Info(ctx))
 	case "decode":
 		return fields(c.DecodeUint64(ctx, number(1)))
+	case "bounds":
+		l, err := c.Layout(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return use(l, words)
+	case "layout":
+		return offline(words[1:])
 	case "repeat":
 		return repeat(c, count(1), words[2:])
 	case "parallel":
@@ -115,6 +125,45 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 		return nil, nil
 	}
 	panic("unknown command " + words[0])
+}
+
+// errArgument marks the errors of a Layout, which can have no other cause.
+var errArgument = errors.New("bad argument")
+
+func offline(words []string) ([]string, error) {
+	l, err := idgen.ParseLayout(strings.ReplaceAll(words[0], "_", " "))
+	if words[1] != "-" {
+		l.Epoch = time.UnixMilli(signed(words[1]))
+	}
+	if words[2] != "-" {
+		l.Tick = time.Duration(signed(words[2])) * time.Millisecond
+	}
+	l.Unsigned = words[3] == "true"
+	var values []string
+	if err = errors.Join(err, l.Validate()); err == nil {
+		values, err = use(l, words[4:])
+	}
+	if err != nil {
+		return nil, errors.Join(errArgument, err)
+	}
+	return values, nil
+}
+
+func use(l idgen.Layout, command []string) ([]string, error) {
+	if command[0] == "decode" {
+		id, _ := strconv.ParseUint(command[1], 10, 64)
+		return fields(l.Decode(id))
+	}
+	lowest, highest, err := l.Bounds(time.UnixMilli(signed(command[1])), time.UnixMilli(signed(command[2])))
+	return all([]uint64{lowest, highest}, err)
+}
+
+func signed(word string) int64 {
+	value, err := strconv.ParseInt(word, 10, 64)
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 func repeat(c *idgen.Client, times int, command []string) (values []string, _ error) {

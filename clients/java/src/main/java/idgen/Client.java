@@ -167,12 +167,42 @@ public final class Client implements AutoCloseable {
         return items(Op.TOKENS, body, count, reply -> Replies.split(reply, length, text -> new String(text, US_ASCII)));
     }
 
+    /** The same as {@link #uuid4()}, under the name that it has in every language. */
+    public UUID nextUuid4() {
+        return uuid4();
+    }
+
+    /** The same as {@link #uuid7()}, under the name that it has in every language. */
+    public UUID nextUuid7() {
+        return uuid7();
+    }
+
+    /** The same as {@link #objectId}, under the name that it has in every language. */
+    public String nextObjectId() {
+        return objectId();
+    }
+
+    /** The same as {@link #token}, under the name that it has in every language. */
+    public String nextToken() {
+        return token();
+    }
+
+    /** Returns one unguessable token. The arguments are those of {@link #tokens(int, int, String)}. */
+    public String nextToken(int length, String alphabet) {
+        return tokens(1, length, alphabet).get(0);
+    }
+
     /** Asks the daemon about itself. It answers even when it cannot issue IDs. */
     public Info info() {
         return session.newCall(Op.INFO).run((link, until) -> link.request(Op.INFO, 1, Op.NO_BODY, until, Info::parse));
     }
 
-    /** Takes an ID apart by the daemon's layout. For many IDs, {@link Info#decode} saves the round trips. */
+    /** Asks the daemon for its layout, which then decodes IDs and gives bounds without it. */
+    public Layout layout() {
+        return info().layout();
+    }
+
+    /** Takes an ID apart by the daemon's layout. For many IDs, {@link Layout#decode} saves the round trips. */
     public Decoded decode(long id) {
         return info().decode(id);
     }
