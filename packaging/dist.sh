@@ -66,13 +66,13 @@ missing_tool() {
 chosen_clients=()
 if [[ $clients != none ]]; then
   for client in ${clients:-go python node java rust}; do
-    missing=$(missing_tool "$client")
-    if [[ -z $missing ]]; then
+    lacking=$(missing_tool "$client")
+    if [[ -z $lacking ]]; then
       chosen_clients+=("$client")
     elif [[ -n $clients || ${CI:-} == true ]]; then
-      refuse "the $client client needs $missing; install it, or leave that client out with --clients"
+      refuse "the $client client needs $lacking; install it, or leave that client out with --clients"
     else
-      echo "*** SKIPPED the $client client: install $missing to include it" >&2
+      echo "*** SKIPPED the $client client: install $lacking to include it" >&2
     fi
   done
 fi
@@ -132,6 +132,8 @@ make_archive() { # OS ARCH
 make_packages() { # ARCH
   local format
   need_nfpm
+  # nfpm takes the times of the manual's files from the disk.
+  find "$stage/docs" -exec touch --date="@$SOURCE_DATE_EPOCH" {} +
   for format in deb rpm; do
     (cd "$stage" && PACKAGE_ARCH=$1 VERSION=$version \
       nfpm package --config ../nfpm/nfpm.yaml --packager "$format" --target "$release" >/dev/null)

@@ -31,7 +31,8 @@ contents:
   - src: man/
     dst: /usr/share/man/man1/
   - src: docs/
-    dst: /usr/share/doc/idgen/
+    dst: /usr/share/doc/idgen
+    type: tree
   - src: consul/idgen-policy.hcl
     dst: /usr/share/idgen/idgen-policy.hcl
   - src: prometheus/alerts.yaml

@@ -24,13 +24,14 @@ check "the bash completion registers itself" \
 
 deb_files() { dpkg-deb --fsys-tarfile "$deb" | tar -t | sed -n 's|^\.\(/.*[^/]\)$|\1|p' | grep -v /zsh/ | sort; }
 rpm_files() { rpm --dbpath "$work/rpmdb" --query --package "$rpm" "$@"; }
-same_files() { diff <(deb_files) <(rpm_files --list | grep -v /zsh/ | sort); }
+same_files() { diff <(deb_files) <(rpm_files --dump | awk '$5 !~ /^04/ { print $1 }' | grep -v /zsh/ | sort); }
 check "the .deb holds the man page" mentions '^/usr/share/man/man1/idgen.1.gz$' deb_files
 check "the .rpm holds the same files as the .deb" same_files
 check "the .rpm marks the settings as configuration" \
   prints $'/etc/idgen/idgen.env\n/etc/idgen/idgen.toml' rpm_files --configfiles
 
 # dead_links FOLDER prints each relative link in the folder's pages whose target the folder lacks.
+# shellcheck disable=SC2016 # The backticks are Markdown's.
 dead_links() {
   local page target
   while IFS= read -r -d '' page; do

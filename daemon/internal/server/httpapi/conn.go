@@ -55,7 +55,7 @@ func (api *API) takeTurn(p *peer) {
 
 // turnAway answers a connection that got no turn.
 func (api *API) turnAway(p *peer, reason error) {
-	_ = p.Conn.SetDeadline(time.Now().Add(refusalWait))
+	_ = p.SetDeadline(time.Now().Add(refusalWait))
 	_, _ = p.Conn.Read(make([]byte, maxHeaderBytes)) // Closing with unread bytes would reset the connection.
 	_, _ = p.Conn.Write(api.Refusal(api.service.Refuse(reason)))
 }

@@ -102,10 +102,10 @@ func describeLayout(out io.Writer, l layout.Layout) {
 
 func describeSpread(out io.Writer, l layout.Layout) {
 	withoutLanes, withLanes := daemon.EvenUpTo(l)
-	switch {
-	case withLanes == 1:
+	switch withLanes {
+	case 1:
 		cli.Row(out, "Spread", "warning: id % n is uneven, since the lowest bits are not a counter's; shard by a hash of the ID")
-	case withLanes == withoutLanes:
+	case withoutLanes:
 		cli.Row(out, "Spread", "id % n is even up to n = "+cli.Thousands(withLanes))
 	default:
 		cli.Row(out, "Spread", fmt.Sprintf("id %% n is even up to n = %s, or %s if no client uses a lane", cli.Thousands(withLanes), cli.Thousands(withoutLanes)))
