@@ -23,7 +23,7 @@ const (
 
 	shortestReach = time.Second
 	longestReach  = lease.LongestLane
-	renewals      = 6                      // within one reach
+	longestWait   = longestReach / 6       // before a client extends its lane; a young one waits for half its reach
 	longestLag    = 100 * time.Millisecond // of the clock reading in an ask, which may have waited in the socket
 	sharePerFree  = 4                      // a user may have this many slots for each that stays free
 )
@@ -84,7 +84,7 @@ func New(l layout.Layout, region ring.Region, c *clock.Clock, grant *lease.Grant
 }
 
 // reachOf returns how far ahead the lane of a client of some age reaches. With twice the age, a short job still ties
-// up little, young clients renew half as often, and a client has the longest reach well before it is as old.
+// up little, young clients renew seldom, and a client has the longest reach well before it is as old.
 func reachOf(ageMS uint64) time.Duration {
 	age := time.Duration(min(ageMS, uint64(longestReach.Milliseconds()))) * time.Millisecond
 	return min(max(2*age, shortestReach), longestReach)
@@ -117,7 +117,7 @@ func (b *Book) Grant(holder *Holder, ask Ask) (protocol.Lane, error) {
 		}
 		b.record(tick)
 		if b.grant.Span() == span {
-			return b.describe(holder.slot, span.Number, start, end, reachOf(ask.AgeMS)/renewals), nil
+			return b.describe(holder.slot, span.Number, start, end, min(reachOf(ask.AgeMS)/2, longestWait)), nil
 		}
 		// The span was renewed or revoked meanwhile.
 	}
