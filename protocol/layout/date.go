@@ -11,11 +11,17 @@ import (
 
 var (
 	basicDate = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)$`)
+	weekDate  = regexp.MustCompile(`(?i)^(\d{4})-?W(\d\d)-?([1-7])$`)
+	dayOfYear = regexp.MustCompile(`^\d{4}-\d{3}$`)
 	ordinal   = regexp.MustCompile(`(\d)(st|nd|rd|th)\b`)
 )
 
 // readDate returns the start of a day in UTC, or of a month if the text names no day.
 func readDate(text string) (date time.Time, wholeMonth bool, err error) {
+	if weekDate.MatchString(text) || dayOfYear.MatchString(text) {
+		date, err = readDateWithoutMonth(text)
+		return date, false, err
+	}
 	numbers, month, err := splitDate(text)
 	if err != nil {
 		return date, false, err
@@ -55,6 +61,27 @@ func readDate(text string) (date time.Time, wholeMonth bool, err error) {
 		return date, false, fmt.Errorf("the calendar has no day %d in month %d of %d", day, month, year)
 	}
 	return date, wholeMonth, nil
+}
+
+// readDateWithoutMonth reads the week dates and ordinal dates of ISO 8601, as in 2026-W09-7 and 2026-060.
+func readDateWithoutMonth(text string) (time.Time, error) {
+	errNoSuchDay := errors.New("that year has no such day")
+	match := weekDate.FindStringSubmatch(text)
+	if match == nil {
+		date, err := time.Parse("2006-002", text)
+		if err != nil {
+			return date, errNoSuchDay
+		}
+		return date, nil
+	}
+	// Weeks begin on Monday, and the first is the one with the fourth of January.
+	fourth := time.Date(numberOf(match[1]), time.January, 4, 0, 0, 0, 0, time.UTC)
+	week, weekday := numberOf(match[2]), numberOf(match[3])
+	date := fourth.AddDate(0, 0, 7*(week-1)+weekday-1-(int(fourth.Weekday())+6)%7)
+	if _, actual := date.ISOWeek(); actual != week {
+		return date, errNoSuchDay
+	}
+	return date, nil
 }
 
 // splitDate returns the numbers of a date in order, and its month if that is written in English. It drops a weekday.

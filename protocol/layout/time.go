@@ -21,7 +21,7 @@ var (
 		regexp.MustCompile(`(?i)\BT(\d\d)(?:(\d\d)(?:(\d\d)(?:[.,](\d+))?)?)?()`),
 		regexp.MustCompile(`(?i)(?:^| )(\d\d?)()()() ?([AP])\.?M\b\.?`),
 	}
-	zoneAfterDate  = regexp.MustCompile(`(?i)(Z| UTC| GMT|(\+| [+-])\d\d:?\d\d)$`)
+	zoneAfterDate  = regexp.MustCompile(`(?i)(Z| UTC| GMT|(\+| [+-])\d\d:?\d\d|-\d\d:\d\d)$`)
 	yearAfterClock = regexp.MustCompile(`(^| )\d{4}( |$)`)
 	fourDigits     = regexp.MustCompile(`\d{4}`)
 	unixTime       = regexp.MustCompile(`(?i)^(@?)(\d{1,19})(?:\.(\d{1,9}))? ?(s|ms|us|µs|ns)?$`)

@@ -147,6 +147,22 @@ func TestStalledRequestsTakeOnlyTheirUsersTurns(t *testing.T) {
 	harness.Eventually(t, "a turn", func() error { return exchange(dialTCP(t, addr), get("/healthz"), http.StatusOK) })
 }
 
+func TestIdleConnectionsLeaveTheirTurnsToOthers(t *testing.T) {
+	t.Parallel()
+	d := harness.StartDaemon(t)
+	idle := make([]net.Conn, 250) // few enough to keep their turns at first
+	for i := range idle {
+		idle[i] = d.Dial()
+		check(t, exchange(idle[i], get("/v1/ids"), http.StatusOK))
+	}
+	for range 500 {
+		_, err := io.WriteString(d.Dial(), "GET /healthz HTTP/1.1\r\nHo")
+		check(t, err)
+	}
+	check(t, exchange(d.Dial(), get("/healthz"), http.StatusOK))
+	check(t, exchange(idle[0], get("/v1/ids"), http.StatusOK))
+}
+
 func TestConnectionsThatGiveUpTheirTurnsLoseNothing(t *testing.T) {
 	t.Parallel()
 	d := harness.StartDaemon(t)

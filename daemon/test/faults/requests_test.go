@@ -105,6 +105,16 @@ func TestHTTPRequestLimits(t *testing.T) {
 	}
 }
 
+func TestAnAdministratorsRequestThatIsCutShortIsNotCarriedOut(t *testing.T) {
+	t.Parallel()
+	d := harness.StartDaemon(t)
+	conn := d.Dial().Conn.(*net.UnixConn)
+	_, err := io.WriteString(conn, "PUT /v1/sequences/orders HTTP/1.1\r\nHost: idgen\r\nContent-Length: 20000\r\n\r\n"+strings.Repeat(" ", 9000))
+	check(t, err, conn.CloseWrite())
+	check(t, exchange(conn, "", http.StatusBadRequest))
+	check(t, exchange(d.Dial(), get("/v1/sequences/orders"), http.StatusNotFound))
+}
+
 func TestStalledCallersAreDroppedAfterTenSeconds(t *testing.T) {
 	t.Parallel()
 	addr := harness.FreeAddr(t)

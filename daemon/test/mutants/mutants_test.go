@@ -5,7 +5,7 @@ var mutants = []mutant{
 	{"confirmed-ceiling", skip, by(seeds("unique-ids"))},
 	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
 	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
-	{"second-look-at-the-span", alwaysTrue, by(seeds("fails-closed"))},
+	{"second-look-at-the-span", alwaysTrue, by(test("internal/issue/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
 	{"early-renewal", setTo("2"), by(seeds("available"))},
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},

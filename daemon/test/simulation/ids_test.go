@@ -19,6 +19,7 @@ type idCallers struct {
 	connection  *connection
 	highest     uint64                   // of all IDs issued
 	absorbedBy  time.Duration            // when all backward steps are made up for, on the monotonic clock
+	smallSteps  time.Duration            // the backward steps that are still too small for the daemon to notice
 	servesUntil time.Duration            // when the furthest confirmed reservation elapses, on the monotonic clock
 	covered     map[uint64]time.Duration // until when each number must be served, whatever the store does
 	lastStatus  protocol.Status
@@ -117,7 +118,16 @@ func (p *process) stallRequest(d time.Duration) {
 
 // clockStepped adjusts what the callers are owed.
 func (p *process) clockStepped(by time.Duration) {
-	p.absorbedBy = max(p.absorbedBy, p.host.mono()) - 2*by
+	// The daemon takes no notice of steps back until they add up to a millisecond, and then absorbs them all.
+	back := -by
+	if by < 0 {
+		back += p.smallSteps
+		p.smallSteps = 0
+		if back < time.Millisecond {
+			p.smallSteps = back
+		}
+	}
+	p.absorbedBy = max(p.absorbedBy, p.host.mono()) + 2*back
 	if by >= 0 {
 		clear(p.covered)
 		p.host.trouble(0)

@@ -9,6 +9,7 @@ import (
 
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/issue/lanes"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -113,6 +114,22 @@ func TestANewConnectionStartsAboveAllThatWasIssued(t *testing.T) {
 				t.Fatalf("connection %d got %v, %v after %d", i, runs, refusal, last)
 			}
 			last = runs[len(runs)-1].Last()
+		}
+	})
+}
+
+func TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne(t *testing.T) {
+	inBubble(t, "thread", func(t *testing.T, issuer *Issuer) {
+		cursor, system := issuer.NewCursor(), clock.System()
+		next := &lease.Span{Number: 2, Ceiling: math.MaxInt64, Deadline: schedule.Forever}
+		// A request reads the clock after it has looked at its span.
+		issuer.clock = clock.New(func() (time.Time, time.Duration) {
+			issuer.leases.Machine().Publish(next)
+			return system()
+		}, 0)
+		issuer.lanes = lanes.New(issuer.layout, issuer.shape.Region, issuer.clock, issuer.leases.Machine())
+		if runs, _, refusal := issuer.Take(nil, &cursor, Request{Count: 1}); refusal != nil || issuer.layout.Value(runs[0].First, layout.Machine) != 2 {
+			t.Errorf("got %v, %v", runs, refusal)
 		}
 	})
 }

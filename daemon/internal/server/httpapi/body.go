@@ -39,6 +39,8 @@ func (c call) receiveBody(limit int) bool {
 	}
 	if body.Len() > limit {
 		err = fasthttp.ErrBodyTooLarge
+	} else if err == nil && body.Len() < size {
+		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		c.handleMalformed(c.RequestCtx, err)

@@ -1,8 +1,10 @@
 package httpapi
 
 import (
+	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"example.com/idgen/daemon/internal/issue/ids"
@@ -83,7 +85,12 @@ func (p *peer) Read(b []byte) (int, error) {
 	if p.readBy.stale() {
 		_ = p.Conn.SetReadDeadline(p.readBy.set)
 	}
-	return p.Conn.Read(b)
+	n, err := p.Conn.Read(b)
+	if p.phase == betweenRequests && errors.Is(err, os.ErrDeadlineExceeded) {
+		p.phase = yielded
+		return 0, io.EOF
+	}
+	return n, err
 }
 
 func (p *peer) Write(b []byte) (int, error) {

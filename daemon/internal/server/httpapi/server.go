@@ -57,7 +57,7 @@ func New(s *service.Service, config Config) *API {
 		api.servers[access] = &fasthttp.Server{
 			Handler: api.handle, ErrorHandler: api.handleMalformed, ConnState: notePhase, Logger: silent{},
 			ReadBufferSize: maxHeaderBytes, MaxRequestBodySize: maxBodyBytes,
-			ReadTimeout: socket.StallLimit, WriteTimeout: socket.StallLimit, IdleTimeout: idleLimit,
+			ReadTimeout: socket.StallLimit, WriteTimeout: socket.StallLimit, IdleTimeout: keptTurnLimit,
 			NoDefaultServerHeader: true, DisablePreParseMultipartForm: true, SecureErrorLogMessage: true,
 		}
 	}

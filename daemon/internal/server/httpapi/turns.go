@@ -18,6 +18,8 @@ const (
 
 	// spareTurns is how many turns may be in use for a connection to keep its own between requests, which is faster.
 	spareTurns = 256
+	// keptTurnLimit is for how long it may keep it without a request. Those who wait for a turn outlast that.
+	keptTurnLimit = 1500 * time.Millisecond
 
 	turnWait = 3 * time.Second
 )
