@@ -31,12 +31,13 @@ mutants:
 
 test: test-clients test-go
 
-# Packages run one at a time, since many of their tests start whole fleets.
+# The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-go:
 	go test -count 1 ./daemon/test/simulation
+	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
 	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
-	$(GO_TEST) -count 1 -p 1 $$(go list ./... | grep -v /test/simulation)
+	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v /simulation)
 
 test-clients:
 	$(call for_clients,test)

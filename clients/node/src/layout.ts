@@ -147,8 +147,9 @@ function parseFields(text: string): Field[] {
   const fields: Field[] = [];
   for (const part of text.split(",")) {
     const [, name, bits] = /^\s*(\w+)\s*:\s*([1-9]\d?)\s*$/.exec(part) ?? [];
-    if (!name) {
-      throw new RangeError(`${inspect(part)} is not a field: write a name and bits, as in shard:8`);
+    if (!name || Number(bits) > 63) {
+      const remedy = "write a name and 1 to 63 bits, as in shard:8";
+      throw new RangeError(`${inspect(part)} is not a field: ${remedy}`);
     }
     if (fields.some((field) => field.name === name)) {
       throw new RangeError(`the field ${name} appears twice; name each field once`);

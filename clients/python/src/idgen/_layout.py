@@ -160,8 +160,9 @@ def _parse_fields(text: str) -> dict[str, int]:
     fields: dict[str, int] = {}
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\w+)\s*:\s*([1-9][0-9]?)\s*", part)
-        if not match:
-            raise ValueError(f"{part!r} is not a field: write a name and bits, as in machine:10")
+        if not match or int(match[2]) > 63:
+            remedy = "write a name and 1 to 63 bits, as in shard:8"
+            raise ValueError(f"{part!r} is not a field: {remedy}")
         if match[1] in fields:
             raise ValueError(f"the field {match[1]} appears twice; name each field once")
         fields[match[1]] = int(match[2])
