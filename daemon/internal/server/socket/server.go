@@ -91,9 +91,9 @@ func (s *Server) accept(conn net.Conn) {
 		user := &User{share: allowance, Peer: peer, Caller: s.service.Connect(peer)}
 		defer user.Caller.Disconnect()
 		if access == Remote {
-			s.http.Serve(conn, access, user)
+			s.http.Serve(direct(conn), access, user)
 		} else {
-			s.serveUnix(conn, access, user)
+			s.serveUnix(direct(conn), access, user)
 		}
 	})
 }

@@ -1,0 +1,82 @@
+package socket
+
+import (
+	"io"
+	"net"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+// quickSuccession is the longest time between two requests of a caller that keeps the daemon awake.
+const quickSuccession = 200 * time.Microsecond
+
+// directConn spares an idle daemon half of the cost of a request. An ordinary system call wakes the runtime's monitor
+// thread after every idle moment, so a request that follows a pause is read and answered with raw ones, which Go's
+// scheduler is not told about. That is safe because the socket is non-blocking, so no call can hold up the thread.
+// Requests in quick succession get ordinary calls, which measure a third faster for a lone caller.
+type directConn struct {
+	net.Conn
+	raw syscall.RawConn
+
+	lastRead time.Time
+	busy     bool // whether the last read came in quick succession
+
+	// Only one call is under way at a time. Its arguments and results are kept here, so that a call allocates nothing.
+	attempt func(fd uintptr) bool
+	trap    uintptr
+	buffer  []byte
+	n       int
+	errno   syscall.Errno
+}
+
+// direct wraps conn in a directConn, which only one goroutine at a time may use.
+func direct(conn net.Conn) net.Conn {
+	raw, err := conn.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return conn
+	}
+	c := &directConn{Conn: conn, raw: raw}
+	c.attempt = func(fd uintptr) (done bool) {
+		var n uintptr
+		var errno syscall.Errno
+		if start := unsafe.Pointer(unsafe.SliceData(c.buffer)); c.busy {
+			n, _, errno = syscall.Syscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
+		} else {
+			n, _, errno = syscall.RawSyscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
+		}
+		c.n, c.errno = int(n), errno
+		return errno != syscall.EAGAIN
+	}
+	return c
+}
+
+func (c *directConn) call(trap uintptr, p []byte, wait func(func(uintptr) bool) error) (int, error) {
+	c.trap, c.buffer = trap, p
+	err := wait(c.attempt)
+	c.buffer = nil
+	if err == nil && c.errno != 0 {
+		err = c.errno
+	}
+	if err != nil {
+		return 0, err
+	}
+	return c.n, nil
+}
+
+func (c *directConn) Read(p []byte) (int, error) {
+	n, err := c.call(syscall.SYS_READ, p, c.raw.Read)
+	now := time.Now()
+	c.busy, c.lastRead = now.Sub(c.lastRead) < quickSuccession, now
+	if n == 0 && err == nil && len(p) > 0 {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (c *directConn) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = c.call(syscall.SYS_WRITE, p[written:], c.raw.Write)
+	}
+	return written, err
+}
