@@ -184,7 +184,8 @@ func (b *benchmark) allocations(maxAge time.Duration) func(*server) figures {
 		// Reading the metric allocates too. The difference between the first two readings shows how much.
 		first, second := s.daemon.Metric(series), s.daemon.Metric(series)
 		runtime.ReadMemStats(&before)
-		_, result := b.run(nil, b.window, workers...)
+		// That amount varies by thousands, so the IDs must be many more.
+		_, result := b.run(nil, 3*b.window, workers...)
 		runtime.ReadMemStats(&after)
 		third := s.daemon.Metric(series)
 		_, all := result.items()
