@@ -386,3 +386,25 @@ func TestHungDiskStopsNeitherIDsNorAStop(t *testing.T) {
 	s.run(time.Second)
 	s.wantIDs(s.startHost(), protocol.OK)
 }
+
+func TestDiskThatHangsWhileDaemonsTakeTurnsFailsNoDraw(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a, b := s.startHost(), s.startHost()
+	strict := s.addSequence("strict", 1, protocol.SequenceSettings{Block: new(uint64(1))})
+	a.process.create(strict)
+	s.run(time.Minute)
+	var draws []*draw
+	for i := range 40 {
+		if i == 20 {
+			a.diskHungUntil = s.now + time.Hour
+		}
+		draws = append(draws, a.process.draw(strict, 1), b.process.draw(strict, 1))
+		s.run(moment)
+	}
+	s.run(maxWait)
+	for i, d := range draws {
+		if !d.done || d.status != protocol.OK {
+			t.Fatalf("draw %d ended with %v", i, d.status)
+		}
+	}
+}

@@ -299,7 +299,8 @@ func (t *tenants) goBack() {
 	}
 	clear(t.deletedAt)
 	t.run(4 * t.ttl)
-	t.recover(witness)
+	t.recover(t.hosts[0])
+	witness = t.hosts[0].process // A fault may have left a restart pending.
 	for _, name := range deleted {
 		t.reached["rollback after a delete"]++
 		if counter.Live(t.stored(kindOf(name), name)) {
@@ -316,11 +317,12 @@ func (t *tenants) goBack() {
 	t.resting = false
 }
 
-func (t *tenants) recover(p *process) {
+func (t *tenants) recover(h *host) {
 	for attempts := 0; t.broken == nil && t.consul.fleet.NeedsRecovery; attempts++ {
 		if attempts == 10 {
 			t.fail(servesAgain, "the counters stay blocked")
 		}
+		p := h.process
 		t.command(p, "recover", func(a *counter.Allocator) error {
 			_, err := a.Recover(p.commands, counter.Margins{General: tenantsMargin}, true)
 			return err

@@ -17,6 +17,10 @@ const (
 	firstRetry     = 20 * time.Millisecond
 	longestRetry   = 500 * time.Millisecond
 	contentionLife = 5 * time.Second // for how long a lost race makes a daemon take turns with others
+
+	// longestTurn bounds a fetch and the pause after it, so that a fetch which a hung disk has held up is not followed
+	// by as long a pause. A caller who came meanwhile would run out of time.
+	longestTurn = 750 * time.Millisecond
 )
 
 // A fetch is the outcome of one attempt to take a block from the store.
@@ -49,7 +53,7 @@ func (a *Allocator) refill(ctx context.Context, b *buffer) {
 			retry = firstRetry
 			if contended := b.deliver(fetched, now, a.config.Fleet.Fence()); contended {
 				// A winner that goes again at once would keep winning, so it leaves the other daemons a turn.
-				pause = min(took+schedule.UpTo(scheduler, took), 2*longestRetry)
+				pause = min(took+schedule.UpTo(scheduler, took), max(longestTurn-took, 0))
 			}
 		case errors.Is(fetched.err, store.ErrConflict):
 			b.noteContention(now)
