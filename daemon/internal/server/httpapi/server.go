@@ -98,7 +98,7 @@ func (c call) dispatch() {
 		}
 		return
 	}
-	methods := ""
+	methods := make([]string, 0, 4) // of the routes that have this path
 	for i := range routes {
 		route := &routes[i]
 		name, ok := route.match(path)
@@ -106,7 +106,7 @@ func (c call) dispatch() {
 			continue
 		}
 		if string(ctx.Method()) != route.method && (route.method != fasthttp.MethodGet || route.audience != anyone || !ctx.IsHead()) {
-			methods += ", " + route.method
+			methods = append(methods, route.method)
 			continue
 		}
 		if !c.allowed(route.audience) || !c.receiveBody(route.maxBody) {
@@ -120,9 +120,10 @@ func (c call) dispatch() {
 		}
 		return
 	}
-	if methods != "" {
-		ctx.Response.Header.Set(fasthttp.HeaderAllow, methods[2:])
-		writeError(ctx, fasthttp.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED", "this route takes "+methods[2:])
+	if len(methods) > 0 {
+		allowed := strings.Join(methods, ", ")
+		ctx.Response.Header.Set(fasthttp.HeaderAllow, allowed)
+		writeError(ctx, fasthttp.StatusMethodNotAllowed, "METHOD_NOT_ALLOWED", "this route takes "+allowed)
 		return
 	}
 	writeError(ctx, fasthttp.StatusNotFound, protocol.NotFound.String(), fmt.Sprintf("there is no route %.80q; /openapi.yaml lists them", path))

@@ -3,6 +3,7 @@ package socket
 import (
 	"io"
 	"net"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -11,16 +12,19 @@ import (
 // quickSuccession is the longest time between two requests of a caller that keeps the daemon awake.
 const quickSuccession = 200 * time.Microsecond
 
-// directConn spares an idle daemon half of the cost of a request. An ordinary system call wakes the runtime's monitor
-// thread after every idle moment, so a request that follows a pause is read and answered with raw ones, which Go's
-// scheduler is not told about. That is safe because the socket is non-blocking, so no call can hold up the thread.
-// Requests in quick succession get ordinary calls, which measure a third faster for a lone caller.
+// lastReader is the connection that had the latest request.
+var lastReader atomic.Pointer[directConn]
+
+// directConn reads and writes with raw system calls, which Go's scheduler is not told about. That is safe because the
+// socket is non-blocking, so no call can hold up the thread. An ordinary call wakes the runtime's monitor thread after
+// every idle moment, which doubles the cost of a request to an idle daemon. Only a lone caller whose requests come in
+// quick succession gets ordinary calls, since they measure a third faster for it.
 type directConn struct {
 	net.Conn
 	raw syscall.RawConn
 
 	lastRead time.Time
-	busy     bool // whether the last read came in quick succession
+	lone     bool // whether the last two requests to the daemon were this connection's, in quick succession
 
 	// Only one call is under way at a time. Its arguments and results are kept here, so that a call allocates nothing.
 	attempt func(fd uintptr) bool
@@ -40,7 +44,7 @@ func direct(conn net.Conn) net.Conn {
 	c.attempt = func(fd uintptr) (done bool) {
 		var n uintptr
 		var errno syscall.Errno
-		if start := unsafe.Pointer(unsafe.SliceData(c.buffer)); c.busy {
+		if start := unsafe.Pointer(unsafe.SliceData(c.buffer)); c.lone {
 			n, _, errno = syscall.Syscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
 		} else {
 			n, _, errno = syscall.RawSyscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
@@ -67,7 +71,8 @@ func (c *directConn) call(trap uintptr, p []byte, wait func(func(uintptr) bool) 
 func (c *directConn) Read(p []byte) (int, error) {
 	n, err := c.call(syscall.SYS_READ, p, c.raw.Read)
 	now := time.Now()
-	c.busy, c.lastRead = now.Sub(c.lastRead) < quickSuccession, now
+	c.lone = lastReader.Swap(c) == c && now.Sub(c.lastRead) < quickSuccession
+	c.lastRead = now
 	if n == 0 && err == nil && len(p) > 0 {
 		return 0, io.EOF
 	}
