@@ -23,8 +23,7 @@ build:
 
 # The loop to work in: unit tests and a short simulation, with no Consul.
 quick:
-	go test $$(go list ./... | grep -v /daemon/test/)
-	go test ./daemon/test/simulation -seeds 300
+	go test -short -vet=off ./daemon/test/simulation $$(go list ./... | grep -v /daemon/test/)
 
 mutants:
 	go test ./daemon/test/mutants -count 1 -v -timeout 25m -mutants

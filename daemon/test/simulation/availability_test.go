@@ -86,6 +86,7 @@ func TestReservationsAreLongOnlyWhileFewNumbersAreHeld(t *testing.T) {
 }
 
 func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
+	skipIfShort(t)
 	s := tell(t, "thread", 1024)
 	s.trace = nil
 	for range 400 {
@@ -160,6 +161,7 @@ func TestRestartWhileConsulReadsButDoesNotWrite(t *testing.T) {
 }
 
 func TestOddNumberStaysFencedForTheLongestReservation(t *testing.T) {
+	skipIfShort(t)
 	s := tell(t, "thread", 16)
 	s.startPinned(0)
 	forgotten := s.startHost()

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-const usualSeeds = 2000
+const usualSeeds, shortSeeds = 2000, 200
 
 var (
 	oneSeed   = flag.Uint64("seed", 0, "replay this seed and print its trace")
@@ -97,6 +97,9 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 		}
 		return
 	}
+	if testing.Short() {
+		*seeds = shortSeeds
+	}
 	s := explore(*firstSeed, func(done uint64) bool { return done < *seeds })
 	if s.report(t); t.Failed() || *onlyFlag != "" || *seeds < usualSeeds {
 		return
@@ -152,6 +155,7 @@ func mustReach() []string {
 }
 
 func TestSeedReplaysIdentically(t *testing.T) {
+	skipIfShort(t)
 	var previous string
 	for seed := uint64(1); seed <= 40; seed++ {
 		var first, second strings.Builder

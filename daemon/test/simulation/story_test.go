@@ -57,6 +57,14 @@ func tellWith(t *testing.T, settings settings) *story {
 	return s
 }
 
+// skipIfShort keeps a test that takes seconds out of `make quick`.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this takes seconds; run it without -short")
+	}
+}
+
 // moment is enough for a few calls to a healthy store.
 const moment = 100 * time.Millisecond
 
