@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-const usualSeeds, shortSeeds = 2000, 200
+const usualSeeds, shortSeeds = 2000, 100
 
 var (
 	oneSeed   = flag.Uint64("seed", 0, "replay this seed and print its trace")

@@ -79,6 +79,9 @@ func hang(t *testing.T, s *Store) (result <-chan error, release func()) {
 }
 
 func TestCallsEndWhileTheDiskHangs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this waits out the limit on a hung disk; run it without -short")
+	}
 	t.Parallel()
 	s := newStore(t)
 	session, err := s.OpenSession(t.Context(), time.Hour)
