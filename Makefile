@@ -1,6 +1,7 @@
 # RACE=1 runs the Go tests, and the daemons that they start, under the race detector.
 # With CI=true, whatever would be skipped for lack of a tool fails instead.
-GO_TEST := go test $(if $(RACE),-race) -timeout 25m
+# The tests leave go vet to `make lint`.
+GO_TEST := go test $(if $(RACE),-race) -vet=off -timeout 25m
 GOLANGCI_LINT ?= golangci-lint
 
 # Each client beside the programs that it needs.
@@ -26,14 +27,14 @@ quick:
 	go test -short -vet=off ./daemon/test/simulation $$(go list ./... | grep -v /daemon/test/)
 
 mutants:
-	go test ./daemon/test/mutants -count 1 -v -timeout 25m -mutants
+	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 25m -mutants
 
 test: test-clients test-go
 
 # The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-go:
-	go test -count 1 ./daemon/test/simulation
+	go test -vet=off -count 1 ./daemon/test/simulation
 	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
 	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
 	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v /simulation)
@@ -51,7 +52,7 @@ test-packaging:
 
 CHAOS ?= full
 chaos:
-	go test ./daemon/test/chaos -count 1 -v -timeout 20m -chaos=$(CHAOS)
+	go test ./daemon/test/chaos -vet=off -count 1 -v -timeout 20m -chaos=$(CHAOS)
 
 soak:
 	go test ./daemon/test/simulation -count 1 -v -timeout 30m -run Soak -soak

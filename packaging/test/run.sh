@@ -2,12 +2,19 @@
 # Tests the packaging for real: `run.sh` for everything, or `run.sh SUITE...`.
 # It needs Debian on amd64, Go and micromamba, and installs the rest. The suites
 # fleet, systemd and kubernetes need root, and run in throw-away namespaces (box.sh).
+# `run.sh --prepare [SUITE...]` only installs and builds, which makes a later run quick.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source packaging/tools.sh
 
 # The first release, from which the suites systemd and kubernetes upgrade.
 first_release=fcef6a3
+
+only_prepare=false
+if [[ ${1:-} == --prepare ]]; then
+  only_prepare=true
+  shift
+fi
 
 all=(release alerts chart fleet systemd kubernetes)
 (($# > 0)) || set -- "${all[@]}"
@@ -116,6 +123,7 @@ run_suite() {
 }
 
 ((${#suites[@]} == 0)) || prepare
+if $only_prepare; then exit; fi
 declare -A running
 for suite in "${suites[@]}"; do
   run_suite "$suite" >"$work/$suite.log" 2>&1 </dev/null &
