@@ -62,6 +62,13 @@ func Note(command *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(command.ErrOrStderr(), "idgen: "+format+"\n", args...)
 }
 
+// Warn prints each warning as a Note.
+func Warn(command *cobra.Command, warnings ...string) {
+	for _, warning := range warnings {
+		Note(command, "warning: %s", warning)
+	}
+}
+
 // Thousands formats a number with commas between groups of three digits.
 func Thousands(number uint64) string {
 	digits := strconv.FormatUint(number, 10)

@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"example.com/idgen/cmd/idgen/internal/input"
+	"example.com/idgen/cmd/idgen/internal/settings"
 	"example.com/idgen/protocol"
 )
 
@@ -111,7 +112,7 @@ func (f *File) readPool(name string, table map[string]any) error {
 func readTable(table map[string]any, setters map[string]setter) error {
 	known, seen := slices.Sorted(maps.Keys(setters)), map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(table)) {
-		name := strings.ToLower(strings.ReplaceAll(key, "_", "-"))
+		name := settings.Normalize(key)
 		if _, isTable := table[key].(map[string]any); isTable {
 			return fmt.Errorf(`%.80q is a table; put a name that has a dot in quotes, as in [sequences."eu.orders"]`, key)
 		}

@@ -77,12 +77,3 @@ func (a *Allocator) TakeSeen() iter.Seq[Named] {
 		}
 	}
 }
-
-func (kinds Kinds) addressOf(key string) (address, bool) {
-	for _, kind := range kinds {
-		if name, ok := strings.CutPrefix(key, kind.Folder); ok {
-			return address{kind, name}, true
-		}
-	}
-	return address{}, false
-}

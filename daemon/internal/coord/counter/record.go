@@ -165,13 +165,20 @@ func (k *Kind) clone(name string, r Record) (Record, error) { return k.Decode(na
 // Kinds is all the sorts of counter that a daemon keeps.
 type Kinds []*Kind
 
-// Position returns how far the counter stored under key has come, or false if value is not a counter's record.
-func (kinds Kinds) Position(key string, value []byte) (memory.Position, bool) {
+func (kinds Kinds) addressOf(key string) (address, bool) {
 	for _, kind := range kinds {
 		if name, ok := strings.CutPrefix(key, kind.Folder); ok {
-			if r, err := kind.Decode(name, value); err == nil {
-				return r.Position(), true
-			}
+			return address{kind, name}, true
+		}
+	}
+	return address{}, false
+}
+
+// Position returns how far the counter stored under key has come, or false if value is not a counter's record.
+func (kinds Kinds) Position(key string, value []byte) (memory.Position, bool) {
+	if at, ok := kinds.addressOf(key); ok {
+		if r, err := at.kind.Decode(at.name, value); err == nil {
+			return r.Position(), true
 		}
 	}
 	return memory.Position{}, false

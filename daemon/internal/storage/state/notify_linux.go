@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/idgen/daemon/internal/schedule"
 )
 
 // notifyOfChanges signals when path may have come to name another file, until stop is called.
@@ -23,7 +25,7 @@ func notifyOfChanges(path string) (changes <-chan struct{}, stop func()) {
 	_, _ = unix.InotifyAddWatch(fd, path, gone|unix.IN_ATTRIB)
 
 	events := os.NewFile(uintptr(fd), "inotify")
-	signal := make(chan struct{}, 1)
+	signal := schedule.NewSignal()
 	var reading sync.WaitGroup
 	reading.Go(func() { signalReads(events, signal) })
 	return signal, func() {
@@ -44,15 +46,12 @@ func stepsTo(path string) (steps []string) {
 	return steps
 }
 
-func signalReads(events *os.File, signal chan<- struct{}) {
+func signalReads(events *os.File, signal schedule.Signal) {
 	buffer := make([]byte, 4096)
 	for {
 		if _, err := events.Read(buffer); err != nil {
 			return
 		}
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
+		signal.Raise()
 	}
 }

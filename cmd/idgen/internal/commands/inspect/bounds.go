@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -42,10 +43,7 @@ A date stands for the whole day, and 2026-03 for the whole month.`,
 		if err != nil {
 			return err
 		}
-		var bounds struct {
-			Lowest  uint64 `json:"lowest,string"`
-			Highest uint64 `json:"highest,string"`
-		}
+		var bounds protocol.Bounds
 		if bounds.Lowest, bounds.Highest, err = l.Bounds(from, to); err != nil {
 			return cli.UsageError{Err: err}
 		}

@@ -2,7 +2,6 @@ package operate
 
 import (
 	"bytes"
-	"fmt"
 	"net/http"
 	"os"
 
@@ -50,7 +49,7 @@ is final and can be imported without skipping anything.`,
 		}
 		if len(contents) > protocol.MaxImportBytes {
 			if _, err := exportfile.Read("this export", bytes.NewReader(contents)); err != nil {
-				fmt.Fprintln(command.ErrOrStderr(), "idgen: warning:", err)
+				cli.Warn(command, err.Error())
 			}
 		}
 		_, err := command.OutOrStdout().Write(contents)

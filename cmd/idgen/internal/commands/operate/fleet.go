@@ -83,7 +83,7 @@ func (r repair) run(path, subject string) error {
 		return err
 	}
 	if outcome.Needed {
-		cli.Note(command, "warning: %s", outcome.Risk)
+		cli.Warn(command, outcome.Risk)
 	}
 	if outcome.Needed && !*r.dryRun {
 		if !*r.yes {

@@ -107,9 +107,7 @@ func applyRecovery(r *cli.Remote, path string, wait time.Duration) (done protoco
 }
 
 func reportRecovery(r *cli.Remote, recovery protocol.Recovery, dryRun bool) error {
-	for _, warning := range recovery.Warnings {
-		cli.Note(r.Command, "warning: %s", warning)
-	}
+	cli.Warn(r.Command, recovery.Warnings...)
 	return cli.Report(r.Command, r.JSON, recovery, func(out io.Writer) {
 		switch {
 		case isEmpty(recovery):

@@ -1,17 +1,12 @@
 package values
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
-	"os"
 	"strconv"
-	"strings"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/api"
@@ -43,7 +38,7 @@ so advance before the traffic starts.`,
 			return cli.UsageError{Err: err}
 		}
 		path := sequencesRoute + "/" + args[0]
-		if *dryRun || !*yes && isatty.IsTerminal(os.Stdin.Fd()) {
+		if *dryRun || !*yes && cli.CanAsk(command) {
 			before, err := beforeAdvance(r, path, scope)
 			if err != nil {
 				return err
@@ -60,8 +55,10 @@ so advance before the traffic starts.`,
 					sequenceTable(out, after)
 				})
 			}
-			if skipped > before.Free/2 && !agrees(command, effect+" It cannot be undone.") {
-				return errors.New("nothing was changed")
+			if skipped > before.Free/2 {
+				if err := cli.Confirm(command, effect+" It cannot be undone. Go on?"); err != nil {
+					return err
+				}
 			}
 		}
 		var sequence protocol.Sequence
@@ -97,12 +94,4 @@ func advanced(s protocol.Sequence, value uint64) (protocol.Sequence, error) {
 		s.Next = strconv.FormatUint(s.Start+used*s.Stride, 10)
 	}
 	return s, nil
-}
-
-// agrees shows a warning and asks whether to go on. Only a clear yes counts.
-func agrees(command *cobra.Command, warning string) bool {
-	fmt.Fprint(command.ErrOrStderr(), warning, " Go on? [y/N] ")
-	answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n') // The end of the input is no yes.
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
 }

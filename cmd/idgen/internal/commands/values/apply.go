@@ -46,7 +46,7 @@ that a pool keeps its filter and blocklist.
 		if err := r.API().Call(command.Context(), http.MethodPost, fmt.Sprint("/v1/apply?dry_run=", *dryRun), file.Declaration, &outcome); err != nil {
 			return err
 		}
-		warn(command, slices.Concat(file.Warnings, outcome.Warnings)...)
+		cli.Warn(command, slices.Concat(file.Warnings, outcome.Warnings)...)
 		return cli.Report(command, r.JSON, outcome, func(out io.Writer) { printDifferences(out, outcome) })
 	}
 	return command

@@ -56,7 +56,7 @@ A pool of digits skips none.`,
 			return err
 		}
 		noteExisting(command, pool.Name, pool.Created)
-		warn(command, pool.Warnings...)
+		cli.Warn(command, pool.Warnings...)
 		return cli.Report(command, r.JSON, pool, func(out io.Writer) { poolTable(out, pool) })
 	}
 	return command
@@ -102,7 +102,7 @@ func (f poolFlags) settings() (protocol.PoolSettings, error) {
 		return settings, cli.UsageError{Err: err}
 	}
 	if warning != "" {
-		warn(f.command, warning)
+		cli.Warn(f.command, warning)
 	}
 	settings.Blocklist = new(protocol.Texts(words))
 	return settings, nil

@@ -54,12 +54,6 @@ func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
 	return &value
 }
 
-func warn(command *cobra.Command, warnings ...string) {
-	for _, warning := range warnings {
-		cli.Note(command, "warning: %s", warning)
-	}
-}
-
 func noteExisting(command *cobra.Command, name string, created bool) {
 	if !created {
 		cli.Note(command, "%s exists already with these settings; nothing changed", name)
