@@ -64,7 +64,7 @@ func AddDuration(command *cobra.Command, name string, d Duration, usage string) 
 
 // Set implements pflag.Value.
 func (d *Duration) Set(text string) (err error) {
-	d.Value, err = input.ParseDurationNear(text, cmp.Or(d.Typical, d.Value, time.Minute))
+	d.Value, err = input.ParseDuration(text, cmp.Or(d.Typical, d.Value, time.Minute))
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func text(into *string) setter {
 
 func milliseconds(into **int64, typical time.Duration) setter {
 	return func(value any) error {
-		duration, err := input.ParseDurationNear(fmt.Sprint(value), typical)
+		duration, err := input.ParseDuration(fmt.Sprint(value), typical)
 		if err != nil {
 			return err
 		}

@@ -13,16 +13,16 @@ func TestDurations(t *testing.T) {
 		"0": 0, "10ms": 10 * time.Millisecond, "1h30m": 90 * time.Minute, " 60 s ": time.Minute, "5S": 5 * time.Second,
 		"30d": 720 * time.Hour, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour, "0d": 0,
 	} {
-		if got, err := ParseDuration(text); got != want || err != nil {
+		if got, err := ParseDuration(text, time.Minute); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"", "d", "-1s", "-1d", "1d-1h", "1h1d", "1m1d", "1d1d", "1w", "soon", "106752d", "106751d24h", "1.5"} {
-		if got, err := ParseDuration(text); err == nil {
+		if got, err := ParseDuration(text, time.Minute); err == nil {
 			t.Errorf("%q is %v", text, got)
 		}
 	}
-	if _, err := ParseDuration("60"); err == nil || !strings.Contains(err.Error(), "write 60s") {
+	if _, err := ParseDuration("60", time.Minute); err == nil || !strings.Contains(err.Error(), "write 60s") {
 		t.Errorf("a bare number gives %v", err)
 	}
 }
@@ -31,7 +31,7 @@ func TestFormattedDurationsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		unit := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, time.Minute, time.Hour}).Draw(t, "unit")
 		want := unit * time.Duration(rapid.IntRange(0, 100_000).Draw(t, "count"))
-		if got, err := ParseDuration(FormatDuration(want)); got != want || err != nil {
+		if got, err := ParseDuration(FormatDuration(want), time.Minute); got != want || err != nil {
 			t.Fatalf("%v is written %s and read as %v, %v", want, FormatDuration(want), got, err)
 		}
 	})

@@ -13,7 +13,7 @@ import (
 
 const day = 24 * time.Hour
 
-// Typical values, for ParseDurationNear, of the settings that have no default to serve as one.
+// Typical values, for ParseDuration, of the settings that have no default to serve as one.
 const (
 	TypicalTick        = 10 * time.Millisecond
 	TypicalReservation = 6 * time.Hour
@@ -25,10 +25,8 @@ const (
 var unitWord = regexp.MustCompile(`(?:(m)illi(s)econd|(m)(s)ec|(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
 
 // ParseDuration reads a duration as Go writes it, or with days first, as in 30d and 1d12h. It is never negative.
-func ParseDuration(text string) (time.Duration, error) { return ParseDurationNear(text, time.Minute) }
-
-// ParseDurationNear is ParseDuration for a setting with a typical value, from which it suggests a missing unit.
-func ParseDurationNear(text string, typical time.Duration) (time.Duration, error) {
+// If the unit is missing, the error suggests one from the typical value.
+func ParseDuration(text string, typical time.Duration) (time.Duration, error) {
 	compact := unitWord.ReplaceAllString(strings.ToLower(strings.Join(strings.Fields(text), "")), "$1$2$3$4$5$6$7$8")
 	if number, err := strconv.ParseFloat(compact, 64); err == nil && number > 0 && strings.Trim(compact, "0123456789.") == "" {
 		likely := likelyUnit(number, typical)

@@ -82,7 +82,7 @@ func (s setting) set(text string) (err error) {
 	case list:
 		*field.text = text
 	case *time.Duration:
-		*field, err = input.ParseDurationNear(text, cmp.Or(typicalDurations[s.name], *field, time.Minute))
+		*field, err = input.ParseDuration(text, cmp.Or(typicalDurations[s.name], *field, time.Minute))
 	case *bool:
 		*field, err = input.ParseBool(text)
 	case *fs.FileMode:

@@ -72,9 +72,6 @@ func NewAllocator(lifetime context.Context, config Config) *Allocator {
 	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}, mostScopes: mostScopesHeld}
 }
 
-// Kinds returns the sorts of counter that the allocator keeps.
-func (a *Allocator) Kinds() Kinds { return a.config.Kinds }
-
 // NeedsRecovery reports whether anything awaited `idgen recover` when it was last read: all counters, or a single one.
 func (a *Allocator) NeedsRecovery() bool {
 	return a.config.Fleet.NeedsRecovery() || a.config.Memory.AnyNeedsRecovery()

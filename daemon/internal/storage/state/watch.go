@@ -7,7 +7,7 @@ import (
 )
 
 // pollInterval bounds how long a loss goes unseen if the system does not announce it, as with a new mount.
-// The embedded store sees it sooner, since each of its renewals checks the lock.
+// Each write to the folder checks the lock too.
 const pollInterval = 5 * time.Second
 
 // Watch returns an ErrLost as soon as the folder is lost, or nil when ctx ends.

@@ -106,15 +106,3 @@ func (c *Cluster) WaitHealthy() {
 		return err
 	})
 }
-
-// Wipe restarts all servers with no data.
-func (c *Cluster) Wipe() {
-	c.t.Helper()
-	for _, server := range c.Servers {
-		server.erase()
-	}
-	for _, server := range c.Servers {
-		server.Start()
-	}
-	c.WaitHealthy()
-}

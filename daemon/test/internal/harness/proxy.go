@@ -26,7 +26,7 @@ type Proxy struct {
 	mutex  sync.Mutex
 	faults faults
 
-	dials, requests, commits, lost atomic.Int64
+	dials, commits, lost atomic.Int64
 }
 
 // writingVerb tells a transaction that writes from one that only reads.
@@ -85,9 +85,6 @@ func (p *Proxy) Heal() {
 	}
 }
 
-// Requests returns how many requests have arrived.
-func (p *Proxy) Requests() int { return int(p.requests.Load()) }
-
 // Lost returns how many replies LoseReplies has cost.
 func (p *Proxy) Lost() int { return int(p.lost.Load()) }
 
@@ -114,7 +111,6 @@ func (p *Proxy) dial(ctx context.Context, network, _ string) (conn net.Conn, err
 }
 
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
-	p.requests.Add(1)
 	body, err := io.ReadAll(r.Body)
 	hangUpIf(err != nil)
 	p.travel(r)
