@@ -31,7 +31,7 @@ type Caller struct {
 	service *Service
 	peer    Peer
 	serial  uint64
-	account *account
+	user    *userCounts
 	issued  [len(KindNames)]atomic.Uint64
 
 	// The mutex of the caller table guards these.
@@ -49,7 +49,7 @@ func (c *Caller) Disconnect() { c.service.callers.disconnect(c) }
 
 func (c *Caller) countDraw(kind Kind, name string, count uint64) {
 	c.issued[kind].Add(count)
-	c.account.counterOf(source{kind, name}).Add(count)
+	c.user.counterOf(source{kind, name}).Add(count)
 }
 
 // GrantLane gives holder a lane, or extends the one that it has.

@@ -47,7 +47,7 @@ func TestCountsStayExactAndBoundedWhateverCallersComeAndGo(t *testing.T) {
 		for step := range 4000 {
 			switch choice := random.IntN(1000); {
 			case choice == 0:
-				*uptime += accountLife
+				*uptime += idleUserLife
 			case choice < 340 || len(open) == 0:
 				peer := Peer{UID: random.Int64N(100) - 1, PID: random.IntN(50)}
 				if choice%10 == 0 {
@@ -92,7 +92,7 @@ func TestUsersBeyondTheBoundShareALabelUntilOneHasBeenAway(t *testing.T) {
 	if got := userNamed(s.CallersByUser(), protocol.OtherUsers).Issued["uuid4"]; got != 10 {
 		t.Errorf("the two users too many have %d values, want 10", got)
 	}
-	*uptime += accountLife
+	*uptime += idleUserLife
 	visit(s, Peer{UID: 1000}, 7)
 	if report := s.CallersByUser(); userNamed(report, "1000").Issued["uuid4"] != 7 || report.Issued["uuid4"] != 5*(mostUsers+2)+7 {
 		t.Errorf("an hour later, the report is %+v", report)
@@ -190,7 +190,7 @@ func TestCountingAllocatesNothing(t *testing.T) {
 }
 
 func BenchmarkCountingADraw(b *testing.B) {
-	c := &Caller{account: newAccount("7")}
+	c := &Caller{user: newUserCounts("7")}
 	for i := range mostSources {
 		c.countDraw(KindSequence, fmt.Sprint("orders", i), 1)
 	}

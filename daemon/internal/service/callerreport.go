@@ -15,9 +15,9 @@ import (
 // mostProcesses bounds the processes in one report. Those that have drawn the most are kept.
 const mostProcesses = 1000
 
-// usage is what a caller or an account has drawn and holds.
+// usage is what a caller or a user has drawn and holds.
 type usage struct {
-	issued             tally
+	issued             kindCounts
 	connections, lanes int
 }
 
@@ -31,34 +31,34 @@ type callerUsage struct {
 
 // snapshot is the caller table at one moment.
 type snapshot struct {
-	uptime   time.Duration
-	issued   tally
-	accounts map[*account]*usage
-	callers  []callerUsage
+	uptime  time.Duration
+	issued  kindCounts
+	users   map[*userCounts]*usage
+	callers []callerUsage
 }
 
-// snapshot copies the counts of all accounts, and of the callers that include accepts.
+// snapshot copies the counts of all users, and of the callers that include accepts.
 func (t *callerTable) snapshot(include func(Peer) bool) snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	shot := snapshot{uptime: t.uptime(), issued: t.past, accounts: map[*account]*usage{}}
+	shot := snapshot{uptime: t.uptime(), issued: t.past, users: map[*userCounts]*usage{}}
 	t.dropDeparted(shot.uptime)
 	t.dropEndedLanes(shot.uptime)
-	for _, a := range append(slices.Collect(maps.Values(t.users)), t.tcp, t.other) {
-		if a != nil {
-			shot.accounts[a] = &usage{issued: a.past}
-			shot.issued.add(a.past)
+	for _, u := range append(slices.Collect(maps.Values(t.users)), t.tcp, t.other) {
+		if u != nil {
+			shot.users[u] = &usage{issued: u.past}
+			shot.issued.add(u.past)
 		}
 	}
 	lanes := map[*Caller]int{}
 	for _, lane := range t.lanes {
 		lanes[lane.caller]++
-		if sum := shot.accounts[lane.caller.account]; sum != nil {
+		if sum := shot.users[lane.caller.user]; sum != nil {
 			sum.lanes++
 		}
 	}
 	for peer, c := range t.callers {
-		own, sum := usage{c.tally(), c.connections, lanes[c]}, shot.accounts[c.account]
+		own, sum := usage{c.issuedSoFar(), c.connections, lanes[c]}, shot.users[c.user]
 		sum.connections += own.connections
 		sum.issued.add(own.issued)
 		shot.issued.add(own.issued)
@@ -103,9 +103,9 @@ func (s *Service) describeCallers(shot snapshot) protocol.Callers {
 		StartedAt: s.started, UptimeMS: shot.uptime.Milliseconds(), Issued: shot.issued.byName(), IDCapacity: s.idCapacity(),
 		Users: []protocol.CallerUser{}, Processes: []protocol.CallerProcess{}, OmittedProcesses: max(len(shot.callers)-mostProcesses, 0),
 	}
-	for a, sum := range shot.accounts {
+	for u, sum := range shot.users {
 		report.Users = append(report.Users, protocol.CallerUser{
-			UID: a.uid, Connections: sum.connections, Lanes: sum.lanes, Issued: sum.issued.byName(), Draws: a.describeDraws(),
+			UID: u.uid, Connections: sum.connections, Lanes: sum.lanes, Issued: sum.issued.byName(), Draws: u.describeDraws(),
 		})
 	}
 	slices.SortFunc(report.Users, func(a, b protocol.CallerUser) int { return strings.Compare(a.UID, b.UID) })
@@ -130,8 +130,8 @@ func (s *Service) idCapacity() float64 {
 	return s.config.Layout.PerSecond() * float64(len(s.leases.Held()))
 }
 
-func (a *account) describeDraws() (draws []protocol.CallerDraw) {
-	for from, count := range *a.draws.Load() {
+func (u *userCounts) describeDraws() (draws []protocol.CallerDraw) {
+	for from, count := range *u.draws.Load() {
 		draws = append(draws, protocol.CallerDraw{Kind: KindNames[from.kind], Name: from.name, Issued: count.Load()})
 	}
 	slices.SortFunc(draws, func(a, b protocol.CallerDraw) int {
@@ -140,7 +140,7 @@ func (a *account) describeDraws() (draws []protocol.CallerDraw) {
 	return draws
 }
 
-func (t tally) sum() (total uint64) {
+func (t kindCounts) sum() (total uint64) {
 	for _, count := range t {
 		total += count
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// mostUsers bounds the users that have an account of their own. When there are that many, a new user takes the place
-	// of one that has been away for accountLife, or else shares the account of protocol.OtherUsers.
-	mostUsers   = 32
-	accountLife = time.Hour
+	// mostUsers bounds the users that have counts of their own. When there are that many, a new user takes the place
+	// of one that has been away for idleUserLife, or else counts among protocol.OtherUsers.
+	mostUsers    = 32
+	idleUserLife = time.Hour
 
 	// A caller stays in the table for a while after its last connection, since many connect anew for each request.
 	mostDeparted = 256
@@ -30,9 +30,9 @@ type callerTable struct {
 	callers    map[Peer]*Caller
 	departed   list.List // the callers without a connection, from the one that left first
 	lastSerial uint64
-	users      map[int64]*account
-	tcp, other *account // nil until they are needed
-	past       tally    // of the accounts that were dropped
+	users      map[int64]*userCounts
+	tcp, other *userCounts // nil until they are needed
+	past       kindCounts  // of the users that were dropped
 	lanes      map[*lanes.Holder]heldLane
 }
 
@@ -46,7 +46,7 @@ func newCallerTable() *callerTable {
 	start := time.Now()
 	return &callerTable{
 		uptime:  func() time.Duration { return time.Since(start) },
-		callers: map[Peer]*Caller{}, users: map[int64]*account{}, lanes: map[*lanes.Holder]heldLane{},
+		callers: map[Peer]*Caller{}, users: map[int64]*userCounts{}, lanes: map[*lanes.Holder]heldLane{},
 	}
 }
 
@@ -59,8 +59,8 @@ func (t *callerTable) connect(s *Service, peer Peer) *Caller {
 	switch {
 	case c == nil:
 		t.lastSerial++
-		c = &Caller{service: s, peer: peer, serial: t.lastSerial, account: t.accountOf(peer, now)}
-		c.account.callers++
+		c = &Caller{service: s, peer: peer, serial: t.lastSerial, user: t.countsOf(peer, now)}
+		c.user.callers++
 		t.callers[peer] = c
 	case c.departure != nil:
 		t.departed.Remove(c.departure)
@@ -77,12 +77,12 @@ func (t *callerTable) disconnect(c *Caller) {
 	c.connections--
 	if c.connections == 0 {
 		now := t.uptime()
-		c.leftAt, c.account.idleSince, c.departure = now, now, t.departed.PushBack(c)
+		c.leftAt, c.user.idleSince, c.departure = now, now, t.departed.PushBack(c)
 		t.dropDeparted(now)
 	}
 }
 
-// dropDeparted removes the callers that left long ago or are too many. Their counts stay in their accounts.
+// dropDeparted removes the callers that left long ago or are too many. Their counts stay in those of their users.
 func (t *callerTable) dropDeparted(now time.Duration) {
 	for t.departed.Len() > 0 {
 		c := t.departed.Front().Value.(*Caller)
@@ -91,35 +91,35 @@ func (t *callerTable) dropDeparted(now time.Duration) {
 		}
 		t.departed.Remove(c.departure)
 		delete(t.callers, c.peer)
-		c.account.past.add(c.tally())
-		c.account.callers--
+		c.user.past.add(c.issuedSoFar())
+		c.user.callers--
 	}
 }
 
-func (t *callerTable) accountOf(peer Peer, now time.Duration) *account {
+func (t *callerTable) countsOf(peer Peer, now time.Duration) *userCounts {
 	switch {
 	case peer.Address.IsValid():
 		if t.tcp == nil {
-			t.tcp = newAccount(protocol.TCPUsers)
+			t.tcp = newUserCounts(protocol.TCPUsers)
 		}
 		return t.tcp
 	case t.users[peer.UID] != nil:
 		return t.users[peer.UID]
-	case peer.UID != UnknownUID && (len(t.users) < mostUsers || t.dropIdleAccount(now)):
-		t.users[peer.UID] = newAccount(peer.user())
+	case peer.UID != UnknownUID && (len(t.users) < mostUsers || t.dropIdleUser(now)):
+		t.users[peer.UID] = newUserCounts(peer.user())
 		return t.users[peer.UID]
 	}
 	if t.other == nil {
-		t.other = newAccount(protocol.OtherUsers)
+		t.other = newUserCounts(protocol.OtherUsers)
 	}
 	return t.other
 }
 
-// dropIdleAccount removes the account of a user who has been away for accountLife, and reports whether there was one.
-func (t *callerTable) dropIdleAccount(now time.Duration) bool {
-	for uid, a := range t.users {
-		if a.callers == 0 && now-a.idleSince >= accountLife {
-			t.past.add(a.past)
+// dropIdleUser removes the counts of a user who has been away for idleUserLife, and reports whether there was one.
+func (t *callerTable) dropIdleUser(now time.Duration) bool {
+	for uid, u := range t.users {
+		if u.callers == 0 && now-u.idleSince >= idleUserLife {
+			t.past.add(u.past)
 			delete(t.users, uid)
 			return true
 		}
@@ -148,7 +148,7 @@ func (t *callerTable) dropEndedLanes(now time.Duration) {
 	maps.DeleteFunc(t.lanes, func(_ *lanes.Holder, lane heldLane) bool { return lane.end <= now })
 }
 
-func (c *Caller) tally() (counts tally) {
+func (c *Caller) issuedSoFar() (counts kindCounts) {
 	for kind := range counts {
 		counts[kind] = c.issued[kind].Load()
 	}

@@ -67,11 +67,11 @@ func (n *names) process(p protocol.CallerProcess) string { return n.processes[p.
 
 func (n *names) isSelf(p protocol.CallerProcess) bool { return n.samePIDs && p.PID == os.Getpid() }
 
-func (n *names) account(uid string) Account {
+func (n *names) owner(uid string) Owner {
 	if _, known := n.users[uid]; !known {
 		n.users[uid] = userName(uid)
 	}
-	return Account{UID: uid, User: n.users[uid]}
+	return Owner{UID: uid, User: n.users[uid]}
 }
 
 func userName(uid string) string {

@@ -32,21 +32,21 @@ type Usage struct {
 	Lanes       int                `json:"lanes"`
 }
 
-// Account names a user.
-type Account struct {
+// Owner names the user to whom a row belongs.
+type Owner struct {
 	UID  string `json:"uid"`
 	User string `json:"user"` // the name on this host, or else the UID
 }
 
 // User is all processes of one user.
 type User struct {
-	Account
+	Owner
 	Usage
 }
 
 // Process is one local process, or one TCP address.
 type Process struct {
-	Account
+	Owner
 	PID     int    `json:"pid,omitempty"`
 	Name    string `json:"name,omitempty"` // absent if the process has ended or cannot be seen from here
 	Address string `json:"address,omitempty"`
@@ -55,7 +55,7 @@ type Process struct {
 
 // Draw is one user's use of one sequence or pool.
 type Draw struct {
-	Account
+	Owner
 	protocol.CallerDraw
 	PerSecond float64 `json:"per_second"`
 	// SecondsLeft is how long Free would last at the rate of all this daemon's users. It is absent if either is unknown.
@@ -111,9 +111,9 @@ func compare(before, now protocol.Callers, names *names) Report {
 		earlier[user.UID] = user
 	}
 	for _, user := range now.Users {
-		account := names.account(user.UID)
-		report.Users = append(report.Users, User{account, span.usage(earlier[user.UID].Issued, user.Issued, user.Connections, user.Lanes)})
-		report.Draws = append(report.Draws, span.draws(account, earlier[user.UID].Draws, user.Draws)...)
+		owner := names.owner(user.UID)
+		report.Users = append(report.Users, User{owner, span.usage(earlier[user.UID].Issued, user.Issued, user.Connections, user.Lanes)})
+		report.Draws = append(report.Draws, span.draws(owner, earlier[user.UID].Draws, user.Draws)...)
 		report.Connections += user.Connections
 		report.Lanes += user.Lanes
 	}
@@ -139,7 +139,7 @@ func (i interval) processes(before, now protocol.Callers, names *names) []Proces
 		if !listed && before.OmittedProcesses > 0 {
 			issued = p.Issued // It may have drawn all that long ago, so its rate has to wait for the next reading.
 		}
-		processes = append(processes, Process{names.account(p.UID), p.PID, names.process(p), p.Address, i.usage(issued, p.Issued, p.Connections, p.Lanes)})
+		processes = append(processes, Process{names.owner(p.UID), p.PID, names.process(p), p.Address, i.usage(issued, p.Issued, p.Connections, p.Lanes)})
 	}
 	slices.SortStableFunc(processes, func(a, b Process) int { return busiestFirst(a.Usage, b.Usage) })
 	return processes
@@ -148,13 +148,13 @@ func (i interval) processes(before, now protocol.Callers, names *names) []Proces
 // source is a sequence or a pool.
 type source struct{ kind, name string }
 
-func (i interval) draws(account Account, before, now []protocol.CallerDraw) (draws []Draw) {
+func (i interval) draws(owner Owner, before, now []protocol.CallerDraw) (draws []Draw) {
 	earlier := map[source]uint64{}
 	for _, draw := range before {
 		earlier[source{draw.Kind, draw.Name}] = draw.Issued
 	}
 	for _, draw := range now {
-		draws = append(draws, Draw{Account: account, CallerDraw: draw, PerSecond: i.rate(earlier[source{draw.Kind, draw.Name}], draw.Issued)})
+		draws = append(draws, Draw{Owner: owner, CallerDraw: draw, PerSecond: i.rate(earlier[source{draw.Kind, draw.Name}], draw.Issued)})
 	}
 	return draws
 }

@@ -10,19 +10,19 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// mostSources bounds the sequences and pools that one account tells apart.
+// mostSources bounds the sequences and pools that are told apart for one user.
 const mostSources = 64
 
-// tally is a count of values for each kind.
-type tally [len(KindNames)]uint64
+// kindCounts is a count of values for each kind.
+type kindCounts [len(KindNames)]uint64
 
-func (t *tally) add(other tally) {
+func (t *kindCounts) add(other kindCounts) {
 	for kind, count := range other {
 		t[kind] += count
 	}
 }
 
-func (t tally) byName() map[string]uint64 {
+func (t kindCounts) byName() map[string]uint64 {
 	named := make(map[string]uint64, len(t))
 	for kind, count := range t {
 		named[KindNames[kind]] = count
@@ -36,46 +36,46 @@ type source struct {
 	name string
 }
 
-// account holds the counts behind one value of the label uid.
-type account struct {
+// userCounts holds the counts behind one value of the label uid.
+type userCounts struct {
 	uid string
 
 	// The mutex of the caller table guards these.
 	callers   int           // how many in the table count towards it
 	idleSince time.Duration // the table's uptime when the last of them disconnected
-	past      tally         // of the callers that the table has dropped
+	past      kindCounts    // of the callers that the table has dropped
 
 	// Requests read the map without a lock, so it is replaced and never changed.
 	draws  atomic.Pointer[map[source]*atomic.Uint64]
 	adding sync.Mutex
 }
 
-func newAccount(uid string) *account {
-	a := &account{uid: uid}
-	a.draws.Store(&map[source]*atomic.Uint64{})
-	return a
+func newUserCounts(uid string) *userCounts {
+	u := &userCounts{uid: uid}
+	u.draws.Store(&map[source]*atomic.Uint64{})
+	return u
 }
 
-// counterOf returns the count of what the account has drawn from a source. Past mostSources, new sources of one kind share a count.
-func (a *account) counterOf(from source) *atomic.Uint64 {
-	if count, _ := a.lookUp(from); count != nil {
+// counterOf returns the count of what the user has drawn from a source. Past mostSources, new sources of one kind share a count.
+func (u *userCounts) counterOf(from source) *atomic.Uint64 {
+	if count, _ := u.lookUp(from); count != nil {
 		return count
 	}
-	a.adding.Lock()
-	defer a.adding.Unlock()
-	count, key := a.lookUp(from)
+	u.adding.Lock()
+	defer u.adding.Unlock()
+	count, key := u.lookUp(from)
 	if count == nil {
 		count = new(atomic.Uint64)
-		draws := maps.Clone(*a.draws.Load())
+		draws := maps.Clone(*u.draws.Load())
 		draws[source{key.kind, strings.Clone(key.name)}] = count
-		a.draws.Store(&draws)
+		u.draws.Store(&draws)
 	}
 	return count
 }
 
 // lookUp returns the count for a source, or nil if there is none yet, and the key under which that count belongs.
-func (a *account) lookUp(from source) (*atomic.Uint64, source) {
-	draws := *a.draws.Load()
+func (u *userCounts) lookUp(from source) (*atomic.Uint64, source) {
+	draws := *u.draws.Load()
 	if count := draws[from]; count != nil || len(draws) < mostSources {
 		return count, from
 	}
