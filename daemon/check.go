@@ -12,9 +12,9 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/server/socket"
-	"example.com/idgen/daemon/internal/storage/consul"
+	"example.com/idgen/daemon/internal/store/consul"
 	"example.com/idgen/daemon/internal/tokenfile"
 	"example.com/idgen/protocol/layout"
 )

@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/storage/durable"
-	"example.com/idgen/daemon/internal/storage/state"
+	"example.com/idgen/daemon/internal/state"
+	"example.com/idgen/daemon/internal/state/durable"
 )
 
 // diskLimit is how long a stop waits for one step that touches the disk.

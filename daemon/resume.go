@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"example.com/idgen/daemon/internal/storage/resume"
-	"example.com/idgen/daemon/internal/storage/state"
+	"example.com/idgen/daemon/internal/state"
+	"example.com/idgen/daemon/internal/state/resume"
 )
 
 // openResumeRecord returns the record that belongs to the state folder, and the function that closes it.

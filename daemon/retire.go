@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/backup"
+	"example.com/idgen/daemon/internal/admin/backup"
 )
 
 // Retire marks the embedded store of a stopped daemon as never to serve again, and writes

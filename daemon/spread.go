@@ -1,7 +1,7 @@
 package daemon
 
 import (
-	"example.com/idgen/daemon/internal/issue/ring"
+	"example.com/idgen/daemon/internal/ids/ring"
 	"example.com/idgen/protocol/layout"
 )
 

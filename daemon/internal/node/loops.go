@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/schedule"
 )
 

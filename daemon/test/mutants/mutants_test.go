@@ -5,7 +5,7 @@ var mutants = []mutant{
 	{"confirmed-ceiling", skip, by(seeds("unique-ids"))},
 	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
 	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
-	{"second-look-at-the-span", alwaysTrue, by(test("internal/issue/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
+	{"second-look-at-the-span", alwaysTrue, by(test("internal/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
 	{"early-renewal", setTo("2"), by(seeds("available"))},
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
@@ -15,7 +15,7 @@ var mutants = []mutant{
 	{"max-scopes", skip, by(seeds("bounded-scopes"))},
 	{"lost-revision", skip, by(seeds("stays-deleted"))},
 	{"scopes-follow-their-family", skip, by(story("TestDeleteOfAFamilyEndsTheBlocksOfItsScopesEverywhere"))},
-	{"retired-keys", alwaysTrue, by(test("internal/issue/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
+	{"retired-keys", alwaysTrue, by(test("internal/counter/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
 
 	{"fence", returnsZero, by(seeds("unique-ids"), chaos)},
 	{"fence-as-floor", zeroTerm(1), by(seeds("unique-ids"))},
@@ -23,22 +23,22 @@ var mutants = []mutant{
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(seeds("keys-rest"))},
 	{"compare-by-length", skip, by(
-		test("internal/coord/counter", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
-		test("internal/service", "TestAnImportComparesPoolsByLength"),
+		test("internal/counter", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
+		test("internal/server/service", "TestAnImportComparesPoolsByLength"),
 	)},
-	{"changes-are-announced", skip, by(test("internal/coord/counter", "TestOneAuditBringsEveryChange"))},
-	{"missed-changes", skip, by(test("internal/coord/counter", "TestOneAuditBringsEveryChange"))},
-	{"full-audit-at-a-fence", skip, by(test("internal/coord/counter", "TestWhatMakesAnAuditPutBackEverything"))},
-	{"log-checksum", skip, by(test("internal/storage/durable", "TestNoDamageAndNoOlderLogGivesAnotherTable"))},
+	{"changes-are-announced", skip, by(test("internal/counter", "TestOneAuditBringsEveryChange"))},
+	{"missed-changes", skip, by(test("internal/counter", "TestOneAuditBringsEveryChange"))},
+	{"full-audit-at-a-fence", skip, by(test("internal/counter", "TestWhatMakesAnAuditPutBackEverything"))},
+	{"log-checksum", skip, by(test("internal/state/durable", "TestNoDamageAndNoOlderLogGivesAnotherTable"))},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
-	{"write-count", skip, by(test("internal/coord/fleet", "TestDetectRollback"))},
+	{"write-count", skip, by(test("internal/fleet", "TestDetectRollback"))},
 	{"remembered-reads", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
 	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
 	{"fleet-record-comes-back", skip, by(story("TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing"))},
 	{"announced-lease", skip, by(seeds("leases-counted"))},
 	{"live-leases-count", skip, by(seeds("leases-counted"))},
-	{"no-founding-elsewhere", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
-	{"remembered-layout", skip, by(test("internal/coord/fleet", "TestCheckMayJoin"))},
+	{"no-founding-elsewhere", skip, by(test("internal/fleet", "TestCheckMayJoin"))},
+	{"remembered-layout", skip, by(test("internal/fleet", "TestCheckMayJoin"))},
 	{"recovery-awaits-reports", skip, by(story("TestRecoverCannotSkipWhatNobodyReports"))},
 
 	{"long-only-if-odd", skip, by(seeds("long-only-if-safe"))},
@@ -63,11 +63,11 @@ var mutants = []mutant{
 	{"twin-gives-up", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
 	{"resume-no-copy", skip, by(seeds("unique-ids"))},
 	{"resume-same-fleet", skip, by(story("TestLeaseOfAnotherFleetIsNotResumed"))},
-	{"resume-undamaged", skip, by(test("internal/storage/resume", "TestNoFlippedBitChangesWhatIsResumed"))},
-	{"resume-same-boot", skip, by(test("internal/storage/resume", "TestWhatIsNotResumed"))},
-	{"resume-same-settings", skip, by(test("internal/storage/resume", "TestWhatIsNotResumed"))},
-	{"resume-lock", skip, by(test("internal/storage/resume", "TestOneProcessAtATimeHasARecord"))},
-	{"resume-on-tmpfs", skip, by(test("internal/storage/resume", "TestARunFolderMustBePrivateAndInMemory"))},
+	{"resume-undamaged", skip, by(test("internal/state/resume", "TestNoFlippedBitChangesWhatIsResumed"))},
+	{"resume-same-boot", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
+	{"resume-same-settings", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
+	{"resume-lock", skip, by(test("internal/state/resume", "TestOneProcessAtATimeHasARecord"))},
+	{"resume-on-tmpfs", skip, by(test("internal/state/resume", "TestARunFolderMustBePrivateAndInMemory"))},
 
 	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
 	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
@@ -76,7 +76,7 @@ var mutants = []mutant{
 	{"unseen-clock-step", skip, by(lanesNeverMeet)},
 }
 
-var lanesNeverMeet = test("internal/issue/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
+var lanesNeverMeet = test("internal/ids/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
 
 func by(all ...evidence) []evidence { return all }
 

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
 

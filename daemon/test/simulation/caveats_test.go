@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/store"
 )
 
 // consul is the servers' side of the store: its data, its sessions' timers and its watches.

@@ -3,8 +3,8 @@ package simulation
 import (
 	"slices"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/store"
 )
 
 // A taking is one write that moved a counter on, and so one block. Excuses attach to takings: two that share

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/counter/sequence"
 	"example.com/idgen/protocol"
 )
 

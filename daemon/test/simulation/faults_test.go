@@ -3,7 +3,7 @@ package simulation
 import (
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/lease"
 )
 
 // A fault befalls one host, or the store. Durations scale with the TTL, so that they end on either side of a ceiling.

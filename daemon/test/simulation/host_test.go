@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/coord/memory"
+	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/state/memory"
 )
 
 // A host is what outlives a process: clocks, a state folder, settings and a place in the network.

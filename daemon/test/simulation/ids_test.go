@@ -3,8 +3,8 @@ package simulation
 import (
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

@@ -3,8 +3,8 @@ package simulation
 import (
 	"time"
 
-	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/lanes"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/ids/lanes"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/issue/lanes"
+	"example.com/idgen/daemon/internal/ids/lanes"
 )
 
 // askForLanes has each holder take or extend a lane of a minute.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

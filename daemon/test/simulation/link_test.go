@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/store"
 )
 
 // aftermath is how long a fault of the store can outlast its end: a call's time limit, and the pause before the next.

@@ -5,11 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"example.com/idgen/daemon/internal/coord/backup"
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/issue/sequence"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/admin/backup"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
 

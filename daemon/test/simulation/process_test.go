@@ -13,12 +13,12 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/memory"
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/storage/state"
+	"example.com/idgen/daemon/internal/state"
+	"example.com/idgen/daemon/internal/state/memory"
 )
 
 const maxWait = time.Second

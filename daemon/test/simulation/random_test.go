@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/storage/resume"
+	"example.com/idgen/daemon/internal/state/resume"
 )
 
 // runFolder is a host's tmpfs, with the pages of one resume record. It outlives processes, but not a reboot.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 )
 

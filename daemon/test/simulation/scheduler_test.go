@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/store"
 )
 
 // A task stands for a goroutine. It runs until it waits, and only one runs at a time.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/coord/fleet"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

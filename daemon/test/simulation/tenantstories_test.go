@@ -5,8 +5,8 @@ package simulation
 import (
 	"testing"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/issue/sequence"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/counter/sequence"
 	"example.com/idgen/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/fleet"
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol/layout"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/storage/consul"
-	"example.com/idgen/daemon/internal/storage/local"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/daemon/internal/store/consul"
+	"example.com/idgen/daemon/internal/store/embedded"
 	"example.com/idgen/daemon/test/internal/harness"
 )
 
@@ -32,10 +32,10 @@ func TestContract(t *testing.T) {
 		},
 		"local": func(t *testing.T) (store.Store, error) {
 			path := filepath.Join(t.TempDir(), "store.json")
-			if err := local.Create(path); err != nil {
+			if err := embedded.Create(path); err != nil {
 				return nil, err
 			}
-			return local.Open(path)
+			return embedded.Open(path)
 		},
 	}
 	rules := map[string]func(subject){

@@ -10,7 +10,7 @@ import (
 )
 
 func sample(t *testing.T) string {
-	text, err := os.ReadFile("../../../../daemon/internal/coord/backup/testdata/export.json")
+	text, err := os.ReadFile("../../../../daemon/internal/admin/backup/testdata/export.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,15 +11,15 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/coord/lease"
-	"example.com/idgen/daemon/internal/coord/memory"
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/storage/local"
-	"example.com/idgen/daemon/internal/storage/resume"
-	"example.com/idgen/daemon/internal/storage/state"
-	"example.com/idgen/daemon/internal/storage/store"
+	"example.com/idgen/daemon/internal/state"
+	"example.com/idgen/daemon/internal/state/memory"
+	"example.com/idgen/daemon/internal/state/resume"
+	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/daemon/internal/store/embedded"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -35,8 +35,8 @@ func Check(t testing.TB, err error) {
 func Store(t testing.TB) store.Store {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "store.json")
-	Check(t, local.Create(path))
-	s, err := local.Open(path)
+	Check(t, embedded.Create(path))
+	s, err := embedded.Open(path)
 	Check(t, err)
 	s.SaveWith(func(func(*os.Root) error) error { return nil })
 	return s

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/sequence"
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
 

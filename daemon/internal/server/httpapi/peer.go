@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/idgen/daemon/internal/issue/ids"
+	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
 )

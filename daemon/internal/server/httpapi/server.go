@@ -15,8 +15,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/pprofhandler"
 
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/daemon/internal/server/socket"
-	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

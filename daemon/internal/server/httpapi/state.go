@@ -13,8 +13,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"example.com/idgen/daemon/internal/coord/counter"
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/stateless"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/ids/stateless"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/daemon/internal/server/socket"
-	"example.com/idgen/daemon/internal/service"
 	"example.com/idgen/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/idgen/daemon/internal/coord/lease"
+	"example.com/idgen/daemon/internal/lease"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/lanes"
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/ids/lanes"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/server/service"
 )
 
 func TestNobodyCanTakeTheLastConnections(t *testing.T) {

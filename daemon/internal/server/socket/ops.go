@@ -3,11 +3,11 @@ package socket
 import (
 	"encoding/binary"
 
-	"example.com/idgen/daemon/internal/issue/ids"
-	"example.com/idgen/daemon/internal/issue/keys"
-	"example.com/idgen/daemon/internal/issue/lanes"
-	"example.com/idgen/daemon/internal/issue/stateless"
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/ids/lanes"
+	"example.com/idgen/daemon/internal/ids/stateless"
+	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
 

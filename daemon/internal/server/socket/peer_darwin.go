@@ -3,7 +3,7 @@ package socket
 import (
 	"golang.org/x/sys/unix"
 
-	"example.com/idgen/daemon/internal/service"
+	"example.com/idgen/daemon/internal/server/service"
 )
 
 func peerOf(fd int) (service.Peer, error) {

@@ -1,0 +1,105 @@
+package service
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/node/nodetest"
+	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/protocol"
+)
+
+func newService(t *testing.T) *Service {
+	c := nodetest.Config(t, nodetest.Store(t))
+	return New(Config{Node: node.New(c), Store: c.Store, Clock: c.Clock, Layout: c.Layout, IDs: c.IDs, Log: c.Log})
+}
+
+// exportWith returns an export of s with some of its top-level fields replaced.
+func exportWith(t *testing.T, s *Service, fields map[string]any) []byte {
+	snapshot, err := s.Export(t.Context())
+	nodetest.Check(t, err)
+	var text bytes.Buffer
+	nodetest.Check(t, snapshot.Write(&text))
+	var contents map[string]any
+	nodetest.Check(t, json.Unmarshal(text.Bytes(), &contents))
+	for name, value := range fields {
+		contents[name] = value
+	}
+	file, err := json.Marshal(contents)
+	nodetest.Check(t, err)
+	return file
+}
+
+func TestWhenAnImportIsFinal(t *testing.T) {
+	source := newService(t)
+	_, err := source.CreateSequence(t.Context(), "orders", protocol.SequenceSettings{})
+	nodetest.Check(t, err)
+	for _, test := range []struct {
+		retired, vouched bool
+		age              time.Duration
+		want             protocol.Treatment // empty for a refusal
+	}{
+		{false, false, 0, protocol.AsBackup},
+		{false, true, 0, ""},
+		{true, false, 23 * time.Hour, protocol.AsFinal},
+		{true, false, 25 * time.Hour, protocol.AsOutdated},
+		{true, false, -25 * time.Hour, protocol.AsOutdated},
+		{true, true, 25 * time.Hour, protocol.AsFinal},
+	} {
+		s, file := newService(t), exportWith(t, source, map[string]any{"retired": test.retired, "exported_at": time.Now().Add(-test.age)})
+		done, err := s.Import(t.Context(), file, test.vouched)
+		if done.Treatment != test.want || (err != nil) != (test.want == "") {
+			t.Errorf("%+v: got %+v, %v", test, done, err)
+		}
+		if _, err := s.Connect(Peer{}).Sequence("orders", 1, 0); (err == nil) != (test.want == protocol.AsFinal) {
+			t.Errorf("%+v: a request got %v", test, err)
+		}
+	}
+}
+
+func TestAnImportComparesPoolsByLength(t *testing.T) {
+	source := newService(t)
+	_, err := source.CreatePool(t.Context(), "links", protocol.PoolSettings{Alphabet: "digits", TTLMS: 1000})
+	nodetest.Check(t, err)
+	at := func(length int, base, next string) []byte {
+		var file struct{ Pools map[string]map[string]any }
+		nodetest.Check(t, json.Unmarshal(exportWith(t, source, nil), &file))
+		pool := file.Pools["links"]
+		pool["length"], pool["base"], pool["tail"], pool["next"] = length, base, base, next
+		return exportWith(t, source, map[string]any{"pools": file.Pools})
+	}
+	lapped, longer := at(6, "0", "5000000"), at(7, "1000000", "1050000")
+	for _, files := range [][][]byte{{lapped, longer}, {longer, lapped}} {
+		s := newService(t)
+		for _, file := range files {
+			_, err := s.Import(t.Context(), file, false)
+			nodetest.Check(t, err)
+		}
+		if pool, err := s.ShowPool(t.Context(), "links"); err != nil || pool.Length != 7 || pool.Used != 50_000 {
+			t.Errorf("got %+v, %v", pool, err)
+		}
+		for _, file := range files {
+			if again, err := s.Import(t.Context(), file, false); err != nil || again.Pools != 0 {
+				t.Errorf("a second import gave %+v, %v", again, err)
+			}
+		}
+	}
+}
+
+func TestRefuseGivesEachErrorItsStatus(t *testing.T) {
+	s := newService(t)
+	for err, want := range map[error]protocol.Status{
+		errors.New("no answer"):                      protocol.Store,
+		fmt.Errorf("pool: %w", record.ErrUnreadable): protocol.Blocked,
+		fmt.Errorf("request: %w", ErrStopping):       protocol.Busy,
+	} {
+		if got := s.Refuse(err).Status; got != want || s.Stats.Errors[want].Load() != 1 {
+			t.Errorf("%v: got %v, counted %d times", err, got, s.Stats.Errors[want].Load())
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/counter/keys"
+	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/protocol"
+)
+
+func set[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, err error) {
+	r, err := s.counters.Set(ctx, kind, name, settings)
+	if err != nil {
+		return shown, err
+	}
+	s.config.Log.Info("set the settings of a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
+	return describe[T](r, name, false), nil
+}
+
+// SetSequence changes the settings of a sequence that are given, and leaves the others.
+func (s *Service) SetSequence(ctx context.Context, name string, changes protocol.SequenceSettings) (protocol.Sequence, error) {
+	return set[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Changed(changes))
+}
+
+// SetPool changes the settings of a pool that are given, and leaves the others.
+func (s *Service) SetPool(ctx context.Context, name string, changes protocol.PoolChanges) (protocol.Pool, error) {
+	return set[protocol.Pool](ctx, s, keys.Kind, name, keys.Changed(changes))
+}
+
+// Delete deletes a sequence, a scope or a pool.
+func (s *Service) Delete(ctx context.Context, kind *counter.Kind, name string) (protocol.Deleted, error) {
+	if err := s.counters.Delete(ctx, kind, name); err != nil {
+		return protocol.Deleted{}, err
+	}
+	s.config.Log.Info("deleted a "+kind.Name, zap.String("name", name))
+	return protocol.Deleted{Kind: kind.Name, Name: name}, nil
+}
+
+// declared is one sequence or pool of a declaration.
+type declared struct {
+	kind     *counter.Kind
+	name     string
+	settings counter.Settings
+}
+
+// Apply creates and changes sequences and pools to match a declaration, and deletes none. It checks them all
+// before it writes any, and can be repeated after a failure. Without apply it only says what it would do.
+func (s *Service) Apply(ctx context.Context, declaration protocol.Declaration, apply bool) (protocol.Applied, error) {
+	var all []declared
+	for _, name := range slices.Sorted(maps.Keys(declaration.Sequences)) {
+		all = append(all, declared{sequence.Kind, name, sequence.Declared(declaration.Sequences[name])})
+	}
+	for _, name := range slices.Sorted(maps.Keys(declaration.Pools)) {
+		all = append(all, declared{keys.Kind, name, keys.Declared(declaration.Pools[name])})
+	}
+	differences, err := s.compare(ctx, all)
+	if err != nil {
+		return protocol.Applied{}, err
+	}
+	report := protocol.Applied{Applied: apply, Differences: differences}
+	for i, d := range all {
+		if differences[i].Action == protocol.ActionCreate && d.kind == keys.Kind {
+			report.Warnings = append(report.Warnings, s.filterWarnings(d.name, declaration.Pools[d.name])...)
+		}
+		if !apply || differences[i].Action == protocol.ActionNone {
+			continue
+		}
+		differences[i], err = s.counters.Declare(ctx, d.kind, d.name, d.settings, true)
+		if err != nil {
+			return protocol.Applied{}, err
+		}
+		s.config.Log.Info("applied the settings of a "+d.kind.Name, zap.String("name", d.name), zap.String("settings", differences[i].After))
+	}
+	return report, nil
+}
+
+// compare returns how each declared counter differs from the store. If some cannot be made to match, its error names the first few.
+func (s *Service) compare(ctx context.Context, all []declared) ([]protocol.Difference, error) {
+	const mostRefusals = 10
+	differences := make([]protocol.Difference, 0, len(all))
+	var refusals []string
+	for _, d := range all {
+		difference, err := s.counters.Declare(ctx, d.kind, d.name, d.settings, false)
+		refusal, refused := errors.AsType[*protocol.Error](err)
+		switch {
+		case err == nil:
+			differences = append(differences, difference)
+		case !refused || refusal.Status != protocol.BadRequest:
+			return nil, err
+		case len(refusals) < mostRefusals:
+			refusals = append(refusals, fmt.Sprintf("%s %.80q: %s", d.kind.Name, d.name, refusal.Message))
+		}
+	}
+	if len(refusals) > 0 {
+		return nil, protocol.Errorf(protocol.BadRequest, "nothing was applied.\n%s", strings.Join(refusals, "\n"))
+	}
+	return differences, nil
+}
+
+// filterWarnings tells the creator of a pool if it goes without the filter that it would get in a fleet of format 2.
+func (s *Service) filterWarnings(name string, settings protocol.PoolSettings) []string {
+	if settings.Filter != nil || strings.EqualFold(settings.Alphabet, "digits") || s.fleet.Latest().Format >= fleet.Format2 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the keys of %s are not filtered, because the fleet has format 1; "+
+		"after `idgen fleet upgrade`, run `idgen keys set %s --filter`", name, name)}
+}
