@@ -4,166 +4,149 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"example.com/idgen/daemon/internal/store"
-	"example.com/idgen/daemon/internal/store/consul"
-	"example.com/idgen/daemon/internal/store/embedded"
 	"example.com/idgen/daemon/test/internal/harness"
 )
 
-// subject is a store with short ways to call it.
-type subject struct {
-	*testing.T
-	store.Store
-}
+// opener gives one more process's access to the same store, with holds that last for holdTTL.
+type opener func(holdTTL time.Duration) subject
 
-func TestContract(t *testing.T) {
-	server := harness.StartConsul(t, harness.ConsulOptions{})
-	var prefixes atomic.Int64
-	stores := map[string]func(*testing.T) (store.Store, error){
-		"consul": func(*testing.T) (store.Store, error) {
-			return consul.New(server.Addr, fmt.Sprint("contract/", prefixes.Add(1)), time.Minute)
-		},
-		"local": func(t *testing.T) (store.Store, error) {
-			path := filepath.Join(t.TempDir(), "store.json")
-			if err := embedded.Create(path); err != nil {
-				return nil, err
-			}
-			return embedded.Open(path)
-		},
-	}
-	rules := map[string]func(subject){
+// keepsTheContract tests the rules of every store, each on an empty one.
+func keepsTheContract(t *testing.T, empty func(*testing.T) opener) {
+	for name, rule := range map[string]func(subject){
 		"reads":          readsShowWhatWasCommitted,
+		"walks":          aWalkVisitsKeysInOrder,
 		"conflicts":      aStaleIndexFailsTheWholeCommit,
-		"locks":          oneSessionHoldsALock,
-		"session's end":  aSessionsEndUnlocksAndKeepsTheValue,
+		"same value":     writingTheSameValueIsAChange,
+		"holds":          aHoldLastsUntilItIsFreed,
+		"letting go":     lettingGoEndsHoldsAndKeepsValues,
 		"races":          oneOfManyWritersWins,
+		"checked races":  checksHoldUntilTheCommit,
+		"holds at once":  concurrentHoldsHaveOneHolder,
 		"largest commit": theLargestCommitFits,
 		"wait":           waitEndsOnAChangeOrAtItsLimit,
-	}
-	for storeName, open := range stores {
-		for ruleName, rule := range rules {
-			t.Run(storeName+"/"+ruleName, func(t *testing.T) {
-				s, err := open(t)
-				if err != nil {
-					t.Fatal(err)
-				}
-				rule(subject{t, s})
-			})
-		}
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rule(empty(t)(time.Hour))
+		})
 	}
 }
 
-func (s subject) is(err, want error) {
-	s.Helper()
-	if !errors.Is(err, want) {
-		s.Fatalf("got the error %v, want %v", err, want)
+// keepsTheSharedContract adds the rules of a store that several processes use.
+func keepsTheSharedContract(t *testing.T, empty func(*testing.T) opener) {
+	keepsTheContract(t, empty)
+	for name, rule := range map[string]func(opener){
+		"taking over":      aHoldOrFreeTakesTheKeyFromAnother,
+		"largest takeover": theLargestCommitFitsOverAnothersHolds,
+		"others' holds":    lettingGoLeavesOthersHolds,
+		"expiry":           aHoldRunsOutAndCanBeTakenAgain,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rule(empty(t))
+		})
 	}
-}
-
-func (s subject) commit(want error, ops ...store.Op) uint64 {
-	s.Helper()
-	before := s.read(ops[0].Key)
-	receipt, err := s.Commit(s.Context(), ops...)
-	s.is(err, want)
-	if err == nil {
-		s.equal(receipt.FirstValue, before.Value)
-	}
-	return receipt.Index
-}
-
-func (s subject) read(key string) store.Entry {
-	s.Helper()
-	entries, err := s.Read(s.Context(), key)
-	s.is(err, nil)
-	return entries[0]
-}
-
-func (s subject) session() string {
-	s.Helper()
-	session, err := s.OpenSession(s.Context(), time.Hour)
-	s.is(err, nil)
-	return session
-}
-
-func (s subject) equal(got, want any) {
-	s.Helper()
-	if !reflect.DeepEqual(got, want) {
-		s.Fatalf("got %+v, want %+v", got, want)
-	}
-}
-
-func op(verb store.Verb, key string, index uint64, value int, session string) store.Op {
-	return store.Op{Verb: verb, Key: key, Index: index, Value: fmt.Append(nil, value), Session: session}
 }
 
 func readsShowWhatWasCommitted(s subject) {
-	index := s.commit(nil, op(store.Put, "f/b", 0, 2, ""), op(store.Put, "f/a", 0, 1, ""), op(store.Put, "fa", 0, 3, ""))
-	a, b := store.Entry{Key: "f/a", Value: []byte("1"), Index: index}, store.Entry{Key: "f/b", Value: []byte("2"), Index: index}
+	index := s.commit(nil, s.op(store.Put, "f/b", 2), s.op(store.Put, "f/B", 1), s.op(store.Put, "fa", 3))
+	history := s.read("fa").History
+	if history == store.Broken {
+		s.Error("the history of a new value is broken")
+	}
+	upper := store.Entry{Key: "f/B", Value: number(1), Index: index, History: history}
+	lower := store.Entry{Key: "f/b", Value: number(2), Index: index, History: history}
 
-	entries, err := s.Read(s.Context(), "f/b", "f", "f/a", "f/b", "f/none")
+	entries, err := s.Read(s.Context(), "f/b", "f", "f/B", "f/b", "f/none")
 	s.is(err, nil)
-	s.equal(entries, []store.Entry{b, {Key: "f"}, a, b, {Key: "f/none"}})
+	s.equal(entries, []store.Entry{lower, {Key: "f"}, upper, lower, {Key: "f/none"}})
 	entries, err = s.List(s.Context(), "f/")
 	s.is(err, nil)
-	s.equal(entries, []store.Entry{a, b})
-	entries, err = s.List(s.Context(), "empty/")
+	s.equal(entries, []store.Entry{upper, lower})
+	for _, folder := range []string{"empty/", "f_"} {
+		entries, err = s.List(s.Context(), folder)
+		s.is(err, nil)
+		s.equal(len(entries), 0)
+	}
+}
+
+func aWalkVisitsKeysInOrder(s subject) {
+	for _, key := range []string{"f/d", "f/a_", "f/a-", "f/c", "f/Z", "g/a"} {
+		s.write(store.Put, key, 1)
+	}
+	keys, err := store.Keys(s.Context(), s.Store, "f/")
 	s.is(err, nil)
-	s.equal(len(entries), 0)
+	s.equal(keys, []string{"f/Z", "f/a-", "f/a_", "f/c", "f/d"})
+	var visited []string
+	s.is(store.Walk(s.Context(), s.Store, "f/", "f/a-", func(entry store.Entry) bool {
+		visited = append(visited, entry.Key)
+		return entry.Key != "f/c"
+	}), nil)
+	s.equal(visited, []string{"f/a_", "f/c"})
 }
 
 func aStaleIndexFailsTheWholeCommit(s subject) {
-	first := s.commit(nil, op(store.Put, "a", 0, 1, ""))
-	second := s.commit(nil, op(store.Put, "a", first, 2, ""))
-	for _, stale := range []store.Op{{Key: "a", Index: first}, {Key: "a"}, {Key: "missing", Index: second}} {
-		s.commit(store.ErrConflict, op(store.Put, "b", 0, 1, ""), stale)
+	first, second := s.write(store.Put, "a", 1), s.write(store.Put, "a", 2)
+	for _, stale := range []store.Entry{first, {Key: "a"}, {Key: "missing", Index: second.Index}} {
+		for _, verb := range []store.Verb{store.Check, store.Put, store.Hold, store.Free} {
+			s.commit(store.ErrConflict, s.op(store.Put, "b", 1), store.Op{Verb: verb, Over: stale, Value: number(9)})
+		}
 	}
-	s.equal(s.read("b").Exists(), false)
-	third := s.commit(nil, op(store.Put, "b", 0, 1, ""), store.Op{Key: "a", Index: second}, store.Op{Key: "missing"})
-	s.equal([]uint64{s.read("a").Index, s.read("b").Index}, []uint64{second, third})
+	s.equal([]bool{s.read("b").Exists(), s.read("missing").Exists()}, []bool{false, false})
+	third := s.commit(nil, second.Check(), s.read("missing").Check(), s.op(store.Put, "b", 1))
+	s.equal([]uint64{s.read("a").Index, s.read("missing").Index, s.read("b").Index}, []uint64{second.Index, 0, third})
+	s.commit(nil, second.Check(), s.read("missing").Check())
 }
 
-func oneSessionHoldsALock(s subject) {
-	mine, other := s.session(), s.session()
-	index := s.commit(nil, op(store.Lock, "a", 0, 1, mine))
-	s.commit(store.ErrConflict, op(store.Lock, "a", index, 9, other))
-	s.commit(store.ErrConflict, op(store.Unlock, "a", index, 9, other))
-	index = s.commit(nil, op(store.Lock, "a", index, 2, mine))
-	index = s.commit(nil, op(store.Put, "a", index, 3, ""))
-	s.equal(s.read("a"), store.Entry{Key: "a", Value: []byte("3"), Index: index, Session: mine})
-	index = s.commit(nil, op(store.Unlock, "a", index, 4, mine))
-	s.equal(s.read("a"), store.Entry{Key: "a", Value: []byte("4"), Index: index})
-	s.commit(nil, op(store.Lock, "a", index, 5, other))
+func writingTheSameValueIsAChange(s subject) {
+	for _, verb := range []store.Verb{store.Put, store.Hold, store.Free} {
+		again := store.Op{Verb: verb, Over: s.write(verb, "a", 1), Value: number(1)}
+		s.commit(nil, again)
+		s.commit(store.ErrConflict, again)
+	}
 }
 
-func aSessionsEndUnlocksAndKeepsTheValue(s subject) {
-	session := s.session()
-	index := s.commit(nil, op(store.Lock, "a", 0, 1, session))
-	s.is(s.RenewSession(s.Context(), session), nil)
-	s.is(s.EndSession(s.Context(), session), nil)
-	s.is(s.EndSession(s.Context(), session), nil)
-	s.is(s.RenewSession(s.Context(), session), store.ErrGone)
+func aHoldLastsUntilItIsFreed(s subject) {
+	holder := s.write(store.Hold, "a", 1).Holder
+	if holder == "" {
+		s.Fatal("a held key has no holder")
+	}
+	s.equal(s.write(store.Hold, "a", 2).Holder, holder)
+	s.equal(s.write(store.Hold, "b", 1).Holder, holder)
+	s.equal(s.write(store.Put, "a", 3).Holder, holder)
+	s.equal(s.write(store.Free, "a", 4).Holder, "")
+	s.equal(s.write(store.Free, "a", 5).Holder, "")
+	s.equal(s.write(store.Put, "a", 6).Holder, "")
+	s.equal(s.write(store.Free, "c", 1).Holder, "")
+	s.equal(s.read("b").Holder, holder)
+}
 
+func lettingGoEndsHoldsAndKeepsValues(s subject) {
+	s.is(s.LetGo(s.Context()), nil)
+	held := s.write(store.Hold, "a", 1)
+	s.is(s.LetGo(s.Context()), nil)
+	s.is(s.LetGo(s.Context()), nil)
 	entry := s.read("a")
-	if entry.Session != "" || string(entry.Value) != "1" || entry.Index == index {
-		s.Errorf("after the session's end the key is %+v; it was written at index %d", entry, index)
+	s.equal([]any{entry.Holder, entry.Value, entry.History}, []any{"", held.Value, held.History})
+	s.commit(store.ErrConflict, held.Put(number(2)))
+	if s.write(store.Hold, "b", 1).Holder == "" {
+		s.Error("a later hold has no holder")
 	}
-	s.commit(store.ErrGone, op(store.Lock, "b", 0, 1, session))
 }
 
-func oneOfManyWritersWins(s subject) {
-	index := s.commit(nil, op(store.Put, "a", 0, -1, ""))
+// winners commits all at once, and returns how many succeeded.
+func (s subject) winners(commits ...[]store.Op) int {
 	var wins atomic.Int64
 	var writers sync.WaitGroup
-	for i := range 16 {
+	for _, ops := range commits {
 		writers.Go(func() {
-			if _, err := s.Commit(s.Context(), op(store.Put, "a", index, i, "")); err == nil {
+			if _, err := s.Commit(s.Context(), ops...); err == nil {
 				wins.Add(1)
 			} else if !errors.Is(err, store.ErrConflict) {
 				s.Error(err)
@@ -171,34 +154,104 @@ func oneOfManyWritersWins(s subject) {
 		})
 	}
 	writers.Wait()
-	s.equal(wins.Load(), int64(1))
+	return int(wins.Load())
+}
+
+func oneOfManyWritersWins(s subject) {
+	for round := range 4 { // In the first, the key is missing.
+		var commits [][]store.Op
+		for i := range 16 {
+			commits = append(commits, []store.Op{s.op(store.Put, "a", round*16+i)})
+		}
+		s.equal(s.winners(commits...), 1)
+	}
+}
+
+// Each of two commits checks the key that the other writes, so whichever comes second must fail.
+func checksHoldUntilTheCommit(s subject) {
+	for round := range 60 { // The keys are missing in every other one.
+		a, b := s.read(fmt.Sprint("a", round/2)), s.read(fmt.Sprint("b", round/2))
+		s.equal(s.winners([]store.Op{a.Check(), b.Put(number(round))}, []store.Op{b.Check(), a.Put(number(round))}), 1)
+	}
+}
+
+func concurrentHoldsHaveOneHolder(s subject) {
+	rules := s.write(store.Put, "rules", 1)
+	var commits [][]store.Op
+	for i := range 16 {
+		commits = append(commits, []store.Op{rules.Check(), s.read("missing").Check(), s.op(store.Hold, fmt.Sprint("f/", i), i)})
+	}
+	s.equal(s.winners(commits...), 16)
+	entries, err := s.List(s.Context(), "f/")
+	s.is(err, nil)
+	holders := map[string]int{}
+	for _, entry := range entries {
+		holders[entry.Holder]++
+	}
+	s.equal([]int{holders[entries[0].Holder], holders[""]}, []int{16, 0})
 }
 
 func theLargestCommitFits(s subject) {
-	session := s.session()
-	var ops []store.Op
-	var keys []string
-	for i := range min(s.MaxOps(), 1000) {
-		keys = append(keys, fmt.Sprint("f/", i))
-		ops = append(ops, op(store.Lock, keys[i], 0, i, session))
-	}
-	index := s.commit(nil, ops...)
-	entries, err := s.Read(s.Context(), keys...)
-	s.is(err, nil)
-	for i, entry := range entries {
-		s.equal(entry, store.Entry{Key: keys[i], Value: ops[i].Value, Index: index, Session: session})
+	for i, verb := range []store.Verb{store.Hold, store.Hold, store.Free, store.Put} {
+		s.writeMost(verb, i)
 	}
 }
 
 func waitEndsOnAChangeOrAtItsLimit(s subject) {
-	first := s.commit(nil, op(store.Put, "a", 0, 1, ""))
+	first := s.write(store.Put, "a", 1)
 	start := time.Now()
-	s.is(s.Wait(s.Context(), "a", first, 50*time.Millisecond), nil)
+	s.is(s.Wait(s.Context(), "a", first.Index, 50*time.Millisecond), nil)
 	if waited := time.Since(start); waited < 50*time.Millisecond {
 		s.Errorf("with no change, Wait returned after %v", waited)
 	}
-	s.commit(nil, op(store.Put, "a", first, 2, ""))
+	s.write(store.Put, "a", 2)
 	ctx, cancel := context.WithTimeout(s.Context(), time.Minute)
 	defer cancel()
-	s.is(s.Wait(ctx, "a", first, 5*time.Minute), nil)
+	s.is(s.Wait(ctx, "a", first.Index, 5*time.Minute), nil)
+}
+
+func aHoldOrFreeTakesTheKeyFromAnother(open opener) {
+	first, second, third := open(time.Hour), open(time.Hour), open(time.Hour)
+	held := first.write(store.Hold, "a", 1)
+	second.equal(second.write(store.Put, "a", 2).Holder, held.Holder)
+	if holder := second.write(store.Hold, "a", 3).Holder; holder == "" || holder == held.Holder {
+		second.Errorf("the holder went from %q to %q", held.Holder, holder)
+	}
+	first.commit(store.ErrConflict, store.Op{Verb: store.Hold, Over: held, Value: number(9)})
+	third.equal(third.write(store.Free, "a", 4).Holder, "")
+}
+
+func theLargestCommitFitsOverAnothersHolds(open opener) {
+	first, second := open(time.Hour), open(time.Hour)
+	before, after := first.writeMost(store.Hold, 1), second.writeMost(store.Hold, 2)
+	if after[0].Holder == before[0].Holder {
+		second.Error("the holder has not changed")
+	}
+	first.writeMost(store.Free, 3)
+}
+
+func lettingGoLeavesOthersHolds(open opener) {
+	first, second := open(time.Hour), open(time.Hour)
+	first.write(store.Hold, "a", 1)
+	first.write(store.Hold, "b", 1)
+	taken := second.write(store.Hold, "b", 2)
+	first.is(first.LetGo(first.Context()), nil)
+	first.equal([]any{first.read("a").Holder, first.read("b")}, []any{"", taken})
+}
+
+func aHoldRunsOutAndCanBeTakenAgain(open opener) {
+	s := open(time.Second)
+	s.commit(nil, s.op(store.Hold, "a", 1))
+	held := s.read("a")
+	harness.Eventually(s, "the hold to run out", func() error {
+		if holder := s.read("a").Holder; holder != "" {
+			return fmt.Errorf("%s holds the key", holder)
+		}
+		return nil
+	})
+	s.equal(s.read("a").Value, number(1))
+	if held.Holder != "" { // On a very slow machine it had run out before it was read.
+		s.commit(store.ErrConflict, held.Put(number(9)))
+	}
+	s.commit(nil, s.op(store.Hold, "a", 2))
 }

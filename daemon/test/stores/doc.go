@@ -1,2 +1,3 @@
-// Package stores holds both stores, Consul and the embedded one, to the contract of store.Store.
+// Package stores holds every store to the contract of store.Store, against real servers,
+// and tests what only one of them does.
 package stores

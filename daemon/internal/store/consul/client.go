@@ -30,8 +30,8 @@ func CheckPrefix(prefix string) error {
 }
 
 // New returns a store under prefix without contacting Consul. An empty address
-// means CONSUL_HTTP_ADDR, else the local agent. Each call may take up to timeout.
-func New(address, prefix string, timeout time.Duration) (*Store, error) {
+// means CONSUL_HTTP_ADDR, else the local agent. Each request may take up to timeout, and holds last for holdTTL.
+func New(address, prefix string, timeout, holdTTL time.Duration) (*Store, error) {
 	// Consul's client takes any value that it cannot parse as "false".
 	for _, name := range []string{api.HTTPSSLEnvName, api.HTTPSSLVerifyEnvName} {
 		if value := os.Getenv(name); value != "" {
@@ -70,11 +70,17 @@ func New(address, prefix string, timeout time.Duration) (*Store, error) {
 	if !ok {
 		return nil, fmt.Errorf("cannot set up a transport of the type %T for Consul", config.HttpClient.Transport)
 	}
-	config.HttpClient.Transport = newTransport(pool, token)
-	return &Store{
+	transport := newTransport(pool, token)
+	if !strings.HasPrefix(shownAddress, "unix://") {
+		pool.DialContext = transport.dialer.dial
+	}
+	config.HttpClient.Transport = transport
+	s := &Store{
 		client: client, http: config.HttpClient, token: token, address: shownAddress,
 		tenancy: tenancy{config.Partition, config.Namespace}, prefix: prefix + "/", timeout: timeout,
-	}, nil
+	}
+	s.sessions = newSessions(s, holdTTL)
+	return s, nil
 }
 
 // TokenFile returns the file that CONSUL_HTTP_TOKEN_FILE names, or nil if there is none.

@@ -4,7 +4,6 @@ package consul
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -15,7 +14,10 @@ import (
 	"example.com/idgen/daemon/internal/tokenfile"
 )
 
-// Store is a store.Store on Consul.
+// maxTransaction is how many operations every version of Consul takes in one transaction.
+const maxTransaction = 64
+
+// Store is a store.Store on Consul. A hold is a lock, and its holder a session.
 type Store struct {
 	client  *api.Client
 	http    *http.Client
@@ -24,6 +26,8 @@ type Store struct {
 	tenancy tenancy
 	prefix  string
 	timeout time.Duration
+
+	sessions *sessions
 }
 
 // Address returns where the store looks for its records: Consul's address, and the partition and namespace if any.
@@ -32,8 +36,8 @@ func (s *Store) Address() string { return s.address + s.tenancy.describe() }
 // Close drops idle connections.
 func (s *Store) Close() { s.http.CloseIdleConnections() }
 
-// MaxOps implements store.Store. A transaction has at most 64 operations. A checked write takes two, and the receipt one.
-func (s *Store) MaxOps() int { return 31 }
+// MaxOps implements store.Store. A checked write takes two of a transaction's operations, and reading the first value one.
+func (s *Store) MaxOps() int { return (maxTransaction - 1) / 2 }
 
 // Read implements store.Store.
 func (s *Store) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
@@ -88,7 +92,7 @@ func (s *Store) entriesFor(ops api.TxnOps, results api.TxnResults) ([]store.Entr
 }
 
 func (s *Store) entry(pair *api.KVPair) store.Entry {
-	return store.Entry{Key: strings.TrimPrefix(pair.Key, s.prefix), Value: pair.Value, Index: pair.ModifyIndex, Session: pair.Session}
+	return store.Entry{Key: strings.TrimPrefix(pair.Key, s.prefix), Value: pair.Value, Index: pair.ModifyIndex, Holder: pair.Session}
 }
 
 // List implements store.Store. A token without rights gets an empty list, so callers also Read.
@@ -126,50 +130,6 @@ func (s *Store) Wait(ctx context.Context, key string, index uint64, limit time.D
 	return s.explain(err)
 }
 
-var verbs = map[store.Verb]api.KVOp{store.Put: api.KVSet, store.Lock: api.KVLock, store.Unlock: api.KVUnlock}
-
-// Commit implements store.Store.
-func (s *Store) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	var checks, writes api.TxnOps
-	for _, op := range ops {
-		check := &api.KVTxnOp{Verb: api.KVCheckIndex, Key: s.prefix + op.Key, Index: op.Index}
-		if op.Index == 0 {
-			check.Verb = api.KVCheckNotExists
-		}
-		checks = append(checks, &api.TxnOp{KV: check})
-		if op.Verb != store.Check {
-			writes = append(writes, &api.TxnOp{KV: &api.KVTxnOp{Verb: verbs[op.Verb], Key: check.Key, Value: op.Value, Session: op.Session}})
-		}
-	}
-	first := s.prefix + ops[0].Key
-	if ops[0].Index != 0 {
-		checks = append(checks, &api.TxnOp{KV: &api.KVTxnOp{Verb: api.KVGet, Key: first}})
-	}
-	ok, response, err := s.transact(ctx, append(checks, writes...))
-	if err != nil {
-		return store.Receipt{}, err
-	}
-	if !ok {
-		if strings.Contains(response.Errors[0].What, "invalid session") {
-			return store.Receipt{}, store.ErrGone
-		}
-		return store.Receipt{}, fmt.Errorf("%w: %.300s", store.ErrConflict, response.Errors[0].What)
-	}
-	var receipt store.Receipt
-	for _, result := range response.Results {
-		if result.KV == nil {
-			continue
-		}
-		receipt.Index = max(receipt.Index, result.KV.ModifyIndex)
-		if result.KV.Key == first && len(result.KV.Value) > 0 { // Only the result of a get carries a value.
-			receipt.FirstValue = result.KV.Value
-		}
-	}
-	return receipt, nil
-}
-
 // transact runs a transaction. If it was rolled back, the response has at least one error.
 func (s *Store) transact(ctx context.Context, ops api.TxnOps) (bool, *api.TxnResponse, error) {
 	for _, op := range ops {
@@ -190,44 +150,6 @@ func (s *Store) transact(ctx context.Context, ops api.TxnOps) (bool, *api.TxnRes
 		}
 	}
 	return ok, response, nil
-}
-
-// OpenSession implements store.Store.
-func (s *Store) OpenSession(ctx context.Context, ttl time.Duration) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	session, _, err := s.client.Session().CreateNoChecks(&api.SessionEntry{
-		Name:      "idgen " + s.prefix,
-		TTL:       ttl.String(),
-		Behavior:  api.SessionBehaviorRelease, // deleting the key would drop its ceiling
-		LockDelay: time.Millisecond,           // 0 would mean 15 s
-	}, writing(ctx))
-	if err != nil && strings.Contains(err.Error(), "Invalid Session TTL") {
-		return "", fmt.Errorf("%w: %w", store.ErrBadTTL, err)
-	}
-	return session, s.explain(err)
-}
-
-// RenewSession implements store.Store.
-func (s *Store) RenewSession(ctx context.Context, session string) error {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	entry, _, err := s.client.Session().Renew(session, writing(ctx))
-	if err == nil && entry == nil {
-		return store.ErrGone
-	}
-	return s.explain(err)
-}
-
-// EndSession implements store.Store.
-func (s *Store) EndSession(ctx context.Context, session string) error {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	_, err := s.client.Session().Destroy(session, writing(ctx))
-	if err != nil && strings.Contains(err.Error(), "Unknown session") { // how Consul 1.7 with ACLs says "already ended"
-		return nil
-	}
-	return s.explain(err)
 }
 
 func consistent(ctx context.Context) *api.QueryOptions {

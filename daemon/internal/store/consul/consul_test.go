@@ -24,7 +24,7 @@ func TestPrefixesThatConsulWouldRewriteAreRefused(t *testing.T) {
 
 func TestAMisspeltSwitchDoesNotTurnVerificationOff(t *testing.T) {
 	t.Setenv("CONSUL_HTTP_SSL_VERIFY", "yes")
-	if _, err := New("127.0.0.1:1", "idgen", time.Second); err == nil || !strings.Contains(err.Error(), "true or false") {
+	if _, err := New("127.0.0.1:1", "idgen", time.Second, time.Minute); err == nil || !strings.Contains(err.Error(), "true or false") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -45,11 +45,11 @@ func TestOnlyConsulsOwnAnswerConfirmsAWrite(t *testing.T) {
 		},
 	} {
 		server := httptest.NewServer(handler)
-		s, err := New(server.URL, "idgen", time.Minute)
+		s, err := New(server.URL, "idgen", time.Minute, time.Minute)
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = s.Commit(t.Context(), store.Op{Verb: store.Put, Key: "a", Value: []byte("1")})
+		_, err = s.Commit(t.Context(), store.Entry{Key: "a"}.Put([]byte("1")))
 		if err == nil || errors.Is(err, store.ErrConflict) {
 			t.Errorf("%s: got %v, want an unknown outcome", name, err)
 		}
@@ -62,7 +62,7 @@ func TestAddresses(t *testing.T) {
 	for given, want := range map[string]string{
 		"": "127.0.0.1:8500", "127.0.0.2": "127.0.0.2:8500", "[::1]:99": "[::1]:99", "https://localhost": "https://localhost",
 	} {
-		if s, err := New(given, "idgen", time.Second); err != nil || s.Address() != want {
+		if s, err := New(given, "idgen", time.Second, time.Minute); err != nil || s.Address() != want {
 			t.Errorf("%q gives %+v, %v; want %s", given, s, err, want)
 		}
 	}
@@ -78,7 +78,7 @@ func TestTheAddressNamesTheTenancy(t *testing.T) {
 	} {
 		t.Setenv("CONSUL_PARTITION", c.partition)
 		t.Setenv("CONSUL_NAMESPACE", c.namespace)
-		if s, err := New("consul", "idgen", time.Second); err != nil || s.Address() != c.want {
+		if s, err := New("consul", "idgen", time.Second, time.Minute); err != nil || s.Address() != c.want {
 			t.Errorf("%+v: got %+v, %v", c, s, err)
 		}
 	}

@@ -14,8 +14,9 @@ const maxConnections = 32
 
 // transport carries requests to Consul. It sends the latest token, and leaves connections that have gone silent.
 type transport struct {
-	pool  *http.Transport
-	token *tokenfile.File // nil if the token does not come from a file
+	pool   *http.Transport
+	dialer *dialer
+	token  *tokenfile.File // nil if the token does not come from a file
 }
 
 func newTransport(pool *http.Transport, token *tokenfile.File) *transport {
@@ -24,7 +25,7 @@ func newTransport(pool *http.Transport, token *tokenfile.File) *transport {
 	// HTTP/2 would end only the stream, and send every later request down the same connection.
 	pool.Protocols = new(http.Protocols)
 	pool.Protocols.SetHTTP1(true)
-	return &transport{pool: pool, token: token}
+	return &transport{pool: pool, dialer: newDialer(), token: token}
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -50,6 +51,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // such as a firewall that lost its table, has probably silenced them too, and each would cost another timeout.
 func (t *transport) noteFailure(ctx context.Context) {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		t.dialer.avoidLatest()
 		t.CloseIdleConnections()
 	}
 }
