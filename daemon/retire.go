@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/admin/backup"
+	"example.com/idgen/daemon/internal/store/embedded"
 )
 
 // Retire marks the embedded store of a stopped daemon as never to serve again, and writes
@@ -20,10 +21,11 @@ func Retire(stateDir string, out io.Writer) error {
 		return err
 	}
 	defer folder.Close()
-	records, err := folder.Retire()
+	records, err := embedded.Retire(folder)
 	if err != nil {
 		return err
 	}
+	defer records.Close()
 	snapshot, err := backup.Export(context.Background(), records, true, time.Now())
 	if err != nil {
 		return err

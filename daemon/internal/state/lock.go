@@ -25,6 +25,10 @@ type lock struct {
 	loseOnce sync.Once
 	lost     chan struct{} // closed once loss is set
 	loss     error
+
+	mu     sync.Mutex
+	writes int // that are under way
+	closed bool
 }
 
 // acquire creates the folder if need be, and locks both it and its lock file.
@@ -97,6 +101,36 @@ func (l *lock) release() {
 	_ = l.folder.Close()
 }
 
+// close refuses further writes, and does not wait for the disk. The lock holds until those under way have ended,
+// since a write that ended late would put old counters in the place of the next daemon's.
+func (l *lock) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	if l.writes == 0 {
+		l.release()
+	}
+}
+
+func (l *lock) beginWrite() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return fs.ErrClosed
+	}
+	l.writes++
+	return nil
+}
+
+func (l *lock) endWrite() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writes--
+	if l.closed && l.writes == 0 {
+		l.release()
+	}
+}
+
 // check returns nil if the lock still holds. An error other than ErrLost means that the disk could not tell.
 func (l *lock) check() error {
 	select {
@@ -139,6 +173,10 @@ func (l *lock) lose(cause string) error {
 // save runs write in the locked folder, and never in a folder that has taken its place.
 // It succeeds only if the lock held after the write, so that whichever daemon comes next is sure to read the file.
 func (l *lock) save(write func(*os.Root) error) error {
+	if err := l.beginWrite(); err != nil {
+		return err
+	}
+	defer l.endWrite()
 	if err := l.check(); err != nil {
 		return err
 	}

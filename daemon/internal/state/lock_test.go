@@ -14,7 +14,6 @@ import (
 
 	"example.com/idgen/daemon/internal/state/durable"
 	"example.com/idgen/daemon/internal/state/memory"
-	"example.com/idgen/daemon/internal/store"
 )
 
 // A loss is a shell command that takes the folder link/state from its daemon, where link leads to the folder real.
@@ -97,15 +96,12 @@ func wantLost(t *testing.T, what string, err error, cause string) {
 func TestNothingIsWrittenAfterALoss(t *testing.T) {
 	eachLoss(t, func(t *testing.T, l loss) {
 		folder, shell := openBehindLink(t)
-		records, err := folder.Embedded()
-		must(t, err)
-		_, err = folder.Begin("")
+		_, err := folder.Begin("")
 		must(t, err)
 		shell(l.command)
 		before := files(t, folder.Path())
 
-		_, err = records.Commit(t.Context(), store.Op{Verb: store.Put, Key: "key", Value: []byte("1")})
-		wantLost(t, "a commit", err, l.cause)
+		wantLost(t, "Write", folder.Write(func(root *os.Root) error { return durable.Save(root, "file", 1) }), l.cause)
 		wantLost(t, "Remember", folder.Remember("prefix", memory.Update{}), l.cause)
 		wantLost(t, "End", folder.End(), l.cause)
 		if after := files(t, folder.Path()); !maps.Equal(before, after) {
@@ -114,25 +110,15 @@ func TestNothingIsWrittenAfterALoss(t *testing.T) {
 	})
 }
 
-// interruption is a record whose encoding runs a function, which is thus in the middle of a write.
-type interruption struct {
-	notes
-	run func()
-}
-
-func (i *interruption) MarshalJSON() ([]byte, error) {
-	i.run()
-	return []byte(`{"format":1}`), nil
-}
-
 func TestALossDuringAWriteFailsIt(t *testing.T) {
 	eachLoss(t, func(t *testing.T, l loss) {
 		folder, shell := openBehindLink(t)
-		err := folder.lock.save(func(root *os.Root) error {
-			return durable.SaveIn(root, storeFile, &interruption{run: func() { shell(l.command) }})
+		err := folder.Write(func(root *os.Root) error {
+			shell(l.command)
+			return durable.Save(root, "file", 1)
 		})
 		wantLost(t, "the write", err, l.cause)
-		_, err = os.Stat(filepath.Join(folder.Path(), storeFile))
+		_, err = os.Stat(filepath.Join(folder.Path(), "file"))
 		if err == nil && l.cause == "state was replaced" {
 			t.Error("the write landed in the other folder")
 		}
@@ -229,4 +215,19 @@ func TestAFolderStaysLockedWithoutItsLockFile(t *testing.T) {
 	if _, err := Open(first.Path()); err == nil || !strings.Contains(err.Error(), "locked by another idgen") {
 		t.Errorf("a second Open gave %v", err)
 	}
+}
+
+func TestCloseUnlocksOnlyAfterTheWriteUnderWay(t *testing.T) {
+	folder := open(t, t.TempDir())
+	must(t, folder.Write(func(*os.Root) error {
+		folder.Close()
+		if _, err := Open(folder.Path()); err == nil {
+			t.Error("the folder was unlocked while a write could still land")
+		}
+		return nil
+	}))
+	if err := folder.End(); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("a write after Close gave %v", err)
+	}
+	open(t, folder.Path())
 }

@@ -4,21 +4,24 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"iter"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/state/durable"
 	"example.com/idgen/daemon/internal/state/memory"
 )
 
 // notes is state.json.
 type notes struct {
-	record.Header
 	Embedded bool   `json:"embedded,omitempty"`      // store.json has been created
 	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
 	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to Consul
-	// Run names the boot and the lock file of a daemon that has not stopped cleanly.
+	// Copied is set from when the folder is found to be a copy until a daemon on it has written a number of its own.
+	Copied bool `json:"copied,omitempty"`
+	// Run is not empty from a daemon's start until its clean stop.
 	Run    string       `json:"run,omitempty"`
 	Memory savedMemory  `json:"memory"`
 	Log    *durable.Log `json:"log,omitempty"` // holds the counters that Memory does not
@@ -30,14 +33,24 @@ type savedMemory struct {
 	Recent map[string]json.RawMessage `json:"counters,omitempty"` // takes the place of Snapshot.Counters
 }
 
-func (n *notes) Validate() error { return nil }
+// becomeCopy gives up what belongs to the daemon on the original folder.
+func (n *notes) becomeCopy() {
+	n.Copied, n.Memory.Member = true, ""
+	if n.Prefix != "" { // An embedded store is copied with the folder, and with it what was written.
+		n.Memory.LastWrites = memory.LastWrites{}
+	}
+}
 
 // load reads state.json and its log. A folder without them remembers nothing.
 func (f *Folder) load() error {
 	path := filepath.Join(f.path, stateFile)
-	err := durable.Load(path, &f.notes)
+	copied, err := durable.Load(path, &f.notes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	//safeguard:copied-folder
+	if copied {
+		f.notes.becomeCopy()
 	}
 	f.counters = map[string]memory.Counter{}
 	f.journal, err = durable.OpenJournal(path, f.notes.Memory.Recent, f.notes.Log, func(key string, value json.RawMessage) error {
@@ -58,10 +71,7 @@ func (f *Folder) update(change func(*notes)) error {
 
 // save writes the notes, together with a change of the counters. It needs mu to be held.
 func (f *Folder) save(counters durable.Change) error {
-	if f.closed {
-		return fs.ErrClosed
-	}
-	counters.Head = func(recent map[string]json.RawMessage, log *durable.Log) record.Record {
+	counters.Head = func(recent map[string]json.RawMessage, log *durable.Log) any {
 		f.notes.Memory.Recent, f.notes.Log = recent, log
 		return &f.notes
 	}
@@ -74,6 +84,7 @@ func (f *Folder) Remember(prefix string, update memory.Update) error {
 	defer f.mu.Unlock()
 	sameFleet := f.notes.Memory.FleetWrites == update.FleetWrites
 	f.notes.Memory.Snapshot = update.Snapshot
+	f.notes.Copied = f.notes.Copied && update.Number == nil
 	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
 	if prefix == "" && len(update.Counters) == 0 && sameFleet && !f.unsaved {
 		return nil
@@ -81,22 +92,34 @@ func (f *Folder) Remember(prefix string, update memory.Update) error {
 	if prefix != f.notes.Prefix {
 		f.journal = durable.NewJournal(stateFile) // It held the counters of the embedded store.
 	}
-	// A release that knows only format 1 would drop what a folder remembers of a fleet in format 2, so it must refuse the folder.
-	f.notes.Prefix, f.notes.Format = prefix, max(f.notes.Format, update.Format)
+	f.notes.Prefix = prefix
 
-	counters := durable.Change{Entries: make(map[string]json.RawMessage, len(update.Counters))}
-	for key, counter := range update.Counters {
-		counters.Entries[key] = encode(counter)
-	}
-	// While the fleet is in format 1, its hosts must be able to go back to that release, which reads only state.json.
-	if f.notes.Format > 1 {
-		counters.All = func(yield func(string, json.RawMessage) bool) {
-			update.AllCounters(func(key string, counter memory.Counter) bool { return yield(key, encode(counter)) })
-		}
-	}
+	counters := durable.Change{Entries: maps.Collect(encoded(maps.All(update.Counters))), Table: tableOf(update.AllCounters)}
 	err := f.save(counters)
 	f.unsaved = err != nil
 	return err
+}
+
+// Forget drops the remembered counters whose keys start with prefix. Call it before Begin.
+func (f *Folder) Forget(prefix string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before := len(f.counters)
+	maps.DeleteFunc(f.counters, func(key string, _ memory.Counter) bool { return strings.HasPrefix(key, prefix) })
+	if len(f.counters) == before {
+		return nil
+	}
+	return f.save(durable.Change{Table: tableOf(maps.All(f.counters)), Compact: true})
+}
+
+func tableOf(counters iter.Seq2[string, memory.Counter]) func() ([]durable.Entry, durable.Entries) {
+	return func() ([]durable.Entry, durable.Entries) { return nil, encoded(counters) }
+}
+
+func encoded(counters iter.Seq2[string, memory.Counter]) durable.Entries {
+	return func(yield func(string, json.RawMessage) bool) {
+		counters(func(key string, counter memory.Counter) bool { return yield(key, encode(counter)) })
+	}
 }
 
 func encode(counter memory.Counter) json.RawMessage {

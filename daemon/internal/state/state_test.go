@@ -3,17 +3,16 @@ package state
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"example.com/idgen/daemon/internal/state/memory"
 )
 
-// serve opens a folder as a daemon does, on the embedded store if prefix is empty, and saves a session.
+// serve opens a folder as a daemon does, on the embedded store if prefix is empty, and saves a write to the number 5.
 func serve(folder *Folder, prefix string) (Past, error) {
 	if prefix == "" {
-		if _, err := folder.Embedded(); err != nil {
+		if err := folder.CheckEmbedded(); err != nil {
 			return Past{}, err
 		}
 	}
@@ -21,34 +20,52 @@ func serve(folder *Folder, prefix string) (Past, error) {
 	if err != nil {
 		return past, err
 	}
-	snapshot := memory.Snapshot{Session: "session"}
-	snapshot.FleetWrites = 7
+	snapshot := memory.Snapshot{Member: past.Memory.Member}
+	snapshot.FleetWrites, snapshot.Number = 7, new(uint64(5))
 	return past, folder.Remember(prefix, memory.Update{Snapshot: snapshot})
+}
+
+func TestACopyIsANewMemberUntilItHasANumber(t *testing.T) {
+	for _, prefix := range []string{"", "fleet"} {
+		original, path := open(t, t.TempDir()), t.TempDir()
+		first, err := serve(original, prefix)
+		must(t, err, os.CopyFS(path, os.DirFS(original.Path())))
+
+		members := map[string]bool{}
+		for _, copied := range []bool{true, true, false} {
+			folder := open(t, path)
+			past, err := folder.Begin(prefix)
+			must(t, err)
+			keepsNumber := prefix == "" || !copied
+			if past.Copied != copied || (past.Memory.Number != nil) != keepsNumber || past.Memory.FleetWrites != 7 {
+				t.Errorf("with the prefix %q, start %d finds %+v", prefix, len(members)+1, past)
+			}
+			if members[past.Memory.Member] {
+				_, err = serve(folder, prefix)
+			}
+			members[past.Memory.Member] = true
+			must(t, err, folder.End())
+			folder.Close()
+		}
+		if len(members) != 1 || members[first.Memory.Member] {
+			t.Errorf("the original is %s, and its copy %v", first.Memory.Member, members)
+		}
+	}
 }
 
 func TestWhatTheNextDaemonFinds(t *testing.T) {
 	crash := func(*Folder) error { return nil }
-	remove := func(name string) func(*Folder) error {
-		return func(f *Folder) error { return os.Remove(filepath.Join(f.Path(), name)) }
-	}
-	replaceLock := func(f *Folder) error { return os.Rename(f.lock.filePath(), f.lock.filePath()+".old") }
-	retire := func(f *Folder) error {
-		_, err := f.Retire()
-		return err
-	}
 	for name, c := range map[string]struct {
 		first, second string // the prefixes of the two daemons
 		end           func(*Folder) error
 		want          string
 	}{
-		"a clean stop":                  {"a", "a", (*Folder).End, `writes 7, crashed false, stale ""`},
-		"a crash":                       {"a", "a", crash, `writes 7, crashed true, stale "session"`},
-		"a crash and another lock file": {"a", "a", replaceLock, `writes 7, crashed true, stale ""`},
-		"a move to Consul":              {"", "a", crash, `writes 0, crashed false, stale ""`},
-		"a move from Consul":            {"a", "", (*Folder).End, "has belonged to a Consul fleet"},
-		"another prefix":                {"a", "b", (*Folder).End, `prefix "a", not "b"`},
-		"a retired store":               {"", "", retire, "was retired"},
-		"a missing store":               {"", "", remove(storeFile), "store.json is missing"},
+		"a clean stop":       {"a", "a", (*Folder).End, "writes 7, crashed false, copied false"},
+		"a crash":            {"a", "a", crash, "writes 7, crashed true, copied false"},
+		"a move to Consul":   {"", "a", crash, "writes 0, crashed false, copied false"},
+		"a move from Consul": {"a", "", (*Folder).End, "has belonged to a Consul fleet"},
+		"another prefix":     {"a", "b", (*Folder).End, `prefix "a", not "b"`},
+		"a retired store":    {"", "", (*Folder).Retire, "was retired"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := t.TempDir()
@@ -58,7 +75,7 @@ func TestWhatTheNextDaemonFinds(t *testing.T) {
 			first.Close()
 
 			past, err := serve(open(t, path), c.second)
-			got := fmt.Sprintf("writes %d, crashed %v, stale %q", past.Memory.FleetWrites, past.Crashed, past.StaleSession)
+			got := fmt.Sprintf("writes %d, crashed %v, copied %v", past.Memory.FleetWrites, past.Crashed, past.Copied)
 			if err != nil {
 				got = err.Error()
 			}

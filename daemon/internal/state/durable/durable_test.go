@@ -11,17 +11,24 @@ import (
 )
 
 type sample struct {
-	record.Header
 	Next uint64 `json:"next"`
 }
 
-func (*sample) Validate() error { return nil }
+func saveAt(path string, value any) error {
+	return inFolder(filepath.Dir(path), func(folder *os.Root) error { return Save(folder, filepath.Base(path), value) })
+}
+
+func inFolder(path string, write func(*os.Root) error) error {
+	folder, err := os.OpenRoot(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(folder), folder.Close())
+}
 
 func TestNoCutAndNoFlippedBitGivesAnotherValue(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
-	if err := Save(path, &sample{Next: 987654321}); err != nil {
-		t.Fatal(err)
-	}
+	check(t, saveAt(path, sample{Next: 987654321}))
 	whole, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +47,7 @@ func TestNoCutAndNoFlippedBitGivesAnotherValue(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got sample
-		if err := Load(path, &got); err == nil && got.Next != 987654321 || err != nil && (i == 0 || !errors.Is(err, record.ErrUnreadable)) {
+		if _, err := Load(path, &got); err == nil && got.Next != 987654321 || err != nil && (i == 0 || !errors.Is(err, record.ErrUnreadable)) {
 			t.Errorf("%q gives %d, %v", version, got.Next, err)
 		}
 	}

@@ -2,16 +2,12 @@ package durable
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-
-	"example.com/idgen/daemon/internal/record"
 )
-
-// logFormat is the first format that knows of logs. An earlier release must refuse a head that has one.
-const logFormat = 2
 
 // limits are in bytes.
 type limits struct {
@@ -20,9 +16,13 @@ type limits struct {
 	carry int
 	// garbage keeps a small log from being written anew all the time.
 	garbage int64
+	// unarchived is the most that a large archive lets the rest of the log grow by, all of which is read at the start.
+	unarchived int64
+	// block is how much is read to find one entry of the archive.
+	block int
 }
 
-var usualLimits = limits{carry: 8 << 10, garbage: 256 << 10}
+var usualLimits = limits{carry: 8 << 10, garbage: 256 << 10, unarchived: 2 << 20, block: 16 << 10}
 
 // A Journal keeps a table on disk, at a cost that follows the changes and not the size of the table.
 //
@@ -37,8 +37,9 @@ type Journal struct {
 	head    string // the file's name
 	limits  limits
 	recent  map[string]json.RawMessage
-	log     *Log // nil while the head holds everything
-	carried int  // bytes of unchanged entries that heads have held since the last move to the log
+	log     *Log     // nil while the head holds everything
+	archive *Archive // of the log
+	carried int      // bytes of unchanged entries that heads have held since the last move to the log
 	// superseded is a log file that the head on disk may still name. It must stay as it is until a head has been saved.
 	superseded string
 }
@@ -46,33 +47,43 @@ type Journal struct {
 // A Change is what one Save writes.
 type Change struct {
 	Entries map[string]json.RawMessage
-	// All is the whole table, with or without the changes. If it is nil, nothing moves to the log.
-	All Entries
-	// Head returns the record for the head file, which must hold both of its arguments.
-	Head func(recent map[string]json.RawMessage, log *Log) record.Record
+	// Table returns the whole table, with or without the changes: in order of key, the entries that are to join the archive,
+	// and then all others that are not in it. If Table is nil, nothing moves to the log.
+	Table func() (archived []Entry, others Entries)
+	// Compact has the log written anew from Table even if it is not due.
+	Compact bool
+	// Head returns the value for the head file, which must hold both of its arguments.
+	Head func(recent map[string]json.RawMessage, log *Log) any
 }
 
 // NewJournal returns an empty journal whose head file has the given name.
-func NewJournal(head string) *Journal { return &Journal{head: head, limits: usualLimits} }
+func NewJournal(head string) *Journal {
+	return &Journal{head: head, limits: usualLimits, archive: &Archive{}}
+}
 
-// OpenJournal goes on from the head that was loaded from path, and passes every entry to visit, oldest first.
+// OpenJournal goes on from the head that was loaded from path, and passes every entry outside the archive to visit, oldest first.
 func OpenJournal(path string, recent map[string]json.RawMessage, log *Log, visit func(string, json.RawMessage) error) (*Journal, error) {
+	j := &Journal{head: filepath.Base(path), limits: usualLimits, recent: recent, log: log, archive: &Archive{}}
 	if log != nil {
-		if err := log.read(path, visit); err != nil {
+		var err error
+		if j.archive, err = log.read(path, visit); err != nil {
 			return nil, err
 		}
 	}
 	for key, value := range recent {
 		if visit(key, value) != nil {
-			return nil, fmt.Errorf("%s %w: it is damaged (the entry %.80q is no record); %s", path, record.ErrUnreadable, key, Remedy)
+			return nil, Damaged(path, fmt.Sprintf("the entry %.80q is no record", key))
 		}
 	}
-	return &Journal{head: filepath.Base(path), limits: usualLimits, recent: recent, log: log}, nil
+	return j, nil
 }
+
+// Archive returns the present archive. A Save that calls Change.Table may replace it, even if that Save fails.
+func (j *Journal) Archive() *Archive { return j.archive }
 
 // Save returns once a change is on disk.
 func (j *Journal) Save(folder *os.Root, change Change) error {
-	if change.All != nil && j.superseded == "" {
+	if change.Table != nil && j.superseded == "" {
 		if err := j.relieveHead(folder, change); err != nil {
 			return unwritable(filepath.Join(folder.Name(), j.head), err)
 		}
@@ -80,11 +91,7 @@ func (j *Journal) Save(folder *os.Root, change Change) error {
 	recent := make(map[string]json.RawMessage, len(j.recent)+len(change.Entries))
 	maps.Copy(recent, j.recent)
 	maps.Copy(recent, change.Entries)
-	head := change.Head(recent, j.log)
-	if j.log != nil {
-		head.Head().Format = max(head.Head().Format, logFormat)
-	}
-	if err := SaveIn(folder, j.head, head); err != nil {
+	if err := Save(folder, j.head, change.Head(recent, j.log)); err != nil {
 		return err
 	}
 	j.recent = recent
@@ -109,14 +116,14 @@ func (j *Journal) relieveHead(folder *os.Root, change Change) error {
 			j.carried += len(key) + len(value)
 		}
 	}
-	lost := j.log != nil && !j.log.isWhole(folder, j.head)
-	if j.carried < j.limits.carry && !lost {
+	compact := change.Compact || j.log != nil && !j.log.isWhole(folder, j.head)
+	if j.carried < j.limits.carry && !compact {
 		return nil
 	}
 	var log Log
 	var err error
-	if j.log == nil || lost || j.log.Length > 2*j.log.Compacted+j.limits.garbage {
-		log, err = j.compact(folder, change.All)
+	if compact || j.log == nil || j.hasOutgrown(*j.log) {
+		log, err = j.compact(folder, change)
 	} else {
 		log, err = j.log.extended(folder, j.head, maps.All(resting))
 	}
@@ -126,18 +133,33 @@ func (j *Journal) relieveHead(folder *os.Root, change Change) error {
 	return err
 }
 
+// hasOutgrown reports whether enough has been added to a log to be worth writing it anew.
+func (j *Journal) hasOutgrown(log Log) bool {
+	return log.Length-log.Compacted > j.limits.garbage+min(log.Start, j.limits.unarchived)+log.Compacted-log.Start
+}
+
 // compact writes the whole table to the log file that is not in use.
-func (j *Journal) compact(folder *os.Root, all Entries) (Log, error) {
-	empty := Log{Second: j.log != nil && !j.log.Second}
-	log, err := empty.extended(folder, j.head, all)
+func (j *Journal) compact(folder *os.Root, change Change) (Log, error) {
+	log := Log{Second: j.log != nil && !j.log.Second}
+	name := log.name(j.head)
+	file, err := folder.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return Log{}, err
+	}
+	archived, others := change.Table()
+	archive := &Archive{file: file}
+	archive.blocks, log.Start, err = j.archive.copyWith(archived, file, j.limits.block)
+	if err == nil {
+		log.Length, log.Blocks = log.Start, len(archive.blocks)
+		log, err = log.extended(folder, j.head, archive.describe, others)
+	}
 	if err == nil {
 		err = syncFolder(folder) // The file's name must be on disk before a head names it.
 	}
 	if err != nil {
-		_ = folder.Remove(empty.name(j.head))
-		return Log{}, err
+		return Log{}, errors.Join(err, file.Close(), folder.Remove(name))
 	}
 	log.Compacted = log.Length
-	j.superseded = Log{Second: !log.Second}.name(j.head)
+	j.archive, j.superseded = archive, Log{Second: !log.Second}.name(j.head)
 	return log, nil
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,12 +21,9 @@ const headName = "table.json"
 type table = map[string]json.RawMessage
 
 type tableHead struct {
-	record.Header
 	Recent table `json:"recent"`
 	Log    *Log  `json:"log"`
 }
-
-func (*tableHead) Validate() error { return nil }
 
 // files is the contents of a folder, by name.
 type files map[string][]byte
@@ -48,15 +46,15 @@ func check(t *testing.T, err error) {
 
 func newRig(t *testing.T, seed uint64) *rig {
 	r := &rig{t: t, folder: t.TempDir(), journal: NewJournal(headName), want: table{}, random: rand.New(rand.NewPCG(seed, 0))}
-	r.journal.limits = limits{carry: 20, garbage: 30}
+	r.journal.limits = limits{carry: 20, garbage: 30, unarchived: 30, block: 40}
 	check(t, r.save(table{}))
 	return r
 }
 
 func (r *rig) save(changes table) error {
-	head := func(recent table, log *Log) record.Record { return &tableHead{Recent: recent, Log: log} }
-	err := Beside(filepath.Join(r.folder, headName), func(folder *os.Root) error {
-		return r.journal.Save(folder, Change{Entries: changes, All: maps.All(r.want), Head: head})
+	head := func(recent table, log *Log) any { return tableHead{Recent: recent, Log: log} }
+	err := inFolder(r.folder, func(folder *os.Root) error {
+		return r.journal.Save(folder, Change{Entries: changes, Table: r.contents, Head: head})
 	})
 	if err == nil {
 		maps.Copy(r.want, changes)
@@ -64,10 +62,24 @@ func (r *rig) save(changes table) error {
 	return err
 }
 
+// contents archives the keys that start with "a". Of those it names only the ones that the archive has wrong or lacks.
+func (r *rig) contents() (archived []Entry, _ Entries) {
+	others := table{}
+	for _, key := range slices.Sorted(maps.Keys(r.want)) {
+		if key[0] != 'a' {
+			others[key] = r.want[key]
+		} else if value, _ := r.journal.Archive().Get(key); !bytes.Equal(value, r.want[key]) {
+			archived = append(archived, Entry{key, r.want[key]})
+		}
+	}
+	return archived, maps.All(others)
+}
+
 func (r *rig) randomChanges() table {
 	changes := table{}
 	for range 1 + r.random.IntN(2) {
-		changes[fmt.Sprint("k\n", r.random.IntN(5))] = fmt.Append(nil, r.random.Uint32())
+		keys := []string{"k\n", "k<", "a1", "a2", `a","value":`, "a\u2028"}
+		changes[keys[r.random.IntN(len(keys))]] = fmt.Append(nil, r.random.Uint32())
 	}
 	return changes
 }
@@ -99,13 +111,21 @@ func (r *rig) putAll(all files) {
 func (r *rig) open(want table) (journal *Journal, same bool, err error) {
 	path, got := filepath.Join(r.folder, headName), table{}
 	var head tableHead
-	if err := Load(path, &head); err != nil {
+	if _, err := Load(path, &head); err != nil {
 		return nil, false, err
 	}
 	journal, err = OpenJournal(path, head.Recent, head.Log, func(key string, value json.RawMessage) error {
 		got[key] = value
 		return nil
 	})
+	if err == nil {
+		err = journal.Archive().Walk("", nil, func(entry Entry) bool {
+			if got[entry.Key] == nil {
+				got[entry.Key] = entry.Value
+			}
+			return true
+		})
+	}
 	return journal, maps.EqualFunc(got, want, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }), err
 }
 
@@ -176,8 +196,8 @@ func TestNoDamageAndNoOlderLogGivesAnotherTable(t *testing.T) {
 			check(r.t, r.save(r.randomChanges()))
 		}
 		sound := r.files()
-		if len(sound) != 2 {
-			r.t.Fatalf("want a head and one log, got %s", sound)
+		if len(sound) != 2 || r.journal.log.Blocks < 2 {
+			r.t.Fatalf("want a head and one log with several blocks, got %s", sound)
 		}
 		for name, whole := range sound {
 			var versions [][]byte
@@ -229,15 +249,14 @@ func TestASaveThatFailsNeverComesBack(t *testing.T) {
 	})
 }
 
-func TestOnlyALargeTableGetsALogAndTheLaterFormat(t *testing.T) {
+func TestOnlyALargeTableGetsALog(t *testing.T) {
 	r := newRig(t, 0)
 	r.journal.limits = usualLimits
 	value := json.RawMessage(`"` + strings.Repeat("x", 1000) + `"`)
 	for i := range 40 {
 		check(t, r.save(table{fmt.Sprint(i): value}))
 		found := r.files()
-		hasLog, inFormat1 := len(found) > 1, bytes.HasPrefix(found[headName], []byte(`{"format":1,`))
-		if hasLog == inFormat1 || hasLog != (i > 8) || len(found[headName]) > 10_000 {
+		if hasLog := len(found) > 1; hasLog != (i > 8) || len(found[headName]) > 10_000 {
 			t.Fatalf("with %d entries there are %d files, and the head has %d bytes: %.20s", i+1, len(found), len(found[headName]), found[headName])
 		}
 	}

@@ -13,28 +13,27 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"example.com/idgen/daemon/internal/record"
 )
 
-// longestLine has room for the largest record with its key, several times over.
-const longestLine = 8 << 20
+const (
+	// longestLine has room for the largest record with its key, several times over.
+	longestLine = 8 << 20
+	writeBuffer = 32 << 10
+)
 
-// Entries are keys with their values, which are JSON.
+// Entries are keys with their values, which are JSON without a newline.
 type Entries = iter.Seq2[string, json.RawMessage]
 
-// A Log describes the part of a log file that counts. The file has one JSON line for each entry, and a later line
-// replaces an earlier one with the same key. Whatever lies beyond Length is the remains of a write that never counted.
+// A Log describes the part of a log file that counts. The file begins with an Archive. From Start on it has one line for
+// each block of that, and then one for each other entry, of which a later one replaces an earlier one with the same key.
+// Whatever lies beyond Length is the remains of a write that never counted.
 type Log struct {
 	Second    bool   `json:"second,omitempty"` // which of the two log files it is; they take turns
+	Start     int64  `json:"start,omitempty"`
+	Blocks    int    `json:"blocks,omitempty"`
 	Length    int64  `json:"length"`
-	CRC32     uint32 `json:"crc32"`
+	CRC32     uint32 `json:"crc32"`     // from Start to Length
 	Compacted int64  `json:"compacted"` // its length when it was last written anew
-}
-
-type line struct {
-	Key   string          `json:"key"`
-	Value json.RawMessage `json:"value"`
 }
 
 // LogNames returns the two log files that may belong to the head file at path.
@@ -50,36 +49,42 @@ func (l Log) name(head string) string {
 	return LogNames(head)[0]
 }
 
-// read passes each line to visit. The checksum is known only at the end, so after an error the caller must drop what it was given.
-func (l Log) read(head string, visit func(string, json.RawMessage) error) error {
+// read passes each entry outside the archive to visit.
+// The checksum is known only at the end, so after an error the caller must drop what it was given.
+func (l Log) read(head string, visit func(string, json.RawMessage) error) (_ *Archive, err error) {
 	path := l.name(head)
-	damaged := func(fault string) error {
-		return fmt.Errorf("%s %w: it is damaged, or does not belong to %s (%s); %s", path, record.ErrUnreadable, filepath.Base(head), fault, Remedy)
+	damaged := func(fault string) (*Archive, error) {
+		return nil, Damaged(path, fmt.Sprintf("%s; it may belong to another %s", fault, filepath.Base(head)))
 	}
-	file, err := os.Open(path)
+	archive := &Archive{}
+	archive.file, err = os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return damaged("it is missing")
+		return nil, Damaged(path, "it is missing")
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Close()
-	var found Log
-	lines := bufio.NewScanner(io.LimitReader(file, l.Length))
+	take := func(entry Entry) error {
+		if len(archive.blocks) == l.Blocks {
+			return visit(entry.Key, bytes.Clone(entry.Value))
+		}
+		archive.blocks = append(archive.blocks, block{first: entry.Key})
+		return json.Unmarshal(entry.Value, &archive.blocks[len(archive.blocks)-1])
+	}
+	found := Log{Length: l.Start}
+	lines := bufio.NewScanner(io.NewSectionReader(archive.file, l.Start, l.Length-l.Start))
 	lines.Buffer(nil, longestLine)
 	lines.Split(wholeLines)
 	for lines.Scan() {
-		text := lines.Bytes()
-		var entry line
-		if json.Unmarshal(text, &entry) != nil || visit(entry.Key, entry.Value) != nil {
+		if entry, ok := parseLine(lines.Bytes()); !ok || take(entry) != nil {
 			return damaged(fmt.Sprintf("the line at byte %d is no record", found.Length))
 		}
-		found.count(text)
+		found.count(lines.Bytes())
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return damaged(fmt.Sprintf("the line at byte %d has more than %d bytes", found.Length, longestLine))
 	case err != nil:
-		return err
+		return nil, err
 	case found.Length < l.Length:
 		return damaged("it ends too soon")
 	}
@@ -87,16 +92,7 @@ func (l Log) read(head string, visit func(string, json.RawMessage) error) error 
 	if found.CRC32 != l.CRC32 {
 		return damaged("its checksum is wrong")
 	}
-	return nil
-}
-
-// wholeLines is a bufio.SplitFunc that keeps each newline, and drops a last line that has none.
-func wholeLines(data []byte, _ bool) (advance int, token []byte, err error) {
-	end := bytes.IndexByte(data, '\n') + 1
-	if end == 0 {
-		return 0, nil, nil
-	}
-	return end, data[:end], nil
+	return archive, nil
 }
 
 func (l *Log) count(text []byte) {
@@ -111,20 +107,18 @@ func (l Log) isWhole(folder *os.Root, head string) bool {
 }
 
 // extended writes entries after the part that counts, and returns the longer log once they are on disk.
-func (l Log) extended(folder *os.Root, head string, entries Entries) (Log, error) {
+func (l Log) extended(folder *os.Root, head string, parts ...Entries) (Log, error) {
 	file, err := folder.OpenFile(l.name(head), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return Log{}, err
 	}
-	out := bufio.NewWriterSize(io.NewOffsetWriter(file, l.Length), 32<<10)
-	for key, value := range entries {
-		text, err := json.Marshal(line{key, value})
-		if err != nil {
-			return Log{}, syncAndClose(file, err)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(file, l.Length), writeBuffer)
+	for _, entries := range parts {
+		for key, value := range entries {
+			text := Entry{key, value}.line()
+			l.count(text)
+			_, _ = out.Write(text) // Flush reports the first error.
 		}
-		text = append(text, '\n')
-		l.count(text)
-		_, _ = out.Write(text) // Flush reports the first error.
 	}
 	return l, syncAndClose(file, errors.Join(out.Flush(), file.Truncate(l.Length)))
 }

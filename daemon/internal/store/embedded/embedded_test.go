@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/idgen/daemon/internal/state"
 	"example.com/idgen/daemon/internal/store"
 )
 
@@ -26,22 +27,39 @@ func check(t *testing.T, errs ...error) {
 	}
 }
 
+func openAt(t *testing.T, path string) (*Store, error) {
+	t.Helper()
+	folder, err := state.Open(path)
+	check(t, err)
+	t.Cleanup(folder.Close)
+	return Open(folder)
+}
+
 func newStore(t *testing.T) *Store {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "store.json")
-	check(t, Create(path))
-	s, err := Open(path)
+	s, err := openAt(t, t.TempDir())
 	check(t, err)
 	return s
 }
 
+// reopen returns the store that the next process would find.
+func reopen(t *testing.T, s *Store) *Store {
+	t.Helper()
+	s.folder.Close()
+	s, err := openAt(t, s.folder.Path())
+	check(t, err)
+	return s
+}
+
+func (s *Store) pathOf(name string) string { return filepath.Join(s.folder.Path(), name) }
+
 func put(key string, index uint64, value int) store.Op {
-	return store.Op{Verb: store.Put, Key: key, Index: index, Value: fmt.Append(nil, value)}
+	return store.Entry{Key: key, Index: index}.Put(fmt.Append(nil, value))
 }
 
 // number returns the value of a key, or 0 if it is missing, and its index.
 func number(s *Store, key string) (value int, index uint64) {
-	entries, _ := s.Read(context.Background(), key) // it never fails
+	entries, _ := s.Read(context.Background(), key)
 	value, _ = strconv.Atoi(string(entries[0].Value))
 	return value, entries[0].Index
 }
@@ -63,7 +81,7 @@ func hang(t *testing.T, s *Store) (result <-chan error, release func()) {
 		writing = s.writing
 		s.mu.Unlock()
 	}
-	check(t, syscall.Mkfifo(s.path+".new", 0o600))
+	check(t, syscall.Mkfifo(s.pathOf("store.json.new"), 0o600))
 	done := make(chan error, 1)
 	go func() {
 		_, err := s.Commit(context.Background(), put("hung", 0, 1))
@@ -71,7 +89,7 @@ func hang(t *testing.T, s *Store) (result <-chan error, release func()) {
 	}()
 	waitForQueue(s, 0)
 	return done, func() {
-		fifo, err := os.Open(s.path + ".new")
+		fifo, err := os.Open(s.pathOf("store.json.new"))
 		check(t, err)
 		_, err = io.Copy(io.Discard, fifo)
 		check(t, err, fifo.Close())
@@ -84,12 +102,10 @@ func TestCallsEndWhileTheDiskHangs(t *testing.T) {
 	}
 	t.Parallel()
 	s := newStore(t)
-	session, err := s.OpenSession(t.Context(), time.Hour)
-	check(t, err)
 	hung, release := hang(t, s)
 	wantDisk := func(err error) {
 		t.Helper()
-		if !strings.Contains(fmt.Sprint(err), "the disk of the state folder "+filepath.Dir(s.path)) {
+		if !strings.Contains(fmt.Sprint(err), "the disk of the state folder "+s.folder.Path()) {
 			t.Errorf("want an error that names the disk and the folder, got %v", err)
 		}
 	}
@@ -99,16 +115,15 @@ func TestCallsEndWhileTheDiskHangs(t *testing.T) {
 		waitForQueue(s, 1)
 		cancel()
 	}()
-	_, err = s.Commit(ctx, put("withdrawn", 0, 1))
+	_, err := s.Commit(ctx, put("withdrawn", 0, 1))
 	wantDisk(err)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("want the context's error, got %v", err)
 	}
-	check(t, s.RenewSession(t.Context(), session))
 	if entries, err := s.List(t.Context(), ""); len(entries) > 0 || err != nil {
 		t.Errorf("a read shows %v, %v, though nothing is on disk", entries, err)
 	}
-	wantDisk(s.EndSession(t.Context(), session))
+	wantDisk(s.LetGo(t.Context()))
 	wantDisk(<-hung)
 
 	release()
@@ -151,7 +166,7 @@ func TestRacingIncrementsAreOnDiskBeforeTheyShow(t *testing.T) {
 				counter := random.IntN(len(wins))
 				key := fmt.Sprint(counter)
 				value, index := number(s, key)
-				reopened, err := Open(s.path)
+				reopened, err := load(s.folder)
 				if err != nil {
 					t.Error(err)
 					return
@@ -169,7 +184,7 @@ func TestRacingIncrementsAreOnDiskBeforeTheyShow(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	reopened, err := Open(s.path)
+	reopened, err := load(s.folder)
 	check(t, err)
 	for counter := range wins {
 		if value, _ := number(reopened, fmt.Sprint(counter)); int64(value) != wins[counter].Load() {
@@ -178,20 +193,16 @@ func TestRacingIncrementsAreOnDiskBeforeTheyShow(t *testing.T) {
 	}
 }
 
-func TestCloseUnlocksOnlyAfterTheWriteUnderWay(t *testing.T) {
+func TestWhatIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newStore(t)
-	_, release := hang(t, s)
-	unlocked := make(chan struct{})
-	s.Close(func() { close(unlocked) })
-	select {
-	case <-unlocked:
-		t.Error("the folder was unlocked while a write could still land")
-	default:
+	for _, op := range []store.Op{put("\xff", 0, 1), store.Entry{Key: "a"}.Put([]byte("{")), store.Entry{Key: "a"}.Put([]byte("{\n}"))} {
+		if _, err := s.Commit(t.Context(), op); !strings.Contains(fmt.Sprint(err), "takes only") {
+			t.Errorf("%+v gave %v", op, err)
+		}
 	}
+	s.Close()
 	if _, err := s.Commit(t.Context(), put("late", 0, 1)); !errors.Is(err, errClosed) {
 		t.Errorf("a commit after Close gave %v", err)
 	}
-	release()
-	<-unlocked
 }

@@ -4,19 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/state/durable"
 	"example.com/idgen/daemon/internal/store"
 )
 
-// diskLimit is the longest that a call waits for the disk.
-const diskLimit = 5 * time.Second
+// maxScopesInMemory is how many scopes may gather in memory, as in an import, before the next write archives them.
+const maxScopesInMemory = 20_000
 
 var errClosed = errors.New("the embedded store has been closed")
 
@@ -24,43 +21,43 @@ var errClosed = errors.New("the embedded store has been closed")
 // It takes everything that has arrived as one batch, and writes the file once for it. A change
 // therefore waits for at most two writes, the one under way and its own, however many others there are.
 type change struct {
-	apply func(*store.Table) (store.Receipt, error) // leaves the table as it was if it fails
-	ops   []store.Op                                // that apply commits; none for sessions, which are not on disk
+	apply func(*store.Table) (uint64, error) // leaves the table as it was if it fails
+	ops   []store.Op                         // that apply commits; none for LetGo, since holds are not on disk
 	done  chan outcome
 }
 
 type outcome struct {
-	receipt store.Receipt
-	err     error
+	index uint64
+	err   error
 }
 
 // submit queues a change and waits until reads show it. If submit gives up on a change
 // whose write has begun, that change may still land, as store.Store allows.
-func (s *Store) submit(ctx context.Context, c *change) (store.Receipt, error) {
+func (s *Store) submit(ctx context.Context, c *change) (uint64, error) {
 	if err := ctx.Err(); err != nil {
-		return store.Receipt{}, err
+		return 0, err
 	}
 	c.done = make(chan outcome, 1)
 	if err := s.enqueue(c); err != nil {
-		return store.Receipt{}, err
+		return 0, err
 	}
 	var err error
 	select {
 	case result := <-c.done:
-		return result.receipt, result.err
+		return result.index, result.err
 	case <-ctx.Done():
-		err = fmt.Errorf("stopped waiting for the disk of the state folder %s: %w", filepath.Dir(s.path), ctx.Err())
+		err = s.gaveUp(ctx)
 	case <-time.After(diskLimit):
 		err = s.stalled()
 	}
 	s.withdraw(c)
-	return store.Receipt{}, err
+	return 0, err
 }
 
 func (s *Store) enqueue(c *change) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unlock != nil {
+	if s.closed {
 		return errClosed
 	}
 	s.queue = append(s.queue, c)
@@ -93,63 +90,60 @@ func (s *Store) takeBatch() []*change {
 	defer s.mu.Unlock()
 	batch := s.queue
 	s.queue, s.writing = nil, len(batch) > 0
-	if !s.writing && s.unlock != nil {
-		s.unlock()
-	}
 	return batch
 }
 
-// Close refuses further changes, and does not wait for the disk. It calls unlock once no write is under way,
-// which may be after it has returned. Until then, the caller must keep others from the file:
-// a write that ended late would put old counters in the place of theirs.
-func (s *Store) Close(unlock func()) {
+// Close refuses further changes, and does not wait for the disk.
+func (s *Store) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unlock = unlock
-	if !s.writing {
-		unlock()
-	}
+	s.closed = true
 }
 
 // writeBatch applies changes to a draft, saves what they wrote, and only then lets reads see it.
 func (s *Store) writeBatch(batch []*change) []outcome {
-	draft := s.saved.draft(batch)
+	draft := s.saved.newDraft()
 	outcomes := make([]outcome, len(batch))
 	written := map[string]json.RawMessage{}
-	needsWrite := false
+	committed := false
 	for i, c := range batch {
-		receipt, err := c.apply(draft)
-		outcomes[i] = outcome{receipt, err}
-		if err != nil {
+		if outcomes[i].err = s.saved.extend(draft, c.ops); outcomes[i].err == nil {
+			outcomes[i].index, outcomes[i].err = c.apply(draft)
+		}
+		if outcomes[i].err != nil {
 			continue
 		}
 		for _, op := range c.ops {
-			needsWrite = true
+			committed = true
 			if op.Verb != store.Check {
-				written[op.Key] = op.Value
+				written[op.Over.Key] = op.Value
 			}
 		}
 	}
-	if needsWrite {
+	if committed {
 		if err := s.save(written); err != nil {
 			// Each outcome may rest on an earlier change of the batch, so none of them stands.
 			return slices.Repeat([]outcome{{err: err}}, len(batch))
 		}
 	}
-	s.saved.adopt(draft)
+	s.saved.adopt(draft, written)
 	return outcomes
 }
 
+// save writes values to the disk. Without any, it only makes sure that the folder is still this daemon's.
 func (s *Store) save(written map[string]json.RawMessage) error {
-	head := func(recent map[string]json.RawMessage, log *durable.Log) record.Record {
-		return &contents{Records: recent, Log: log}
+	if len(written) == 0 {
+		return s.folder.Write(func(*os.Root) error { return nil })
+	}
+	change := durable.Change{
+		Entries: written, Table: s.saved.contents, Compact: len(s.saved.folders[scopes]) > maxScopesInMemory,
+		Head: func(recent map[string]json.RawMessage, log *durable.Log) any { return head{Records: recent, Log: log} },
 	}
 	s.mu.Lock()
 	s.savingSince = time.Now()
 	s.mu.Unlock()
-	err := s.inFolder(func(folder *os.Root) error {
-		return s.journal.Save(folder, durable.Change{Entries: written, All: s.saved.all, Head: head})
-	})
+	err := s.folder.Write(func(folder *os.Root) error { return s.journal.Save(folder, change) })
+	s.saved.useArchive(s.journal.Archive())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.savingSince, s.saveErr = time.Time{}, err
@@ -164,8 +158,4 @@ func (s *Store) SaveError() error {
 		return s.stalled()
 	}
 	return s.saveErr
-}
-
-func (s *Store) stalled() error {
-	return fmt.Errorf("the disk of the state folder %s has not finished a write within %v; check the disk and its mount", filepath.Dir(s.path), diskLimit)
 }
