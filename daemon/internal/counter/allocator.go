@@ -3,14 +3,14 @@ package counter
 import (
 	"context"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/state/memory"
+	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
@@ -18,26 +18,18 @@ import (
 // maxLookups bounds the calls to the store that requests for made-up names can have under way.
 const maxLookups = 256
 
-// Fleet is what an Allocator needs of a *fleet.Member.
-type Fleet interface {
-	Sync(ctx context.Context, keys ...string) (fleet.View, error)
-	Commit(ctx context.Context, view fleet.View, ops ...store.Op) (uint64, error)
-	Unreported(ctx context.Context, view fleet.View) ([]string, error)
-	SetNeedsRecovery(ctx context.Context, view fleet.View, needed bool) error
-	NeedsRecovery() bool
-	Fence() int64
-	FenceAge() time.Duration
-}
-
 // Config is what an Allocator works with.
 type Config struct {
 	Store     store.Store
-	Fleet     Fleet
+	Guard     *restore.Guard
+	Resume    *resume.Record
 	Memory    *memory.Memory
 	Clock     *clock.Clock
 	Scheduler schedule.Scheduler
 	Log       *zap.Logger
 	Kinds     Kinds
+
+	AfterAudit func() // if set, it is called after each audit
 }
 
 // Allocator is one daemon's access to all counters. It is safe for concurrent use, and holds no lock while it waits.
@@ -54,6 +46,9 @@ type Allocator struct {
 	evictable  []*buffer // of scopes, in the order of their turns
 	mostScopes int
 
+	seenScopes map[string][]byte // by name, since the last TakeSeen
+
+	wake   schedule.Signal // for Run
 	audits auditState
 }
 
@@ -69,13 +64,17 @@ func (a address) String() string { return a.kind.Name + " " + a.name }
 
 // NewAllocator returns an allocator that holds no blocks yet. It fetches them in the background until lifetime ends.
 func NewAllocator(lifetime context.Context, config Config) *Allocator {
-	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}, mostScopes: mostScopesHeld}
+	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}, mostScopes: mostScopesHeld,
+		seenScopes: map[string][]byte{}, wake: schedule.NewSignal()}
 }
 
 // NeedsRecovery reports whether anything awaited `idgen recover` when it was last read: all counters, or a single one.
 func (a *Allocator) NeedsRecovery() bool {
-	return a.config.Fleet.NeedsRecovery() || a.config.Memory.AnyNeedsRecovery()
+	return a.config.Guard.Standing().Blocked || a.config.Memory.AnyNeedsRecovery()
 }
+
+// Stop ends the allocator's work. Call it once all tasks and requests have ended.
+func (a *Allocator) Stop() {}
 
 // Take returns 1 to count positions of a counter if the daemon holds any. Otherwise it returns a Waiter for them. It never waits.
 func (a *Allocator) Take(kind *Kind, name string, count uint64) (Block, *Waiter, error) {
@@ -98,9 +97,9 @@ func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Wait
 		return Block{}, nil, false
 	}
 	// While the fleet awaits recovery, each request goes to the store, so that the recovery takes effect everywhere at once.
-	now := a.config.Clock.Now()
-	if len(b.waiting) == 0 && !a.config.Fleet.NeedsRecovery() {
-		block = b.take(count, now, a.config.Fleet.Fence())
+	now, standing := a.config.Clock.Now(), a.config.Guard.Standing()
+	if len(b.waiting) == 0 && !standing.Blocked {
+		block = b.take(count, now, standing.Generation)
 	}
 	b.used = b.arrivals > 0 // The request that made the buffer does not count.
 	if block.Count == 0 {

@@ -3,177 +3,98 @@ package counter
 import (
 	"context"
 	"slices"
-	"sync"
+	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 )
 
-// Together these fit one transaction of Consul.
 const (
-	latestWrites = 6  // counters that every routine audit checks
-	patrolLength = 20 // counters that it checks in turn
+	auditInterval = 20 * time.Second
+	auditRetry    = time.Second
+	auditRest     = 100 * time.Millisecond // after each audit, since requests for one may come in a stream
 )
 
 // auditState is what one audit leaves to the next.
 type auditState struct {
-	mu      sync.Mutex
-	written []string // the keys that this daemon wrote last, oldest first
-	own     span     // the latest run of changes that this daemon announced itself, and so need not read back
-
-	// Only Audit uses these, and its calls do not overlap.
-	caughtUp bool   // whether the last audit succeeded
-	fence    int64  // the fleet's fence when it began
-	changes  uint64 // the count of the list of changes then
-	patrolAt int    // where the patrol goes on among the remembered keys
+	caughtUp   bool
+	generation uint64
+	changes    uint64 // the count of the list of changes
 }
 
-// A span is a part of the list of changes, by the counts before and after it.
-type span struct{ from, to uint64 }
+// Hurry has Run audit the counters now.
+func (a *Allocator) Hurry() { a.wake.Raise() }
 
-func (s *auditState) noteAnnouncement(added span) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.own.to != added.from {
-		s.own.from = added.from
-	}
-	s.own.to = added.to
-}
-
-// takeKnownChanges returns the count up to which the daemon knows the list of changes.
-func (s *auditState) takeKnownChanges() uint64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	own := s.own
-	s.own = span{}
-	if own.from <= s.changes && s.changes <= own.to {
-		return own.to
-	}
-	return s.changes
-}
-
-func (s *auditState) noteWrite(at address) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := at.key()
-	s.written = append(slices.DeleteFunc(s.written, func(other string) bool { return other == key }), key)
-	s.written = slices.Delete(s.written, 0, max(len(s.written)-latestWrites, 0))
-}
-
-// routine returns the keys that an audit checks although nothing points to them.
-func (s *auditState) routine(remembered []string) []string {
-	s.mu.Lock()
-	keys := slices.Clone(s.written)
-	s.mu.Unlock()
-	for range min(patrolLength, len(remembered)) {
-		s.patrolAt = (s.patrolAt + 1) % len(remembered)
-		keys = append(keys, remembered[s.patrolAt])
-	}
-	return keys
-}
-
-// Audit keeps this daemon's blocks and memory in step with the store. Every daemon runs it now and then. Calls must not overlap.
-//
-// As a rule its cost does not depend on the number of counters, because it checks only three small groups:
-//
-//   - those that the list of changes names, which is how a new counter, an advance or a delete reaches the other daemons;
-//   - those that this daemon wrote last, since a restore that has lost any of its writes has lost the last one;
-//   - a few others in turn, which finds a key that was deleted or edited by hand.
-//
-// It checks all that the daemon remembers if there is a sign of a rollback, which the caller may give with suspicious, or if the
-// list of changes cannot be relied on. That is always so in format 1, where daemons of the first release do not keep the list.
-func (a *Allocator) Audit(ctx context.Context, suspicious bool) error {
-	state := &a.audits
-	wasCaughtUp := state.caughtUp
-	state.caughtUp = false
-	known := state.takeKnownChanges()
-	// Joining comes first, so that nothing is remembered of another fleet's counters.
-	view, err := a.config.Fleet.Sync(ctx, ChangesKey)
-	if err != nil {
-		return err
-	}
-	list, damage := decodeChanges(view.Entries[0])
-	changed, complete := list.since(known)
-	all := suspicious || !wasCaughtUp || damage != nil || view.Fleet.Format < fleet.Format2
-	//safeguard:full-audit-at-a-fence
-	if view.Fleet.Fence != state.fence {
-		all = true
-	}
-	//safeguard:missed-changes
-	if !complete {
-		all = true
-	}
-	if !all {
-		keys := append(state.routine(a.config.Memory.CounterKeys()), changed...)
-		slices.Sort(keys)
-		all, err = a.check(ctx, slices.Compact(keys))
-	}
-	if all && err == nil {
-		err = a.AuditAll(ctx)
-	}
-	if all && err == nil {
-		err = a.discover(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	// An old daemon may write until the upgrade, so the first audit in format 2 checks everything once more.
-	state.caughtUp, state.fence, state.changes = view.Fleet.Format >= fleet.Format2, view.Fleet.Fence, list.Count
-	return nil
-}
-
-// AuditAll compares every counter that this daemon remembers with the store, and puts back what a rollback lost.
-func (a *Allocator) AuditAll(ctx context.Context) error {
-	_, err := a.check(ctx, a.config.Memory.CounterKeys())
-	return err
-}
-
-// discover reads the sequences and pools that the daemon does not remember yet. Every daemon remembers them all, since one that
-// a restore took away could otherwise be created again from its start. A family's record does that for its scopes.
-func (a *Allocator) discover(ctx context.Context) error {
-	for _, kind := range a.config.Kinds {
-		if kind.Parent != nil {
-			continue
-		}
-		keys, err := store.Keys(ctx, a.config.Store, kind.Folder)
+// Run keeps this daemon's blocks and memory in step with the store, until ctx ends.
+func (a *Allocator) Run(ctx context.Context) {
+	scheduler := a.config.Scheduler
+	for ctx.Err() == nil {
+		err := a.Audit(ctx)
+		pause := min(auditInterval, max(a.config.Guard.Standing().Fleet.Terms().TTL, auditRetry))
 		if err != nil {
-			return err
+			a.config.Log.Debug("cannot audit sequences and pools", zap.Error(err)) // Package lease reports an outage.
+			pause = auditRetry
+		} else if a.NeedsRecovery() {
+			pause = min(pause, 3*auditRetry) // A recovery through another daemon should soon show in this one's status.
 		}
-		keys = slices.DeleteFunc(keys, func(key string) bool {
-			_, known := a.config.Memory.Counter(key)
-			return known
-		})
-		if _, err := a.check(ctx, keys); err != nil {
-			return err
+		if a.config.AfterAudit != nil {
+			a.config.AfterAudit()
 		}
+		schedule.Sleep(ctx, scheduler, auditRest)
+		scheduler.Wait(ctx, pause-auditRest-schedule.UpTo(scheduler, pause/4), a.wake)
 	}
-	return nil
 }
 
-// check reads the counters under keys, which puts them back if they are behind, and does their upkeep.
-// It leaves alone damaged records, and the scopes that this daemon has not used.
-func (a *Allocator) check(ctx context.Context, keys []string) (putBack bool, err error) {
-	defer a.config.Memory.SaveSoon()
-	tidy := func(_ int, s slot, view fleet.View) (Record, error) {
-		if s.record == nil || view.Fleet.NeedsRecovery || !s.record.Tidy(a.config.Clock.Now().Wall) {
-			return nil, nil
-		}
-		return s.record, nil
+// Audit reads the counters that the list of changes names, or all that concern this daemon if the list cannot tell. Calls must not overlap.
+func (a *Allocator) Audit(ctx context.Context) error {
+	state := &a.audits
+	loaded, err := a.loadAll(ctx, nil, ChangesKey)
+	if err != nil {
+		return err
 	}
-	err = a.inBatches(ctx, "comparing with what this daemon remembers", len(keys), func(from, to int) error {
-		var counters []address
-		for _, key := range keys[from:to] {
-			at, isCounter := a.config.Kinds.addressOf(key)
-			if _, known := a.config.Memory.Counter(key); isCounter && (known || at.kind.Parent == nil && at.kind.CheckName(at.name) == nil) {
-				counters = append(counters, at)
+	list, damage := decodeChanges(loaded.view.Entries[0])
+	keys, complete := list.since(state.changes)
+	//safeguard:missed-changes
+	if !complete || damage != nil || !state.caughtUp || state.generation != loaded.view.Generation {
+		keys = nil
+		for _, kind := range a.config.Kinds {
+			if kind.Parent == nil {
+				stored, err := store.Keys(ctx, a.config.Store, kind.Folder)
+				if err != nil {
+					return err
+				}
+				keys = append(keys, stored...)
 			}
 		}
-		if len(counters) == 0 {
-			return nil
+		a.mu.RLock()
+		for at := range a.buffers {
+			keys = append(keys, at.key())
 		}
-		loaded, err := a.updateBatch(ctx, counters, tidy)
-		putBack = putBack || loaded.putBack
+		a.mu.RUnlock()
+	}
+	if err := a.check(ctx, slices.Compact(slices.Sorted(slices.Values(keys)))); err != nil {
+		return err
+	}
+	*state = auditState{caughtUp: true, generation: loaded.view.Generation, changes: list.Count}
+	return nil
+}
+
+// check reads the counters under keys.
+func (a *Allocator) check(ctx context.Context, keys []string) error {
+	defer a.config.Memory.SaveSoon()
+	var counters []address
+	for _, key := range keys {
+		if at, ok := a.config.Kinds.addressOf(key); ok && at.kind.CheckName(at.name) == nil {
+			counters = append(counters, at)
+		}
+	}
+	return a.inBatches(ctx, "reading sequences and pools", len(counters), func(from, to int) error {
+		_, err := a.loadAll(ctx, counters[from:to])
 		return err
 	})
-	return putBack, err
 }
+
+var _ restore.Counters = Kinds{}

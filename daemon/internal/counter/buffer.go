@@ -43,8 +43,8 @@ type buffer struct {
 
 type heldBlock struct {
 	Block
-	takenAt clock.Instant // when the write that took it was sent
-	fence   int64         // the fleet's fence at that time
+	takenAt    clock.Instant // when the write that took it was sent
+	generation uint64        // of the guard's standing at that time
 
 	// For a scope: its family, and the version that the family then had.
 	family        *familyState
@@ -54,17 +54,21 @@ type heldBlock struct {
 // usable is false for a block from before a rollback, since the store may have granted it again. It is also false for one
 // that was held too long by either clock: a suspend stops the monotonic clock, and a step back fools the wall clock.
 // A scope's block ends with any change to its family.
-func (h *heldBlock) usable(now clock.Instant, hold time.Duration, fence int64) bool {
+func (h *heldBlock) usable(now clock.Instant, hold time.Duration, generation uint64) bool {
 	//safeguard:scopes-follow-their-family
 	if h.family != nil && h.familyVersion < h.family.version.Load() {
 		return false
 	}
-	return h.fence == fence && (hold == 0 || now.Mono-h.takenAt.Mono < hold && now.Wall.Sub(h.takenAt.Wall) < hold)
+	//safeguard:blocks-end-at-a-jump
+	if h.takenAt.Jumps != now.Jumps {
+		return false
+	}
+	return h.generation == generation && (hold == 0 || now.Mono-h.takenAt.Mono < hold && now.Wall.Sub(h.takenAt.Wall) < hold)
 }
 
 // take serves up to count positions from the oldest block that may still be used.
-func (b *buffer) take(count uint64, now clock.Instant, fence int64) Block {
-	for len(b.blocks) > 0 && !b.blocks[0].usable(now, b.policy.Hold, fence) {
+func (b *buffer) take(count uint64, now clock.Instant, generation uint64) Block {
+	for len(b.blocks) > 0 && !b.blocks[0].usable(now, b.policy.Hold, generation) {
 		b.blocks = b.blocks[1:]
 	}
 	if len(b.blocks) == 0 {

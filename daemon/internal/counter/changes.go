@@ -69,7 +69,7 @@ func announce(entry store.Entry, keys []string, now time.Time) (store.Op, error)
 	}
 	c.Count, c.Keys = c.Count+uint64(len(keys)), append(c.Keys, keys...)
 	c.Keys = c.Keys[max(len(c.Keys)-keptChanges, 0):]
-	return store.Op{Verb: store.Put, Key: ChangesKey, Index: entry.Index, Value: record.Encode(&c)}, nil
+	return entry.Put(record.Encode(&c)), nil
 }
 
 // since returns the keys that were added after the list had the given count, or false if the list cannot tell.

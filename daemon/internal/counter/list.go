@@ -66,6 +66,16 @@ func (a *Allocator) RememberedBeside(counters []Named) int {
 // TakeSeen yields the counters that this daemon has read or written since the last call. The first call yields all that it remembers.
 func (a *Allocator) TakeSeen() iter.Seq[Named] {
 	return func(yield func(Named) bool) {
+		a.mu.Lock()
+		scopes := a.seenScopes
+		a.seenScopes = map[string][]byte{}
+		a.mu.Unlock()
+		for key, value := range scopes {
+			at, _ := a.config.Kinds.addressOf(key)
+			if r, err := at.kind.Decode(at.name, value); err == nil && !yield(Named{at.kind, at.name, r}) {
+				return
+			}
+		}
 		for key := range a.config.Memory.TakeNoted() {
 			at, ok := a.config.Kinds.addressOf(key)
 			if !ok {

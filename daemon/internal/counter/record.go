@@ -3,18 +3,18 @@
 // A counter is one record in the store that says how many positions have been taken. A daemon takes a block of
 // positions by moving that number on with a checked write, and then serves the block from memory.
 //
-// After a restore the store may offer used positions again. Package fleet then stops all counters, each daemon puts
-// back the records that it remembers as further on (Audit), and an operator skips them all ahead (Recover).
+// After a restore the store may offer used positions again. Package restore then blocks all counters and puts back
+// the records that the daemon remembers as further on, and an operator skips them all ahead (Recover).
 package counter
 
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/protocol"
@@ -26,12 +26,11 @@ type Progress struct {
 	Next          uint64  `json:"next,string"`                   // how many positions have been taken; within a life it only rises
 	Floor         uint64  `json:"floor,string,omitempty"`        // daemons drop the positions in hand that lie below it
 	NeedsRecovery bool    `json:"blocked,omitempty"`             // the counter may be behind, and awaits `idgen recover`
-	FellBackTo    *uint64 `json:"fell_back_to,string,omitempty"` // what a rollback left of Next; set from a put-back until the recovery
+	FellBackTo    *uint64 `json:"fell_back_to,string,omitempty"` // an earlier release set this in place of NeedsRecovery
 	// Owed is the part of a recovery's margin that lay beyond the counter's end. The history that was lost may have
 	// moved the end, so it is skipped as soon as the counter gets more room.
 	Owed uint64 `json:"owed,string,omitempty"`
 
-	// Only format 2 has the fields below.
 	Revision uint64      `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
 	Life     uint64      `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family
 	Deleted  bool        `json:"deleted,omitempty"`  // the record is a tombstone
@@ -40,7 +39,7 @@ type Progress struct {
 
 // Revise marks the record as changed by an operator. Daemons drop the blocks that they took under earlier revisions.
 func (p *Progress) Revise() {
-	p.Format = max(p.Format, fleet.Format2)
+	p.Format = max(p.Format, record.Format)
 	p.Revision++
 }
 
@@ -59,20 +58,11 @@ func (p *Progress) bury() {
 func (p *Progress) Common() *Progress { return p }
 
 // AwaitsRecovery reports whether the counter must be skipped ahead before it serves again.
-// An older daemon that puts a record back sets only FellBackTo.
 func (p *Progress) AwaitsRecovery() bool { return p.NeedsRecovery || p.FellBackTo != nil }
-
-// lowest returns Next as it was before any daemon put back what it remembers.
-func (p *Progress) lowest() uint64 {
-	if p.FellBackTo != nil {
-		return *p.FellBackTo
-	}
-	return p.Next
-}
 
 // Check refuses a progress that no release writes.
 func (p *Progress) Check(limit uint64) error {
-	if p.Next > limit || p.Floor > p.Next || p.lowest() > p.Next {
+	if p.Next > limit || p.Floor > p.Next {
 		return errors.New("its counter is out of range")
 	}
 	return nil
@@ -182,6 +172,28 @@ func (kinds Kinds) Position(key string, value []byte) (memory.Position, bool) {
 		}
 	}
 	return memory.Position{}, false
+}
+
+// PutBack returns a record that is as far on as both the remembered and the stored one, which is nil if it is missing.
+// The record awaits recovery, so it stays blocked even if a recovery that is under way has already passed it by.
+func (kinds Kinds) PutBack(key string, remembered, stored []byte, now time.Time) ([]byte, error) {
+	at, ok := kinds.addressOf(key)
+	if !ok {
+		return nil, fmt.Errorf("%s is not the key of a counter", key)
+	}
+	r, err := at.kind.Decode(at.name, remembered)
+	if err != nil {
+		return nil, err
+	}
+	if stored != nil {
+		behind, err := at.kind.Decode(at.name, stored)
+		if err != nil {
+			return nil, err
+		}
+		r.Absorb(behind, now)
+	}
+	r.Common().NeedsRecovery = true
+	return record.Encode(r), nil
 }
 
 // Block is the positions from First up to First+Count, with the record as it was when they were taken.

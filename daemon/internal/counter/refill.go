@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
@@ -51,7 +51,7 @@ func (a *Allocator) refill(ctx context.Context, b *buffer) {
 		switch {
 		case fetched.err == nil:
 			retry = firstRetry
-			if contended := b.deliver(fetched, now, a.config.Fleet.Fence()); contended {
+			if contended := b.deliver(fetched, now, a.config.Guard.Standing().Generation); contended {
 				// A winner that goes again at once would keep winning, so it leaves the other daemons a turn.
 				pause = min(took+schedule.UpTo(scheduler, took), max(longestTurn-took, 0))
 			}
@@ -103,7 +103,7 @@ func (a *Allocator) fetch(ctx context.Context, b *buffer, arrivals uint64) fetch
 }
 
 // reserve moves current, which was read with view, past a block for b, and calls write to store it.
-func (a *Allocator) reserve(b *buffer, current Record, view fleet.View, arrivals uint64, write func() error) fetch {
+func (a *Allocator) reserve(b *buffer, current Record, view restore.View, arrivals uint64, write func() error) fetch {
 	now := a.config.Clock.Now()
 	size, urgent, arrivalsAtWrite := a.planBlock(b, current.Policy(), now)
 	if size == 0 {
@@ -122,7 +122,7 @@ func (a *Allocator) reserve(b *buffer, current Record, view fleet.View, arrivals
 		return fetch{arrivals: arrivalsAtWrite, err: err}
 	}
 	block := Block{First: current.Common().Next - count, Count: count, Record: current}
-	return fetch{block: heldBlock{Block: block, takenAt: now, fence: view.Fleet.Fence}, arrivals: arrivalsAtWrite}
+	return fetch{block: heldBlock{Block: block, takenAt: now, generation: view.Generation}, arrivals: arrivalsAtWrite}
 }
 
 // planBlock gives the buffer the policy of its record. It returns the size of the block to take, which
@@ -143,14 +143,16 @@ func (a *Allocator) planBlock(b *buffer, policy Policy, now clock.Instant) (size
 
 // isLasting reports whether another attempt would end in the same error.
 func isLasting(err error) bool {
-	_, refusal := errors.AsType[*protocol.Error](err)
-	return refusal || errors.Is(err, record.ErrUnreadable) || errors.Is(err, store.ErrDenied)
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return refusal.Status != protocol.Store
+	}
+	return errors.Is(err, record.ErrUnreadable) || errors.Is(err, store.ErrDenied)
 }
 
 // The methods below apply the outcome of a fetch to its buffer. Each takes mu itself.
 
 // deliver adds a fetched block and serves the waiting callers from it. It reports whether other daemons want the counter too.
-func (b *buffer) deliver(fetched fetch, now clock.Instant, fence int64) (contended bool) {
+func (b *buffer) deliver(fetched fetch, now clock.Instant, generation uint64) (contended bool) {
 	if fetched.block.Count == 0 {
 		return false
 	}
@@ -162,7 +164,7 @@ func (b *buffer) deliver(fetched fetch, now clock.Instant, fence int64) (contend
 		b.lastSize = min(b.lastSize, b.policy.BlockSize)
 	}
 	b.dropBelowFloor()
-	serve := func(w *Waiter) (Block, error) { return b.take(w.count, now, fence), nil }
+	serve := func(w *Waiter) (Block, error) { return b.take(w.count, now, generation), nil }
 	if b.policy.Strict() {
 		b.answer(fetched.arrivals, serve)
 		b.blocks = nil

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
@@ -90,7 +90,7 @@ func (a *Allocator) existingFamily(at address) *familyState {
 // A scopeRead is a scope and its family as one read showed them.
 type scopeRead struct {
 	at     address
-	view   fleet.View // its entries are the scope's, the family's, and then any others that were asked for
+	view   restore.View // its entries are the scope's, the family's, and then any others that were asked for
 	family Family
 	member Record // under the family's present settings
 	inUse  bool   // if not, member is what the scope would start as
@@ -132,7 +132,7 @@ func (s scopeRead) usable() error {
 
 // writeScope stores the scope in one transaction with any other ops, and with the family if the scope thereby starts or ends.
 func (a *Allocator) writeScope(ctx context.Context, s scopeRead, others ...store.Op) error {
-	writes := []slot{{address: s.at, index: s.view.Entries[0].Index, record: s.member}}
+	writes := []slot{{address: s.at, entry: s.view.Entries[0], record: s.member}}
 	if Live(s.member) != s.inUse {
 		scopes := s.family.Common().Scopes
 		if s.inUse {
@@ -140,7 +140,7 @@ func (a *Allocator) writeScope(ctx context.Context, s scopeRead, others ...store
 		} else {
 			scopes.Count++
 		}
-		writes = append(writes, slot{address: s.at.family(), index: s.view.Entries[1].Index, record: s.family})
+		writes = append(writes, slot{address: s.at.family(), entry: s.view.Entries[1], record: s.family})
 	}
 	return a.writeAll(ctx, s.view, writes, others...)
 }
@@ -179,7 +179,7 @@ func (a *Allocator) getScope(ctx context.Context, at address) (r Record, needsRe
 		if !read.inUse {
 			return nil, NotFound(at.kind, at.name)
 		}
-		needsRecovery = read.usable() != nil
+		needsRecovery = read.view.Blocked || read.family.Common().AwaitsRecovery() || read.member.Common().AwaitsRecovery()
 		return nil, nil
 	})
 	return r, needsRecovery, err
@@ -198,7 +198,7 @@ func (a *Allocator) UpdateScope(ctx context.Context, kind *Kind, name string, ch
 func (a *Allocator) deleteScope(ctx context.Context, at address) error {
 	_, err := a.updateScope(ctx, at, func(read scopeRead) (Record, error) {
 		switch {
-		case read.view.Fleet.NeedsRecovery:
+		case read.view.Blocked:
 			return nil, ErrNeedsRecovery
 		case !read.inUse:
 			return nil, NotFound(at.kind, at.name)
@@ -261,7 +261,7 @@ func (a *Allocator) Recount(ctx context.Context) error {
 func (a *Allocator) recount(ctx context.Context, kind *Kind, name string) Change {
 	var count uint64
 	var countedFor []byte // A conflict that leaves the family as it was, such as a renewal, must not start a long count again.
-	return func(family Record, _ fleet.View) (Record, error) {
+	return func(family Record, _ restore.View) (Record, error) {
 		if !Live(family) || family.Common().Scopes == nil {
 			return nil, nil
 		}

@@ -3,14 +3,14 @@ package counter
 import (
 	"context"
 
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/protocol"
 )
 
 // ErrNeedsRecovery refuses the use and creation of counters after a rollback.
 var ErrNeedsRecovery = protocol.Errorf(protocol.Blocked,
-	"the store went back in time, so sequences and pools might repeat values; run `idgen recover` on any one host")
+	"the store went back in time, or may have, so sequences and pools might repeat values; run `idgen recover` on any one host")
 
 // NotFound returns the error for a counter that does not exist.
 func NotFound(kind *Kind, name string) error {
@@ -22,10 +22,12 @@ func NotFound(kind *Kind, name string) error {
 }
 
 // Usable returns why no values may be taken from r under view, or nil.
-func Usable(kind *Kind, name string, r Record, view fleet.View) error {
+func Usable(kind *Kind, name string, r Record, view restore.View) error {
 	switch {
+	case view.Refusal() != nil:
+		return view.Refusal()
 	//safeguard:counters-stop-at-a-fence
-	case view.Fleet.NeedsRecovery:
+	case view.Blocked:
 		return ErrNeedsRecovery
 	case !Live(r):
 		return NotFound(kind, name)
@@ -41,11 +43,11 @@ func errBlocked(kind *Kind, name string) error {
 }
 
 // A Change gets a counter's record, which may be a tombstone, or nil if there is none. It returns the record to write, or nil to write nothing.
-type Change func(current Record, view fleet.View) (Record, error)
+type Change func(current Record, view restore.View) (Record, error)
 
 // Update applies change to a counter, again after each conflict, and returns the record as it then stands.
 func (a *Allocator) Update(ctx context.Context, kind *Kind, name string, change Change) (r Record, err error) {
-	err = a.UpdateAll(ctx, "", []Named{{Kind: kind, Name: name}}, func(_ int, current Record, view fleet.View) (Record, error) {
+	err = a.UpdateAll(ctx, "", []Named{{Kind: kind, Name: name}}, func(_ int, current Record, view restore.View) (Record, error) {
 		next, err := change(current, view)
 		r = current
 		if next != nil {
@@ -59,7 +61,7 @@ func (a *Allocator) Update(ctx context.Context, kind *Kind, name string, change 
 // UpdateAll is Update for many counters, several to a transaction. change also gets the counter's place in the list, and the
 // last call for a place is the one that counted. After an error, only some of the counters may have changed.
 // step names the work in the daemon's status.
-func (a *Allocator) UpdateAll(ctx context.Context, step string, counters []Named, change func(int, Record, fleet.View) (Record, error)) error {
+func (a *Allocator) UpdateAll(ctx context.Context, step string, counters []Named, change func(int, Record, restore.View) (Record, error)) error {
 	addresses := make([]address, len(counters))
 	for i, c := range counters {
 		if err := c.Kind.CheckName(c.Name); err != nil {
@@ -68,7 +70,7 @@ func (a *Allocator) UpdateAll(ctx context.Context, step string, counters []Named
 		addresses[i] = address{c.Kind, c.Name}
 	}
 	return a.inBatches(ctx, step, len(addresses), func(from, to int) error {
-		_, err := a.updateBatch(ctx, addresses[from:to], func(i int, s slot, view fleet.View) (Record, error) {
+		_, err := a.updateBatch(ctx, addresses[from:to], func(i int, s slot, view restore.View) (Record, error) {
 			if s.damage != nil {
 				return nil, s.damage
 			}
@@ -83,18 +85,18 @@ func (a *Allocator) Get(ctx context.Context, kind *Kind, name string) (r Record,
 	if kind.Parent != nil {
 		return a.getScope(ctx, address{kind, name})
 	}
-	r, err = a.Update(ctx, kind, name, func(current Record, view fleet.View) (Record, error) {
+	r, err = a.Update(ctx, kind, name, func(current Record, view restore.View) (Record, error) {
 		if !Live(current) {
 			return nil, NotFound(kind, name)
 		}
-		needsRecovery = Usable(kind, name, current, view) != nil
+		needsRecovery = view.Blocked || current.Common().AwaitsRecovery()
 		return nil, nil
 	})
 	return r, needsRecovery, err
 }
 
 // load is loadAll for one counter. The record is nil if there is none.
-func (a *Allocator) load(ctx context.Context, at address) (Record, fleet.View, error) {
+func (a *Allocator) load(ctx context.Context, at address) (Record, restore.View, error) {
 	loaded, err := a.loadAll(ctx, []address{at})
 	if err != nil {
 		return nil, loaded.view, err
@@ -103,15 +105,21 @@ func (a *Allocator) load(ctx context.Context, at address) (Record, fleet.View, e
 }
 
 // write stores r in place of the record that load read with view.
-func (a *Allocator) write(ctx context.Context, at address, view fleet.View, r Record) error {
-	return a.writeAll(ctx, view, []slot{{address: at, index: view.Entries[0].Index, record: r}})
+func (a *Allocator) write(ctx context.Context, at address, view restore.View, r Record) error {
+	return a.writeAll(ctx, view, []slot{{address: at, entry: view.Entries[0], record: r}})
 }
 
 // remember notes a state of a counter, and drops the positions in hand that lie below its floor.
 // If the counter awaits recovery, that is all of them.
 func (a *Allocator) remember(at address, r Record, value []byte) {
 	progress := r.Common()
-	a.config.Memory.NoteCounter(at.key(), memory.Counter{Position: r.Position(), NeedsRecovery: progress.AwaitsRecovery(), Record: value})
+	if at.kind.Parent == nil {
+		a.config.Memory.NoteCounter(at.key(), memory.Counter{Position: r.Position(), NeedsRecovery: progress.AwaitsRecovery(), Record: value})
+	} else {
+		a.mu.Lock()
+		a.seenScopes[at.key()] = value
+		a.mu.Unlock()
+	}
 	floor := progress.Floor
 	if progress.AwaitsRecovery() {
 		floor = progress.Next

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/protocol"
 )
 
@@ -24,7 +25,7 @@ const (
 	defaultMaxScopes = 100_000
 	mostScopes       = 10_000_000
 
-	formatOfChanges = fleet.Format2
+	formatOfChanges = record.Format
 )
 
 // Kind describes sequences to an allocator.
@@ -157,7 +158,7 @@ func Run(block counter.Block) protocol.Run {
 
 // Advance returns the change that makes every later value of the sequence name greater than value.
 func Advance(name string, value uint64) counter.Change {
-	return func(current counter.Record, view fleet.View) (counter.Record, error) {
+	return func(current counter.Record, view restore.View) (counter.Record, error) {
 		if !counter.Live(current) {
 			return nil, counter.Usable(Kind, name, nil, view)
 		}

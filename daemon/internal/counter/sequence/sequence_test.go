@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/protocol"
 )
 
@@ -54,7 +54,7 @@ func TestAdvance(t *testing.T) {
 		"above the max value": {value: 106, next: 3, refused: true},
 	} {
 		r := tens(3)
-		_, err := Advance("tens", test.value)(r, fleet.View{})
+		_, err := Advance("tens", test.value)(r, restore.View{})
 		if (err != nil) != test.refused || r.Next != test.next || r.Floor != test.floor {
 			t.Errorf("%s: got %+v, %v", name, r.Progress, err)
 		}

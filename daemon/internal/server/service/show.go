@@ -53,7 +53,7 @@ type Page struct {
 func listPage[T any](ctx context.Context, s *Service, kind *counter.Kind, folder string, page Page,
 	present func(counter.Record) counter.Record,
 ) (shown []T, nextAfter string, err error) {
-	view, err := s.fleet.Sync(ctx)
+	view, err := s.config.Node.Guard.Read(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -66,7 +66,7 @@ func listPage[T any](ctx context.Context, s *Service, kind *counter.Kind, folder
 		case page.Limit > 0 && len(shown) == page.Limit:
 			nextAfter = strings.TrimPrefix(last, folder)
 		default:
-			shown, last = append(shown, describe[T](r, c.Name, view.Fleet.NeedsRecovery)), c.Name
+			shown, last = append(shown, describe[T](r, c.Name, view.Blocked)), c.Name
 		}
 		return nextAfter == ""
 	})
