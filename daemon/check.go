@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/store/consul"
@@ -21,7 +22,6 @@ import (
 
 const (
 	defaultReservation = 6 * time.Hour
-	longestReservation = 7 * 24 * time.Hour
 
 	maxWorkers = 256
 	maxShards  = 65536 // on one host
@@ -151,17 +151,14 @@ func plainList(text string) string {
 
 func (p *plan) checkLimits() error {
 	if p.Reservation == 0 {
-		p.Reservation = p.LeaseTTL
-		if p.LeaseTTL == DefaultConfig().LeaseTTL {
-			p.Reservation = defaultReservation
-		}
+		p.Reservation = max(defaultReservation, p.LeaseTTL)
 	}
 	for _, limit := range []struct {
 		setting            string
 		value, least, most time.Duration
 	}{
-		{"lease-ttl", p.LeaseTTL, 100 * time.Millisecond, 24 * time.Hour},
-		{"reservation", p.Reservation, 100 * time.Millisecond, longestReservation},
+		{"lease-ttl", p.LeaseTTL, 100 * time.Millisecond, fleet.LongestTTL},
+		{"reservation", p.Reservation, 100 * time.Millisecond, fleet.LongestReservation},
 		{"max-age", p.MaxAge, 0, time.Hour},
 		{"max-wait", p.MaxWait, 0, time.Minute},
 		{"clock-tolerance", p.ClockTolerance, 0, 24 * time.Hour},
@@ -235,6 +232,9 @@ func (p *plan) checkStore() (err error) {
 		if p.Store = StoreLocal; p.Consul != "" {
 			p.Store = StoreConsul
 		}
+		if err := checkDefaultStore(p.Store); err != nil {
+			return err
+		}
 	}
 	switch p.Store {
 	case StoreLocal:
@@ -253,7 +253,7 @@ func (p *plan) checkStore() (err error) {
 		// The timeout of a call to Consul is long enough for a slow server, and short enough to allow several tries
 		// within one lease.
 		timeout := min(max(p.LeaseTTL/6, 2*time.Second), 5*time.Second)
-		if p.consul, err = consul.New(p.Consul, p.ConsulPrefix, timeout); err != nil {
+		if p.consul, err = consul.New(p.Consul, p.ConsulPrefix, timeout, p.LeaseTTL); err != nil {
 			return wrong("consul", "%w", err)
 		}
 	default:

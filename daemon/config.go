@@ -33,7 +33,7 @@ type Config struct {
 	Workers  int           `setting:"workers"`  // 0: all that the layout has
 
 	LeaseTTL       time.Duration `setting:"lease-ttl"`
-	Reservation    time.Duration `setting:"reservation"` // 0: six hours if LeaseTTL is the default, else LeaseTTL
+	Reservation    time.Duration `setting:"reservation"` // 0: six hours, or LeaseTTL if that is longer
 	MaxAge         time.Duration `setting:"max-age"`
 	MaxWait        time.Duration `setting:"max-wait"`
 	ClockTolerance time.Duration `setting:"clock-tolerance"`

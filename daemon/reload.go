@@ -5,6 +5,8 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/lease"
 )
 
 // reload applies the settings that can change while the daemon runs. If any setting is wrong, nothing changes.
@@ -24,7 +26,7 @@ func (d *daemon) reload() {
 		return
 	}
 	d.logs.level.SetLevel(next.level)
-	if d.node.Leases.Sharded() && next.layout.String() == d.layout.String() {
+	if lease.LeasesShards(d.layout) && next.layout.String() == d.layout.String() {
 		d.node.Leases.SetShards(next.numbers)
 	}
 	if fixed := needRestart(d.Config, next.Config); len(fixed) > 0 {

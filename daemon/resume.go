@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"example.com/idgen/daemon/internal/state"
@@ -22,9 +21,8 @@ func (p *plan) openResumeRecord(folder *state.Folder, past state.Past) (_ *resum
 	if err != nil {
 		return resume.None(err), func(bool) {}
 	}
-	// The numbers are left out: each is checked by itself, since a reload can change the shards.
-	settings := fmt.Sprint(p.ConsulPrefix, p.layout.String(), p.layout.Epoch.UnixMilli(), p.layout.Tick, p.Workers, p.LeaseTTL, p.Reservation)
-	record, err := resume.Load(file, resume.Binding{Boot: boot, File: file.Identity(), Settings: settings})
+	// No setting voids the record. Each lease in it names its fleet, which fixes the layout, and its number.
+	record, err := resume.Load(file, resume.Binding{Boot: boot, File: file.Identity(), Workers: p.Workers})
 	if err != nil {
 		file.Close(false)
 		return resume.None(err), func(bool) {}

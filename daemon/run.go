@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	crand "crypto/rand"
 	"errors"
@@ -16,9 +17,10 @@ import (
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/clock"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/migrate"
 	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/server/httpapi"
 	"example.com/idgen/daemon/internal/server/metrics"
@@ -28,6 +30,7 @@ import (
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/daemon/internal/store/embedded"
 	"example.com/idgen/protocol"
 )
 
@@ -65,15 +68,17 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer folder.Close()
+	if err := migrate.Folder(folder); err != nil {
+		return err
+	}
 	if err := p.checkLifetime(); err != nil && !folder.Joined() {
 		return err
 	}
-	var records store.Store = p.consul
-	if p.consul != nil {
-		defer p.consul.Close()
-	} else if records, err = folder.Embedded(); err != nil {
+	records, err := p.openStore(folder)
+	if err != nil {
 		return asConfigError(err)
 	}
+	defer records.Close()
 	listening, err := p.listen(folder.Path())
 	if err != nil {
 		return err
@@ -109,7 +114,7 @@ func Run(ctx context.Context, config Config) error {
 	monitoring.Go(func() { d.watchFolder(work, folder, fatal) })
 	monitoring.Go(func() { d.socket.keep(work, d.log) })
 	monitoring.Go(func() { d.tokens.follow(work) })
-	monitoring.Go(func() { d.service.WatchFleet(work) })
+	monitoring.Go(func() { d.service.Surveyor.KeepRecent(work) })
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
 	}
@@ -151,9 +156,22 @@ func openFolder(path string) (_ *state.Folder, err error) {
 	return state.Open(path)
 }
 
+// closableStore is a store that the daemon has opened.
+type closableStore interface {
+	store.Store
+	Close()
+}
+
+func (p *plan) openStore(folder *state.Folder) (closableStore, error) {
+	if p.consul != nil {
+		return p.consul, nil
+	}
+	return embedded.Open(folder)
+}
+
 // asConfigError marks the faults that were found only on contact with the store or the state folder.
 func asConfigError(err error) error {
-	if mismatch, ok := errors.AsType[*fleet.MismatchError](err); ok {
+	if mismatch, ok := errors.AsType[*restore.MismatchError](err); ok {
 		return &ConfigError{Setting: mismatch.Setting, Err: err}
 	}
 	switch {
@@ -175,12 +193,14 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
 		AfterAudit: func() { d.service.ReviewFullness() },
 	}
+	var shownAddress string
 	if d.consul != nil {
 		core.Address = d.consul.Address()
+		shownAddress = core.Address + ", prefix " + d.ConsulPrefix
 	}
 	d.node = node.New(core)
 	d.service = service.New(service.Config{
-		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, Version: Version(), StoreName: d.Store,
+		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, Version: Version(), StoreName: d.Store, StoreAddress: shownAddress,
 		Describers: []func(*protocol.DaemonStatus){d.socket.describe, d.tokens.describe},
 	})
 }
@@ -222,12 +242,10 @@ func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.
 	}
 }
 
-// release gives the numbers back. If that fails, the next start treats this stop as a crash, and ends the session.
+// release gives the numbers back. The stop counts as clean even if that fails, since the daemon was asked to stop.
 func (d *daemon) release(folder *state.Folder, wasServing bool) {
 	err := d.node.Stop()
-	if err == nil {
-		err = withinDiskLimit(folder.End)
-	}
+	err = cmp.Or(err, withinDiskLimit(folder.End))
 	switch {
 	case d.node.Leases.LeftForResuming():
 		d.log.Warn("stopped without giving the lease back; the next process on this host resumes it", zap.Error(err))

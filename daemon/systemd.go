@@ -10,6 +10,7 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/protocol"
 )
 
@@ -23,7 +24,7 @@ const firstContactLimit = 3 * time.Second
 // Callers are served meanwhile. A store that is away does not fail the start.
 func (d *daemon) announceReady(ctx context.Context) {
 	deadline := time.After(firstContactLimit)
-	for waiting := true; waiting && d.node.Fleet.Latest().Identity == "" && d.node.Leases.Failure() == nil; {
+	for waiting := true; waiting && d.node.Guard.Standing().Trust == restore.Unread && d.node.Leases.Failure() == nil; {
 		select {
 		case <-ctx.Done():
 			return

@@ -12,9 +12,15 @@ type Repair struct {
 	Risk    string    `json:"risk,omitempty"`
 }
 
-// Upgrade is the reply of GET /v1/fleet/upgrade, which only looks, and of POST /v1/fleet/upgrade.
-type Upgrade struct {
-	Format   int    `json:"format"` // of the fleet, now
-	Applied  bool   `json:"applied"`
-	Obstacle string `json:"obstacle,omitempty"` // what keeps a fleet in format 1 from being upgraded now
+// Fleet is the reply of POST /v1/fleet/init and of POST /v1/fleet/raise.
+type Fleet struct {
+	Identity string `json:"identity"`
+	Founded  bool   `json:"founded"` // by this request
+	Layout   string `json:"layout"`
+	EpochMS  int64  `json:"epoch_ms"`
+	TickMS   int64  `json:"tick_ms"`
+
+	// These are the longest that a daemon of the fleet may have.
+	LeaseTTLMS    int64 `json:"lease_ttl_ms"`
+	ReservationMS int64 `json:"reservation_ms"`
 }

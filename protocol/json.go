@@ -64,16 +64,18 @@ type DaemonStatus struct {
 	Workers     int       `json:"workers"`
 	ExhaustedAt time.Time `json:"exhausted_at"` // when the time field runs out
 
-	Store       string `json:"store"`                 // consul or local
-	StoreError  string `json:"store_error,omitempty"` // why the last renewal failed
-	Fleet       string `json:"fleet,omitempty"`       // the fleet's identity
-	LeaseLeftMS int64  `json:"lease_left_ms"`         // how long it could serve without the store
-	Blocked     bool   `json:"blocked"`               // sequences and pools await idgen recover
-	Work        *Work  `json:"work,omitempty"`
+	Store        string `json:"store"`                   // consul or local
+	StoreAddress string `json:"store_address,omitempty"` // of a shared store, with its prefix or schema
+	StoreError   string `json:"store_error,omitempty"`   // why the last renewal failed
+	Trust        string `json:"trust"`                   // what the daemon makes of the store: trusted, or a word for why not
+	Fleet        string `json:"fleet,omitempty"`         // the fleet's identity
+	LeaseLeftMS  int64  `json:"lease_left_ms"`           // how long it could serve without the store
+	Blocked      bool   `json:"blocked"`                 // sequences and pools await idgen recover
+	Work         *Work  `json:"work,omitempty"`
 
 	FleetFormat   int   `json:"fleet_format,omitempty"`
 	ReservationMS int64 `json:"reservation_ms,omitempty"` // how far ahead the last renewal reserved
-	// If that was no further than lease-ttl: why, in one word and in a sentence. The word is setting, format, shards, crowded, even or crash.
+	// If that was no further than lease-ttl: why, in one word and in a sentence. The word is setting, shards, pinned, fleet, even or young.
 	ShortReservation       string `json:"short_reservation,omitempty"`
 	ShortReservationReason string `json:"short_reservation_reason,omitempty"`
 

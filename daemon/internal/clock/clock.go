@@ -35,7 +35,13 @@ type Instant struct {
 	Time time.Time // the daemon's time
 	Wall time.Time
 	Mono time.Duration
+	// Jumps counts how often the wall clock has jumped ahead of the monotonic one. A process that was
+	// suspended, cloned or reverted sees such a jump, and cannot know what became of its lease and its blocks meanwhile.
+	Jumps uint64
 }
+
+// LeastJump is by how much the wall clock must step to count as a jump.
+const LeastJump = time.Second
 
 // Behind returns how far the wall clock is behind the daemon's time.
 func (i Instant) Behind() time.Duration { return i.Time.Sub(i.Wall) }
@@ -46,6 +52,8 @@ type Clock struct {
 	source    Source
 	tolerance time.Duration
 	latest    atomic.Int64 // the highest time returned, in Unix nanoseconds
+	skew      atomic.Int64 // wall minus monotonic clock, in nanoseconds, when that last changed; 0 before the first reading
+	jumps     atomic.Uint64
 
 	mu       sync.Mutex
 	slowTime int64         // the last time that absorb returned; 0 once the wall clock has caught up
@@ -66,11 +74,26 @@ func (c *Clock) Now() Instant {
 	// between, which would look like a step back.
 	latest := c.latest.Load()
 	wall, mono := c.source()
+	if moved := time.Duration(wall.UnixNano() - int64(mono) - c.skew.Load()); moved.Abs() > LeastJump/10 {
+		c.noteStep()
+	}
 	if wall.UnixNano() < latest {
 		return c.absorb()
 	}
 	c.raise(wall.UnixNano())
-	return Instant{Time: wall, Wall: wall, Mono: mono}
+	return Instant{Time: wall, Wall: wall, Mono: mono, Jumps: c.jumps.Load()}
+}
+
+// noteStep counts a jump if there was one. It reads the clocks again, since the thread may only have been paused between the two.
+func (c *Clock) noteStep() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wall, mono := c.source()
+	before, skew := c.skew.Load(), wall.UnixNano()-int64(mono)
+	if before != 0 && time.Duration(skew-before) >= LeastJump {
+		c.jumps.Add(1)
+	}
+	c.skew.Store(skew)
 }
 
 // absorb reads the clock while the wall clock is behind. The daemon's time advances by half of the time
@@ -90,7 +113,7 @@ func (c *Clock) absorb() Instant {
 		c.slowTime = 0 // caught up
 	}
 	c.raise(now)
-	return Instant{Time: time.Unix(0, now), Wall: wall, Mono: mono}
+	return Instant{Time: time.Unix(0, now), Wall: wall, Mono: mono, Jumps: c.jumps.Load()}
 }
 
 // Advance treats t as a time that Now has returned. If the wall clock is behind it, that is absorbed like a step back.

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"time"
 
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/store"
-	"example.com/idgen/protocol/layout"
 )
 
 // MachineFolder is where the records of machine numbers and shards are.
@@ -27,15 +25,15 @@ type Machine struct {
 	Nonce   string `json:"nonce"`   // names the claim that wrote the record
 	Writes  uint64 `json:"writes"`  // how often the record has been written, by all its holders
 	Host    string `json:"host"`
-	TimeMS  int64  `json:"time_ms"` // when it was written, on the writer's clock
+	TimeMS  int64  `json:"time_ms"` // of the last write at which the writer trusted the store, on its clock
 
-	// The first release writes none of the fields below.
-	Member        string `json:"member,omitempty"`         // names the writer's state folder
-	Floor         int64  `json:"floor,omitempty"`          // the claim issues no tick below it
-	TTLMS         int64  `json:"ttl_ms,omitempty"`         // the writer's lease-ttl
-	ReservationMS int64  `json:"reservation_ms,omitempty"` // how far ahead it reserves, if that is further
-	Released      bool   `json:"released,omitempty"`       // the holder has stopped, and lowered the ceiling
-	Reported      int64  `json:"reported,omitempty"`       // the last fence after which the holder put back the counters that it remembers
+	Member   string `json:"member,omitempty"`   // names the writer's state folder
+	Floor    int64  `json:"floor,omitempty"`    // the claim issues no tick below it
+	Released bool   `json:"released,omitempty"` // the holder has stopped, and lowered the ceiling
+
+	// These are the fleet's terms as the writer read them.
+	TTLMS         int64 `json:"ttl_ms,omitempty"`
+	ReservationMS int64 `json:"reservation_ms,omitempty"`
 
 	// These only describe the writer to operators.
 	Version      string `json:"version,omitempty"`
@@ -50,57 +48,55 @@ func (m *Machine) Validate() error {
 	return nil
 }
 
-// FromFirstRelease reports whether the record lacks all that later releases add.
-func (m *Machine) FromFirstRelease() bool { return m.Member == "" }
+// ByOperator reports whether a command wrote the record, and not a holder.
+func (m *Machine) ByOperator() bool { return m.Nonce == ImportNonce || m.Nonce == ReclaimNonce }
 
-func (m *Machine) byOperator() bool { return m.Nonce == ImportNonce || m.Nonce == ReclaimNonce }
+// Terms returns the terms under which the record was written.
+func (m *Machine) Terms() Terms { return termsOf(m.TTLMS, m.ReservationMS) }
 
-// floorAtMost returns the claim's floor or, if the record does not say, the most that it can be:
-// a number is claimed only when its ceiling has all but passed on the claimant's clock.
-func (m *Machine) floorAtMost(l layout.Layout) int64 {
-	if m.FromFirstRelease() {
-		return l.TickAt(time.UnixMilli(m.TimeMS)) + 1
-	}
-	return m.Floor
+// Stored is a number's record as it was read. Its Machine is zero for a number that was never claimed.
+type Stored struct {
+	Machine
+	Entry  store.Entry
+	Damage error // why the record is unreadable
 }
 
-// TTL returns the writer's lease-ttl or, if the record does not say, how far ahead it put the ceiling, in whole seconds.
-func (m *Machine) TTL(l layout.Layout) time.Duration {
-	if m.FromFirstRelease() {
-		ahead := l.TimeOf(m.Ceiling - 1).Sub(time.UnixMilli(m.TimeMS))
-		return (min(ahead, 24*time.Hour) + time.Second - 1).Truncate(time.Second)
+// DecodeMachine reads a number's entry.
+func DecodeMachine(entry store.Entry) Stored {
+	stored := Stored{Entry: entry}
+	if entry.Exists() {
+		stored.Damage = record.Decode("the record "+entry.Key, entry.Value, &stored.Machine)
 	}
-	return time.Duration(m.TTLMS) * time.Millisecond
+	return stored
 }
 
-// WriterFormat returns the newest format that the daemon which wrote the record can work in, or 0 if a command wrote it.
-func (m *Machine) WriterFormat() int {
-	switch {
-	case m.byOperator():
-		return 0
-	case m.FromFirstRelease():
-		return Format1
+// Held reports whether the store takes some daemon to be using the number.
+func (s Stored) Held() bool { return s.Entry.Holder != "" && !s.Released }
+
+// Passed reports whether the number could be used from about tick on.
+// A clean stop leaves the ceiling one tick ahead, so that much is allowed for.
+func (s Stored) Passed(tick int64) bool { return s.Ceiling <= tick+1 }
+
+// Machines holds records by number.
+type Machines map[uint64]Stored
+
+// DecodeMachines reads those of entries that belong to numbers.
+func DecodeMachines(entries []store.Entry) Machines {
+	found := make(Machines, len(entries))
+	for _, entry := range entries {
+		if number, ok := NumberOf(entry.Key); ok {
+			found[number] = DecodeMachine(entry)
+		}
 	}
-	return max(m.NewestFormat, Format2)
+	return found
 }
 
-// Reach returns how far ahead of its own time the write put the ceiling. It is 0 if the write reserved nothing.
-func (m *Machine) Reach(l layout.Layout) time.Duration {
-	if m.byOperator() || m.Released {
-		return 0
+// Of returns the record of a number, or that of one that was never claimed.
+func (m Machines) Of(number uint64) Stored {
+	if stored, ok := m[number]; ok {
+		return stored
 	}
-	written := l.TickAt(time.UnixMilli(m.TimeMS))
-	return max(l.TimeOf(m.Ceiling-1).Sub(l.TimeOf(written)), 0)
-}
-
-// DecodeMachine reads a number's entry. A number that was never claimed gives the zero Machine.
-func DecodeMachine(entry store.Entry) (Machine, error) {
-	var machine Machine
-	if !entry.Exists() {
-		return machine, nil
-	}
-	err := record.Decode("the record "+entry.Key, entry.Value, &machine)
-	return machine, err
+	return Stored{Entry: store.Entry{Key: MachineKey(number)}}
 }
 
 // MachineKey returns the key of a number's record.

@@ -1,3 +1,5 @@
+// Package fleet defines the records that all daemons of a fleet share: the fleet record, and one for each number.
+// It is plain data. Package restore writes the first, and package lease the others.
 package fleet
 
 import (
@@ -6,12 +8,14 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/record"
-	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/protocol/layout"
 )
 
 // Key is where the fleet record is.
 const Key = "fleet"
+
+// Format is the format of the fleet record. Package migrate brings an older one up to it.
+const Format = 2
 
 // Record is what all daemons of a fleet must agree on.
 type Record struct {
@@ -20,43 +24,63 @@ type Record struct {
 	Layout        string `json:"layout"`
 	TickMS        int64  `json:"tick_ms"`
 	EpochMS       int64  `json:"epoch_ms"`
-	LongestTTLMS  int64  `json:"longest_ttl_ms"` // no daemon takes a lease with a longer TTL without raising this first
-	Fence         int64  `json:"fence"`          // identifies the latest fence, and rises with each; FenceEnd says when that ends
-	NeedsRecovery bool   `json:"blocked"`        // all sequences and pools await `idgen recover`
-	Writes        uint64 `json:"writes"`         // how often this record has been written
+	NeedsRecovery bool   `json:"blocked"` // the store has lost writes, and all counters await `idgen recover`
+	Writes        uint64 `json:"writes"`  // how often this record has been written
 
-	// The first release drops the fields below when it rewrites the record, so each must be safe to lose.
-	LoweredFence int64  `json:"lowered_fence,omitempty"` // the tick at which the fence ends, if that is below Fence
-	EndingTTLMS  int64  `json:"ending_ttl_ms,omitempty"` // a longer TTL that is on its way out; see ReviewLeases
-	Awaited      string `json:"awaited,omitempty"`       // who held numbers when the fence was raised; see Unreported
-
-	// Only Format2 has the fields below.
-	LongestReservationMS int64 `json:"longest_reservation_ms,omitempty"` // like LongestTTLMS, for long reservations
+	// These are the fleet's Terms. Leases on the ending ones, which are longer, may still be live.
+	LongestTTLMS         int64 `json:"longest_ttl_ms"`
+	LongestReservationMS int64 `json:"longest_reservation_ms,omitempty"`
+	EndingTTLMS          int64 `json:"ending_ttl_ms,omitempty"`
 	EndingReservationMS  int64 `json:"ending_reservation_ms,omitempty"`
-	LongFence            int64 `json:"long_fence,omitempty"` // the tick at which the fence for odd numbers ends, if that is later
-	FencedAt             int64 `json:"fenced_at,omitempty"`  // the tick in which the fence was raised
+
+	// FenceID rises with each fence. It is the tick at which that ends for even numbers, unless LoweredFence is set.
+	FenceID      int64 `json:"fence"`
+	LoweredFence int64 `json:"lowered_fence,omitempty"`
+	LongFence    int64 `json:"long_fence,omitempty"`
+	FencedAt     int64 `json:"fenced_at,omitempty"`
+}
+
+// NewRecord returns the record of a fleet that has yet to be written.
+func NewRecord(identity string, l layout.Layout, terms Terms) Record {
+	r := Record{Header: record.Header{Format: Format}, Identity: identity, Layout: l.String(), TickMS: l.Tick.Milliseconds(), EpochMS: l.Epoch.UnixMilli()}
+	return r.WithTerms(terms)
 }
 
 // Validate implements record.Record.
 func (r *Record) Validate() error {
-	if r.Identity == "" || r.Layout == "" || r.TickMS < 1 || r.LongestTTLMS < 0 || r.Fence < 0 || r.LoweredFence < 0 || r.Writes < 1 {
+	if r.Identity == "" || r.Layout == "" || r.TickMS < 1 || r.LongestTTLMS < 0 || r.FenceID < 0 || r.LoweredFence < 0 || r.Writes < 1 {
 		return errors.New("a field is missing or out of range")
 	}
 	return nil
 }
 
-// FenceEnd returns the tick at which the fence for even numbers and shards ends.
-func (r Record) FenceEnd() int64 { return cmp.Or(r.LoweredFence, r.Fence) }
+// Terms returns the longest lease that a daemon may take.
+func (r Record) Terms() Terms { return termsOf(r.LongestTTLMS, r.LongestReservationMS) }
 
-// FenceFor returns the first tick that a new claim on a number may be granted.
-//
-//safeguard:fence
-func (r Record) FenceFor(number uint64) int64 {
-	//safeguard:long-fence
-	if MayBeLong(number) {
-		return max(r.FenceEnd(), r.LongFence)
+// LiveTerms returns the longest lease that a daemon may have.
+func (r Record) LiveTerms() Terms {
+	return r.Terms().Max(termsOf(r.EndingTTLMS, r.EndingReservationMS))
+}
+
+// WithTerms returns the record with terms that are at least the given ones.
+func (r Record) WithTerms(terms Terms) Record {
+	terms = terms.Max(r.Terms())
+	r.LongestTTLMS, r.LongestReservationMS = Milliseconds(terms.TTL), Milliseconds(terms.Reservation)
+	return r
+}
+
+// Fence returns the latest fence, which is zero if there never was one.
+func (r Record) Fence() Fence {
+	return Fence{RaisedAt: r.FencedAt, Even: cmp.Or(r.LoweredFence, r.FenceID), Odd: r.LongFence}
+}
+
+// WithFence returns the record with another fence, which has the given ID. That must not lie below the fence's end.
+func (r Record) WithFence(id int64, fence Fence) Record {
+	r.FenceID, r.LoweredFence, r.LongFence, r.FencedAt = id, 0, fence.Odd, fence.RaisedAt
+	if fence.Even < id {
+		r.LoweredFence = fence.Even
 	}
-	return r.FenceEnd()
+	return r
 }
 
 // Differs returns the first setting in which l differs from the record, and its value in each.
@@ -72,29 +96,3 @@ func (r Record) Differs(l layout.Layout) (setting, recorded, given string) {
 	}
 	return "", "", ""
 }
-
-// toRemember returns what a daemon keeps of the record, which it has read at address.
-func (r Record) toRemember(address string) memory.Fleet {
-	return memory.Fleet{
-		Identity: r.Identity, Address: address, Layout: r.Layout, TickMS: r.TickMS, EpochMS: r.EpochMS,
-		FleetWrites: r.Writes, LongestTTLMS: r.longest().TTLMS, Fence: r.Fence, LoweredFence: r.LoweredFence,
-		Format: r.Format, LongestReservationMS: r.longest().ReservationMS, LongFence: r.LongFence, FencedAt: r.FencedAt,
-	}
-}
-
-// recalled is the inverse of toRemember.
-func recalled(known memory.Fleet) Record {
-	return Record{
-		Identity: known.Identity, Layout: known.Layout, TickMS: known.TickMS, EpochMS: known.EpochMS,
-		Writes: known.FleetWrites, LongestTTLMS: known.LongestTTLMS, Fence: known.Fence, LoweredFence: known.LoweredFence,
-		Header: record.Header{Format: known.Format}, LongestReservationMS: known.LongestReservationMS, LongFence: known.LongFence, FencedAt: known.FencedAt,
-	}
-}
-
-// after reports whether r is a later state of the same fleet than other.
-func (r Record) after(other Record) bool {
-	return r.Identity == other.Identity && (r.Fence > other.Fence || r.Fence == other.Fence && r.Writes > other.Writes)
-}
-
-// Milliseconds returns d as records hold it, rounded up.
-func Milliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }

@@ -28,11 +28,11 @@ func (i *Issuer) check(grant *lease.Grant, span *lease.Span, now clock.Instant, 
 		}
 		return refuse(protocol.Exhausted, "the time field ran out at %s; check the clock, then %s", i.layout.End().Format(time.RFC3339), remedy)
 	}
-	if span.Covers(tick, now.Mono) {
+	if span.Covers(tick, now) {
 		return nil
 	}
 	why, soon := i.leases.Explain(grant, now)
-	refusal := &Refusal{Status: protocol.NoLease, Reason: why.Reason, Until: why.Until}
+	refusal := &Refusal{Status: why.Status, Reason: why.Reason, Until: why.Until}
 	if soon || grant.Span() != span {
 		refusal.retry = storePoll
 	} else if !why.Until.IsZero() && span != nil {

@@ -40,11 +40,11 @@ func (c Config) spread(tick time.Duration) ring.Spread {
 	return ring.WholeCounter
 }
 
-// Leases is what an Issuer needs of a *lease.Manager.
+// Leases is what an Issuer needs of a *lease.Board.
 type Leases interface {
 	Machine() *lease.Grant
 	Shard(shard uint64) *lease.Grant
-	Shards() lease.Numbers
+	Allowed() lease.Numbers
 	Held() []uint64
 	Holder(shard uint64) (string, bool)
 	Explain(grant *lease.Grant, now clock.Instant) (why lease.Unavailable, soon bool)
@@ -164,7 +164,7 @@ func (i *Issuer) route(cursor *Cursor, request *Request) (*source, *Refusal) {
 		if held := i.leases.Held(); len(held) > 0 {
 			request.Shard = held[cursor.turn%uint64(len(held))]
 		}
-		if wanted := i.leases.Shards(); wanted.Len() == 0 {
+		if wanted := i.leases.Allowed(); wanted.Len() == 0 {
 			return nil, refuse(protocol.NoLease, "this host has no shards; list them in --shards and reload")
 		} else if i.leases.Shard(request.Shard) == nil {
 			request.Shard = wanted.At(0)

@@ -5,118 +5,142 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
 )
 
-// startClaim starts a claim on a free number, and reports whether there was one. If not, it tells the lease's callers why.
-func (m *Manager) startClaim(l *lease, found records, s situation) bool {
-	number, ok := m.pick(l.choices, found, s)
-	if !ok {
-		l.grant.unavailable.Store(m.whyNone(l.choices, found, s))
-		return false
-	}
-	l.grant.unavailable.Store(nil)
-	random := m.config.Scheduler
-	l.claim = claim{
-		state: claiming, number: number, id: [2]uint64{random.Uint64(), random.Uint64()}, process: uint32(random.Uint64()), startedMS: s.now.UnixMilli(),
-		floor:  l.grant.restart(s.tick()), // This keeps IDs rising when the number changes.
-		writes: found[number].Writes,
-	}
-	return true
+const anyEven, anyOdd = 0, 1
+
+// LeasesShards reports whether daemons of a layout lease shards, and not a machine number.
+func LeasesShards(l layout.Layout) bool {
+	return l.Bits(layout.Shard) > 0 && l.Bits(layout.Machine) == 0
 }
 
-// pick returns a number that is free and not behind a fence. A daemon that wants a long reservation prefers an odd one.
-func (m *Manager) pick(choices Numbers, found records, s situation) (uint64, bool) {
-	const anyEven, anyOdd = 0, 1
+// Field returns the field of a layout whose values are leased.
+func Field(l layout.Layout) string {
+	if LeasesShards(l) {
+		return layout.Shard
+	}
+	return layout.Machine
+}
+
+// choicesFor returns the choices of each lease: one lease for any of the machine numbers, or one for each shard.
+func choicesFor(l layout.Layout, numbers Numbers) []Numbers {
+	if !LeasesShards(l) {
+		return []Numbers{numbers}
+	}
+	all := make([]Numbers, 0, numbers.Len())
+	for shard := range numbers.All() {
+		all = append(all, Of(shard))
+	}
+	return all
+}
+
+func (s situation) free(found fleet.Stored) bool {
+	return found.Damage == nil && !s.inUse(found) && found.Passed(s.tick())
+}
+
+// pick returns a number that is free and not behind a fence. A daemon that may make long reservations prefers an odd one.
+func (s situation) pick(choices Numbers, found fleet.Machines) (uint64, bool) {
 	if s.barred(anyEven) {
 		return 0, false // The fence for odd numbers is never the earlier one.
 	}
-	free := func(number uint64) bool { return found[number].freeAt(s.tick()) && !s.barred(number) }
-	if m.wantsLong(s.fleet) && !s.barred(anyOdd) {
-		if number, ok := m.pickAmong(choices, func(number uint64) bool { return fleet.MayBeLong(number) && free(number) }); ok {
+	suits := func(number uint64) bool { return s.free(found[number]) && !s.barred(number) }
+	if terms := s.terms(); terms.Reservation > terms.TTL && !s.barred(anyOdd) {
+		if number, ok := s.pickAmong(choices, func(number uint64) bool { return fleet.MayBeLong(number) && suits(number) }); ok {
 			return number, true
 		}
 	}
-	return m.pickAmong(choices, free)
+	return s.pickAmong(choices, suits)
 }
 
 // pickAmong prefers the daemon's last number. Otherwise it picks at random, so that daemons that start together rarely collide.
-func (m *Manager) pickAmong(choices Numbers, suits func(uint64) bool) (uint64, bool) {
-	if last, ok := m.config.Memory.LastNumber(); ok && choices.Has(last) && suits(last) {
-		return last, true
+func (s situation) pickAmong(choices Numbers, suits func(uint64) bool) (uint64, bool) {
+	if last := s.lastNumber; last != nil && choices.Has(*last) && suits(*last) {
+		return *last, true
 	}
 	// A number without a record is free, so even a huge range takes only a few more looks than there are records.
 	size := choices.Len()
-	start := m.config.Scheduler.Uint64() % size
 	for i := range size {
-		if number := choices.At((start + i) % size); suits(number) {
+		if number := choices.At((s.random[3]%size + i) % size); suits(number) {
 			return number, true
 		}
 	}
 	return 0, false
 }
 
-// whyFenced explains to an operator that a fence holds up a number.
-func (m *Manager) whyFenced(number uint64, rules fleet.Record) *Unavailable {
-	until := m.config.Layout.TimeOf(rules.FenceFor(number))
-	reason := fmt.Sprintf("the store went back in time (a restore or a wipe), so a fence holds IDs until %s; wait until then", until.Format(time.RFC3339))
-	switch {
-	case m.beyondAnyLease(until.Add(-m.config.Clock.Tolerance()), rules.LongestLease(number)):
-		reason += ", or, if a wrong clock set it, run `idgen fleet lower-fence`"
-	case rules.FenceFor(number) > rules.FenceEnd():
-		reason += ", or allow an even number with --machines, since the fence for those is shorter"
+// whyUntrusted explains to an operator that the store is not trusted. Many such states end within moments, as on a first start.
+func (s situation) whyUntrusted() Unavailable {
+	why := Unavailable{Reason: s.standing.Reason, Until: s.standing.Until, soonUntil: s.standing.Since + time.Second}
+	switch s.standing.Trust {
+	case restore.WrongClock:
+		why.Status = protocol.Clock
+	case restore.Copied:
+		why.Status = protocol.Blocked
+	default:
 	}
-	return &Unavailable{Reason: reason, Until: until}
+	return why
 }
 
-// beyondAnyLease reports whether only a clock that disagrees with this host's can have written a ceiling.
-func (m *Manager) beyondAnyLease(ceiling time.Time, longestLease time.Duration) bool {
-	return ceiling.Sub(m.config.Clock.Now().Wall) > longestLease+m.config.Layout.Tick+time.Second
+// whyFenced explains to an operator that a fence holds up a number, and until when it does so for the best of choices.
+func (s situation) whyFenced(choices Numbers, number uint64) Unavailable {
+	fence := s.standing.Fence
+	if choices.Evens() > 0 && s.barred(anyEven) {
+		number = anyEven
+	}
+	until := s.Layout.TimeOf(fence.For(number))
+	reason := fmt.Sprintf("the store went back in time (a restore or a wipe), so a fence holds IDs until %s; wait until then", until.Format(time.RFC3339))
+	switch {
+	case s.beyondAnyLease(number, until.Add(-s.Tolerance)):
+		reason += ", or, if a wrong clock set it, run `idgen fleet lower-fence`"
+	case fence.For(number) > fence.Even:
+		reason += ", or allow an even number with --machines, since the fence for those is shorter"
+	}
+	if s.standing.Doubted {
+		reason += ". Nobody has seen a loss, so if all daemons were only stopped, run `idgen recover --nothing-lost`"
+	}
+	return Unavailable{Reason: reason, Until: until, Fenced: true}
 }
 
 // whyNone explains to an operator why none of choices is free.
-func (m *Manager) whyNone(choices Numbers, found records, s situation) *Unavailable {
-	const anyEven = 0
+func (s situation) whyNone(choices Numbers, found fleet.Machines) Unavailable {
 	if s.barred(anyEven) && choices.Evens() > 0 {
-		return m.whyFenced(anyEven, s.fleet)
+		return s.whyFenced(choices, anyEven)
 	}
-	var locked, reserved, unreadable int
+	var inUse, reserved, unreadable int
 	var soonest time.Time
 	var soonestNumber uint64
-	var last stored
+	var last fleet.Stored
 	for number := range choices.All() {
-		last = found[number]
-		switch {
-		case last.err != nil:
+		switch last = found[number]; {
+		case last.Damage != nil:
 			unreadable++
-		case last.freeAt(s.tick()) && s.barred(number):
-			return m.whyFenced(number, s.fleet)
-		case last.session != "":
-			locked++
+		case s.free(last):
+			return s.whyFenced(choices, number)
+		case s.inUse(last):
+			inUse++
 		default:
-			if ceiling := m.config.Layout.TimeOf(last.Ceiling); reserved == 0 || ceiling.Before(soonest) {
+			if ceiling := s.Layout.TimeOf(last.Ceiling); reserved == 0 || ceiling.Before(soonest) {
 				soonest, soonestNumber = ceiling, number
 			}
 			reserved++
 		}
 	}
-	remedy := "allow more numbers with --machines"
-	if m.sharded {
-		remedy = "take it out of this host's --shards"
-	}
-	why := &Unavailable{Until: soonest}
-	switch name := fmt.Sprintf("%s %s", m.field(), choices); {
+	field, why := Field(s.Layout), Unavailable{Until: soonest}
+	remedy := map[string]string{layout.Machine: "allow more numbers with --machines", layout.Shard: "take it out of this host's --shards"}[field]
+	switch name := fmt.Sprintf("%s %s", field, choices); {
 	case choices.Len() > 1:
 		why.Reason = fmt.Sprintf("no free number among the machines %s: %d held, %d reserved by earlier holders, %d unreadable; "+
-			"see `idgen machines`, and stop a daemon or %s", choices, locked, reserved, unreadable, remedy)
+			"see `idgen machines`, and stop a daemon or %s", choices, inUse, reserved, unreadable, remedy)
 	case unreadable > 0:
-		why.Reason = fmt.Sprintf("%s cannot be used: %v", name, last.err)
-	case locked > 0:
-		why.Reason = fmt.Sprintf("%s is held by %q; stop that daemon, wait for its session to end if it is dead, or %s", name, last.Host, remedy)
+		why.Reason = fmt.Sprintf("%s cannot be used: %v", name, last.Damage)
+	case inUse > 0:
+		why.Reason = fmt.Sprintf("%s is held by %q; stop that daemon, wait for its hold to end if it is dead, or %s", name, last.Host, remedy)
 	default:
-		why.Reason = fmt.Sprintf("%s is reserved by its last holder %q until its ceiling, %s; wait, or %s",
-			name, last.Host, soonest.Format(time.RFC3339), remedy)
+		why.Reason = fmt.Sprintf("%s is reserved by its last holder %q until its ceiling, %s; wait, or %s", name, last.Host, soonest.Format(time.RFC3339), remedy)
 	}
-	if reserved > 0 && m.beyondAnyLease(soonest, s.fleet.LongestLease(soonestNumber)) {
+	if reserved > 0 && s.beyondAnyLease(soonestNumber, soonest) {
 		why.Reason += ". No lease reaches that far: this host's clock is behind, or the last holder's was ahead; see `idgen fleet reclaim`"
 	}
 	return why

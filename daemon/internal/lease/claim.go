@@ -3,9 +3,9 @@ package lease
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
-	"example.com/idgen/daemon/internal/store"
 )
 
 // state is how far a claim has come.
@@ -15,7 +15,7 @@ import (
 //	┌────────┐         ┌─────────────┐              ┌───────────┐                 ┌─────────┐
 //	│ vacant │────────▶│  claiming   │─────────────▶│   held    │◀────────────────│ resumed │
 //	└────────┘         └─────────────┘              └───────────┘                 └─────────┘
-//	    ▲                     │ no longer wanted          │ no longer wanted           │
+//	    ▲                     │ IDs have stopped          │ IDs have stopped           │
 //	    │                     ▼                           ▼                            │
 //	    │              ┌─────────────┐              ┌───────────┐                      │
 //	    │              │ withdrawing │              │ releasing │◀─────────────────────┘
@@ -42,14 +42,16 @@ const (
 type claim struct {
 	state     state
 	number    uint64
-	id        [2]uint64 // random; it stays the same when the claim is resumed
-	process   uint32    // random; it tells this process's writes from those of the claim's other processes
-	startedMS int64     // when the number was chosen
-	floor     int64     // earlier holders, or this process, may have used the ticks below it
-	ceiling   int64     // the store has confirmed a ceiling at least this high
-	writes    uint64    // the record's write count after the last confirmed write, or when the number was chosen
-	sent      uint64    // the highest write count of any write that may have landed
-	index     uint64    // the store's index of this process's last confirmed write; 0 if there is none yet
+	id        [2]uint64     // random; it stays the same when the claim is resumed
+	process   uint32        // random; it tells this process's writes from those of the claim's other processes
+	startedMS int64         // when the number was chosen
+	floor     int64         // earlier holders, or an earlier process, may have used the ticks below it
+	ceiling   int64         // the store has confirmed a ceiling at least this high
+	deadline  time.Duration // when the last confirmed reservation has elapsed, on the monotonic clock
+	writes    uint64        // the record's write count after the last confirmed write, or when the number was chosen
+	sent      uint64        // the highest write count of any write that may have landed
+	index     uint64        // the store's index of this process's last confirmed write; 0 if there is none yet
+	offered   bool          // whether the next process on this host could resume the claim
 }
 
 // nonce marks the records that this process writes for the claim.
@@ -58,7 +60,7 @@ func (c claim) nonce() string { return fmt.Sprintf("%s%08x", c.noncePrefix(), c.
 func (c claim) noncePrefix() string { return fmt.Sprintf("%016x%016x-", c.id[0], c.id[1]) }
 
 // wrote reports whether some process of this claim wrote the record.
-func (c claim) wrote(found stored) bool { return strings.HasPrefix(found.Nonce, c.noncePrefix()) }
+func (c claim) wrote(found fleet.Stored) bool { return strings.HasPrefix(found.Nonce, c.noncePrefix()) }
 
 // serving reports whether the claim has a confirmed ceiling that it has not begun to release.
 func (c claim) serving() bool { return c.state == held || c.state == resumed }
@@ -66,33 +68,34 @@ func (c claim) serving() bool { return c.state == held || c.state == resumed }
 // ending reports whether the claim is being given up.
 func (c claim) ending() bool { return c.state == releasing || c.state == withdrawing }
 
-// end returns the claim as it is once its number is no longer wanted. No ID has reached the tick unused, or will.
-func (c claim) end(unused int64) claim {
-	switch c.state {
-	case claiming:
-		c.state = withdrawing
-	case held, resumed:
-		c.state = releasing
+// cameAfter reports whether the record is that of the holder before this claim, which a restore has brought back.
+// Its hold and its ceiling mean nothing, since that holder was done when the claim began.
+func (c claim) cameAfter(found fleet.Stored, tolerance time.Duration) bool {
+	older := found.Writes < c.writes && found.TimeMS <= c.startedMS+tolerance.Milliseconds()
+	return found.Damage == nil && !c.wrote(found) && older
+}
+
+// mayOverwrite reports whether the claim may write over the record. inUse says whether another daemon holds that.
+func (c claim) mayOverwrite(found fleet.Stored, inUse bool) bool {
+	switch {
+	case found.Damage != nil:
+		return false
+	//safeguard:twin-gives-up
+	case c.wrote(found) && found.Writes > c.sent:
+		// The claim has made a write that this process knows nothing of. It has a twin, such as a cloned virtual machine.
+		return false
+	case found.Nonce == c.nonce():
+		return true
+	case c.wrote(found):
+		// Until its first write, a process expects the record of the one before it. Later only a restore can bring that back.
+		return c.index == 0 || found.Writes < c.writes
+	case inUse:
+		return false
+	case c.serving() || c.state == releasing:
+		// A record from before the claim is back. The store went back in time, and a fence covers what it lost.
+		return found.Writes < c.writes
+	default:
+		// The first write has not landed, and nobody else has written since the number was chosen.
+		return found.Writes == c.writes
 	}
-	c.floor = max(c.floor, unused)
-	return c
-}
-
-// stored is a number's record as it was read. It is zero for a number that was never claimed.
-type stored struct {
-	fleet.Machine
-	index   uint64
-	session string // the session that locks it, if any
-	err     error  // why the record is unreadable
-}
-
-func decode(entry store.Entry) stored {
-	machine, err := fleet.DecodeMachine(entry)
-	return stored{Machine: machine, index: entry.Index, session: entry.Session, err: err}
-}
-
-// freeAt reports whether the number can be claimed, and used from about tick on.
-// A clean stop leaves the ceiling one tick ahead, so that much is allowed for.
-func (s stored) freeAt(tick int64) bool {
-	return s.err == nil && s.session == "" && s.Ceiling <= tick+1
 }

@@ -4,38 +4,31 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/state/resume"
+	"example.com/idgen/protocol"
 )
-
-// LongestLane is how far ahead of the present a lane may reach.
-const LongestLane = time.Minute
 
 // Span is the right to issue IDs of one number in the ticks from Floor up to, but without, Ceiling.
 type Span struct {
-	Number   uint64
-	Floor    int64
-	Ceiling  int64
-	Deadline time.Duration // when the right ends whatever the wall clock says, on the monotonic clock
-	Long     bool          // whether it comes from a long reservation
+	Number    uint64
+	Floor     int64
+	Ceiling   int64
+	Deadline  time.Duration // when the right ends whatever the wall clock says, on the monotonic clock
+	Jumps     uint64        // of the clock, when the store was asked; after another the lease has to be confirmed again
+	LaneReach time.Duration // how far ahead of the present a lane may reach
 }
 
-// Covers reports whether the span allows IDs in tick at the monotonic time mono.
-func (s *Span) Covers(tick int64, mono time.Duration) bool {
-	return s != nil && s.Floor <= tick && tick < s.Ceiling && mono < s.Deadline
-}
-
-// followedBy returns the span to serve from once the store has granted next. The old span s may be nil.
-func (s *Span) followedBy(next Span, tick int64, mono time.Duration) *Span {
-	switch {
-	case s != nil && next.Floor <= s.Ceiling:
-		next.Floor, next.Deadline = s.Floor, max(s.Deadline, next.Deadline) // The new ticks join on to the old ones.
-	case s.Covers(tick, mono):
-		return s // A fence lies between the two. The old span is good while it lasts, and a later renewal brings the new one.
+// Covers reports whether the span allows IDs in tick, which is that of now.
+func (s *Span) Covers(tick int64, now clock.Instant) bool {
+	//safeguard:jump-ends-the-span
+	if s != nil && s.Jumps != now.Jumps {
+		return false
 	}
-	return &next
+	return s != nil && s.Floor <= tick && tick < s.Ceiling && now.Mono < s.Deadline
 }
 
-// Grant is where the manager publishes a span, and where requests note the ticks that they use.
+// Grant is where the Keeper publishes a span, and where requests note the ticks that they use.
 type Grant struct {
 	span        atomic.Pointer[Span]
 	slot        *resume.Slot                 // its mark is the tick after the last one used
@@ -43,13 +36,17 @@ type Grant struct {
 	unavailable atomic.Pointer[Unavailable]
 }
 
-// Unavailable says why there is no span.
+// Unavailable says why a lease is waiting.
 type Unavailable struct {
+	Status protocol.Status // for callers; if it is zero, NoLease
 	Reason string
 	Until  time.Time // when this should end by itself, if that is known
+	Fenced bool      // whether it is a fence that the lease waits for
+
+	soonUntil time.Duration // until when a caller had better wait than be refused, on the monotonic clock
 }
 
-// NewGrant returns a grant that belongs to no manager, and has no span yet.
+// NewGrant returns a grant that belongs to no lease, and has no span yet.
 func NewGrant() *Grant { return &Grant{slot: resume.None(nil).NewSlot()} }
 
 // Span returns the present span, or nil.
@@ -95,10 +92,10 @@ func (g *Grant) revoke() int64 {
 	return g.slot.Mark()
 }
 
-// restart prepares a grant that has no span for a new claim, in tick. It returns a tick that no ID of this process has reached.
+// restart prepares a grant that has no span for a new claim, in tick.
 // A mark beyond that is an earlier process's, whose clock was ahead, and concerns only the number that it had.
-func (g *Grant) restart(tick int64) int64 {
+func (g *Grant) restart(tick int64) {
 	g.inherited.Store(nil)
+	g.unavailable.Store(nil)
 	g.slot.Restart(tick + 1)
-	return g.slot.Mark()
 }

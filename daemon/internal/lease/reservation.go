@@ -4,115 +4,113 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/protocol/layout"
 )
 
 const (
-	// ShortReservation is all that a daemon reserves just after a crash that it could not resume from, so that a crash loop ties up few numbers.
+	// ShortReservation is all that a new claim reserves, so that a job which is killed at once ties up its number only briefly.
 	ShortReservation = 3 * time.Second
-	trustedUptime    = time.Minute // after which it reserves as much as any daemon
+	growth           = 60 // an older claim reserves this many times its age
 
-	// longPercent is the share of a daemon's machine numbers that may be held while it makes long reservations.
-	// The whole running fleet then fits in the even numbers, even if every host dies at once.
-	longPercent   = 40
-	countInterval = 5 * time.Minute // between counts of the numbers held
-	countRetry    = time.Minute
+	//safeguard:early-renewal
+	renewalsPerReservation = 6 // which leaves most of one in hand for an outage
+	longestLane            = time.Minute
 )
 
-// A ShortReason is a reason for reserving no further ahead than the TTL. The empty ShortReason stands for a long reservation.
+// Settings is what a daemon's leases are taken under. It never changes.
+type Settings struct {
+	Layout       layout.Layout
+	Tolerance    time.Duration // by how much two hosts' clocks may differ
+	Terms        fleet.Terms   // that the daemon asks for; the fleet's may be shorter
+	WhyShort     ShortReason   // why those have no long reservation, if they have none
+	LongestPause time.Duration // between renewals, however far they reach
+	CanOffer     bool          // whether a resume record outlives the process
+
+	Host    string
+	Member  string // names the daemon's state folder
+	Version string // of the daemon, which its records show to operators
+}
+
+// A ShortReason is a reason for reserving less than the daemon could. It is empty if there is none.
 type ShortReason string
 
 // The reasons, by their names in metrics.
 const (
 	ShortSetting ShortReason = "setting"
-	ShortFormat  ShortReason = "format"
 	ShortShards  ShortReason = "shards"
-	ShortCrowded ShortReason = "crowded"
+	ShortPinned  ShortReason = "pinned"
+	ShortFleet   ShortReason = "fleet"
 	ShortEven    ShortReason = "even"
-	ShortCrash   ShortReason = "crash"
+	ShortYoung   ShortReason = "young"
 )
 
 // Explain words a reason for an operator.
 func (r ShortReason) Explain() string {
 	return map[ShortReason]string{
 		ShortSetting: "reservation is no longer than lease-ttl; set --reservation to change that",
-		ShortFormat:  "the fleet is in format 1; run `idgen fleet upgrade` once every daemon has been upgraded",
 		ShortShards:  "shards must be able to move to another host soon",
-		ShortCrowded: "40% or more of this daemon's machine numbers are held, as a pinned number always is; allow more with --machines",
+		ShortPinned:  "its machine numbers are not both odd and even, so a replacement could not wait for a long reservation to end; allow more with --machines",
+		ShortFleet:   "the fleet allows no reservation longer than its lease-ttl; see `idgen fleet raise`",
 		ShortEven:    "it has an even number, and only odd ones are reserved for long; it looks for one at its next clean restart",
-		ShortCrash:   "the last process crashed and left nothing to resume from; this ends within a minute",
+		ShortYoung:   "a claim reserves 60 times its age, and this one is young",
 	}[r]
 }
 
-// wantsLong reports whether the daemon would make long reservations if it had a number for them.
-func (m *Manager) wantsLong(rules fleet.Record) bool {
-	return m.config.Reservation > m.config.TTL && rules.Format >= fleet.Format2 && !m.sharded
+// AskedTerms returns the terms that a daemon with these settings has a use for, and why they are short if they are.
+// A long reservation needs an odd number to be made on, and an even one for the daemon that takes a dead one's place.
+func AskedTerms(l layout.Layout, numbers Numbers, ttl, reservation time.Duration) (fleet.Terms, ShortReason) {
+	switch evens := numbers.Evens(); {
+	case LeasesShards(l):
+		return fleet.Terms{TTL: ttl}, ShortShards
+	case reservation <= ttl:
+		return fleet.Terms{TTL: ttl}, ShortSetting
+	//safeguard:long-needs-an-even-number
+	case evens == 0 || evens == numbers.Len():
+		return fleet.Terms{TTL: ttl}, ShortPinned
+	}
+	return fleet.Terms{TTL: ttl, Reservation: reservation}, ""
 }
 
-// shortReason returns what keeps a claim from a long reservation now, if anything.
-func (m *Manager) shortReason(c claim, rules fleet.Record, mono time.Duration) ShortReason {
+// A Reservation is how far ahead a write puts the ceiling.
+type Reservation struct {
+	Length   time.Duration
+	WhyShort ShortReason
+
+	pause time.Duration // until the next renewal
+}
+
+// terms returns what both the daemon and its fleet allow.
+func (s situation) terms() fleet.Terms {
+	//safeguard:held-to-the-fleet
+	return s.Terms.Min(s.standing.Fleet.Terms())
+}
+
+// reservation returns how far ahead a claim may put its ceiling now.
+func (s situation) reservation(c claim) Reservation {
+	terms, age := s.terms(), s.now.Time.Sub(time.UnixMilli(c.startedMS))
+	longest := terms.For(c.number)
+	r := Reservation{Length: longest}
+	//safeguard:young-claims-reserve-little
+	if age < longest/growth {
+		r.Length = min(longest, max(growth*age, ShortReservation))
+	}
+	r.pause = min(s.LongestPause, max(r.Length/renewalsPerReservation, min(time.Second, r.Length/3)))
+	if r.Length < longest {
+		r.pause = min(r.pause, max(age, time.Second)) // Its reservation doubles each time.
+	}
+
 	switch {
-	case m.sharded:
-		return ShortShards
-	case m.config.Reservation <= m.config.TTL:
-		return ShortSetting
-	case rules.Format < fleet.Format2:
-		return ShortFormat
-	//safeguard:long-only-while-roomy
-	case m.crowded:
-		return ShortCrowded
-	//safeguard:long-only-if-odd
+	case s.WhyShort != "":
+		r.WhyShort = s.WhyShort
+	case terms.Reservation <= terms.TTL:
+		r.WhyShort = ShortFleet
 	case !fleet.MayBeLong(c.number):
-		return ShortEven
-	case m.distrusted(mono):
-		return ShortCrash
+		r.WhyShort = ShortEven
+	case r.Length <= terms.TTL:
+		r.WhyShort = ShortYoung
 	}
-	return ""
+	return r
 }
 
-// distrusted reports whether the daemon may be in a crash loop in which each process takes another number.
-func (m *Manager) distrusted(mono time.Duration) bool {
-	return m.config.Crashed && !m.didResume && mono-m.startedAt < trustedUptime
-}
-
-// shortReservation returns how far ahead a write puts the ceiling if it may not reserve for long.
-func (m *Manager) shortReservation(mono time.Duration) time.Duration {
-	ttl := m.config.TTL
-	if !m.distrusted(mono) {
-		return ttl
-	}
-	return min(ttl, max(ShortReservation, time.Duration(float64(ttl)*float64(mono-m.startedAt)/float64(trustedUptime))))
-}
-
-// reservation returns how far ahead a write puts the ceiling.
-func (m *Manager) reservation(whyShort ShortReason, mono time.Duration) time.Duration {
-	if whyShort == "" {
-		return m.config.Reservation
-	}
-	return m.shortReservation(mono)
-}
-
-// reachesFar reports whether a ceiling lies further ahead of now than a short reservation would put it.
-func (m *Manager) reachesFar(ceiling int64, now time.Time) bool {
-	return ceiling > m.config.Layout.TickAt(now.Add(m.config.TTL))+1
-}
-
-// terms returns what the fleet record must allow for a claim.
-// What is left of an earlier long reservation counts too, since the daemon goes on serving from it.
-func (m *Manager) terms(c claim, whyShort ShortReason, now time.Time) fleet.Terms {
-	terms := fleet.Terms{TTLMS: fleet.Milliseconds(m.config.TTL)}
-	if whyShort == "" || m.reachesFar(c.ceiling, now) {
-		terms.ReservationMS = fleet.Milliseconds(m.config.Reservation)
-	}
-	return terms
-}
-
-// isCrowded reports whether too many of choices are held for long reservations. found is all records, and own is the daemon's claim.
-func isCrowded(choices Numbers, found records, own claim) bool {
-	holders := uint64(1) // This daemon is one.
-	for number, record := range found {
-		if choices.Has(number) && record.session != "" && (own.state == vacant || number != own.number) {
-			holders++
-		}
-	}
-	return float64(holders)*100 >= float64(choices.Len())*longPercent || holders > choices.Evens()
-}
+// LaneReach returns how far ahead a lane may reach under a reservation. The next holder may have to wait that long after a clean stop.
+func LaneReach(reservation time.Duration) time.Duration { return min(reservation/30, longestLane) }

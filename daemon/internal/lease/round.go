@@ -1,185 +1,136 @@
 package lease
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
-	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 )
 
-// How soon to look again for a number that is not free.
-const (
-	shortestPoll = 200 * time.Millisecond
-	pollPerEntry = 2 * time.Millisecond // added for each record that was read, to spare the store
-	longestPoll  = 2 * time.Second
-)
+// concurrentCommits is how many transactions are under way at once. Thousands of shards need hundreds of them.
+const concurrentCommits = 16
 
-// roundReads bounds how often one round reads the records.
-const roundReads = 4
-
-// round reads the records of the leases that need attention, plans a step for each, and writes.
-// With renewing, it also prolongs the session and raises every ceiling.
-// It returns how soon another round should look for a number that is still missing.
-func (m *Manager) round(ctx context.Context, renewing bool) (lookAgain time.Duration, err error) {
-	if renewing {
-		if err := m.sessions.renew(ctx); err != nil {
-			return 0, err
-		}
-	}
-	for range roundReads {
-		if err := m.sessions.endStale(ctx); err != nil {
-			return 0, err
-		}
-		due := m.due(renewing)
-		fence := m.config.Memory.Fleet().Fence
-		view, found, err := m.read(ctx, due, renewing && (m.sharded || m.startCount()))
-		if err != nil {
-			return 0, err
-		}
-		//safeguard:remembered-reads
-		m.rememberAwaited(due, found, fence)
-		writes, lookAgain := m.planAll(due, view.Fleet, found)
-		reservation, reserves := firstReservation(writes)
-		switch {
-		case len(m.sessions.stale) > 0:
-			// Ending those sessions changes their records, so all must be read again, and locked again.
-			m.renewAt, renewing = 0, true
-		//safeguard:announced-lease
-		case reserves && !view.Fleet.Allows(reservation.terms):
-			if err := m.config.Fleet.Announce(ctx, view, reservation.terms); err != nil {
-				return 0, err
-			}
-		default:
-			return lookAgain, m.commitAll(ctx, view, writes)
-		}
-	}
-	return 0, fmt.Errorf("an old session keeps its lock, or the fleet record keeps changing: %w", store.ErrConflict)
+// A pending write has been asked for by its lease, and is yet to be confirmed.
+type pending struct {
+	lease *kept
+	write write
 }
 
-// due returns the leases that need a round.
-func (m *Manager) due(renewing bool) []*lease {
-	var due []*lease
-	for _, l := range m.leases {
-		idle := l.claim.state == vacant && !l.wanted || l.claim.state == held && !renewing && !l.fenced
-		if !idle {
+// round reads the records of the leases that are due, takes a step for each, and commits the writes that those ask for.
+func (k *Keeper) round(ctx context.Context) error {
+	defer k.showHeld()
+	now, hurry := k.beat(), k.hurry.Swap(false)
+	var due []*kept
+	for _, l := range k.leases {
+		if hurry {
+			l.lease = l.dueNow()
+		}
+		if l.dueFrom <= now.Mono {
 			due = append(due, l)
 		}
 	}
-	return due
+	found, err := k.read(ctx, due)
+	if err != nil {
+		return err
+	}
+	size := k.config.Store.MaxOps() - restore.OwnKeys
+	for wave := range slices.Chunk(due, min(size, len(due)+1)*concurrentCommits) {
+		if err := ctx.Err(); err != nil {
+			return err // Leases whose release is never sent stay in the resume record.
+		}
+		var writes []pending
+		s := k.situation()
+		for _, l := range wave {
+			writes = append(writes, k.apply(l, recordsRead{found}, s)...)
+		}
+		if err := k.commit(ctx, slices.Collect(slices.Chunk(writes, size))); err != nil {
+			return err
+		}
+	}
+	if k.letGo && !k.stopping {
+		if err := k.config.Store.LetGo(ctx); err != nil {
+			return err
+		}
+		k.letGo = false
+		k.Hurry() // The other leases have to be held again.
+	}
+	return nil
 }
 
-// planAll moves each lease to its next state as far as it can without the store, and returns the writes that remain to be done.
-// It marks the sessions that stand in their way as stale.
-func (m *Manager) planAll(due []*lease, rules fleet.Record, found records) (writes []write, lookAgain time.Duration) {
-	now := m.config.Clock.Now()
-	s := situation{fleet: rules, layout: m.config.Layout, now: now.Time, tolerance: m.config.Clock.Tolerance()}
-	poll := min(shortestPoll+time.Duration(len(found))*pollPerEntry, longestPoll)
-	lookAgain = schedule.Forever
-	for _, l := range due {
-		if l.claim.state == vacant && !m.startClaim(l, found, s) {
-			lookAgain = min(lookAgain, poll)
-			continue
-		}
-		record := found[l.claim.number]
-		if l.betterOffElsewhere(record, s, now) {
-			l.endClaim()
-		}
-		next := plan(l.claim, record, s)
-		l.fenced = next.action == awaitFence
+// read fetches a new view, and the records that the leases may write. It lists all records if they have to choose, or if they
+// are shards: those may be too many for one read, and a caller who asks for another's shard is told who holds it.
+func (k *Keeper) read(ctx context.Context, leases []*kept) (found fleet.Machines, err error) {
+	var keys []string
+	all := len(leases) > 0 && LeasesShards(k.config.Layout)
+	for _, l := range leases {
 		switch {
-		case next.action == giveUp:
-			m.giveUp(l, rules, record)
-		case next.action == awaitFence:
-			lookAgain = min(lookAgain, poll)
-			continue
-		//safeguard:pinned-number-stays-at-a-fence
-		case m.stopping && l.offered() && l.choices.Len() == 1 && s.barred(l.claim.number):
-			continue // After a release, the fence would keep the next process off the only number that it can have.
+		case l.claim.state != vacant:
+			keys = append(keys, fleet.MachineKey(l.claim.number))
+		case l.choices.Len() == 1:
+			keys = append(keys, fleet.MachineKey(l.choices.At(0)))
 		default:
-			l.claim = next.claim
-			whyShort := m.shortReason(l.claim, rules, now.Mono)
-			writes = append(writes, write{lease: l, step: next, found: record, whyShort: whyShort, terms: m.terms(l.claim, whyShort, now.Time)})
-			// The lock is an earlier process's, or one that a restore has brought back.
-			m.sessions.markStale(record.session)
-		}
-		if l.wanted && next.action != reserve {
-			lookAgain = 0 // The next round looks for another number.
+			all = true
 		}
 	}
-	if m.holdsStrayLock(found) {
-		m.sessions.abandon()
+	if !all {
+		k.view, err = k.config.Guard.Read(ctx, keys...)
+		return fleet.DecodeMachines(k.view.Entries), err
 	}
-	return writes, lookAgain
+	// The listing comes first. If it is from after a restore, then so is the view.
+	entries, err := k.config.Store.List(ctx, fleet.MachineFolder)
+	if err != nil {
+		return nil, err
+	}
+	found = fleet.DecodeMachines(entries)
+	k.showHolders(found)
+	k.view, err = k.config.Guard.Read(ctx)
+	return found, err
 }
 
-// betterOffElsewhere reports whether a lease should release a number that it cannot serve now, and claim anew.
-func (l *lease) betterOffElsewhere(found stored, s situation, now clock.Instant) bool {
-	span := l.grant.Span()
-	clockBehind := l.claim.state == resumed && span.Floor > s.tick()+1
-	fenced := l.choices.Len() > 1 && !span.Covers(s.tick(), now.Mono) && plan(l.claim, found, s).action == awaitFence
-	return clockBehind || fenced
-}
+// commit sends one transaction for each batch, all at once, and tells the leases of those that the store confirms.
+func (k *Keeper) commit(ctx context.Context, batches [][]pending) error {
+	indexes, errs := make([]uint64, len(batches)), make([]error, len(batches))
+	senders, view := schedule.NewGroup(k.config.Scheduler), k.view
+	for i, batch := range batches {
+		ops := make([]store.Op, len(batch))
+		for j, p := range batch {
+			ops[j] = p.write.op
+		}
+		senders.Go("commit", func() { indexes[i], errs[i] = k.config.Guard.CommitLeases(ctx, view, ops...) })
+	}
+	senders.Join(context.Background()) // Each commit ends when ctx does.
 
-// giveUp stops serving a number that has passed to another writer.
-func (m *Manager) giveUp(l *lease, rules fleet.Record, found stored) {
-	l.grant.revoke()
-	//safeguard:void-when-lost
-	l.grant.slot.Void()
-	l.grant.unavailable.Store(nil)
-	switch c := l.claim; {
-	case !c.serving():
-	case found.err == nil && c.wrote(found):
-		m.config.Log.Error("another process is using this daemon's lease, as a cloned virtual machine would; values may have been repeated",
-			zap.Uint64(m.field(), c.number), zap.String("host", found.Host))
-	default:
-		m.config.Log.Warn("lost the number to another writer", zap.Uint64(m.field(), c.number), zap.String("host", found.Host), zap.Error(found.err))
-		finding := fleet.DetectOverlap(c.number, c.ceiling, found.Machine, rules, m.config.Layout)
-		//safeguard:overlapping-claim
-		if found.err == nil && finding.Verdict == fleet.WentBack {
-			m.config.Fleet.ReportRollback(finding.Evidence, rules.Fence)
+	s := k.situation()
+	for i, batch := range batches {
+		//safeguard:confirmed-ceiling
+		if errs[i] != nil {
+			continue // The write may have landed, or may land later, or never. So it grants nothing.
+		}
+		for _, p := range batch {
+			k.apply(p.lease, writeConfirmed{p.write, indexes[i]}, s)
 		}
 	}
-	l.claim = claim{state: vacant}
-	m.leaveMachine()
-	if found.session == m.sessions.current {
-		m.sessions.abandon() // Locks are advisory, so this daemon's is still on the other's record.
-	}
+	return cmp.Or(errs...)
 }
 
-// leaveMachine ends the session when the daemon is done with a machine number.
-// A restore could bring that number's lock back, and the daemon no longer reads its record.
-func (m *Manager) leaveMachine() {
-	if !m.sharded {
-		m.sessions.abandon()
+// watch returns when the record of a claim may have changed, or after limit.
+func (k *Keeper) watch(ctx context.Context, watched claim, limit time.Duration) {
+	start := k.config.Clock.Now().Mono
+	err := k.config.Store.Wait(ctx, fleet.MachineKey(watched.number), watched.index, limit)
+	took := k.config.Clock.Now().Mono - start
+	if ctx.Err() != nil || took >= limit-time.Millisecond {
+		return
 	}
-}
-
-// holdsStrayLock reports whether the session locks a shard that was released. A restore
-// can bring such a lock back, and it would last for as long as the session is renewed.
-func (m *Manager) holdsStrayLock(found records) bool {
-	for shard, l := range m.byShard {
-		if l.claim.state == vacant && m.sessions.current != "" && found[shard].session == m.sessions.current {
-			return true
-		}
+	// A watch that keeps ending at once must not make the rounds spin.
+	least := firstRetry
+	if err != nil {
+		least = time.Second
 	}
-	return false
-}
-
-// records holds what a round has read, by number.
-type records map[uint64]stored
-
-func decodeAll(entries []store.Entry) records {
-	found := make(records, len(entries))
-	for _, entry := range entries {
-		if number, ok := fleet.NumberOf(entry.Key); ok {
-			found[number] = decode(entry)
-		}
-	}
-	return found
+	schedule.Sleep(ctx, k.config.Scheduler, least-took)
+	k.hurry.Store(true)
 }

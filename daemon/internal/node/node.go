@@ -13,15 +13,22 @@ import (
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/state"
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol/layout"
+)
+
+// The longest pauses between renewals. A shared store has to be told that the holder is alive. The
+// embedded one does not, and syncing its file is most of what an idle daemon does.
+const (
+	longestSharedPause   = 10 * time.Second
+	longestEmbeddedPause = 30 * time.Second
 )
 
 // releaseLimit returns how long a stop may take to give so many numbers back. Thousands of shards
@@ -58,48 +65,65 @@ type Config struct {
 // Node is the core of one daemon.
 type Node struct {
 	Memory   *memory.Memory
-	Fleet    *fleet.Member
-	Leases   *lease.Manager
+	Guard    *restore.Guard
+	Leases   *lease.Keeper
 	Issuer   *ids.Issuer
 	Counters *counter.Allocator
+	Settings lease.Settings
+	Config   Config
 
 	// These count the steps of the wall clock of a second or more.
 	StepsBack, StepsForward atomic.Uint64
 
-	config   Config
 	lifetime context.Context // of the background work
 	stopWork context.CancelFunc
 	work     *schedule.Group // the loops and the refills
-	auditNow schedule.Signal
 }
 
 // New returns a node that has not called the store yet.
 func New(c Config) *Node {
-	n := &Node{config: c, work: schedule.NewGroup(c.Scheduler), auditNow: schedule.NewSignal()}
+	n := &Node{Config: c, work: schedule.NewGroup(c.Scheduler), Settings: c.leaseSettings()}
 	n.lifetime, n.stopWork = context.WithCancel(context.Background())
 	kinds := counter.Kinds{sequence.Kind, sequence.ScopeKind, keys.Kind}
 	n.Memory = memory.New(c.Past.Memory, memory.Config{Save: c.Save, Scheduler: c.Scheduler, Clock: c.Clock, Log: c.Log})
-	n.config.Past.Memory.Counters = nil // The memory has its own copy, and there may be many.
-	n.Fleet = fleet.NewMember(fleet.Config{
-		Store: c.Store, Memory: n.Memory, Clock: c.Clock, Log: c.Log, Layout: c.Layout, TTL: c.TTL, Address: c.Address, Embedded: c.Embedded, Identity: c.Identity,
-		Position: kinds.Position, OnFence: n.auditNow.Raise,
+	n.Config.Past.Memory.Counters = nil // The memory has its own copy, and there may be many.
+	n.Guard = restore.NewGuard(restore.Config{
+		Store: c.Store, Memory: n.Memory, Resume: c.Resume, Counters: kinds, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log,
+		Layout: c.Layout, Terms: n.Settings.Terms, Address: c.Address, Embedded: c.Embedded, Identity: c.Identity,
+		OnChange: func() {
+			n.Leases.Reconsider()
+			n.Counters.Hurry()
+		},
 	})
-	n.Leases = lease.NewManager(lease.Config{
-		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log,
-		Layout: c.Layout, Numbers: c.Numbers, TTL: c.TTL, Reservation: c.Reservation, Embedded: c.Embedded, Host: c.Host, Version: c.Version,
-		Resume: c.Resume, Crashed: c.Past.Crashed, StaleSession: c.Past.StaleSession,
-		OnWake: n.auditNow.Raise, // A restore may have rolled back counters, and not the lease record.
+	n.Leases = lease.NewKeeper(lease.Config{
+		Settings: n.Settings, Numbers: c.Numbers,
+		Store: c.Store, Guard: n.Guard, Memory: n.Memory, Resume: c.Resume, Clock: c.Clock, Scheduler: c.Scheduler, Log: c.Log,
 	})
+	if c.Past.Crashed && n.Leases.NotResumed != nil {
+		c.Log.Warn("cannot resume the last process's lease; claiming anew", zap.Error(n.Leases.NotResumed))
+	}
 	n.Issuer = ids.New(n.Leases, c.Layout, c.Clock, c.Scheduler, c.IDs)
 	n.Counters = counter.NewAllocator(n.lifetime, counter.Config{
-		Store: c.Store, Fleet: n.Fleet, Memory: n.Memory, Clock: c.Clock, Scheduler: n.work, Log: c.Log, Kinds: kinds,
+		Store: c.Store, Guard: n.Guard, Memory: n.Memory, Resume: c.Resume, Clock: c.Clock, Scheduler: n.work, Log: c.Log, Kinds: kinds, AfterAudit: c.AfterAudit,
 	})
 	return n
 }
 
+func (c Config) leaseSettings() lease.Settings {
+	settings := lease.Settings{
+		Layout: c.Layout, Tolerance: c.Clock.Tolerance(), CanOffer: c.Resume.Lasting() == nil,
+		Host: c.Host, Member: c.Past.Memory.Member, Version: c.Version, LongestPause: min(c.TTL/6, longestSharedPause),
+	}
+	settings.Terms, settings.WhyShort = lease.AskedTerms(c.Layout, c.Numbers, c.TTL, c.Reservation)
+	if c.Embedded {
+		settings.LongestPause = longestEmbeddedPause
+	}
+	return settings
+}
+
 // Start starts the background loops. If the node finds that it cannot work at all, it calls onFatal, once.
 func (n *Node) Start(onFatal func(error)) {
-	if err := n.Fleet.CheckRememberedLayout(); err != nil {
+	if err := n.Guard.CheckRememberedLayout(); err != nil {
 		onFatal(err)
 		return
 	}
@@ -108,7 +132,8 @@ func (n *Node) Start(onFatal func(error)) {
 			onFatal(err)
 		}
 	})
-	n.work.Go("audit", func() { n.audit(n.lifetime) })
+	n.work.Go("guard", func() { n.Guard.Run(n.lifetime) })
+	n.work.Go("audit", func() { n.Counters.Run(n.lifetime) })
 	n.work.Go("clock", func() { n.watchClock(n.lifetime) })
 }
 
@@ -117,7 +142,9 @@ func (n *Node) Start(onFatal func(error)) {
 func (n *Node) Stop() error {
 	n.stopWork()
 	n.work.Join(context.Background())
-	ctx, cancel := schedule.WithTimeout(context.Background(), n.config.Scheduler, releaseLimit(len(n.Leases.Held())))
+	n.Counters.Stop()
+	defer n.Memory.Flush(context.Background())
+	ctx, cancel := schedule.WithTimeout(context.Background(), n.Config.Scheduler, releaseLimit(len(n.Leases.Held())))
 	defer cancel()
 	return n.Leases.Release(ctx)
 }

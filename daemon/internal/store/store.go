@@ -1,4 +1,4 @@
-// Package store defines what idgen needs of the place that keeps its records.
+// Package store defines what leases and counters need of the place that keeps their records.
 package store
 
 import (
@@ -7,72 +7,79 @@ import (
 	"time"
 )
 
-// These errors mean that nothing was written. After any other error of a
-// write the outcome is unknown: it may have landed, or may land later.
+// After any error of a Commit the outcome is unknown: the write may have landed, or may land later.
+// That holds for these too, since a proxy that retries can report a conflict with its own first try.
 var (
 	ErrConflict = errors.New("a record changed since it was read")
 	ErrDenied   = errors.New("permission denied")
-	ErrGone     = errors.New("the session has ended")
 	ErrBadTTL   = errors.New("the store does not accept this TTL")
+	// ErrWentBack says that a write has replaced another value than the one that was read. A store
+	// that was restored can use an index again, and so by chance pass a check that should have failed.
+	ErrWentBack = errors.New("the store went back in time during a write")
+)
+
+// History is what a store can say about restores and copies since a value was written.
+type History int
+
+// The histories.
+const (
+	Unknown  History = iota // the store cannot tell, as Consul never can
+	Unbroken                // it has run on since, and so has lost nothing
+	Broken                  // it may have been restored, copied or replaced by a standby since
 )
 
 // Entry is a key as it was read.
 type Entry struct {
 	Key     string
 	Value   []byte
-	Index   uint64 // moves with every change, also of the lock; 0 for a missing key
-	Session string // the session that locks the key, if any
+	Index   uint64  // moves with every change, also of the holder; 0 for a missing key
+	Holder  string  // names the process that holds the key, in the store's own terms; empty if none does
+	History History // since the value was written; for a missing key, Unknown
 }
 
 // Exists reports whether the key was there.
 func (e Entry) Exists() bool { return e.Index != 0 }
 
-// Check returns the op that makes a commit fail if the key has changed since this entry was read.
-func (e Entry) Check() Op { return Op{Verb: Check, Key: e.Key, Index: e.Index} }
-
-// Verb is what an Op does beside checking its key's index.
+// Verb is what an Op does, beside failing the commit if its key has changed since it was read.
 type Verb int
 
 // The verbs.
 const (
-	Check  Verb = iota // nothing
-	Put                // write the value and leave the lock as it is
-	Lock               // write the value and lock the key, unless another session has
-	Unlock             // write the value and unlock the key, which this session must hold
+	Check Verb = iota // nothing
+	Put               // write the value, and leave the holder as it is
+	// Hold writes the value and makes this process the key's holder, in place of any other. A hold only tells others
+	// that the key is in use, and proves nothing. It should last for the TTL with which the store was opened after
+	// the latest Hold, but it may end at any time.
+	Hold
+	Free // write the value, and leave the key without a holder
 )
 
 // Op is one part of a commit.
 type Op struct {
-	Verb    Verb
-	Key     string
-	Index   uint64 // the commit fails unless the key still has this index
-	Value   []byte
-	Session string
+	Verb  Verb
+	Over  Entry // the key as it was read
+	Value []byte
 }
 
-// Receipt is the store's confirmation of a commit.
-type Receipt struct {
-	Index      uint64 // the new index of the keys written
-	FirstValue []byte // what the key of the first op held just before the commit; nil if it was missing
-}
+// Check returns the op that only requires the key to be as it was read.
+func (e Entry) Check() Op { return Op{Verb: Check, Over: e} }
 
-// Store is a linearizable key-value store with sessions. Every call ends within a bounded time.
+// Put returns the op that replaces the value that was read.
+func (e Entry) Put(value []byte) Op { return Op{Verb: Put, Over: e, Value: value} }
+
+// Store is one process's access to a linearizable key-value store. Every call ends within a bounded time.
 type Store interface {
-	// Read returns one entry for each of up to MaxOps keys, all as of one moment.
+	// Read returns one entry for each of up to MaxOps keys, all as of one moment. A key may be named twice.
 	Read(ctx context.Context, keys ...string) ([]Entry, error)
 	// List returns the entries whose keys start with folder, in order of key.
 	List(ctx context.Context, folder string) ([]Entry, error)
 	// Wait returns once key may have moved on from index, or after about limit.
 	Wait(ctx context.Context, key string, index uint64, limit time.Duration) error
-	// Commit applies all of up to MaxOps ops or none.
-	Commit(ctx context.Context, ops ...Op) (Receipt, error)
+	// Commit applies all of up to MaxOps ops on different keys or none, and returns the new index of the keys written.
+	// A store whose indexes can repeat compares the value of the first op too, and reports a difference with ErrWentBack.
+	Commit(ctx context.Context, ops ...Op) (uint64, error)
 	// MaxOps returns how many keys one Read or Commit may name.
 	MaxOps() int
-
-	// OpenSession starts a session. It may end at any time, which unlocks its keys.
-	OpenSession(ctx context.Context, ttl time.Duration) (string, error)
-	// RenewSession prolongs a session. Success does not prove that the session is alive.
-	RenewSession(ctx context.Context, session string) error
-	// EndSession ends a session, if it has not ended.
-	EndSession(ctx context.Context, session string) error
+	// LetGo ends all holds of this process, also any that a restore brings back later. Later holds are not affected.
+	LetGo(ctx context.Context) error
 }

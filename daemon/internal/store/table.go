@@ -8,20 +8,15 @@ import (
 
 // Table is the rules of a Store as plain data in memory. It is not safe for concurrent use.
 type Table struct {
-	Entries  map[string]Entry
-	Sessions map[string]bool
-	Index    uint64 // of the last change
+	Entries map[string]Entry
+	Index   uint64 // of the last change
 }
 
 // NewTable returns an empty table.
-func NewTable() *Table {
-	return &Table{Entries: map[string]Entry{}, Sessions: map[string]bool{}}
-}
+func NewTable() *Table { return &Table{Entries: map[string]Entry{}} }
 
 // Clone returns a copy that later changes to either do not affect.
-func (t *Table) Clone() *Table {
-	return &Table{Entries: maps.Clone(t.Entries), Sessions: maps.Clone(t.Sessions), Index: t.Index}
-}
+func (t *Table) Clone() *Table { return &Table{Entries: maps.Clone(t.Entries), Index: t.Index} }
 
 // Read is Store.Read.
 func (t *Table) Read(keys ...string) []Entry {
@@ -45,47 +40,36 @@ func (t *Table) List(folder string) []Entry {
 	return t.Read(keys...)
 }
 
-// Commit is Store.Commit.
-func (t *Table) Commit(ops ...Op) (Receipt, error) {
+// Commit is Store.Commit for the process that holder names.
+func (t *Table) Commit(holder string, ops ...Op) (uint64, error) {
 	for _, op := range ops {
-		entry := t.Entries[op.Key]
-		switch {
 		//safeguard:index-check
-		case entry.Index != op.Index:
-			return Receipt{}, ErrConflict
-		case op.Verb == Lock && !t.Sessions[op.Session]:
-			return Receipt{}, ErrGone
-		case op.Verb == Lock && entry.Session != "" && entry.Session != op.Session,
-			op.Verb == Unlock && entry.Session != op.Session:
-			return Receipt{}, ErrConflict
+		if t.Entries[op.Over.Key].Index != op.Over.Index {
+			return 0, ErrConflict
 		}
 	}
 	t.Index++
-	receipt := Receipt{Index: t.Index, FirstValue: t.Entries[ops[0].Key].Value}
 	for _, op := range ops {
-		entry := Entry{Key: op.Key, Value: op.Value, Index: t.Index}
+		entry := Entry{Key: op.Over.Key, Value: op.Value, Index: t.Index}
 		switch op.Verb {
 		case Check:
 			continue
 		case Put:
-			entry.Session = t.Entries[op.Key].Session
-		case Lock:
-			entry.Session = op.Session
+			entry.Holder = t.Entries[entry.Key].Holder
+		case Hold:
+			entry.Holder = holder
+		case Free:
 		}
-		t.Entries[op.Key] = entry
+		t.Entries[entry.Key] = entry
 	}
-	return receipt, nil
+	return t.Index, nil
 }
 
-// EndSession is Store.EndSession.
-func (t *Table) EndSession(session string) {
-	if !t.Sessions[session] {
-		return
-	}
-	delete(t.Sessions, session)
+// LetGo is Store.LetGo for the process that holder names.
+func (t *Table) LetGo(holder string) {
 	t.Index++
 	for key, entry := range t.Entries {
-		if entry.Session == session {
+		if entry.Holder == holder {
 			t.Entries[key] = Entry{Key: key, Value: entry.Value, Index: t.Index}
 		}
 	}

@@ -45,7 +45,7 @@ func table(c *daemon.Config) []setting {
 		bind(c, list{&c.Shards}, "the `shards` that this host serves, such as 0-99,200"),
 		bind(c, &c.Workers, "the `number` of rings (default all that the layout has)"),
 		bind(c, &c.LeaseTTL, "the `duration` of the Consul session, and of a short reservation"),
-		bind(c, &c.Reservation, "the `duration` for which to serve without Consul, where safe (default 6h, or lease-ttl if that is set)"),
+		bind(c, &c.Reservation, "the `duration` for which to serve without Consul, where safe (default 6h)"),
 		bind(c, &c.MaxAge, "the `duration` by which an ID's time may lag the clock"),
 		bind(c, &c.MaxWait, "the longest `duration` that a request waits"),
 		bind(c, &c.ClockTolerance, "the longest `duration` of a step back of the clock to serve through"),

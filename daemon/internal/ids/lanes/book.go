@@ -22,7 +22,7 @@ const (
 	Width = 8
 
 	shortestReach = time.Second
-	longestReach  = lease.LongestLane
+	longestReach  = time.Minute
 	longestWait   = longestReach / 6       // before a client extends its lane; a young one waits for half its reach
 	longestLag    = 100 * time.Millisecond // of the clock reading in an ask, which may have waited in the socket
 	sharePerFree  = 4                      // a user may have this many slots for each that stays free
@@ -104,7 +104,7 @@ func (b *Book) Grant(holder *Holder, ask Ask) (protocol.Lane, error) {
 			return protocol.Lane{}, err
 		}
 		tick := b.layout.TickAt(now.Time)
-		reach := min(reachOf(ask.AgeMS), span.Deadline-now.Mono)
+		reach := min(reachOf(ask.AgeMS), span.LaneReach, span.Deadline-now.Mono)
 		end := min(b.layout.TickAt(now.Time.Add(reach)), span.Ceiling, b.layout.LastTick()+1)
 		if !b.place(holder, ask.User, tick) {
 			return protocol.Lane{}, refuse(protocol.Busy, "no lane is free for this user; ask for IDs instead, and try again later")
@@ -113,26 +113,26 @@ func (b *Book) Grant(holder *Holder, ask Ask) (protocol.Lane, error) {
 		b.reserve(holder, tick, end, span.Number)
 		start := max(holder.start, span.Floor)
 		if start >= end {
-			return protocol.Lane{}, errNoReservation
+			return protocol.Lane{}, errNoLease
 		}
 		b.record(tick)
 		if b.grant.Span() == span {
-			return b.describe(holder.slot, span.Number, start, end, min(reachOf(ask.AgeMS)/2, longestWait)), nil
+			return b.describe(holder.slot, span.Number, start, end, min(reach/2, longestWait)), nil
 		}
 		// The span was renewed or revoked meanwhile.
 	}
 }
 
-var errNoReservation = refuse(protocol.NoLease,
-	"lanes need a long reservation, and this daemon has none now; ask for IDs instead, and see `idgen status`")
+var errNoLease = refuse(protocol.NoLease,
+	"this daemon has no lease for a lane now; ask for IDs instead, and see `idgen status`")
 
 // check returns why no lane can be granted now.
 func (b *Book) check(holder *Holder, ask Ask, span *lease.Span, now clock.Instant) error {
 	if now.Behind() > 0 {
 		return refuse(protocol.Clock, "the clock stepped back, and there are no lanes until it has caught up; ask for IDs instead")
 	}
-	if !span.Covers(b.layout.TickAt(now.Time), now.Mono) || !span.Long {
-		return errNoReservation
+	if !span.Covers(b.layout.TickAt(now.Time), now) {
+		return errNoLease
 	}
 	// From the first lane on, the client watches its own clock for steps.
 	wallMS := uint64(now.Wall.UnixMilli())

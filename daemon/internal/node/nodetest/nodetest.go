@@ -3,8 +3,6 @@ package nodetest
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -31,14 +29,15 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// Store returns an empty embedded store that saves nothing.
+// Store returns an empty embedded store.
 func Store(t testing.TB) store.Store {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "store.json")
-	Check(t, embedded.Create(path))
-	s, err := embedded.Open(path)
+	folder, err := state.Open(t.TempDir())
 	Check(t, err)
-	s.SaveWith(func(func(*os.Root) error) error { return nil })
+	t.Cleanup(folder.Close)
+	s, err := embedded.Open(folder)
+	Check(t, err)
+	t.Cleanup(s.Close)
 	return s
 }
 

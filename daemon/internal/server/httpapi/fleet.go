@@ -1,13 +1,28 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"strconv"
+	"time"
 
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
 
-// The routes here plan a change with GET, and make it with POST.
+func (c call) initFleet() error { return reply(c, c.service.Init) }
+
+func (c call) raiseTerms() error {
+	ttl, ttlErr := c.number("lease_ttl_ms", 0, 0, uint64(fleet.LongestTTL.Milliseconds()))
+	reservation, reservationErr := c.number("reservation_ms", 0, 0, uint64(fleet.LongestReservation.Milliseconds()))
+	if err := cmp.Or(ttlErr, reservationErr); err != nil {
+		return err
+	}
+	terms := fleet.Terms{TTL: time.Duration(ttl) * time.Millisecond, Reservation: time.Duration(reservation) * time.Millisecond}
+	return reply(c, func(ctx context.Context) (protocol.Fleet, error) { return c.service.RaiseTerms(ctx, terms) })
+}
+
+// The routes below plan a change with GET, and make it with POST.
 
 func (c call) reclaim() error {
 	number, err := strconv.ParseUint(c.name, 10, 64)
@@ -19,8 +34,4 @@ func (c call) reclaim() error {
 
 func (c call) lowerFence() error {
 	return reply(c, func(ctx context.Context) (protocol.Repair, error) { return c.service.LowerFence(ctx, c.IsPost()) })
-}
-
-func (c call) upgrade() error {
-	return reply(c, func(ctx context.Context) (protocol.Upgrade, error) { return c.service.Upgrade(ctx, c.IsPost()) })
 }

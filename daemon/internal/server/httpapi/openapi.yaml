@@ -237,14 +237,21 @@ paths:
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error
     post: {tags: [admin], summary: Skip blocked counters ahead and lift the block, parameters: *margin, responses: *recovery}
-  /v1/fleet/upgrade:
-    get:
-      tags: [state]
-      summary: The fleet's format, and what keeps it from format 2
-      responses: &upgrade
-        "200": {description: The format., content: {application/json: {schema: {$ref: "#/components/schemas/Upgrade"}}}}
+  /v1/fleet/init:
+    post:
+      tags: [admin]
+      summary: Found a fleet with this daemon's layout, lease-ttl and reservation, unless the store has one
+      responses: &fleet
+        "200": {description: The fleet., content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}}
         default: *error
-    post: {tags: [admin], summary: Move the fleet to format 2 for good, responses: *upgrade}
+  /v1/fleet/raise:
+    post:
+      tags: [admin]
+      summary: Allow the fleet's daemons a longer lease-ttl or reservation
+      parameters:
+        - {name: lease_ttl_ms, in: query, schema: {type: integer, minimum: 0, maximum: 86400000}}
+        - {name: reservation_ms, in: query, schema: {type: integer, minimum: 0, maximum: 604800000}}
+      responses: *fleet
   /v1/fleet/reclaim/{name}:
     get:
       tags: [admin]
@@ -333,6 +340,8 @@ components:
         workers: {type: integer}
         exhausted_at: *time
         store: {type: string, enum: [consul, local]}
+        store_address: {type: string, description: "Where a shared store is, with its prefix or schema."}
+        trust: {type: string, enum: [unread, no-fleet, old-format, lost, copied, wrong-clock, silent, roll-call, trusted], description: What the daemon made of the store at its latest read.}
         store_error: {type: string}
         fleet: {type: string}
         lease_left_ms: {type: integer, description: How long it could serve without the store.}
@@ -351,7 +360,7 @@ components:
         warnings: *strings
         fleet_format: {type: integer}
         reservation_ms: {type: integer, description: How far ahead the last renewal reserved.}
-        short_reservation: {type: string, enum: [setting, format, shards, crowded, even, crash], description: Why that was no further than lease-ttl.}
+        short_reservation: {type: string, enum: [setting, shards, pinned, fleet, even, young], description: Why that was no further than lease-ttl.}
         short_reservation_reason: {type: string}
         resumed: {type: boolean, description: Whether this process took over the last one's lease.}
         not_resumed_reason: {type: string, description: 'Why it did not, after a crash.'}
@@ -366,12 +375,16 @@ components:
         path: {type: string}
         read_at: *time
         error: {type: string, description: Why the latest read gave no token. The one from read_at stays in use.}
-    Upgrade:
+    Fleet:
       type: object
       properties:
-        format: {type: integer}
-        applied: {type: boolean}
-        obstacle: {type: string, description: What keeps a fleet in format 1 from being upgraded now.}
+        identity: {type: string}
+        founded: {type: boolean, description: Whether this request founded it.}
+        layout: {type: string}
+        epoch_ms: {type: integer}
+        tick_ms: {type: integer}
+        lease_ttl_ms: {type: integer, description: The longest that a daemon may have.}
+        reservation_ms: {type: integer, description: The longest that a daemon may have.}
     Repair:
       type: object
       properties:

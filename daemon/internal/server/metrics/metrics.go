@@ -11,9 +11,11 @@ import (
 	"github.com/valyala/fasthttp"
 	"github.com/valyala/fasthttp/fasthttpadaptor"
 
+	daemonstatus "example.com/idgen/daemon/internal/admin/status"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
 	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
 )
@@ -33,7 +35,6 @@ func Handler(s *service.Service, core *node.Node, droppedLogLines func() uint64)
 type collector struct {
 	service *service.Service
 	core    *node.Node
-	inUse   inUseCounter
 
 	droppedLogLines func() uint64
 }
@@ -73,13 +74,14 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("build_info", "The version of idgen.", 1, "version", status.Version)
 	out.flag("ready", "Whether time-ordered IDs can be issued.", status.Ready)
 	out.flag("store_up", "Whether the last attempt to renew or claim got its answers from the store.", status.StoreError == "")
+	out.flag("store_trusted", "Whether the store holds a fleet that a daemon or an operator has vouched for.", status.Trust == restore.Trusted.String())
 	out.flag("blocked", "Whether sequences and pools await idgen recover.", status.Blocked)
 	out.gauge("lease_seconds_left", "How long IDs could be issued without the store.", float64(status.LeaseLeftMS)/1000)
 	out.gauge("clock_behind_seconds", "How far the wall clock is behind the daemon's time.", float64(status.ClockBehindMS)/1000)
-	out.gauge("years_left", "Until the layout's time field runs out.", float64(status.ExhaustedAt.Unix()-time.Now().Unix())/service.Year.Seconds())
+	out.gauge("years_left", "Until the layout's time field runs out.", float64(status.ExhaustedAt.Unix()-time.Now().Unix())/daemonstatus.Year.Seconds())
 	out.gauge("numbers_held", "Machine numbers or shards that this daemon holds.", float64(len(c.core.Leases.Held())))
 	out.gauge("numbers_allowed", "Machine numbers that this daemon may choose from, or shards that it should hold.", float64(c.core.Leases.Allowed().Len()))
-	if inUse, ok := c.inUse.get(c.core.Leases); ok {
+	if inUse, ok := c.service.Surveyor.InUse(); ok && status.StoreError == "" {
 		out.gauge("numbers_in_use", "Allowed numbers that any daemon holds or has reserved.", float64(inUse))
 	}
 	out.counter("log_lines_dropped_total", "Log lines that standard error did not take.", float64(c.droppedLogLines()))

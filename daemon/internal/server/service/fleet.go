@@ -3,23 +3,74 @@ package service
 import (
 	"context"
 
+	"go.uber.org/zap"
+
+	"example.com/idgen/daemon/internal/admin/ceilings"
+	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
 
+// Init founds a fleet with this daemon's layout and terms, unless the store has one.
+func (s *Service) Init(ctx context.Context) (protocol.Fleet, error) {
+	founded, err := s.guard.Found(ctx)
+	if err != nil {
+		return protocol.Fleet{}, err
+	}
+	shown := describeFleet(s.guard.Standing().Fleet)
+	if shown.Founded = founded; founded {
+		s.config.Log.Info("founded a fleet", zap.String("fleet", shown.Identity))
+	}
+	return shown, nil
+}
+
+// RaiseTerms lets the fleet's daemons take leases on terms.
+func (s *Service) RaiseTerms(ctx context.Context, terms fleet.Terms) (protocol.Fleet, error) {
+	raised, err := s.guard.RaiseTerms(ctx, terms)
+	if err != nil {
+		return protocol.Fleet{}, err
+	}
+	s.leases.Hurry()
+	return describeFleet(raised), nil
+}
+
+func describeFleet(r fleet.Record) protocol.Fleet {
+	terms := r.Terms()
+	return protocol.Fleet{
+		Identity: r.Identity, Layout: r.Layout, EpochMS: r.EpochMS, TickMS: r.TickMS,
+		LeaseTTLMS: terms.TTL.Milliseconds(), ReservationMS: max(terms.TTL, terms.Reservation).Milliseconds(),
+	}
+}
+
 // Reclaim lowers the ceiling of a number that a wrong clock has spent, or without apply says what that would do.
 func (s *Service) Reclaim(ctx context.Context, number uint64, apply bool) (protocol.Repair, error) {
-	return s.leases.Reclaim(ctx, number, apply)
+	repair, err := ceilings.Reclaim(ctx, s.guard, s.config.Layout, s.config.Clock, number, apply)
+	if repair.Applied {
+		s.config.Log.Warn("an operator lowered a ceiling", zap.Uint64("number", number), zap.Time("from", repair.From), zap.Time("to", repair.To))
+	}
+	return repair, err
 }
 
 // LowerFence lowers a fence that a wrong clock has set, or without apply says what that would do.
 func (s *Service) LowerFence(ctx context.Context, apply bool) (protocol.Repair, error) {
-	return s.fleet.LowerFence(ctx, apply)
+	return s.guard.LowerFence(ctx, apply)
 }
 
-// Upgrade moves the fleet to format 2, or without apply says whether it could.
-func (s *Service) Upgrade(ctx context.Context, apply bool) (protocol.Upgrade, error) {
-	if apply {
-		defer s.leases.Hurry() // This daemon then works in format 2 at once, and the others from their next renewal.
+// Machines returns the state of the fleet's numbers.
+func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
+	return inquire(ctx, s, func() (protocol.Machines, error) { return s.Surveyor.Survey(ctx) })
+}
+
+// MachinesOrLastSeen is Machines. If the store does not answer, it returns the numbers as the daemon last saw them, and why.
+func (s *Service) MachinesOrLastSeen(ctx context.Context) (protocol.Machines, error) {
+	// The probe gives up on a store that hangs long before a listing would.
+	err := s.probe.Look(s.config.Store)
+	if err == nil {
+		var machines protocol.Machines
+		if machines, err = s.Machines(ctx); err == nil {
+			return machines, nil
+		}
 	}
-	return inquire(ctx, s, func() (protocol.Upgrade, error) { return s.fleet.Upgrade(ctx, apply) })
+	machines := s.Surveyor.Last()
+	machines.StoreError = err.Error()
+	return machines, nil
 }

@@ -8,15 +8,17 @@ import (
 
 	"go.uber.org/zap"
 
+	"example.com/idgen/daemon/internal/admin/status"
+	"example.com/idgen/daemon/internal/admin/survey"
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/ids/lanes"
 	"example.com/idgen/daemon/internal/ids/stateless"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -31,19 +33,21 @@ type Config struct {
 	IDs    ids.Config
 	Log    *zap.Logger
 
-	Version   string
-	StoreName string
+	Version      string
+	StoreName    string
+	StoreAddress string // with the prefix or schema; empty for the embedded store
 	// Describers add to each status what only the daemon around the service knows. They must not block.
 	Describers []func(*protocol.DaemonStatus)
 }
 
 // Service is safe for concurrent use. Its errors pass through Refuse on their way to a caller.
 type Service struct {
-	Stats Stats
+	Stats    Stats
+	Surveyor *survey.Surveyor
 
 	config    Config
-	fleet     *fleet.Member
-	leases    *lease.Manager
+	guard     *restore.Guard
+	leases    *lease.Board
 	counters  *counter.Allocator
 	issuer    *ids.Issuer
 	stateless *stateless.Source
@@ -51,7 +55,7 @@ type Service struct {
 	stopping  chan struct{}
 	inquiries chan struct{}
 	callers   *callerTable
-	probe     probe
+	probe     status.Probe
 	fullness  fullness
 	poolList  poolList
 }
@@ -93,8 +97,9 @@ func (s *Stats) waited(d time.Duration) {
 // New returns a service.
 func New(config Config) *Service {
 	return &Service{
-		config: config, fleet: config.Node.Fleet, leases: config.Node.Leases, counters: config.Node.Counters, issuer: config.Node.Issuer,
+		config: config, guard: config.Node.Guard, leases: config.Node.Leases.Board, counters: config.Node.Counters, issuer: config.Node.Issuer,
 		stateless: stateless.New(time.Now), started: time.Now().UTC(), callers: newCallerTable(),
+		Surveyor: &survey.Surveyor{Store: config.Store, Guard: config.Node.Guard, Leases: config.Node.Leases.Board, Settings: config.Node.Settings, Clock: config.Clock},
 		stopping: make(chan struct{}), inquiries: make(chan struct{}, maxInquiries),
 	}
 }
@@ -112,7 +117,7 @@ func (s *Service) Refuse(err error) *protocol.Error {
 		return lane.Reason
 	}
 	refusal, ok := errors.AsType[*protocol.Error](err)
-	_, mismatch := errors.AsType[*fleet.MismatchError](err)
+	_, mismatch := errors.AsType[*restore.MismatchError](err)
 	switch {
 	case errors.Is(err, record.ErrUnreadable) || mismatch:
 		refusal = protocol.Errorf(protocol.Blocked, "%v", err)

@@ -2,60 +2,46 @@ package service
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/admin/status"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 )
-
-// Year is the length of a year in reports.
-const Year = 365*24*time.Hour + 6*time.Hour
 
 // Alive reports whether the daemon's background work is going on. It does not depend on the store.
 func (s *Service) Alive() bool { return s.leases.Alive() }
 
 // Status says how the daemon is doing, without calling the store.
 func (s *Service) Status() protocol.DaemonStatus {
-	l, now := s.config.Layout, s.config.Clock.Now()
-	status := protocol.DaemonStatus{
-		Version: s.config.Version, Layout: l.String(), EpochMS: l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
-		MaxAgeMS: s.config.IDs.MaxAge.Milliseconds(), Unsigned: l.Unsigned, Workers: s.config.IDs.Workers, ExhaustedAt: l.End(),
-		Store: s.config.StoreName, Fleet: s.fleet.Latest().Identity, Blocked: s.counters.NeedsRecovery(),
-		ClockBehindMS: now.Behind().Milliseconds(), StartedAt: s.started, Connections: int(s.Stats.Connections.Load()), Work: s.counters.Work(),
-	}
-	left, refusal := s.issuer.Ready()
+	report := status.Of(s.config.Node)
+	report.Version, report.Store, report.StoreAddress = s.config.Version, s.config.StoreName, s.config.StoreAddress
+	report.StartedAt, report.Connections = s.started, int(s.Stats.Connections.Load())
 	select {
 	case <-s.stopping:
-		refusal = &ids.Refusal{Status: ErrStopping.Status, Reason: ErrStopping.Message}
+		report.Ready, report.Code, report.Reason, report.Until = false, ErrStopping.Status.String(), ErrStopping.Message, time.Time{}
 	default:
 	}
-	status.Ready, status.LeaseLeftMS = refusal == nil, left.Milliseconds()
-	if refusal != nil {
-		status.Code, status.Reason, status.Until = refusal.Status.String(), refusal.Reason, refusal.Until.UTC()
-	}
-	if err := s.leases.Failure(); err != nil {
-		status.StoreError = err.Error()
-	}
-	if s.leases.Sharded() {
-		held := s.leases.Held()
-		status.Shards = lease.Of(held...).String()
-		if missing := s.leases.Shards().Len() - min(uint64(len(held)), s.leases.Shards().Len()); missing > 0 && status.Ready {
-			status.Warnings = append(status.Warnings, fmt.Sprintf("%d of this host's shards are not held yet; see `idgen machines`", missing))
-		}
-	} else if span := s.leases.Machine().Span(); span != nil && now.Mono < span.Deadline {
-		status.Machine = new(span.Number)
-	}
-	if end := l.End(); now.Time.Before(end) && end.Sub(now.Time) < Year {
-		status.Warnings = append(status.Warnings, "the time field runs out at "+end.Format(time.RFC3339)+"; plan for --unsigned or another layout")
-	}
-	s.describeOutlook(&status, now)
 	for _, describe := range s.config.Describers {
-		describe(&status)
+		describe(&report)
 	}
-	return status
+	return report
+}
+
+// ProbedStatus is Status after a look whether the store answers now.
+func (s *Service) ProbedStatus() protocol.DaemonStatus {
+	var err error
+	if s.leases.Failure() == nil {
+		err = s.probe.Look(s.config.Store)
+	}
+	report := s.Status()
+	if err != nil && report.StoreError == "" {
+		report.Warnings = slices.Insert(report.Warnings, 0, "the store did not answer just now: "+err.Error())
+	}
+	return report
 }
 
 // AppendInfo appends the reply to INFO.
@@ -69,7 +55,7 @@ func (s *Service) AppendInfo(dst []byte) []byte {
 	if status.Machine != nil {
 		dst = strconv.AppendUint(dst, *status.Machine, 10)
 	}
-	if s.leases.Sharded() {
+	if lease.LeasesShards(s.config.Layout) {
 		dst = fmt.Appendf(dst, "\nshards=%s", status.Shards)
 	}
 	return fmt.Appendf(dst, "\nlayout=%s\nepoch_ms=%d\ntick_ms=%d\nmax_age_ms=%d\nunsigned=%t\nstore=%s\n",

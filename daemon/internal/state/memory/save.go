@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"maps"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,7 +22,7 @@ type Update struct {
 // takeUpdate needs mu to be held.
 func (m *Memory) takeUpdate() Update {
 	update := Update{Snapshot: m.snapshot, AllCounters: m.allCounters}
-	update.Writes, update.Counters = maps.Clone(m.snapshot.Writes), m.takeCounters(&m.index.unsaved)
+	update.Counters = m.takeCounters(&m.index.unsaved)
 	return update
 }
 

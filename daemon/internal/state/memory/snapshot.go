@@ -1,60 +1,53 @@
-// Package memory keeps what a daemon has seen of the store, across restarts. A store that
-// later shows less has gone back in time, which is how a daemon notices a restore or a wipe.
+// Package memory keeps what a daemon has seen of the store, across restarts. Package restore compares the store with it.
 package memory
 
-import (
-	"maps"
-	"slices"
-)
+import "maps"
 
 // Snapshot is the memory as plain data. Its JSON form is part of the state folder's format.
 type Snapshot struct {
 	Fleet
+	LastWrites
 
-	Member  string            `json:"member,omitempty"`  // a random name for this state folder
-	Session string            `json:"session,omitempty"` // the daemon's session, which the next process ends after a crash
-	Number  *uint64           `json:"number,omitempty"`  // the machine number or shard that the daemon wrote last
-	Watched *uint64           `json:"watched,omitempty"` // the number that it last saw another daemon write, while it had none
-	Writes  map[uint64]uint64 `json:"writes,omitempty"`  // the write count of each number that it has written or waited for
-	Ceiling int64             `json:"ceiling,omitempty"` // the highest ceiling that it has written
-
-	Counters map[string]Counter `json:"counters,omitempty"` // by key
+	Member   string             `json:"member,omitempty"`   // a random name for this state folder
+	Counters map[string]Counter `json:"counters,omitempty"` // the sequences and pools, by key
 }
 
-// Fleet is what is remembered of the fleet record. It is zero until the daemon has joined a fleet.
+// Fleet is what is remembered of the fleet record and the pulse. It is zero until the daemon has joined a fleet.
 type Fleet struct {
-	Format       int    `json:"fleet_format,omitempty"`
-	Identity     string `json:"identity,omitempty"`
-	Address      string `json:"address,omitempty"` // where the daemon last read the record
-	Layout       string `json:"layout,omitempty"`
-	TickMS       int64  `json:"tick_ms,omitempty"`
-	EpochMS      int64  `json:"epoch_ms,omitempty"`
-	FleetWrites  uint64 `json:"fleet_writes,omitempty"`
-	LongestTTLMS int64  `json:"longest_ttl_ms,omitempty"`
-	Fence        int64  `json:"fence,omitempty"`
-	LoweredFence int64  `json:"lowered_fence,omitempty"`
+	Identity    string `json:"identity,omitempty"`
+	Address     string `json:"address,omitempty"` // where the daemon last read the record
+	Layout      string `json:"layout,omitempty"`
+	TickMS      int64  `json:"tick_ms,omitempty"`
+	EpochMS     int64  `json:"epoch_ms,omitempty"`
+	FleetWrites uint64 `json:"fleet_writes,omitempty"`
 
+	LongestTTLMS         int64 `json:"longest_ttl_ms,omitempty"`
 	LongestReservationMS int64 `json:"longest_reservation_ms,omitempty"`
-	LongFence            int64 `json:"long_fence,omitempty"`
-	FencedAt             int64 `json:"fenced_at,omitempty"`
+
+	Fence        int64 `json:"fence,omitempty"`
+	LoweredFence int64 `json:"lowered_fence,omitempty"`
+	LongFence    int64 `json:"long_fence,omitempty"`
+	FencedAt     int64 `json:"fenced_at,omitempty"`
+
+	Pulse uint64 `json:"pulse,omitempty"` // its count
+	Doubt int64  `json:"doubt,omitempty"` // when the doubt that it carried was raised, if it had one
 }
 
-// Witnesses returns the numbers whose records show best whether the store has gone back, since they changed last.
-func (s Snapshot) Witnesses() []uint64 {
-	var numbers []uint64
-	for _, number := range []*uint64{s.Number, s.Watched} {
-		if number != nil && s.Writes[*number] > 0 && !slices.Contains(numbers, *number) {
-			numbers = append(numbers, *number)
-		}
-	}
-	return numbers
+// LastWrites is the daemon's last confirmed write of each sort. A store that has lost any of its writes has lost one of these.
+// Its pointers and maps are replaced, never changed.
+type LastWrites struct {
+	Number  *uint64           `json:"number,omitempty"`  // the machine number or shard that it wrote last
+	Writes  map[uint64]uint64 `json:"writes,omitempty"`  // that number's write count
+	Ceiling int64             `json:"ceiling,omitempty"` // and its ceiling
+
+	CounterKey string   `json:"counter_key,omitempty"` // of the sequence, scope or pool that it wrote last
+	Counter    Position `json:"counter,omitzero"`      // and how far that had come
 }
 
-// clone returns a copy that shares no map with s, and whose maps are not nil.
+// clone returns a copy whose counters are its own, and not nil.
 func (s Snapshot) clone() Snapshot {
-	writes, counters := s.Writes, s.Counters
-	s.Writes, s.Counters = make(map[uint64]uint64, len(writes)), make(map[string]Counter, len(counters))
-	maps.Copy(s.Writes, writes)
-	maps.Copy(s.Counters, counters)
+	counters := make(map[string]Counter, len(s.Counters))
+	maps.Copy(counters, s.Counters)
+	s.Counters = counters
 	return s
 }

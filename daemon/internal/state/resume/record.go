@@ -3,7 +3,7 @@
 // The resume record is a file on tmpfs that is mapped into memory. So it costs nothing to update, no disk can stall it,
 // it outlives a crash, and it never outlives the boot. A disk could be restored or cloned, and would then offer a lease twice.
 //
-// The record is a row of slots. The first says which boot, file and settings the record belongs to. Each other slot is for one number.
+// The record is a row of slots. The first says which boot and file the record belongs to, and holds its Witness. Each other slot is for one number.
 package resume
 
 import (
@@ -16,6 +16,14 @@ import (
 // version changes with the meaning of any word of the record. A record of another version is not resumed from.
 const version = "idgen resume 1"
 
+// These are the positions of the header's words after those of the Binding. The word before them is not in use.
+const (
+	workersWord = iota + 4
+	beatCountWord
+	beatTimeWord
+	aliveWord
+)
+
 // Pages is the memory that holds a record. The length of each page is a multiple of a slot's.
 type Pages interface {
 	// Existing returns the pages that an earlier process left.
@@ -26,17 +34,19 @@ type Pages interface {
 
 // Binding is what a record is valid for.
 type Binding struct {
-	Boot     string // names this boot of the host
-	File     string // tells the record's file from any copy of it
-	Settings string // all the settings under which the leases were taken
+	Boot string // names this boot of the host
+	File string // tells the record's file from any copy of it
+	// Workers may differ from one process to the next. It decides where lanes lie, so a new number makes the daemon wait for the old lanes to end.
+	Workers int
 }
 
 // Record is an open resume record. Its slots are safe for concurrent use, but its own methods are not.
 type Record struct {
-	pages Pages
-	free  []*Slot
-	found []*Slot
-	why   error // why no lease, or not every lease, was found; if pages is nil, that is why there is no record
+	pages  Pages
+	header []uint64 // nil if there are no pages
+	free   []*Slot
+	found  []*Slot
+	why    error // why no lease, or not every lease, was found; if pages is nil, that is why there is no record
 }
 
 // None returns a record whose slots are plain memory, and last only as long as the process. why says what is in the way of a real one.
@@ -58,19 +68,27 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 	if r.why == nil {
 		r.why = binding.check(header.words)
 	}
-	r.free = nil
+	if r.why != nil {
+		clear(header.words)
+	}
+	r.header, r.free = header.words, nil
 	damaged := false
 	for _, slot := range slots {
 		state := slot.load()
 		damaged = damaged || state == slotDamaged
 		if state == slotValid && r.why == nil {
 			r.found = append(r.found, slot)
+			//safeguard:resume-other-workers
+			if header.words[workersWord] != uint64(binding.Workers) {
+				slot.RaiseMark(slot.Lanes().End)
+			}
 		} else {
 			slot.reset()
 			r.free = append(r.free, slot)
 		}
 	}
 	copy(header.words, binding.words())
+	header.words[workersWord] = uint64(binding.Workers)
 	switch {
 	case r.why != nil:
 	case damaged:
@@ -82,7 +100,7 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 }
 
 func (b Binding) words() []uint64 {
-	return []uint64{Digest(version), Digest(b.Boot), Digest(b.File), Digest(b.Settings)}
+	return []uint64{Digest(version), Digest(b.Boot), Digest(b.File)}
 }
 
 // check returns why a record with this header is not valid for b, or nil.
@@ -96,9 +114,6 @@ func (b Binding) check(header []uint64) error {
 	//safeguard:resume-no-copy
 	case header[2] != want[2]:
 		return errors.New("the resume record is a copy")
-	//safeguard:resume-same-settings
-	case header[3] != want[3]:
-		return errors.New("the resume record was written under other settings")
 	}
 	return nil
 }
@@ -111,6 +126,28 @@ func Digest(text string) uint64 {
 
 // Found returns the slots that hold a lease of the last process. If some or all are lacking, it also says why.
 func (r *Record) Found() ([]*Slot, error) { return r.found, r.why }
+
+// Witness is the last beat of the fleet's pulse that a process trusted, and until when that process ran. Its times are in Unix milliseconds.
+type Witness struct {
+	Count   uint64
+	TimeMS  int64
+	AliveMS int64
+}
+
+// Witness returns what SetWitness was last given, also by an earlier process.
+func (r *Record) Witness() Witness {
+	if r.header == nil {
+		return Witness{}
+	}
+	return Witness{Count: r.header[beatCountWord], TimeMS: int64(r.header[beatTimeWord]), AliveMS: int64(r.header[aliveWord])}
+}
+
+// SetWitness leaves w for the next process. Its calls must not overlap each other or Witness, but they may overlap other methods.
+func (r *Record) SetWitness(w Witness) {
+	if r.header != nil {
+		r.header[beatCountWord], r.header[beatTimeWord], r.header[aliveWord] = w.Count, uint64(w.TimeMS), uint64(w.AliveMS)
+	}
+}
 
 // Lasting returns nil if the next process can read the record, and otherwise why not.
 func (r *Record) Lasting() error {

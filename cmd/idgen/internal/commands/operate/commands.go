@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands returns the commands of this section of the help.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newServe(), newStatus(), newTop(), newMachines(), newExport(), newImport(), newRecover(), newFleet(), newBench()}
+	return []*cobra.Command{newServe(), newInit(), newStatus(), newTop(), newMachines(), newExport(), newImport(), newRecover(), newFleet(), newBench()}
 }

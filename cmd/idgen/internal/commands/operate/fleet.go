@@ -16,9 +16,9 @@ func newFleet() *cobra.Command {
 	return cli.Group(&cobra.Command{
 		Use:   "fleet",
 		Short: "Make deliberate changes to the whole fleet",
-		Example: `  idgen fleet upgrade
+		Example: `  idgen fleet raise --reservation 24h
   idgen fleet reclaim 37 --dry-run`,
-	}, newUpgrade(), newReclaim(), newLowerFence())
+	}, newRaise(), newReclaim(), newLowerFence())
 }
 
 func newReclaim() *cobra.Command {

@@ -18,7 +18,7 @@ func newStatus() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether the daemon is serving, and if not, why",
-		Long: `Say whether the daemon is serving and for how long it could without Consul.
+		Long: `Say whether the daemon is serving and for how long it could without the store.
 If it is not, say why, until when, and what to do. The exit code is 0 only when
 it can issue time-ordered IDs.`,
 		Example: `  idgen status
@@ -31,10 +31,6 @@ it can issue time-ordered IDs.`,
 		if err := r.API().Get(command.Context(), api.StatusRoute, &status); err != nil {
 			return err
 		}
-		var upgrade protocol.Upgrade
-		if status.FleetFormat == 1 && status.StoreError == "" && !r.JSON && quickly(r).Get(command.Context(), upgradeRoute, &upgrade) == nil {
-			status.Warnings = append(status.Warnings, describeUpgrade(upgrade))
-		}
 		err := cli.Report(command, r.JSON, status, func(out io.Writer) { describeStatus(out, status, time.Now()) })
 		if err == nil && !status.Ready {
 			return cli.Reported{}
@@ -42,13 +38,6 @@ it can issue time-ordered IDs.`,
 		return err
 	}
 	return command
-}
-
-// quickly returns a client for a call that the status can do without.
-func quickly(r *cli.Remote) api.Client {
-	client := r.API()
-	client.Timeout = min(client.Timeout, time.Second)
-	return client
 }
 
 // describeStatus puts what needs attention first.
@@ -100,22 +89,27 @@ func describeTokenFile(file protocol.TokenFile, now time.Time) string {
 }
 
 func describeStore(out io.Writer, s protocol.DaemonStatus) {
-	store := s.Store + ", fleet " + cmp.Or(s.Fleet, "not joined yet")
+	store := s.Store
+	if s.StoreAddress != "" {
+		store += " at " + s.StoreAddress
+	}
 	if s.StoreError != "" {
-		store = s.Store + ", FAILING: " + s.StoreError
+		store += ", FAILING: " + s.StoreError
+	} else {
+		store += ", fleet " + cmp.Or(s.Fleet, "not joined yet")
 	}
 	cli.Row(out, "Store", store)
-	if s.Store != daemon.StoreConsul || s.LeaseLeftMS <= 0 {
+	if s.Store == daemon.StoreLocal || s.LeaseLeftMS <= 0 {
 		return
 	}
 	left := cli.Roughly(time.Duration(s.LeaseLeftMS) * time.Millisecond)
 	switch {
 	case s.StoreError == "":
-		cli.Row(out, "Lease", "could serve for "+left+" without Consul")
-	case s.FleetFormat >= 2 && s.CannotResumeReason == "":
-		cli.Row(out, "Lease", "ends in "+left+" unless Consul is back; it outlasts a restart of idgen, but not a reboot")
+		cli.Row(out, "Lease", "could serve for "+left+" without the store")
+	case s.CannotResumeReason == "":
+		cli.Row(out, "Lease", "ends in "+left+" unless the store is back; it outlasts a restart of idgen, but not a reboot")
 	default:
-		cli.Row(out, "Lease", "ends in "+left+" unless Consul is back; do not restart idgen, which would end it now")
+		cli.Row(out, "Lease", "ends in "+left+" unless the store is back; do not restart idgen, which would end it now")
 	}
 }
 
@@ -127,7 +121,7 @@ func describeOutlook(out io.Writer, s protocol.DaemonStatus) {
 	if s.NotResumedReason != "" {
 		cli.Row(out, "Last start", "did not resume: "+s.NotResumedReason)
 	}
-	if s.CannotResumeReason != "" && s.CannotResumeReason != s.ShortReservationReason {
+	if s.CannotResumeReason != "" {
 		cli.Row(out, "Next start", "cannot resume: "+s.CannotResumeReason)
 	}
 }

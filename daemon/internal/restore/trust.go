@@ -1,0 +1,105 @@
+package restore
+
+import (
+	"time"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/store"
+)
+
+// Trust is how far a daemon may rely on the store.
+type Trust int
+
+// The states of trust. Only the last two allow any lease to be written.
+const (
+	Unread     Trust = iota // this process has not reached the store yet
+	NoFleet                 // the store has no fleet, and the daemon remembers none
+	OldFormat               // the fleet has yet to be migrated
+	Lost                    // the store has lost writes, and this daemon is about to raise the fence
+	Copied                  // the embedded store is a copy, whose original may be serving elsewhere
+	WrongClock              // beats arrive whose times are far from this host's clock
+	Silent                  // the pulse has stopped, and this daemon is no witness
+	RollCall                // the pulse has stopped, and this daemon is a witness; it may prolong a live lease
+	Trusted
+)
+
+// String returns the name of the state in the daemon's status.
+func (t Trust) String() string {
+	return [...]string{"unread", "no-fleet", "old-format", "lost", "copied", "wrong-clock", "silent", "roll-call", "trusted"}[t]
+}
+
+// presence is what this process has seen of the pulse. Its times are on the monotonic clock.
+type presence struct {
+	last     beat          // that it trusted; zero if it never trusted any
+	vouches  time.Duration // until when that beat vouches for the store
+	seen     beat          // at the latest read
+	readAt   time.Duration // when that read was
+	hasRead  bool
+	stranger time.Duration // until when a beat with a strange time counts against this host's clock
+
+	// watchedSince is when the unbroken run of reads began that have all shown the same silent beat. It is nil if there is no silence.
+	watchedSince *clock.Instant
+	// This process is a witness of the doubt with the ID lifts, and may lift it from liftAt on.
+	lifts  int64
+	liftAt time.Duration
+}
+
+// wasThere reports whether the process was running and connected when b was the latest beat.
+func (p presence) wasThere(b beat, t timing) bool {
+	//safeguard:stopped-is-no-witness
+	if p.last == (beat{}) {
+		return false
+	}
+	//safeguard:cut-off-is-no-witness
+	if time.Duration(b.TimeMS-p.last.TimeMS).Abs()*time.Millisecond > t.silence() {
+		return false
+	}
+	return p.last.Count <= b.Count
+}
+
+// judge returns the trust that a pulse deserves in a store that has shown no loss, and what the process has seen after it.
+func (p presence) judge(found pulse, history store.History, now clock.Instant, t timing) (presence, Trust) {
+	next := p
+	next.seen, next.readAt, next.hasRead = found.beat, now.Mono, true
+	arrived := p.hasRead && found.Count > p.seen.Count
+	if d := found.Doubt; d != nil && !d.Again && p.lifts != found.doubtID() && p.wasThere(d.Last, t) {
+		next.lifts, next.liftAt = found.doubtID(), now.Mono+t.rollCall()
+	}
+
+	switch recent := t.within(t.silence(), found.TimeMS, now.Wall); {
+	//safeguard:incarnation
+	case history == store.Broken:
+		next.vouches = 0
+	case history == store.Unbroken:
+		next.vouches = now.Mono + t.silence()
+	case recent:
+		next.vouches = max(p.vouches, now.Mono+t.silence()-max(now.Wall.Sub(time.UnixMilli(found.TimeMS)), 0))
+	case arrived && now.Mono < p.vouches:
+		// The beat was written after the last read. So a daemon that trusts the store goes on doing so, whatever the clocks say.
+		next.vouches = max(p.vouches, p.readAt+t.silence())
+	case arrived:
+		next.stranger = now.Mono + t.silence()
+	}
+
+	//safeguard:silence
+	if now.Mono < next.vouches {
+		next.last, next.watchedSince = found.beat, nil
+		return next, Trusted
+	}
+	if p.watchedSince == nil || found.beat != p.seen || now.Mono-p.readAt > t.interval {
+		next.watchedSince = &now
+	}
+	switch {
+	case now.Mono < next.stranger && !p.wasThere(found.beat, t):
+		return next, WrongClock
+	case p.wasThere(found.beat, t):
+		return next, RollCall
+	}
+	return next, Silent
+}
+
+// afterBeating returns the presence of a process whose own beat, sent at the time sent, has been confirmed.
+func (p presence) afterBeating(b beat, sent time.Duration, t timing) presence {
+	p.last, p.seen, p.vouches, p.watchedSince = b, b, sent+t.silence(), nil
+	return p
+}
