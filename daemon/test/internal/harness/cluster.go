@@ -45,6 +45,9 @@ func StartCluster(t testing.TB, tuning Tuning) *Cluster {
 
 func (c *Cluster) join(member *Consul) {
 	c.t.Helper()
+	member.wentBack = c.Servers[0].wentBack
+	onDefaultPrefix, _ := pasts.Load(c.Servers[0].Addr)
+	pasts.Store(member.Addr, onDefaultPrefix)
 	// Autopilot would drop a killed server from Raft, and take 10 s to let it vote again.
 	member.args = append(member.args, "-retry-interval", "1s",
 		"-hcl", `autopilot{cleanup_dead_servers=false,server_stabilization_time="1s"}`)

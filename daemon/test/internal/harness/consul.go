@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,6 +46,8 @@ type agent struct {
 	raftAddr string
 	ports    portClaims
 	process  *process
+	volatile bool         // whether it comes back empty from a restart
+	wentBack *atomic.Bool // whether it, or another server of its cluster, was restored or wiped
 }
 
 // StartConsul starts a server for this test alone, and waits until it is ready.
@@ -101,9 +104,10 @@ func newConsul(t testing.TB, options ConsulOptions, role ...string) *Consul {
 	ConsulBinary(t)
 	dir, err := os.MkdirTemp("", "consul")
 	must(t, err)
-	c := &Consul{t: t, agent: &agent{dir: dir}}
+	c := &Consul{t: t, agent: &agent{dir: dir, volatile: role[0] == "-dev", wentBack: &atomic.Bool{}}}
 	apiPort, raftPort, serfPort := c.ports.claim(t), c.ports.claim(t), c.ports.claim(t)
 	c.Addr, c.raftAddr, c.serfAddr = loopback(apiPort), loopback(raftPort), loopback(serfPort)
+	pasts.Store(c.Addr, &past{wentBack: c.wentBack}) // for the fleet on the default prefix
 	c.args = append([]string{
 		"agent", "-bind", "127.0.0.1", "-client", "127.0.0.1", "-log-level", "info",
 		"-node", fmt.Sprint("node-", apiPort),
@@ -113,7 +117,7 @@ func newConsul(t testing.TB, options ConsulOptions, role ...string) *Consul {
 	if !options.Limited {
 		c.args = append(c.args, "-hcl", "limits{http_max_conns_per_client=10000}") // here every daemon has the same address
 	}
-	if role[0] != "-dev" {
+	if !c.volatile {
 		c.args = append(c.args, "-data-dir", filepath.Join(dir, "data"))
 	}
 
@@ -143,6 +147,7 @@ func (c *Consul) close() {
 	if c.t.Failed() {
 		c.t.Logf("end of the log of Consul at %s:\n%s", c.Addr, lastLines(readLog(c.logPath()), 10))
 	}
+	pasts.Delete(c.Addr)
 	c.ports.release()
 	_ = os.RemoveAll(c.dir)
 }
@@ -152,6 +157,9 @@ func (c *Consul) Start() {
 	c.t.Helper()
 	if c.Running() {
 		c.t.Fatalf("Consul at %s is running already", c.Addr)
+	}
+	if c.volatile && c.process != nil {
+		c.wentBack.Store(true)
 	}
 	var err error
 	c.process, err = spawnLogged(command(0, nil, ConsulBinary(c.t), c.args...), nil, c.logPath(), c.logPath())
@@ -214,6 +222,7 @@ func (c *Consul) Wipe() {
 func (c *Consul) erase() {
 	c.t.Helper()
 	c.Kill()
+	c.wentBack.Store(true)
 	must(c.t, os.RemoveAll(filepath.Join(c.dir, "data")))
 }
 
@@ -231,6 +240,7 @@ func (c *Consul) Snapshot() []byte {
 // Restore takes the servers back to a snapshot.
 func (c *Consul) Restore(snapshot []byte) {
 	c.t.Helper()
+	c.wentBack.Store(true)
 	must(c.t, c.API.Snapshot().Restore(nil, bytes.NewReader(snapshot)))
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Daemon is `idgen serve` with a socket and a state folder of its own.
@@ -17,16 +18,21 @@ type Daemon struct {
 	Dir      string // a scratch folder, which by default holds Socket and StateDir
 	Socket   string
 	StateDir string
-	RunDir   string   // on tmpfs, if the system has one; passed in a variable, which the released binary ignores
+	RunDir   string   // on tmpfs, if the system has one
 	Flags    []string // of serve, beside --socket and --state-dir
 	Env      []string // added to Environ
 	Binary   string   // empty: Binary(t)
 	Wrapper  []string // a command that execs the daemon, such as prlimit and its flags; not with Clock
 	Clock    *Clock   // nil: the machine's
 	User     int      // 0: the test's own
+	// Unattended keeps WaitReady from running `idgen init` and `idgen recover --nothing-lost`; see operator.go.
+	Unattended bool
 
-	t       testing.TB
-	process *process
+	t         testing.TB
+	process   *process
+	lastEnded time.Time // when the process before this one did
+	starting  bool      // whether WaitReady has yet to see this process ready
+	ownPast   past
 }
 
 // NewDaemon prepares a daemon without starting it. When the test ends, the
@@ -53,6 +59,7 @@ func StartDaemon(t testing.TB, flags ...string) *Daemon {
 }
 
 // Start starts the daemon, or starts it again on the same folders, and does not wait for it.
+// A --lease-ttl among the flags is also the reservation, unless the flags or Env give one, so that tests can wait leases out.
 func (d *Daemon) Start() *Daemon {
 	d.t.Helper()
 	if d.Running() {
@@ -66,8 +73,15 @@ func (d *Daemon) Start() *Daemon {
 	line := append([]string{}, d.Wrapper...)
 	line = append(line, d.binaryFor(d.User), "serve", "--socket", d.Socket, "--state-dir", d.StateDir)
 	line = append(line, d.Flags...)
+	env := []string{"RUNTIME_DIRECTORY=" + d.RunDir}
+	if ttl := d.flag("lease-ttl"); ttl != "" {
+		env = append(env, "IDGEN_RESERVATION="+ttl)
+	}
+	if d.starting = true; d.process != nil {
+		d.lastEnded = d.process.ended
+	}
 	var err error
-	d.process, err = spawnLogged(command(d.User, append([]string{"RUNTIME_DIRECTORY=" + d.RunDir}, d.Env...), line[0], line[1:]...), d.Clock,
+	d.process, err = spawnLogged(command(d.User, append(env, d.Env...), line[0], line[1:]...), d.Clock,
 		filepath.Join(d.Dir, "stdout"), filepath.Join(d.Dir, "stderr"))
 	must(d.t, err)
 	return d
@@ -101,16 +115,22 @@ func (d *Daemon) WaitListening() *Daemon {
 	return d
 }
 
-// WaitReady waits until the daemon can issue time-ordered IDs.
+// WaitReady waits until the daemon can issue time-ordered IDs. Meanwhile it acts as the operator; see operator.go.
 func (d *Daemon) WaitReady() *Daemon {
 	d.t.Helper()
 	Eventually(d.t, "the daemon at "+d.Socket+" to be ready", func() error {
 		info, err := d.probe()
-		if err == nil && info["ready"] != "true" {
-			err = errors.New(info["reason"])
+		if err != nil {
+			return err
 		}
-		return err
+		if info["ready"] != "true" {
+			d.attend(info["reason"])
+			return errors.New(info["reason"])
+		}
+		return d.attendResumed()
 	})
+	d.starting = false
+	d.past().founded.Store(true)
 	return d
 }
 

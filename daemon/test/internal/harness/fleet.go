@@ -17,7 +17,9 @@ type Fleet struct {
 
 // NewFleet returns a prefix that no other test uses.
 func (c *Consul) NewFleet() Fleet {
-	return Fleet{Addr: c.Addr, Prefix: "test-" + strings.ToLower(rand.Text()[:10]), consul: c}
+	prefix := "test-" + strings.ToLower(rand.Text()[:10])
+	pasts.Store(prefix, &past{wentBack: c.wentBack})
+	return Fleet{Addr: c.Addr, Prefix: prefix, consul: c}
 }
 
 // Via returns the same fleet as reached at another address: a Proxy's, or another agent's.

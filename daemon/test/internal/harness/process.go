@@ -26,7 +26,7 @@ func NeedRoot(t testing.TB) {
 // Environ returns this process's environment without what would steer idgen
 // or Consul, and then extra.
 func Environ(extra ...string) []string {
-	steering := []string{"IDGEN_", "CONSUL_", "STATE_DIRECTORY=", "NOTIFY_SOCKET=", "LISTEN_", "WATCHDOG_", "GORACE="}
+	steering := []string{"IDGEN_", "CONSUL_", "KUBERNETES_", "STATE_DIRECTORY=", "NOTIFY_SOCKET=", "LISTEN_", "WATCHDOG_", "GORACE="}
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc(steering, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
@@ -51,7 +51,8 @@ type process struct {
 	handle *os.Process
 	pid    int
 	done   chan struct{}
-	code   int // once done: the exit code, or 128 plus the signal
+	code   int       // once done: the exit code, or 128 plus the signal
+	ended  time.Time // once done
 }
 
 // spawn starts cmd, under clock if that is not nil. A traced command may write only to files.
@@ -77,6 +78,7 @@ func spawn(cmd *exec.Cmd, clock *Clock) (*process, error) {
 		if p.code = status.ExitStatus(); status.Signaled() {
 			p.code = 128 + int(status.Signal())
 		}
+		p.ended = time.Now()
 		close(p.done)
 	}()
 	if err := <-started; err != nil {

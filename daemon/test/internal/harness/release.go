@@ -11,7 +11,7 @@ import (
 )
 
 // ReleaseCommit is the last release. Whatever was written against it must keep working.
-const ReleaseCommit = "fcef6a300ecaa6ba3a82f31d95ecebe55429462e"
+const ReleaseCommit = "6511408b47c4d8fab2160a8c5fb7db41f2cba0f3"
 
 var (
 	errNoHistory = errors.New("the checkout's history lacks the commit")
