@@ -86,22 +86,19 @@ func BenchmarkPostgresRenewals(b *testing.B) {
 		}
 		renewals.Wait()
 	}
-	report := func(unit string) {
+	tableSize := func() float64 {
 		size, err := strconv.ParseFloat(server.Exec(url, "SELECT pg_total_relation_size('idgen.records') / 1024"), 64)
 		must(b, err)
-		b.ReportMetric(size, unit)
+		return size
 	}
 	for range 10 {
 		round()
 	}
-	var reported bool
+	before := tableSize()
 	for b.Loop() {
-		if !reported {
-			report("KiB-before")
-			reported = true
-		}
 		round()
 	}
-	report("KiB-after")
+	b.ReportMetric(before, "KiB-before")
+	b.ReportMetric(tableSize(), "KiB-after")
 	b.ReportMetric(float64(b.N*len(daemons))/b.Elapsed().Seconds(), "renewals/s")
 }

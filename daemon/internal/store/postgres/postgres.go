@@ -22,8 +22,8 @@ import (
 //go:embed schema.sql
 var schemaSQL string
 
-// pollInterval is how often Wait looks at its key.
-const pollInterval = 500 * time.Millisecond
+// pollInterval is how often Wait looks at its key. Every daemon waits for one all the time.
+const pollInterval = time.Second
 
 // Store is a store.Store on PostgreSQL. A hold is a name and an expiry by the server's clock.
 // Its indexes are hashes: they have no order, and all change when the server restarts or is replaced.
@@ -178,11 +178,11 @@ func (s *Store) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 		}
 		return nil
 	})
-	if err == nil && index == 0 {
-		return 0, store.ErrConflict
-	}
 	if err != nil {
 		return 0, s.explain(err)
+	}
+	if index == 0 {
+		return 0, store.ErrConflict
 	}
 	return index, nil
 }
