@@ -18,7 +18,7 @@ func checkDefaultStore(chosen string) error {
 	for _, variable := range fleetSigns {
 		if chosen == StoreLocal && os.Getenv(variable) != "" {
 			return wrong("store", "no store is named, and %s suggests that this host is one of several, whose embedded stores would issue the same values; "+
-				"to join a fleet, pass --consul ADDRESS or --store consul; for a daemon that runs alone, pass --store local", variable)
+				"to join a fleet, pass --consul, --store consul or --postgres; for a daemon that runs alone, pass --store local", variable)
 		}
 	}
 	return nil

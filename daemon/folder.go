@@ -30,7 +30,7 @@ func withinDiskLimit(step func() error) error {
 }
 
 // watchFolder waits for the loss of the state folder. On the embedded store that is fatal, because only the folder's
-// lock keeps a second daemon from issuing the same values. With Consul, the leases do that.
+// lock keeps a second daemon from issuing the same values. With a shared store, the leases do that.
 func (d *daemon) watchFolder(ctx context.Context, folder *state.Folder, fatal chan<- error) {
 	err := folder.Watch(ctx)
 	switch {

@@ -18,7 +18,7 @@ import (
 type notes struct {
 	Embedded bool   `json:"embedded,omitempty"`      // store.json has been created
 	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
-	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to Consul
+	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to a shared store
 	// Copied is set from when the folder is found to be a copy until a daemon on it has written a number of its own.
 	Copied bool `json:"copied,omitempty"`
 	// Run is not empty from a daemon's start until its clean stop.
@@ -48,7 +48,7 @@ func (f *Folder) load() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	//safeguard:copied-folder
+	//safeguard:copy-is-a-new-member
 	if copied {
 		f.notes.becomeCopy()
 	}

@@ -79,11 +79,11 @@ func (f *Folder) Write(write func(*os.Root) error) error { return f.lock.save(wr
 func (f *Folder) CheckEmbedded() error {
 	switch {
 	case f.notes.Prefix != "":
-		return fmt.Errorf("the state folder %s has belonged to a Consul fleet, and the embedded store could repeat that fleet's IDs; "+
-			"pass --consul or --store consul, or %w", f.path, ErrOtherStore)
+		return fmt.Errorf("the state folder %s has belonged to a fleet, and the embedded store could repeat that fleet's IDs; "+
+			"pass --consul, --store consul or --postgres, or %w", f.path, ErrOtherStore)
 	case f.notes.Retired:
 		return fmt.Errorf("the embedded store in %s was retired by `idgen export --retire` and must not serve again; "+
-			"pass --consul, or %w", f.path, ErrOtherStore)
+			"pass --consul or --postgres, or %w", f.path, ErrOtherStore)
 	}
 	return nil
 }
@@ -115,14 +115,14 @@ type Past struct {
 	Copied  bool // the folder is a copy, so another daemon may have the same memory, or a later one
 }
 
-// Begin notes that a daemon runs here, on Consul under prefix or, if that is empty, on the embedded store.
+// Begin notes that a daemon runs here, on a shared store under prefix or, if that is empty, on the embedded store.
 func (f *Folder) Begin(prefix string) (Past, error) {
 	if f.notes.Prefix != "" && f.notes.Prefix != prefix {
-		return Past{}, fmt.Errorf("the state folder %s remembers the fleet under the Consul prefix %q, not %q; correct --consul-prefix, or %w",
+		return Past{}, fmt.Errorf("the state folder %s remembers the fleet under the prefix %q, not %q; correct --consul-prefix or --postgres-schema, or %w",
 			f.path, f.notes.Prefix, prefix, ErrOtherStore)
 	}
 	var past Past
-	if f.notes.Prefix == prefix { // What the folder knows of an embedded store says nothing about Consul.
+	if f.notes.Prefix == prefix { // What the folder knows of an embedded store says nothing about a shared one.
 		past = Past{Memory: f.notes.Memory.Snapshot, Crashed: f.notes.Run != "", Copied: f.notes.Copied}
 	}
 	past.Memory.Member = cmp.Or(past.Memory.Member, rand.Text()[:memberLength])

@@ -63,7 +63,7 @@ func TestWhatTheNextDaemonFinds(t *testing.T) {
 		"a clean stop":       {"a", "a", (*Folder).End, "writes 7, crashed false, copied false"},
 		"a crash":            {"a", "a", crash, "writes 7, crashed true, copied false"},
 		"a move to Consul":   {"", "a", crash, "writes 0, crashed false, copied false"},
-		"a move from Consul": {"a", "", (*Folder).End, "has belonged to a Consul fleet"},
+		"a move from Consul": {"a", "", (*Folder).End, "has belonged to a fleet"},
 		"another prefix":     {"a", "b", (*Folder).End, `prefix "a", not "b"`},
 		"a retired store":    {"", "", (*Folder).Retire, "was retired"},
 	} {
