@@ -106,6 +106,6 @@ func TestClusterOutlivesItsLeader(t *testing.T) {
 	}
 	leader.Start()
 	cluster.WaitHealthy()
-	fleet.consul.WaitReady()
+	fleet.server.(consulServer).WaitReady()
 	wantStored(t, fleet, "kept")
 }

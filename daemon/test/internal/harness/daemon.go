@@ -145,6 +145,18 @@ func (d *Daemon) WaitHolding(shards string) {
 	})
 }
 
+// WaitReserved waits until the daemon could serve for so long without its store. A claim reserves 60 times its age.
+func (d *Daemon) WaitReserved(atLeast time.Duration) *Daemon {
+	d.t.Helper()
+	Eventually(d.t, "a reservation of "+atLeast.String(), func() error {
+		if status := d.Status(); status.LeaseLeftMS < atLeast.Milliseconds() {
+			return fmt.Errorf("the status is %+v", status)
+		}
+		return nil
+	})
+	return d
+}
+
 // WaitLogged waits until the daemon's log holds the text.
 func (d *Daemon) WaitLogged(text string) {
 	d.t.Helper()

@@ -1,8 +1,8 @@
-// Package harness runs the real parts for tests: the built binary, Consul servers,
-// a faulty network between them, and stepped clocks. Everything listens on
+// Package harness runs the real parts for tests: the built binary, Consul and PostgreSQL
+// servers, a faulty network between them, and stepped clocks. Everything listens on
 // loopback or in a scratch folder, and ends with the test that started it.
 //
-//	fleet := harness.SharedConsul(t).NewFleet()
+//	fleet := harness.NewFleet(t)
 //	d := harness.StartDaemon(t, fleet.Flags("--lease-ttl", "3s")...)
 //	runs, err := d.Dial().IDs(1000)
 //

@@ -14,14 +14,15 @@ import (
 	"time"
 )
 
-// Proxy is a faulty network in front of Consul's plain HTTP API. Faults add up until Heal.
+// Proxy is a faulty network in front of Consul's plain HTTP API, or of PostgreSQL. Faults add up until Heal.
 type Proxy struct {
 	Addr string
 
 	t         testing.TB
 	backends  []string
-	transport *http.Transport
-	server    *http.Server // nil while refusing
+	transport *http.Transport // to Consul
+	serve     func(net.Listener) (stop func())
+	stop      func() // nil while refusing
 
 	mutex  sync.Mutex
 	faults faults
@@ -44,6 +45,7 @@ func StartProxy(t testing.TB, backends ...string) *Proxy {
 	t.Helper()
 	p := &Proxy{Addr: FreeAddr(t), t: t, backends: backends}
 	p.transport = &http.Transport{DialContext: p.dial, MaxIdleConnsPerHost: 64, DisableCompression: true}
+	p.serve = p.serveHTTP
 	p.Heal()
 	t.Cleanup(p.Refuse)
 	return p
@@ -51,11 +53,10 @@ func StartProxy(t testing.TB, backends ...string) *Proxy {
 
 // Refuse closes every connection, and refuses new ones.
 func (p *Proxy) Refuse() {
-	if p.server != nil {
-		_ = p.server.Close()
-		p.server = nil
+	if p.stop != nil {
+		p.stop()
+		p.stop = nil
 	}
-	p.transport.CloseIdleConnections()
 }
 
 // Drop swallows requests, and replies that are under way. The caller hears nothing until it gives up.
@@ -72,16 +73,23 @@ func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery 
 func (p *Proxy) Heal() {
 	p.t.Helper()
 	p.change(func(f *faults) { *f = faults{} })
-	if p.server == nil {
+	if p.stop == nil {
 		// A child that another test has just forked holds a closed listener open until its exec.
 		var listener net.Listener
 		Eventually(p.t, "the proxy's port", func() (err error) {
 			listener, err = net.Listen("tcp", p.Addr)
 			return err
 		})
-		server := &http.Server{Handler: http.HandlerFunc(p.forward)}
-		p.server = server
-		go func() { _ = server.Serve(listener) }()
+		p.stop = p.serve(listener)
+	}
+}
+
+func (p *Proxy) serveHTTP(listener net.Listener) (stop func()) {
+	server := &http.Server{Handler: http.HandlerFunc(p.forward)}
+	go func() { _ = server.Serve(listener) }()
+	return func() {
+		_ = server.Close()
+		p.transport.CloseIdleConnections()
 	}
 }
 
@@ -131,16 +139,20 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	body, err = io.ReadAll(reply.Body)
 	hangUpIf(err != nil)
 
-	if writes && reply.StatusCode == http.StatusOK {
-		if count, every := p.commits.Add(1), p.current().loseEvery; every > 0 && count%every == 0 {
-			p.lost.Add(1)
-			hangUpIf(true)
-		}
+	if writes && reply.StatusCode == http.StatusOK && p.losesThisReply() {
+		p.lost.Add(1)
+		hangUpIf(true)
 	}
 	p.travel(r)
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.StatusCode)
 	_, _ = w.Write(body) // the caller may have left
+}
+
+// losesThisReply counts a write, and reports whether it is one whose reply is to be lost.
+func (p *Proxy) losesThisReply() bool {
+	count, every := p.commits.Add(1), p.current().loseEvery
+	return every > 0 && count%every == 0
 }
 
 // travel waits for the delay of one direction of a round trip.
