@@ -161,6 +161,7 @@ func (p *plan) checkLimits() error {
 		{"reservation", p.Reservation, 100 * time.Millisecond, fleet.LongestReservation},
 		{"max-age", p.MaxAge, 0, time.Hour},
 		{"max-wait", p.MaxWait, 0, time.Minute},
+		{"drain-time", p.DrainTime, 0, 365 * 24 * time.Hour},
 		{"clock-tolerance", p.ClockTolerance, 0, 24 * time.Hour},
 	} {
 		if limit.value < limit.least || limit.value > limit.most {

@@ -37,6 +37,7 @@ type Config struct {
 	MaxAge         time.Duration `setting:"max-age"`
 	MaxWait        time.Duration `setting:"max-wait"`
 	ClockTolerance time.Duration `setting:"clock-tolerance"`
+	DrainTime      time.Duration `setting:"drain-time"` // 0: no limit
 	Spread         bool          `setting:"spread"`
 
 	HTTP           string `setting:"http"`     // a TCP address for health and metrics
@@ -63,6 +64,7 @@ func DefaultConfig() Config {
 		MaxAge:         10 * time.Millisecond,
 		MaxWait:        time.Second,
 		ClockTolerance: 10 * time.Second,
+		DrainTime:      24 * time.Hour,
 		Spread:         true,
 		MaxConnections: 16384,
 		LogLevel:       "info",

@@ -80,8 +80,8 @@ func statusLine(status protocol.DaemonStatus) string {
 	if status.StoreError != "" {
 		line += fmt.Sprintf(", for %d s more without the store", status.LeaseLeftMS/1000)
 	}
-	if status.Blocked {
-		line += "; sequences and pools await `idgen recover`"
+	if trouble := status.Trouble(); trouble != "" {
+		line += "; " + trouble
 	}
 	return line
 }

@@ -100,8 +100,8 @@ func Run(ctx context.Context, config Config) error {
 		d.log.Warn("a restart will not be able to resume this daemon's lease", zap.Error(err))
 	}
 	d.assemble(records, folder, past, resumeRecord)
-	defer func() { closeRecord(d.node.Leases.LeftForResuming()) }()
-	api := d.newAPI()
+	defer func() { closeRecord(d.node.Leases.LeftForResuming() || resumeRecord.HasParcel()) }()
+	api := d.newAPI(folder)
 	server := socket.NewServer(d.service, api, d.MaxConnections, d.log)
 	for _, listener := range listening {
 		server.Serve(listener)
@@ -200,15 +200,17 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 	}
 	d.node = node.New(core)
 	d.service = service.New(service.Config{
-		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, Version: Version(), StoreName: d.Store, StoreAddress: shownAddress,
+		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, DrainTime: d.DrainTime, Version: Version(), StoreName: d.Store, StoreAddress: shownAddress,
 		Describers: []func(*protocol.DaemonStatus){d.socket.describe, d.tokens.describe},
 	})
 }
 
-func (d *daemon) newAPI() *httpapi.API {
+func (d *daemon) newAPI(folder *state.Folder) *httpapi.API {
 	config := httpapi.Config{
-		Layout:  d.layout,
-		Metrics: metrics.Handler(d.service, d.node, d.logs.queue.Dropped), Health: d.socket.health, RemoteIDs: d.HTTPIDs, Pprof: d.Pprof,
+		Layout:        d.layout,
+		Metrics:       metrics.Handler(d.service, d.node, folder.Path(), d.logs.queue.Dropped, metrics.Full),
+		PublicMetrics: metrics.Handler(d.service, d.node, folder.Path(), d.logs.queue.Dropped, metrics.Public),
+		Health:        d.socket.health, RemoteIDs: d.HTTPIDs, Pprof: d.Pprof,
 	}
 	if d.token != nil {
 		config.Token = d.token.Token

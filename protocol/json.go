@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // MaxHTTPCount is the most values that one HTTP request may ask for.
 const MaxHTTPCount = 10000
@@ -73,6 +76,10 @@ type DaemonStatus struct {
 	Blocked      bool   `json:"blocked"`                 // sequences and pools await idgen recover
 	Work         *Work  `json:"work,omitempty"`
 
+	CountersFailing int              `json:"counters_failing"`  // how many have refused a caller within a minute, and granted nothing since
+	Failing         []FailingCounter `json:"failing,omitempty"` // the first of those
+	InHand          []ValuesInHand   `json:"in_hand,omitempty"` // the counters in use that would end first without the store
+
 	FleetFormat   int   `json:"fleet_format,omitempty"`
 	ReservationMS int64 `json:"reservation_ms,omitempty"` // how far ahead the last renewal reserved
 	// If that was no further than lease-ttl: why, in one word and in a sentence. The word is setting, shards, pinned, fleet, even or young.
@@ -91,6 +98,33 @@ type DaemonStatus struct {
 	Warnings      []string  `json:"warnings,omitempty"`
 
 	TokenFiles []TokenFile `json:"token_files,omitempty"`
+}
+
+// Trouble says in a few words what is wrong with sequences and pools, or is empty if nothing is.
+func (s *DaemonStatus) Trouble() string {
+	switch {
+	case s.Blocked:
+		return "sequences and pools are BLOCKED until `idgen recover`"
+	case s.CountersFailing > 0:
+		return fmt.Sprintf("sequences and pools are FAILING (%d)", s.CountersFailing)
+	}
+	return ""
+}
+
+// FailingCounter is a sequence, family or pool that refuses its callers.
+type FailingCounter struct {
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+	Error string `json:"error"`
+}
+
+// ValuesInHand is what a daemon could serve of a sequence, family or pool without the store.
+type ValuesInHand struct {
+	Kind    string `json:"kind"`
+	Name    string `json:"name"`
+	Values  uint64 `json:"values,string"`
+	LastsMS int64  `json:"lasts_ms"`         // at its recent rate
+	Strict  bool   `json:"strict,omitempty"` // whether its block is 1, so that each value needs the store
 }
 
 // TokenFile says how the reading of a token file goes. While that fails, the daemon uses the token that it read last.
@@ -139,6 +173,8 @@ type SequenceSettings struct {
 
 	Scoped    *bool   `json:"scoped,omitempty"`     // false; true makes a family of sequences, one for each scope
 	MaxScopes *uint64 `json:"max_scopes,omitempty"` // 100,000
+
+	New bool `json:"new,omitempty"` // the name never had a past, so a new sequence need not pass the margins of earlier recoveries
 }
 
 // Sequence is the reply of the routes that create, show and advance a sequence.
@@ -153,6 +189,8 @@ type Sequence struct {
 	Free    uint64 `json:"free,string"`
 	Blocked bool   `json:"blocked"`
 	Created bool   `json:"created,omitempty"` // by this very request
+
+	Warnings []string `json:"warnings,omitempty"`
 
 	Scope string `json:"scope,omitempty"` // set if this is one scope of the sequence Name
 	// These describe a family. Its Next is where a new scope starts.
@@ -182,8 +220,10 @@ type PoolSettings struct {
 	QuarantineMS *int64 `json:"quarantine_ms,omitempty"` // 24 hours
 
 	// If these are absent, a pool that exists keeps what it has.
-	Filter    *bool  `json:"filter,omitempty"`    // true, if the fleet has format 2 and the alphabet has letters
+	Filter    *bool  `json:"filter,omitempty"`    // true, if the alphabet has letters
 	Blocklist *Texts `json:"blocklist,omitempty"` // words that the filter rules out beside its own
+
+	New bool `json:"new,omitempty"` // as in SequenceSettings
 }
 
 // Pool is the reply of the routes that create and show a pool of short keys.
@@ -211,69 +251,6 @@ type Pool struct {
 type Pools struct {
 	Pools     []Pool `json:"pools"`
 	NextAfter string `json:"next_after,omitempty"` // if more follow: the parameter after that asks for them
-}
-
-// Imported is the reply of POST /v1/import: how many records it created or raised.
-type Imported struct {
-	Machines  int  `json:"machines"`
-	Sequences int  `json:"sequences"`
-	Pools     int  `json:"pools"`
-	Blocked   bool `json:"blocked"` // some of the file's counters await idgen recover
-
-	Treatment  Treatment `json:"treatment,omitempty"` // absent from older daemons
-	ExportedAt time.Time `json:"exported_at,omitzero"`
-	Deleted    *Texts    `json:"deleted,omitempty"` // what was in use here and is deleted in the file, each as "KIND NAME"
-}
-
-// Treatment says what an import took its file for.
-type Treatment string
-
-// The treatments.
-const (
-	AsFinal    Treatment = "final"    // nothing has been issued since the export, so its counters serve at once
-	AsBackup   Treatment = "backup"   // its counters have moved on since, so they are blocked
-	AsOutdated Treatment = "outdated" // a retired store's export that counts as a backup, being over a day old
-)
-
-// Scope says which counters a recovery covers, beside those that have a margin of their own.
-type Scope string
-
-// The scopes.
-const (
-	ScopeBlocked Scope = "blocked"
-	ScopeAll     Scope = "all"
-)
-
-// Recovery is the reply of GET /v1/recover, which only plans, and of POST /v1/recover.
-// Both take the parameters margin, counter_margin and all.
-type Recovery struct {
-	Blocked  bool               `json:"blocked"` // whether anything was blocked
-	Applied  bool               `json:"applied"`
-	WaitMS   int64              `json:"wait_ms"` // until other daemons have had time to report; POST is BUSY till then
-	Counters []RecoveredCounter `json:"counters"`
-	Scope    Scope              `json:"scope,omitempty"` // absent from older daemons
-	// Unreported describes the holders that have not put back their counters since the fence. POST then needs a margin.
-	Unreported []string         `json:"unreported,omitempty"`
-	Refused    []RefusedCounter `json:"refused,omitempty"` // each has a warning too, with the remedy
-	Warnings   []string         `json:"warnings,omitempty"`
-}
-
-// RefusedCounter is a sequence or pool that stays blocked, because its margin would use it up.
-type RefusedCounter struct {
-	Kind   string `json:"kind"` // sequence or pool
-	Name   string `json:"name"`
-	Margin uint64 `json:"margin,string"`
-	Left   uint64 `json:"left,string"` // how many values it has left
-}
-
-// RecoveredCounter shows how far a sequence or pool skips. The figures are a
-// sequence's next value, or the number of keys taken from a pool.
-type RecoveredCounter struct {
-	Kind       string `json:"kind"` // sequence or pool
-	Name       string `json:"name"`
-	Stored     uint64 `json:"stored,string"`     // where the store had fallen back to
-	Remembered uint64 `json:"remembered,string"` // the highest that any daemon reported
-	Next       uint64 `json:"next,string"`       // where it goes on
 }
 
 // Bounds is the lowest and the highest ID of a time or a span.

@@ -65,3 +65,17 @@ func TestTimeNeverGoesBackAndNeverGainsOnTheWallClock(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAStepForwardOfASecondIsAJump(t *testing.T) {
+	wall, mono := time.Unix(1000, 0), time.Duration(0)
+	c := New(func() (time.Time, time.Duration) { return wall, mono }, time.Minute)
+	for i, step := range []struct {
+		by    time.Duration
+		jumps uint64
+	}{{0, 0}, {999 * time.Millisecond, 0}, {999 * time.Millisecond, 0}, {-5 * time.Second, 0}, {time.Second, 1}, {0, 1}, {time.Hour, 2}} {
+		wall, mono = wall.Add(time.Second+step.by), mono+time.Second
+		if got := c.Now().Jumps; got != step.jumps {
+			t.Errorf("after step %d, of %v, there were %d jumps, not %d", i, step.by, got, step.jumps)
+		}
+	}
+}

@@ -58,7 +58,6 @@ type Issuer struct {
 	scheduler schedule.Scheduler
 	layout    layout.Layout
 	shape     *ring.Shape
-	lanes     *lanes.Book
 
 	sharded      bool // whether the daemon leases shards, and not a machine number
 	lastTick     int64
@@ -69,14 +68,16 @@ type Issuer struct {
 
 	highest     atomic.Uint64 // of all IDs issued
 	connections atomic.Uint64
+	laneTurns   atomic.Uint64
 	only        *source // the one source of a layout without shards
 	mu          sync.RWMutex
 	sources     map[uint64]*source
 }
 
-// A source is the rings of one machine number or shard, and the queue of those who wait for them.
+// A source is the rings and the lanes of one machine number or shard, and the queue of those who wait for the rings.
 type source struct {
 	rings   *ring.Set
+	lanes   *lanes.Book
 	grant   *lease.Grant
 	highest atomic.Uint64 // kept only for shards
 	queue
@@ -90,22 +91,16 @@ func New(leases Leases, l layout.Layout, clock *clock.Clock, scheduler schedule.
 		lastTick: l.LastTick(), timeShift: l.Shift(layout.Time), machineShift: l.Shift(layout.Machine), shardShift: l.Shift(layout.Shard),
 		sources: map[uint64]*source{},
 	}
-	machine := lease.NewGrant() // A layout with shards has no lanes, and perhaps no machine number.
 	if l.Bits(layout.Shard) > 0 {
 		i.shards = l.Size(layout.Shard)
 	} else {
-		machine = leases.Machine()
-		i.only = i.newSource(machine)
+		i.only = i.newSource(leases.Machine())
 	}
-	i.lanes = lanes.New(l, i.shape.Region, clock, machine)
 	return i
 }
 
-// Lanes returns the book of lanes that the issuer keeps out of.
-func (i *Issuer) Lanes() *lanes.Book { return i.lanes }
-
 func (i *Issuer) newSource(grant *lease.Grant) *source {
-	return &source{rings: i.shape.NewSet(), grant: grant, queue: newQueue()}
+	return &source{rings: i.shape.NewSet(), lanes: lanes.New(i.layout, i.shape.Region, i.clock, grant), grant: grant, queue: newQueue()}
 }
 
 // Cursor keeps one connection's IDs rising. It is for one goroutine at a time.
@@ -116,7 +111,11 @@ type Cursor struct {
 
 // NewCursor deals a connection to the next worker, and starts it above all that has been issued, by the rings or from a lane.
 func (i *Issuer) NewCursor() Cursor {
-	return Cursor{turn: i.connections.Add(1) - 1, last: max(i.highest.Load(), i.lanes.Highest())}
+	cursor := Cursor{turn: i.connections.Add(1) - 1, last: i.highest.Load()}
+	if i.only != nil { // Shards are ordered each by itself.
+		cursor.last = max(cursor.last, i.only.lanes.Highest())
+	}
+	return cursor
 }
 
 // Request asks for at least one and at most Count IDs.
@@ -206,7 +205,7 @@ func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request
 		take.After = max(request.After, source.highest.Load()) // This orders a shard for all connections, so that none needs a cursor for each shard.
 	}
 	for {
-		span, now := source.grant.Span(), i.lanes.Now()
+		span, now := source.grant.Span(), source.lanes.Now()
 		tick := i.layout.TickAt(now.Time)
 		if refusal := i.check(source.grant, span, now, tick); refusal != nil {
 			return dst, refusal
@@ -219,7 +218,7 @@ func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request
 			take.Fixed |= span.Number << i.machineShift
 		}
 		//safeguard:rings-avoid-lanes
-		take.Lanes = i.lanes.SetAside() // after the clock was read; see Book.reserve
+		take.Lanes = source.lanes.SetAside() // after the clock was read; see Book.reserve
 		runs := source.rings.Take(dst, take, span, tick)
 		if len(runs) == len(dst) {
 			return dst, atCapacity

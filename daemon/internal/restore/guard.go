@@ -64,6 +64,7 @@ type Guard struct {
 	evidence   string // of a loss for which the daemon has yet to raise a fence
 	putBackDue bool   // whether the remembered counters have to be compared with the store
 	obstacle   string // what keeps an old format from being migrated
+	fenceID    int64  // of the fence that was last published, or else remembered
 	joined     bool   // whether this process has read its fleet's record
 
 	// Only Run uses these.
@@ -73,7 +74,7 @@ type Guard struct {
 
 // NewGuard returns a guard that has not called the store yet.
 func NewGuard(config Config) *Guard {
-	g := &Guard{config: config, wake: schedule.NewSignal(), beatAt: -time.Hour}
+	g := &Guard{config: config, wake: schedule.NewSignal(), beatAt: -time.Hour, fenceID: config.Memory.Recall().Fence}
 	g.standing.Store(&Standing{Reason: reasons[Unread]})
 	// A process that follows another at once has missed nothing, and so is a witness if that one was.
 	left, t := config.Resume.Witness(), g.timing(recalled(config.Memory.Recall().Fleet))
@@ -237,11 +238,12 @@ func (g *Guard) describe(trust Trust, r fleet.Record, p pulse) Standing {
 // publish makes a standing the latest, and returns it. It needs mu to be held.
 func (g *Guard) publish(trust Trust, r fleet.Record, p pulse) Standing {
 	old, s := g.Standing(), g.describe(trust, r, p)
-	fenced := s.Fleet.FenceID != old.Fleet.FenceID || s.Blocked && !old.Blocked
+	fenced := s.Fleet.FenceID != g.fenceID || s.Blocked && !old.Blocked
 	//safeguard:blocks-end-at-a-fence
 	if fenced {
 		s.Generation++
 	}
+	g.fenceID = s.Fleet.FenceID
 	g.standing.Store(&s)
 	if fenced || s.Trust != old.Trust || s.Fence != old.Fence || s.Blocked != old.Blocked || s.Fleet.Terms() != old.Fleet.Terms() {
 		g.Hurry()

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	"example.com/idgen/protocol"
@@ -25,7 +27,7 @@ const (
 	maxRawBytes    = 4 << 30
 )
 
-// Raw is JSON that Call passes on as it is, without the copies that encoding or decoding it would make.
+// Raw is JSON that Call returns as it is, without the copies that decoding it would make.
 type Raw []byte
 
 // Client calls one daemon. It does not retry.
@@ -50,14 +52,15 @@ func (c Client) Get(ctx context.Context, path string, reply any) error {
 	return c.Call(ctx, http.MethodGet, path, nil, reply)
 }
 
-// Call sends request as JSON, unless it is nil, and decodes the answer into reply.
+// Call sends request as JSON, unless it is nil or an io.Reader of JSON, and decodes the answer into reply.
 func (c Client) Call(ctx context.Context, method, path string, request, reply any) error {
-	body, isRaw := request.(Raw)
-	var err error
-	if request != nil && !isRaw {
-		if body, err = json.Marshal(request); err != nil {
+	body, isStream := request.(io.Reader)
+	if request != nil && !isStream {
+		encoded, err := json.Marshal(request)
+		if err != nil {
 			return err
 		}
+		body = bytes.NewReader(encoded)
 	}
 	raw, wantsRaw := reply.(*Raw)
 	limit := int64(maxAnswerBytes)
@@ -82,10 +85,10 @@ func (c Client) Call(ctx context.Context, method, path string, request, reply an
 	return fmt.Errorf("%s answered HTTP %d with %.80q; check that this is idgen's socket", c.Socket, status, answer)
 }
 
-func (c Client) exchange(ctx context.Context, method, path string, body []byte, limit int64) (status int, answer []byte, err error) {
+func (c Client) exchange(ctx context.Context, method, path string, body io.Reader, limit int64) (status int, answer []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, "http://idgen"+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://idgen"+path, body)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -94,9 +97,7 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte, 
 	}
 	client := http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", c.Socket)
-		},
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
 	}}
 	response, err := client.Do(request)
 	if err != nil {
@@ -108,6 +109,20 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte, 
 		return 0, nil, fmt.Errorf("its answer has more than %d bytes; check that this is idgen's socket", limit)
 	}
 	return response.StatusCode, answer, err
+}
+
+// dial connects, and gives a daemon that is starting time to create its socket.
+func (c Client) dial(ctx context.Context) (net.Conn, error) {
+	const pause, longestWait = 20 * time.Millisecond, 5 * time.Second
+	// This ends before the call's own time does, so that the error says why there was no connection.
+	end := time.Now().Add(min(c.Timeout*9/10, longestWait) - pause)
+	for {
+		conn, err := new(net.Dialer).DialContext(ctx, "unix", c.Socket)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ECONNREFUSED) || time.Now().After(end) {
+			return conn, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 func (c Client) explain(err error) error {

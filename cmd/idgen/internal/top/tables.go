@@ -26,7 +26,9 @@ func (r Report) WriteTables(out io.Writer, limit int) {
 		processes = min(processes, rows-users-draws)
 	}
 	writeTable(out, row("USER", usageHeadings), r.Users[:users], len(r.Users), func(u User) []any { return row(u.User, u.cells()) })
-	writeTable(out, []any{"SEQUENCE OR POOL", "USER", "VALUES/S", "TOTAL", "FREE", "LASTS"}, r.Draws[:draws], len(r.Draws), Draw.cells)
+	writeTable(out, []any{"SEQUENCE OR POOL", "USER", "VALUES/S", "TOTAL", "FREE", "LASTS", "IN HAND"}, r.Draws[:draws], len(r.Draws), func(d Draw) []any {
+		return append(d.cells(), r.inHand(d))
+	})
 	writeTable(out, append(row("PID", row("USER", usageHeadings)), "PROCESS"), r.Processes[:processes], len(r.Processes)+r.OmittedProcesses, Process.cells)
 }
 
@@ -91,6 +93,16 @@ func (d Draw) cells() []any {
 		}
 	}
 	return []any{name, d.User, formatRate(d.PerSecond), formatCount(d.Issued), free, lasts}
+}
+
+// inHand says for how long the daemon could serve a draw without the store.
+func (r Report) inHand(d Draw) string {
+	for _, stock := range r.Status.InHand {
+		if stock.Name == d.Name && (stock.Kind == "pool") == (d.Kind == "key") {
+			return cli.Roughly(time.Duration(stock.LastsMS) * time.Millisecond)
+		}
+	}
+	return "-"
 }
 
 func formatRate(rate float64) string {

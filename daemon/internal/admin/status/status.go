@@ -36,6 +36,7 @@ func Of(n *node.Node) protocol.DaemonStatus {
 	describeStore(&status, n)
 	describeLeases(&status, n, now)
 	describeFence(&status, n, now)
+	describeCounters(&status, n)
 	return status
 }
 

@@ -28,7 +28,7 @@ const (
 	sharePerFree  = 4                      // a user may have this many slots for each that stays free
 )
 
-// Book records the lanes of one daemon. It is safe for concurrent use.
+// Book records the lanes of one machine number or shard. It is safe for concurrent use.
 type Book struct {
 	layout layout.Layout
 	region ring.Region
@@ -39,7 +39,7 @@ type Book struct {
 	skew      atomic.Int64 // wall minus monotonic clock, in nanoseconds, when the latest lane was granted
 
 	mu      sync.Mutex
-	slots   []slot
+	slots   []slot // nil until the first lane, since most shards never have one
 	tenures uint64 // how many have begun
 }
 
@@ -52,10 +52,14 @@ type slot struct {
 
 // Holder is one connection's part in the book. The zero value holds nothing. It is for one goroutine at a time.
 type Holder struct {
+	book   *Book
 	slot   int
 	tenure uint64 // 0 if it has never held a slot
 	start  int64  // its first tick
 }
+
+// Book returns the book that the holder has a lane in, or nil.
+func (h *Holder) Book() *Book { return h.book }
 
 // Ask is a client's request for a lane, or for a longer one.
 type Ask struct {
@@ -75,7 +79,7 @@ func refuse(status protocol.Status, format string, args ...any) error {
 
 // New returns an empty book for the spans that grant publishes.
 func New(l layout.Layout, region ring.Region, c *clock.Clock, grant *lease.Grant) *Book {
-	b := &Book{layout: l, region: region, clock: c, grant: grant, slots: make([]slot, region.Size/Width)}
+	b := &Book{layout: l, region: region, clock: c, grant: grant}
 	b.published.Store(&summary{})
 	if b.inherited().End > 0 {
 		b.skew.Store(skewOf(c.Now())) // The last process's clients are following the wall clock already.
@@ -92,12 +96,15 @@ func reachOf(ageMS uint64) time.Duration {
 
 // Grant gives holder a lane, or extends the one that it has. It never waits.
 func (b *Book) Grant(holder *Holder, ask Ask) (protocol.Lane, error) {
-	if len(b.slots) == 0 {
+	if b.region.Size == 0 {
 		return protocol.Lane{}, refuse(protocol.Unsupported,
 			"the layout %s has no room for lanes, with this tick and number of workers; ask for IDs instead", b.layout)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.slots == nil {
+		b.slots = make([]slot, b.region.Size/Width)
+	}
 	for {
 		span, now := b.grant.Span(), b.Now()
 		if err := b.check(holder, ask, span, now); err != nil {
@@ -158,7 +165,7 @@ func (b *Book) place(holder *Holder, user any, tick int64) bool {
 		return false
 	}
 	b.tenures++
-	*holder = Holder{slot: lowest, tenure: b.tenures}
+	*holder = Holder{book: b, slot: lowest, tenure: b.tenures}
 	b.slots[lowest].tenure, b.slots[lowest].user = b.tenures, user
 	return true
 }
@@ -219,7 +226,7 @@ func (b *Book) describe(slot int, number uint64, start, end int64, renew time.Du
 
 func (b *Book) idAt(tick int64, number, position uint64) uint64 {
 	l := &b.layout
-	return uint64(tick)<<l.Shift(layout.Time) | number<<l.Shift(layout.Machine) | position<<l.Shift(layout.Counter)
+	return uint64(tick)<<l.Shift(layout.Time) | number<<l.Shift(lease.Field(*l)) | position<<l.Shift(layout.Counter)
 }
 
 // Return frees holder's slot for the ticks after the present one, and after that of the last ID that it used.

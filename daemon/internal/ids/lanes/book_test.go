@@ -142,8 +142,9 @@ func TestALaneStaysWithinItsSpan(t *testing.T) {
 	r := newRig(t, "thread")
 	tick := r.layout.TickAt(r.wall)
 	for name, span := range map[string]*lease.Span{
-		"ceiling":  {Ceiling: tick + 500, Deadline: time.Hour, Long: true},
-		"deadline": {Ceiling: tick + 5000, Deadline: 500 * time.Millisecond, Long: true},
+		"reach":    {Ceiling: tick + 5000, Deadline: time.Hour, LaneReach: 500 * time.Millisecond},
+		"ceiling":  {Ceiling: tick + 500, Deadline: time.Hour, LaneReach: time.Minute},
+		"deadline": {Ceiling: tick + 5000, Deadline: 500 * time.Millisecond, LaneReach: time.Minute},
 	} {
 		r.grant.Publish(span)
 		if c := r.join(0, time.Hour); c == nil || c.lane.EndMS != r.nowMS()+500 {
@@ -159,12 +160,11 @@ func TestRefusals(t *testing.T) {
 		want    protocol.Status
 	}{
 		"a narrow layout":      {"compact56", func(*rig) {}, protocol.Unsupported},
-		"a layout with shards": {"time:41,shard:8,machine:5,counter:10", func(*rig) {}, protocol.Unsupported},
+		"a layout with shards": {"time:41,shard:8,machine:5,counter:10", func(*rig) {}, protocol.OK},
 		"no span":              {"thread", func(r *rig) { r.grant.Publish(nil) }, protocol.NoLease},
-		"a short reservation":  {"thread", func(r *rig) { r.grant.Span().Long = false }, protocol.NoLease},
 		"the last tick":        {"thread", func(r *rig) { r.grant.Span().Ceiling = r.layout.TickAt(r.wall) + 1 }, protocol.NoLease},
 		"a step back": {"thread", func(r *rig) {
-			r.book.Now()
+			r.issuer.Ready()
 			r.wall = r.wall.Add(-time.Second)
 		}, protocol.Clock},
 	} {

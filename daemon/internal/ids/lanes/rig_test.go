@@ -23,7 +23,7 @@ type rig struct {
 	layout layout.Layout
 	grant  *lease.Grant
 	issuer *ids.Issuer
-	book   *lanes.Book
+	book   ids.Lanes
 
 	wall      time.Time
 	mono      time.Duration
@@ -47,7 +47,7 @@ func (r *rig) Machine() *lease.Grant { return r.grant }
 
 // lease publishes a long reservation of a number.
 func (r *rig) lease(number uint64) {
-	r.grant.Publish(&lease.Span{Number: number, Ceiling: math.MaxInt64, Deadline: schedule.Forever, Long: true})
+	r.grant.Publish(&lease.Span{Number: number, Ceiling: math.MaxInt64, Deadline: schedule.Forever, LaneReach: time.Minute})
 }
 
 func (r *rig) readClocks() (time.Time, time.Duration) {

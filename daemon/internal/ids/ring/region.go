@@ -41,7 +41,7 @@ func newRegion(l layout.Layout, perTick uint64) Region {
 	size := min(positions/4, perTick/4, maxRegion)
 	r.Mask = uint16(max(min(positions/2, maxPlaces), 1) - 1)
 	stepFits := uint64(1)<<l.Shift(layout.Counter) <= math.MaxUint32
-	if size >= minRegion && stepFits && r.counterBits > 0 && l.Tick <= longestLaneTick && l.Bits(layout.Shard) == 0 {
+	if size >= minRegion && stepFits && r.counterBits > 0 && l.Tick <= longestLaneTick {
 		r.Size = uint32(size)
 	}
 	return r

@@ -9,18 +9,20 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Limits on a request. An import may have up to protocol.MaxImportBytes.
+// Limits on a request.
 const (
 	maxHeaderBytes    = 8 << 10
 	maxBodyBytes      = 4 << 10
 	maxAdminBodyBytes = 4 << 20
+	maxValuesBytes    = 32 << 20 // of a list of sequences and scopes with their values
+	streamed          = -1       // the route reads its body itself
 )
 
 // receiveBody reads the body of an administrator's request, which fasthttp leaves as a stream so that only one large
 // body at a time is in memory. It reports whether that succeeded, and otherwise answers the request.
 func (c call) receiveBody(limit int) bool {
 	size := c.Request.Header.ContentLength() // negative if the body comes in chunks
-	if !c.Request.IsBodyStream() || size == 0 {
+	if !c.Request.IsBodyStream() || size == 0 || limit == streamed {
 		return true
 	}
 	var body bytes.Buffer

@@ -217,26 +217,46 @@ paths:
       tags: [admin]
       summary: Raise counters and ceilings to those of an export
       parameters:
-        - {name: final, in: query, description: Treat the export of a retired store as final even if it is over a day old., schema: {type: boolean}}
+        - {name: final, in: query, description: "Vouch that nothing was issued since this export of a retired store, so that its counters serve at once.", schema: {type: boolean}}
       requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
       responses:
         "200": {description: What was raised., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
+        default: *error
+  /v1/advance:
+    post:
+      tags: [admin]
+      summary: Make many sequences and scopes go on above values
+      parameters:
+        - &dryRun {name: dry_run, in: query, description: Only say what it would do., schema: {type: boolean}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/HighestValues"}}}}
+      responses:
+        "200": {description: How many were moved., content: {application/json: {schema: {$ref: "#/components/schemas/Advanced"}}}}
         default: *error
   /v1/recover:
     get:
       tags: [admin]
       summary: What a recovery would do
-      parameters: &margin
-        - {name: margin, in: query, description: "How many values the blocked counters skip, or all counters if none is blocked. 0 works it out for each blocked counter.", schema: {type: integer, minimum: 0}}
-        - name: counter_margin
+      description: Without a margin, every counter is listed as refused, with its rate.
+      parameters:
+        - &margin {name: margin, in: query, description: The most values that any counter has issued since the snapshot., schema: {type: integer, minimum: 0}}
+        - &counterMargin
+          name: counter_margin
           in: query
-          description: The margin of one counter, blocked or not, as NAME=N, sequence:NAME=N or pool:NAME=N.
+          description: The margin of one counter, as NAME=N, sequence:NAME=N or pool:NAME=N.
           schema: {type: array, items: {type: string}}
-        - {name: all, in: query, description: Skip the counters that are not blocked too., schema: {type: boolean}}
+        - &nothingLost {name: nothing_lost, in: query, description: Vouch that the store has lost nothing., schema: {type: boolean}}
+        - &allowance {name: allowance, in: query, description: How many values of a counter daemons may have in hand. It is worked out unless given., schema: {type: integer, minimum: 0}}
+        - &all {name: all, in: query, description: "Take it for a new loss, even if the margins name counters that are still blocked.", schema: {type: boolean}}
       responses: &recovery
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error
-    post: {tags: [admin], summary: Skip blocked counters ahead and lift the block, parameters: *margin, responses: *recovery}
+    post:
+      tags: [admin]
+      summary: Go on after the store has lost writes
+      description: It needs exactly one of margins, a body with the highest values in use, or nothing_lost.
+      parameters: [*margin, *counterMargin, *nothingLost, *allowance, *all, *dryRun]
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/HighestValues"}}}}
+      responses: *recovery
   /v1/fleet/init:
     post:
       tags: [admin]
@@ -346,6 +366,9 @@ components:
         fleet: {type: string}
         lease_left_ms: {type: integer, description: How long it could serve without the store.}
         blocked: {type: boolean, description: Whether sequences and pools await a recovery.}
+        counters_failing: {type: integer, description: How many have refused a caller within a minute and granted nothing since.}
+        failing: {type: array, description: The first 20 of those., items: {$ref: "#/components/schemas/FailingCounter"}}
+        in_hand: {type: array, description: The 20 counters in use whose values in hand would end first., items: {$ref: "#/components/schemas/ValuesInHand"}}
         work:
           type: object
           description: Present during a long pass over the sequences and pools, such as a step of an import or a recovery.
@@ -375,6 +398,17 @@ components:
         path: {type: string}
         read_at: *time
         error: {type: string, description: Why the latest read gave no token. The one from read_at stays in use.}
+    FailingCounter:
+      type: object
+      properties: {kind: {type: string}, name: {type: string}, error: {type: string}}
+    ValuesInHand:
+      type: object
+      properties:
+        kind: {type: string}
+        name: {type: string}
+        values: {type: string, description: How many the daemon could serve without the store.}
+        lasts_ms: {type: integer, description: For how long at its recent rate.}
+        strict: {type: boolean, description: Whether each value needs the store.}
     Fleet:
       type: object
       properties:
@@ -462,6 +496,7 @@ components:
         block: *number
         max: *number
         scoped: {type: boolean, description: "Makes a family of sequences, one for each scope."}
+        new: &new {type: boolean, description: "The name was never in use, so it need not start past the margins of earlier recoveries."}
         max_scopes: {type: integer, minimum: 1, maximum: 10000000, description: "100,000 unless given."}
     Sequence:
       type: object
@@ -480,6 +515,7 @@ components:
         scoped: {type: boolean, description: "Set for a family, whose next is where a new scope starts."}
         scopes: {type: integer}
         max_scopes: {type: integer}
+        warnings: *strings
     Sequences:
       type: object
       properties:
@@ -501,7 +537,8 @@ components:
         prefix: {type: string, pattern: "^[A-Za-z0-9_.~-]{0,16}$"}
         ttl_ms: {type: integer, minimum: 0}
         quarantine_ms: {type: integer, minimum: 0, description: 24 hours unless given.}
-        filter: {type: boolean, description: "Skip keys with a listed word, or with punctuation at either end. On for a new pool in a fleet of format 2."}
+        filter: {type: boolean, description: "Skip keys with a listed word, or with punctuation at either end. On for a new pool."}
+        new: *new
         blocklist: &words {type: array, maxItems: 2000, items: {type: string, pattern: "^[A-Za-z0-9]{3,12}$"}, description: Words beside the built-in ones.}
     PoolChanges:
       type: object
@@ -573,31 +610,54 @@ components:
         pools: {type: integer}
         blocked: {type: boolean}
         deleted: {type: array, items: {type: string}, description: "What was in use here and is deleted in the file, each as KIND NAME."}
-        treatment: {type: string, enum: [final, backup, outdated], description: An outdated file is a retired store's export that counts as a backup for its age.}
+        treatment: {type: string, enum: [final, backup]}
         exported_at: {$ref: "#/components/schemas/Time"}
+    HighestValues:
+      type: object
+      additionalProperties: false
+      properties:
+        values: {type: array, items: {$ref: "#/components/schemas/HighestValue"}}
+    HighestValue:
+      type: object
+      required: [name, value]
+      additionalProperties: false
+      properties:
+        name: {type: string, description: "NAME, or NAME/SCOPE for a scope."}
+        value: *number
+    Advanced:
+      type: object
+      properties:
+        applied: {type: boolean}
+        advanced: {type: integer}
+        started: {type: integer, description: Scopes that were not in use before.}
+        warnings: *strings
     Recovery:
       type: object
       properties:
         blocked: {type: boolean}
         applied: {type: boolean}
-        wait_ms: {type: integer, description: Until other daemons have had time to report; POST is BUSY till then.}
+        scope: {type: string, enum: [blocked, all], description: "With blocked, it only finishes what an earlier recovery or an import left blocked."}
         counters: {type: array, items: {$ref: "#/components/schemas/RecoveredCounter"}}
-        scope: {type: string, enum: [blocked, all], description: Which counters it covers beside those with a margin of their own.}
-        unreported: {type: array, items: {type: string}, description: Holders that have not put back their counters. POST then needs a margin.}
-        refused: {type: array, items: {$ref: "#/components/schemas/RefusedCounter"}, description: These stay blocked. Each has a warning too.}
+        refused: {type: array, items: {$ref: "#/components/schemas/RefusedCounter"}, description: These stay blocked.}
+        more_counters: {type: integer, description: "Scopes that the list leaves out, after 1,000 entries."}
+        more_refused: {type: integer}
         warnings: *strings
     RefusedCounter:
       type: object
       properties:
         kind: {type: string, enum: [sequence, scope, pool]}
         name: {type: string}
+        stored: *number
         margin: *number
         left: *number
+        per_hour: *number
+        last_taken: {$ref: "#/components/schemas/Time"}
     RecoveredCounter:
       type: object
       properties:
         kind: {type: string, enum: [sequence, scope, pool]}
         name: {type: string}
         stored: *number
-        remembered: *number
+        margin: *number
+        allowance: *number
         next: *number

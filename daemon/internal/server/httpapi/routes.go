@@ -18,8 +18,8 @@ type audience int
 
 const (
 	anyone    audience = iota // needs no token
-	readers                   // on TCP, needs the token if there is one
-	consumers                 // on TCP, also needs RemoteIDs
+	readers                   // on TCP, needs the token
+	consumers                 // on TCP, needs RemoteIDs, and the token if there is one
 	admins                    // root and the daemon's user, on the Unix socket
 )
 
@@ -93,10 +93,11 @@ var routes = []route{
 	on("PATCH", "/v1/keys/{name}", admins, call.setPool),
 	on("DELETE", "/v1/keys/{name}", admins, call.deletePool),
 	on("POST", "/v1/apply", admins, call.apply, "dry_run"),
+	on("POST", "/v1/advance", admins, call.advanceAll, "dry_run").withBodyOf(maxValuesBytes),
 	on("GET", "/v1/export", admins, call.export),
-	on("POST", "/v1/import", admins, call.importFile, "final").withBodyOf(protocol.MaxImportBytes),
-	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
-	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "all"),
+	on("POST", "/v1/import", admins, call.importFile, "final").withBodyOf(streamed),
+	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "nothing_lost", "allowance", "all"),
+	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "nothing_lost", "allowance", "all", "dry_run").withBodyOf(maxValuesBytes),
 	on("POST", "/v1/fleet/init", admins, call.initFleet),
 	on("POST", "/v1/fleet/raise", admins, call.raiseTerms, "lease_ttl_ms", "reservation_ms"),
 	on("GET", "/v1/fleet/reclaim/{name}", admins, call.reclaim),

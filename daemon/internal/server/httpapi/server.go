@@ -26,12 +26,14 @@ const maxScrapes = 2
 
 // Config holds the settings of the HTTP server.
 type Config struct {
-	Layout    layout.Layout
-	Metrics   fasthttp.RequestHandler
-	Health    func() error  // returns a fault outside the service that makes /healthz fail
-	RemoteIDs bool          // whether TCP may draw values
-	Token     func() string // returns the bearer token that /v1/ requires on TCP; nil if there is none
-	Pprof     bool
+	Layout  layout.Layout
+	Metrics fasthttp.RequestHandler
+	// PublicMetrics answers those on TCP who show no token.
+	PublicMetrics fasthttp.RequestHandler
+	Health        func() error  // returns a fault outside the service that makes /healthz fail
+	RemoteIDs     bool          // whether TCP may draw values
+	Token         func() string // returns the bearer token that /v1/ requires on TCP; nil if there is none
+	Pprof         bool
 }
 
 // API answers HTTP requests. It implements socket.HTTP.
@@ -178,6 +180,10 @@ func (c call) allowed(audience audience) bool {
 		c.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
 		writeError(c.RequestCtx, fasthttp.StatusUnauthorized, "UNAUTHORIZED",
 			`the token is missing or wrong; send "Authorization: Bearer" and the contents of the daemon's --http-token-file`)
+	//safeguard:tcp-needs-a-token
+	case remote && audience == readers && c.config.Token == nil:
+		writeError(c.RequestCtx, fasthttp.StatusForbidden, "FORBIDDEN",
+			"over TCP this needs a token, and the daemon has none; use its Unix socket, or start it with --http-token-file")
 	case remote && audience == consumers && !c.config.RemoteIDs:
 		writeError(c.RequestCtx, fasthttp.StatusForbidden, "FORBIDDEN",
 			"this daemon issues no values over TCP; use its Unix socket, or start it with --http-ids")
@@ -203,8 +209,8 @@ func (api *API) handleMalformed(ctx *fasthttp.RequestCtx, err error) {
 		status, message = fasthttp.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the URL and headers pass %d bytes; send less", maxHeaderBytes)
 	case errors.Is(err, fasthttp.ErrBodyTooLarge):
 		status, message = fasthttp.StatusRequestEntityTooLarge, fmt.Sprintf(
-			"the body is too large: the limit is %d bytes, and only root and the daemon's own user may send more, on the Unix socket: up to %d, and %d in an import",
-			maxBodyBytes, maxAdminBodyBytes, protocol.MaxImportBytes)
+			"the body is too large: the limit is %d bytes, and only root and the daemon's own user may send more, on the Unix socket: up to %d, %d in a list of values, and any amount in an import",
+			maxBodyBytes, maxAdminBodyBytes, maxValuesBytes)
 	case timeout != nil && timeout.Timeout():
 		status, message = fasthttp.StatusRequestTimeout, fmt.Sprintf("the request did not arrive within %v; send it whole", socket.StallLimit)
 	}

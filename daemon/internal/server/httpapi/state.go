@@ -1,20 +1,16 @@
 package httpapi
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/server/service"
+	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
 )
 
@@ -83,7 +79,11 @@ func (c call) metrics() error {
 		return err
 	}
 	defer c.scrapes.leave()
-	c.config.Metrics(c.RequestCtx)
+	if c.peer.access == socket.Remote && (c.config.Token == nil || !c.showsToken()) {
+		c.config.PublicMetrics(c.RequestCtx)
+	} else {
+		c.config.Metrics(c.RequestCtx)
+	}
 	return nil
 }
 
@@ -94,66 +94,3 @@ func (c call) description() error {
 }
 
 func (c call) status() error { return writeJSON(c.RequestCtx, c.service.ProbedStatus()) }
-
-func (c call) export() error {
-	if err := c.peer.hold(c.bulk); err != nil {
-		return err
-	}
-	snapshot, err := c.service.Export(context.Background())
-	if err != nil {
-		return err
-	}
-	c.SetContentType("application/json")
-	c.SetBodyStreamWriter(func(out *bufio.Writer) { _ = snapshot.Write(out) }) // It fails only if the caller has gone.
-	return nil
-}
-
-func (c call) importFile() error {
-	final, err := c.flag("final")
-	if err != nil {
-		return err
-	}
-	return reply(c, func(ctx context.Context) (protocol.Imported, error) {
-		file := c.PostBody()
-		c.Request.SetBodyRaw(nil) // The file's memory can then be freed as soon as it has been parsed.
-		return c.service.Import(ctx, file, final)
-	})
-}
-
-func (c call) recover() error {
-	margins, err := c.margins()
-	if err == nil {
-		err = c.peer.hold(c.bulk)
-	}
-	if err != nil {
-		return err
-	}
-	return reply(c, func(ctx context.Context) (protocol.Recovery, error) {
-		return c.service.Recover(ctx, margins, c.IsPost())
-	})
-}
-
-// margins reads the parameters of a recovery.
-func (c call) margins() (counter.Margins, error) {
-	general, err := c.number("margin", 0, 0, math.MaxInt64)
-	if err != nil {
-		return counter.Margins{}, err
-	}
-	all, err := c.flag("all")
-	if err != nil {
-		return counter.Margins{}, err
-	}
-	margins := counter.Margins{General: general, All: all, Named: map[string]uint64{}}
-	for _, text := range c.QueryArgs().PeekMulti("counter_margin") {
-		name, digits, _ := strings.Cut(string(text), "=")
-		margin, err := strconv.ParseUint(digits, 10, 63)
-		if err != nil {
-			return margins, protocol.Errorf(protocol.BadRequest, "counter_margin is %.80q; use a name and a whole number, as in orders=5000", text)
-		}
-		if _, twice := margins.Named[name]; twice {
-			return margins, protocol.Errorf(protocol.BadRequest, "%.80q has two margins; give it one", name)
-		}
-		margins.Named[name] = margin
-	}
-	return margins, nil
-}

@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -20,13 +21,23 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// Detail is how much the metrics tell.
+type Detail bool
+
+// The details.
+const (
+	Public Detail = false // nothing that gives away a counter's value
+	Full   Detail = true
+)
+
 // Handler returns the handler of /metrics.
-func Handler(s *service.Service, core *node.Node, droppedLogLines func() uint64) fasthttp.RequestHandler {
+func Handler(s *service.Service, core *node.Node, stateFolder string, droppedLogLines func() uint64, detail Detail) fasthttp.RequestHandler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
+		&exports{stateFolder: stateFolder},
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		&collector{service: s, core: core, droppedLogLines: droppedLogLines},
+		&collector{service: s, core: core, detail: detail, droppedLogLines: droppedLogLines},
 	)
 	return fasthttpadaptor.NewFastHTTPHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
 }
@@ -35,6 +46,7 @@ func Handler(s *service.Service, core *node.Node, droppedLogLines func() uint64)
 type collector struct {
 	service *service.Service
 	core    *node.Node
+	detail  Detail
 
 	droppedLogLines func() uint64
 }
@@ -87,7 +99,7 @@ func (c *collector) Collect(metrics chan<- prometheus.Metric) {
 	out.counter("log_lines_dropped_total", "Log lines that standard error did not take.", float64(c.droppedLogLines()))
 	collectOutlook(out, status)
 	c.collectStats(out)
-	collectCallers(out, c.service.CallersByUser())
+	c.collectCallers(out, c.service.CallersByUser())
 	c.collectHeadroom(out)
 }
 
@@ -96,6 +108,12 @@ func collectOutlook(out sink, status protocol.DaemonStatus) {
 	out.gauge("reservation_seconds", "How far ahead the last renewal reserved.", float64(status.ReservationMS)/1000)
 	if status.ShortReservation != "" {
 		out.gauge("short_reservation", "Present while the daemon reserves no further than lease-ttl.", 1, "reason", status.ShortReservation)
+	}
+	out.gauge("counters_failing", "Sequences and pools that have refused a caller within a minute, and granted nothing since.", float64(status.CountersFailing))
+	for _, stock := range status.InHand {
+		if !stock.Strict {
+			out.gauge("counter_seconds_left", "How long the values in hand would last without the store.", float64(stock.LastsMS)/1000, "kind", stock.Kind, "name", stock.Name)
+		}
 	}
 	out.flag("can_resume", "Whether the next process on this host could resume the lease.", status.CannotResumeReason == "")
 	out.flag("disk_up", "Whether the state folder can be saved.", status.DiskError == "")
@@ -119,7 +137,7 @@ func (c *collector) collectStats(out sink) {
 }
 
 // collectCallers puts the counts by user in metrics of their own, since a new label would change what queries of the totals return.
-func collectCallers(out sink, callers protocol.Callers) {
+func (c *collector) collectCallers(out sink, callers protocol.Callers) {
 	out.gauge("id_capacity", "IDs a second that the layout allows for the numbers that this daemon holds.", callers.IDCapacity)
 	for kind, count := range callers.Issued {
 		out.counter("issued_total", "Values issued.", float64(count), "kind", kind)
@@ -130,6 +148,9 @@ func collectCallers(out sink, callers protocol.Callers) {
 		for kind, count := range user.Issued {
 			out.counter("caller_issued_total", "Values issued to a user.", float64(count), "uid", user.UID, "kind", kind)
 		}
+		if c.detail == Public {
+			continue
+		}
 		for _, draw := range user.Draws {
 			out.counter("caller_drawn_total", "Values of one sequence or pool issued to a user.", float64(draw.Issued),
 				"uid", user.UID, "kind", draw.Kind, "name", draw.Name)
@@ -138,14 +159,29 @@ func collectCallers(out sink, callers protocol.Callers) {
 }
 
 func (c *collector) collectHeadroom(out sink) {
+	// An exact share would give away the counter's value.
+	share := func(ratio float64) float64 {
+		if c.detail == Public {
+			return math.Floor(ratio*20) / 20
+		}
+		return ratio
+	}
 	for _, h := range c.service.Fullest(sequence.Kind) {
-		out.gauge("sequence_free", "Values that a sequence has left.", float64(h.Free), "name", h.Name)
-		out.gauge("sequence_used_ratio", "How much of a sequence is gone.", h.UsedRatio, "name", h.Name)
+		out.gauge("sequence_used_ratio", "How much of a sequence is gone.", share(h.UsedRatio), "name", h.Name)
+		if c.detail == Full {
+			out.gauge("sequence_free", "Values that a sequence has left.", float64(h.Free), "name", h.Name)
+		}
+		if scopes := h.Record.Common().Scopes; scopes != nil {
+			out.gauge("scopes_used_ratio", "How many of its max-scopes a family has.", share(float64(scopes.Count)/float64(scopes.Max)), "name", h.Name)
+		}
 	}
 	for _, h := range c.service.Fullest(keys.Kind) {
+		out.gauge("pool_used_ratio", "How much of a pool is gone, over all lengths up to its max-length.", share(h.UsedRatio), "name", h.Name)
+		if c.detail == Public {
+			continue
+		}
 		for state, count := range map[string]uint64{"used": h.Used, "recovered": h.Recovered, "free": h.Free} {
 			out.gauge("pool_keys", "Keys of a pool at its present length.", float64(count), "name", h.Name, "state", state)
 		}
-		out.gauge("pool_used_ratio", "How much of a pool is gone, over all lengths up to its max-length.", h.UsedRatio, "name", h.Name)
 	}
 }

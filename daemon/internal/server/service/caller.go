@@ -85,7 +85,7 @@ func (c *Caller) IDs(dst []protocol.Run, cursor *ids.Cursor, request ids.Request
 // Sequence returns at least one and at most count values of a sequence, or of a scope if the name is NAME/SCOPE.
 // spent is how much of max-wait has gone on earlier parts of the same call.
 func (c *Caller) Sequence(name string, count uint32, spent time.Duration) (protocol.Run, error) {
-	block, err := c.service.block(sequence.KindOf(name), name, count, spent)
+	block, err := c.block(sequence.KindOf(name), name, count, spent)
 	if err != nil {
 		return protocol.Run{}, err
 	}
@@ -99,7 +99,7 @@ func (c *Caller) Sequence(name string, count uint32, spent time.Duration) (proto
 func (c *Caller) Keys(dst []byte, name string, count uint32, spent time.Duration) ([]byte, time.Time, error) {
 	// The filter may leave nothing of a block. It keeps about half of all keys at the least, so this soon ends.
 	for {
-		block, err := c.service.block(keys.Kind, name, count, spent)
+		block, err := c.block(keys.Kind, name, count, spent)
 		if err != nil {
 			return dst, time.Time{}, err
 		}

@@ -32,6 +32,8 @@ type Config struct {
 	Layout layout.Layout
 	IDs    ids.Config
 	Log    *zap.Logger
+	// DrainTime is the shortest time in which one user may use up a counter, or 0 for no limit.
+	DrainTime time.Duration
 
 	Version      string
 	StoreName    string
@@ -57,6 +59,7 @@ type Service struct {
 	callers   *callerTable
 	probe     status.Probe
 	fullness  fullness
+	drain     *drainLimit
 	poolList  poolList
 }
 
@@ -98,7 +101,7 @@ func (s *Stats) waited(d time.Duration) {
 func New(config Config) *Service {
 	return &Service{
 		config: config, guard: config.Node.Guard, leases: config.Node.Leases.Board, counters: config.Node.Counters, issuer: config.Node.Issuer,
-		stateless: stateless.New(time.Now), started: time.Now().UTC(), callers: newCallerTable(),
+		stateless: stateless.New(time.Now), started: time.Now().UTC(), callers: newCallerTable(), drain: newDrainLimit(config.DrainTime),
 		Surveyor: &survey.Surveyor{Store: config.Store, Guard: config.Node.Guard, Leases: config.Node.Leases.Board, Settings: config.Node.Settings, Clock: config.Clock},
 		stopping: make(chan struct{}), inquiries: make(chan struct{}, maxInquiries),
 	}
@@ -131,8 +134,8 @@ func (s *Service) Refuse(err error) *protocol.Error {
 // NewCursor returns the state of a new connection.
 func (s *Service) NewCursor() ids.Cursor { return s.issuer.NewCursor() }
 
-// Lanes returns the book of this daemon's lanes.
-func (s *Service) Lanes() *lanes.Book { return s.issuer.Lanes() }
+// Lanes returns this daemon's lanes.
+func (s *Service) Lanes() ids.Lanes { return s.issuer.Lanes() }
 
 func (s *Service) block(kind *counter.Kind, name string, count uint32, spent time.Duration) (counter.Block, error) {
 	block, waiter, err := s.counters.Take(kind, name, uint64(count))

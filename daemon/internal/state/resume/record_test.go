@@ -15,7 +15,7 @@ func (h *heapPages) Add() ([]uint64, error) {
 }
 
 var (
-	binding = Binding{Boot: "boot", File: "file", Settings: "settings"}
+	binding = Binding{Boot: "boot", File: "file", Workers: 8}
 	lease   = Lease{Fleet: 1, Number: 7, Claim: [2]uint64{2, 3}, StartedMS: 4, Floor: 5, Ceiling: 9000, WrittenAt: 6, Writes: 8, Sent: 9}
 )
 
@@ -54,9 +54,8 @@ func TestTheNextProcessFindsWhatTheLastLeft(t *testing.T) {
 
 func TestWhatIsNotResumed(t *testing.T) {
 	for reason, change := range map[string]func(*Binding, *Slot){
-		"another boot":   func(b *Binding, _ *Slot) { b.Boot = "next" },
-		"a copy":         func(b *Binding, _ *Slot) { b.File = "other" },
-		"other settings": func(b *Binding, _ *Slot) { b.Settings = "other" },
+		"another boot": func(b *Binding, _ *Slot) { b.Boot = "next" },
+		"a copy":       func(b *Binding, _ *Slot) { b.File = "other" },
 		"void": func(_ *Binding, slot *Slot) {
 			slot.Void()
 			slot.NoteSent(10) // Neither of these may bring it back.
@@ -75,6 +74,15 @@ func TestWhatIsNotResumed(t *testing.T) {
 	}
 }
 
+func TestWithOtherWorkersTheLanesAreWaitedOut(t *testing.T) {
+	pages, _ := leave(t)
+	changed := binding
+	changed.Workers = 4
+	if found, why := load(t, pages, changed).Found(); len(found) != 1 || found[0].Mark() != 2000 {
+		t.Errorf("found %d slots, and not one whose mark is the end of the lanes: %v", len(found), why)
+	}
+}
+
 func TestNoFlippedBitChangesWhatIsResumed(t *testing.T) {
 	for word := range 2 * slotWords {
 		for bit := range 64 {
@@ -82,7 +90,7 @@ func TestNoFlippedBitChangesWhatIsResumed(t *testing.T) {
 			pages.pages[0][word] ^= 1 << bit
 			found, _ := load(t, pages, binding).Found()
 			for _, slot := range found {
-				if got, _ := slot.Lease(); got != lease || slot.Mark() != 1000 || slot.Lanes().End != 2000 {
+				if got, _ := slot.Lease(); got != lease || slot.Mark() < 1000 || slot.Lanes().End != 2000 {
 					t.Fatalf("with bit %d of word %d flipped, it resumes %+v from %d", bit, word, got, slot.Mark())
 				}
 			}

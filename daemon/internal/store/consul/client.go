@@ -48,6 +48,9 @@ func New(address, prefix string, timeout, holdTTL time.Duration) (*Store, error)
 	if strings.Contains(config.Address, "@") {
 		return nil, errors.New("the address holds a user name, which logs would show; put it in CONSUL_HTTP_AUTH")
 	}
+	if strings.ContainsAny(config.Address, ", ") && !strings.HasPrefix(config.Address, "unix://") {
+		return nil, fmt.Errorf("%q is not one address; give the local agent's, or one name that stands for all servers", config.Address)
+	}
 	if err := checkCredentialFiles(config); err != nil {
 		return nil, err
 	}

@@ -20,19 +20,21 @@ func newStatus() *cobra.Command {
 		Short: "Say whether the daemon is serving, and if not, why",
 		Long: `Say whether the daemon is serving and for how long it could without the store.
 If it is not, say why, until when, and what to do. The exit code is 0 only when
-it can issue time-ordered IDs.`,
+it can issue time-ordered IDs, and no sequence or pool is failing or blocked.`,
 		Example: `  idgen status
-  idgen status --json`,
+  idgen status --json
+  idgen status --ids-only`,
 		Args: cli.Takes(0, 0),
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
+	idsOnly := command.Flags().Bool("ids-only", false, "let the exit code follow time-ordered IDs alone, as readiness does")
 	command.RunE = func(*cobra.Command, []string) error {
 		var status protocol.DaemonStatus
 		if err := r.API().Get(command.Context(), api.StatusRoute, &status); err != nil {
 			return err
 		}
 		err := cli.Report(command, r.JSON, status, func(out io.Writer) { describeStatus(out, status, time.Now()) })
-		if err == nil && !status.Ready {
+		if err == nil && (!status.Ready || status.Trouble() != "" && !*idsOnly) {
 			return cli.Reported{}
 		}
 		return err
@@ -44,6 +46,7 @@ it can issue time-ordered IDs.`,
 func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 	describeHealth(out, s, now)
 	describeStore(out, s)
+	describeValuesInHand(out, s)
 	describeOutlook(out, s)
 	for _, file := range s.TokenFiles {
 		cli.Row(out, "Token", describeTokenFile(file, now))
@@ -61,10 +64,17 @@ func describeStatus(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 
 // describeHealth says whether the daemon serves, and what is amiss.
 func describeHealth(out io.Writer, s protocol.DaemonStatus, now time.Time) {
-	if s.Ready {
+	switch trouble := s.Trouble(); {
+	case s.Ready && trouble == "":
 		cli.Row(out, "Status", "ready: serving IDs")
-	} else {
+	case s.Ready:
+		cli.Row(out, "Status", "serving IDs, but "+trouble)
+	case trouble == "":
 		cli.Row(out, "Status", "NOT READY ("+s.Code+")")
+	default:
+		cli.Row(out, "Status", "NOT READY ("+s.Code+"), and "+trouble)
+	}
+	if !s.Ready {
 		cli.Row(out, "Why", s.Reason)
 		if !s.Until.IsZero() {
 			cli.Row(out, "Until", fmt.Sprintf("%s, in %s", cli.Timestamp(s.Until), cli.Roughly(s.Until.Sub(now))))
@@ -75,6 +85,9 @@ func describeHealth(out io.Writer, s protocol.DaemonStatus, now time.Time) {
 	}
 	if s.Blocked {
 		cli.Row(out, "Blocked", "sequences and pools await `idgen recover`")
+	}
+	for _, failing := range s.Failing {
+		cli.Row(out, "Failing", failing.Kind+" "+failing.Name+": "+failing.Error)
 	}
 	if s.ClockBehindMS > 0 {
 		cli.Row(out, "Clock", cli.Milliseconds(s.ClockBehindMS)+" behind the daemon's time")
@@ -110,6 +123,21 @@ func describeStore(out io.Writer, s protocol.DaemonStatus) {
 		cli.Row(out, "Lease", "ends in "+left+" unless the store is back; it outlasts a restart of idgen, but not a reboot")
 	default:
 		cli.Row(out, "Lease", "ends in "+left+" unless the store is back; do not restart idgen, which would end it now")
+	}
+}
+
+// describeValuesInHand names the counters that would end first without the store.
+func describeValuesInHand(out io.Writer, s protocol.DaemonStatus) {
+	const most = 3
+	if s.Store == daemon.StoreLocal {
+		return
+	}
+	for _, stock := range s.InHand[:min(len(s.InHand), most)] {
+		outlook := fmt.Sprintf("%d values, for %s without the store", stock.Values, cli.Roughly(time.Duration(stock.LastsMS)*time.Millisecond))
+		if stock.Strict {
+			outlook = "no values, since its block is 1"
+		}
+		cli.Row(out, "In hand", stock.Kind+" "+stock.Name+": "+outlook)
 	}
 }
 
