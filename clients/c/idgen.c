@@ -3,6 +3,9 @@
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif
+#if defined(__linux__) && !defined(_DEFAULT_SOURCE)
+#define _DEFAULT_SOURCE /* for madvise */
+#endif
 
 #include "idgen.h"
 
@@ -16,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -181,11 +185,14 @@ fail(idgen_error *error, idgen_status status, const char *format, ...) {
 }
 
 /* Forks. A handler resets every client in the child, which spares each ID a getpid system call.
- * The mutex guards the list and each change of an fd, and is held across the fork. */
+ * The mutex guards the list and each change of an fd, and is held across the fork.
+ *
+ * _Fork and a raw clone run no handlers. So on Linux each call first passes a pthread_once_t in a
+ * page that every kind of fork fills with zeros, which there means that it has not run yet. */
 
 static pthread_mutex_t clients_mutex = PTHREAD_MUTEX_INITIALIZER;
 static idgen_client *clients;
-static int atfork_error;
+static pthread_once_t *once_per_process; /* NULL if forks cannot be watched */
 
 static void lock_clients(void) { pthread_mutex_lock(&clients_mutex); }
 static void unlock_clients(void) { pthread_mutex_unlock(&clients_mutex); }
@@ -227,8 +234,40 @@ static void reset_child(void) {
     restore_cancellation(cancel_state);
 }
 
+/* Leaves the descriptors open, since by now the child may have given their numbers to other files.
+ */
+static void forget_parent(void) {
+    pthread_mutex_init(&clients_mutex, NULL);
+    for (idgen_client *client = clients; client; client = client->next_client) reset(client);
+}
+
+static void notice_fork(void) { pthread_once(once_per_process, forget_parent); }
+
+static void prepare_fork(void) {
+    notice_fork();
+    lock_clients();
+}
+
+#ifdef __linux__
+static pthread_once_t *new_once_per_process(void) {
+    enum { WIPE_ON_FORK = 18 }; /* MADV_WIPEONFORK, which older headers lack */
+    size_t size = sizeof(pthread_once_t);
+    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return NULL;
+    (void)madvise(page, size, WIPE_ON_FORK); /* before Linux 4.14, only the handlers notice */
+    return page;
+}
+#else
+static pthread_once_t *new_once_per_process(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return &once;
+}
+#endif
+
 static void watch_forks(void) {
-    atfork_error = pthread_atfork(lock_clients, unlock_clients, reset_child);
+    once_per_process = new_once_per_process();
+    if (once_per_process && pthread_atfork(prepare_fork, unlock_clients, reset_child) != 0)
+        once_per_process = NULL;
 }
 
 /* Sockets. They never block, so that only poll waits, and only until the deadline. */
@@ -648,6 +687,7 @@ static enum plan use_lane(idgen_client *client, int64_t time, uint64_t *id) {
 
 /* Draws one ID without the daemon, or says how to go on. */
 static enum plan draw(idgen_client *client, uint64_t *id) {
+    notice_fork();
     pthread_mutex_lock(&client->mutex);
     int64_t time = now();
     enum plan plan = use_batch(client, time, id) == 0 ? DRAWN : use_lane(client, time, id);
@@ -775,6 +815,7 @@ static idgen_status run(idgen_client *client, struct call call, idgen_error *err
     if (call.count == 0) return IDGEN_OK;
     if (client->bad_timeout.status)
         return fail(error, IDGEN_ARGUMENT, "%s", client->bad_timeout.message);
+    notice_fork();
     idgen_error latest = {IDGEN_OK, ""};
     call.client = client;
     call.link = call.op == SEQUENCE || call.op == KEYS ? &client->store_link : &client->main_link;
@@ -824,10 +865,12 @@ static int64_t parse_timeout(const char *text) {
 idgen_client *idgen_new(const char *socket) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
+    if (!once_per_process) return NULL;
+    notice_fork();
     if (!socket || !*socket) socket = getenv("IDGEN_SOCKET");
     if (!socket || !*socket) socket = "/run/idgen.sock";
     size_t size = strlen(socket) + 1;
-    idgen_client *client = atfork_error ? NULL : calloc(1, sizeof *client + size);
+    idgen_client *client = calloc(1, sizeof *client + size);
     if (!client) return NULL;
     memcpy(client->socket, socket, size);
     const char *timeout = getenv("IDGEN_TIMEOUT");
@@ -847,6 +890,7 @@ idgen_client *idgen_new(const char *socket) {
 
 void idgen_free(idgen_client *client) {
     if (!client) return;
+    notice_fork();
     int cancel_state = defer_cancellation();
     give_up_lane(client);
     disconnect(&client->main_link);

@@ -1,5 +1,7 @@
 /* What is particular to C. The conformance suite covers what all clients share.
  * Each test runs in a process of its own, and works the daemon's end of the socket by hand. */
+#define _GNU_SOURCE /* for _Fork */
+
 #include <idgen.h>
 
 #include <fcntl.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -31,8 +34,8 @@ static void failed(int line, const char *condition) {
 
 /* Processes and threads */
 
-static pid_t spawn(void (*work)(void)) {
-    pid_t child = fork();
+static pid_t spawn_by(pid_t (*make_child)(void), void (*work)(void)) {
+    pid_t child = make_child();
     CHECK(child >= 0);
     if (child == 0) {
         alarm(PATIENCE_SECONDS);
@@ -41,6 +44,10 @@ static pid_t spawn(void (*work)(void)) {
     }
     return child;
 }
+
+static pid_t spawn(void (*work)(void)) { return spawn_by(fork, work); }
+
+static pid_t raw_clone(void) { return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0); }
 
 static bool succeeds(pid_t child) {
     int status = -1;
@@ -342,6 +349,69 @@ static void a_child_closes_all_three_connections_and_leaves_the_lane(void) {
     CHECK(read(lane_peer, request, sizeof request) == 16 && request[15] == 202);
 }
 
+/* The children of _Fork and of a raw clone run no fork handlers. */
+
+static void draw_100(void) { CHECK(next() == 100); }
+
+static void take_100(void) {
+    uint64_t id = 0;
+    CHECK(idgen_take(client, &id, 1, NULL) == IDGEN_OK && id == 100);
+}
+
+static void free_client(void) { idgen_free(client); }
+
+static void *serve_100(void *unused) {
+    reply(await_first_request(), 100, 1);
+    return unused;
+}
+
+static void serve_child(pid_t child) {
+    pthread_t daemon; /* since a child that fails may never connect */
+    CHECK(pthread_create(&daemon, NULL, serve_100, NULL) == 0);
+    CHECK(succeeds(child));
+    CHECK(pthread_join(daemon, NULL) == 0);
+}
+
+static void a_child_without_handlers_leaves_the_batch_and_the_connection(void) {
+    int peer = prefetch_one();
+    reply(peer, 4, 1); /* for whoever uses the parent's connection next */
+    serve_child(spawn_by(_Fork, take_100));
+    serve_child(spawn_by(_Fork, draw_100));
+    serve_child(spawn_by(raw_clone, draw_100));
+    CHECK(next() == 3);
+    CHECK(next() == 4);
+}
+
+static void a_child_without_handlers_neither_uses_nor_returns_the_lane(void) {
+    int lane_peer = await_ask(call);
+    grant(lane_peer);
+    CHECK(next() == 201);
+    serve_child(spawn_by(_Fork, draw_100));
+    serve_child(spawn_by(raw_clone, draw_100));
+    CHECK(succeeds(spawn_by(_Fork, free_client)));
+    CHECK(next() == 202);
+    idgen_free(client);
+    uint8_t request[64];
+    CHECK(read(lane_peer, request, sizeof request) == 16 && request[15] == 202);
+}
+
+static int reused_descriptor;
+
+static void expect_reused_descriptor(void) { CHECK(fcntl(reused_descriptor, F_GETFD) >= 0); }
+
+static void reuse_the_descriptor(void) {
+    reused_descriptor = client_descriptor();
+    CHECK(dup2(STDERR_FILENO, reused_descriptor) >= 0);
+    CHECK(succeeds(spawn(expect_reused_descriptor)));
+    idgen_free(client);
+    expect_reused_descriptor();
+}
+
+static void a_child_without_handlers_keeps_a_descriptor_that_it_has_reused(void) {
+    prefetch_one();
+    CHECK(succeeds(spawn_by(_Fork, reuse_the_descriptor)));
+}
+
 static void returning_a_lane_raises_no_sigpipe(void) {
     CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
     close(await_ask(call));
@@ -475,6 +545,9 @@ int main(void) {
     RUN(keeping_a_lane_is_no_cancellation_point);
     RUN(the_fork_handler_is_no_cancellation_point);
     RUN(a_child_closes_all_three_connections_and_leaves_the_lane);
+    RUN(a_child_without_handlers_leaves_the_batch_and_the_connection);
+    RUN(a_child_without_handlers_neither_uses_nor_returns_the_lane);
+    RUN(a_child_without_handlers_keeps_a_descriptor_that_it_has_reused);
     RUN(returning_a_lane_raises_no_sigpipe);
     RUN(prefetched_ids_do_not_wait_for_a_slow_call);
     RUN(a_longer_max_age_does_not_revive_a_batch_below_the_lane);

@@ -1,6 +1,8 @@
 //! Keeps a forked child from using what belongs to its parent.
 //!
-//! Handlers from `pthread_atfork` count the forks, which spares each ID a `getpid` system call.
+//! A process keeps its generation in a word that a fork clears, which spares each ID a `getpid`
+//! system call. A handler from `pthread_atfork` clears it. On Linux the kernel does so too, which
+//! covers `_Fork` and a raw `clone`, since those run no handlers.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -10,16 +12,16 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Mutex, MutexGuard};
 
 use crate::lock;
 
-/// Rises in the child with every fork.
-static GENERATION: AtomicUsize = AtomicUsize::new(0);
 /// The descriptors of all [`PrivateStream`]s. Locked across each fork, so the child's list is exact.
-static STREAMS: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
+/// A child that ran no handlers leaves them open, since it may have reused their numbers.
+static STREAMS: PerProcess<Mutex<Vec<RawFd>>> = PerProcess::empty();
 
 type Streams = MutexGuard<'static, Vec<RawFd>>;
 
@@ -36,6 +38,74 @@ extern "C" {
     ) -> c_int;
 }
 
+/// Returns a number that is higher than in any process from which this one was forked.
+#[inline]
+fn generation() -> usize {
+    static HIGHEST: AtomicUsize = AtomicUsize::new(0);
+    let word = generation_word();
+    match word.load(Acquire) {
+        0 => {
+            let fresh = HIGHEST.fetch_add(1, Relaxed) + 1;
+            word.compare_exchange(0, fresh, AcqRel, Acquire).err().unwrap_or(fresh)
+        }
+        known => known,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn generation_word() -> &'static AtomicUsize {
+    static WORD: AtomicUsize = AtomicUsize::new(0);
+    &WORD
+}
+
+#[cfg(target_os = "linux")]
+#[inline]
+fn generation_word() -> &'static AtomicUsize {
+    static WORD: AtomicPtr<AtomicUsize> = AtomicPtr::new(ptr::null_mut());
+    let mut word = WORD.load(Acquire);
+    if word.is_null() {
+        let page = map_page_that_forks_wipe(); // leaked if another thread wins the race
+        word = WORD.compare_exchange(word, page, AcqRel, Acquire).err().unwrap_or(page);
+    }
+    // SAFETY: the page is aligned, starts as zeros, and is never unmapped.
+    unsafe { &*word }
+}
+
+#[cfg(target_os = "linux")]
+#[cold]
+fn map_page_that_forks_wipe() -> *mut AtomicUsize {
+    use std::ffi::c_void;
+
+    #[cfg(any(target_env = "musl", target_arch = "riscv32", target_arch = "x86_64"))]
+    type Offset = i64;
+    #[cfg(not(any(target_env = "musl", target_arch = "riscv32", target_arch = "x86_64")))]
+    type Offset = std::ffi::c_long;
+
+    const PROT_READ_WRITE: c_int = 0x3;
+    const MAP_PRIVATE_ANONYMOUS: c_int = 0x22;
+    const MADV_WIPEONFORK: c_int = 18;
+    extern "C" {
+        fn mmap(
+            address: *mut c_void,
+            size: usize,
+            protection: c_int,
+            flags: c_int,
+            fd: c_int,
+            offset: Offset,
+        ) -> *mut c_void;
+        fn madvise(address: *mut c_void, size: usize, advice: c_int) -> c_int;
+    }
+
+    let size = size_of::<AtomicUsize>();
+    // SAFETY: both calls concern only a new mapping.
+    unsafe {
+        let page = mmap(ptr::null_mut(), size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+        assert_ne!(page as isize, -1, "mmap is out of memory");
+        madvise(page, size, MADV_WIPEONFORK); // Before Linux 4.14, only the handler clears it.
+        page.cast()
+    }
+}
+
 /// A child could inherit a `Once` that is running, and wait for it for ever. So racing threads may
 /// each install the handlers, which bear running twice.
 fn install_handlers() {
@@ -49,7 +119,7 @@ fn install_handlers() {
 }
 
 extern "C" fn before_fork() {
-    HELD.set(HELD.take().or_else(|| Some(ManuallyDrop::new(lock(&STREAMS)))));
+    HELD.set(HELD.take().or_else(|| Some(ManuallyDrop::new(lock(STREAMS.get())))));
 }
 
 extern "C" fn in_parent() {
@@ -57,7 +127,7 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
-    GENERATION.fetch_add(1, Relaxed);
+    generation_word().store(0, Relaxed);
     if let Some(mut streams) = HELD.take().map(ManuallyDrop::into_inner) {
         for fd in streams.drain(..) {
             // SAFETY: the stream that owned it is in a PerProcess value, or on the stack of a thread
@@ -83,27 +153,28 @@ struct Slot<T> {
 impl<T: Default + Send + Sync> PerProcess<T> {
     pub fn new() -> Self {
         install_handlers();
-        Self { slot: AtomicPtr::new(Self::allocate()), owns: PhantomData }
+        Self::empty()
+    }
+
+    const fn empty() -> Self {
+        Self { slot: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 
     pub fn get(&self) -> &T {
         loop {
             let current = self.slot.load(Acquire);
             // SAFETY: a published slot is freed only by drop, which no borrow of self outlives.
-            let slot = unsafe { &*current };
-            if slot.generation == GENERATION.load(Relaxed) {
+            let slot = unsafe { current.as_ref() };
+            let generation = generation();
+            if let Some(slot) = slot.filter(|slot| slot.generation == generation) {
                 return &slot.value;
             }
-            let fresh = Self::allocate();
+            let fresh = Box::into_raw(Box::new(Slot { generation, value: T::default() }));
             if self.slot.compare_exchange(current, fresh, AcqRel, Relaxed).is_err() {
                 // SAFETY: it came from a Box, and lost the race to be published.
                 drop(unsafe { Box::from_raw(fresh) });
             }
         }
-    }
-
-    fn allocate() -> *mut Slot<T> {
-        Box::into_raw(Box::new(Slot { generation: GENERATION.load(Relaxed), value: T::default() }))
     }
 }
 
@@ -112,7 +183,7 @@ impl<T> Drop for PerProcess<T> {
         let slot = *self.slot.get_mut();
         // SAFETY: it came from a Box, and nothing borrows it any more.
         unsafe {
-            if (*slot).generation == GENERATION.load(Relaxed) {
+            if !slot.is_null() && (*slot).generation == generation() {
                 drop(Box::from_raw(slot));
             }
         }
@@ -126,7 +197,7 @@ pub struct PrivateStream(Option<UnixStream>);
 impl PrivateStream {
     /// `connect` holds up every fork, so it must not block.
     pub fn open(connect: impl FnOnce() -> io::Result<UnixStream>) -> io::Result<Self> {
-        let mut streams = lock(&STREAMS);
+        let mut streams = lock(STREAMS.get());
         let stream = connect()?;
         streams.push(stream.as_raw_fd());
         Ok(Self(Some(stream)))
@@ -143,7 +214,7 @@ impl Deref for PrivateStream {
 
 impl Drop for PrivateStream {
     fn drop(&mut self) {
-        let mut streams = lock(&STREAMS);
+        let mut streams = lock(STREAMS.get());
         streams.retain(|&fd| fd != self.as_raw_fd());
         self.0 = None; // closes it while the list is still locked
     }

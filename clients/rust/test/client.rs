@@ -129,6 +129,10 @@ struct Child(c_int);
 
 impl Child {
     fn start(work: impl FnOnce()) -> Self {
+        Self::start_by(fork, work)
+    }
+
+    fn start_by(fork: unsafe extern "C" fn() -> c_int, work: impl FnOnce()) -> Self {
         // SAFETY: the child never returns into the test harness, and the alarm ends one that hangs.
         unsafe {
             let pid = fork();
@@ -221,6 +225,74 @@ fn a_child_closes_the_connection_at_once_and_only_once() {
     assert_eq!(peer.read(&mut [0]).unwrap(), 0, "the idle child kept the connection open");
     go.write_all(&[0]).unwrap();
     child.succeeds();
+}
+
+/// `_Fork` runs no fork handlers, not even the allocator's. So each test first moves to a process
+/// in which no other test's thread can hold a lock.
+#[cfg(target_os = "linux")]
+mod without_fork_handlers {
+    use super::*;
+
+    extern "C" {
+        fn _Fork() -> c_int;
+        fn dup2(from: c_int, to: c_int) -> c_int;
+    }
+
+    #[test]
+    fn a_child_leaves_the_batch_and_the_connection_to_its_parent() {
+        let daemon = FakeDaemon::new("bare-batch");
+        let client = daemon.client();
+        Child::start(|| {
+            let peer = daemon.prefetch_one(&client);
+            reply(&peer, 4, 1); // for whoever uses the parent's connection next
+            daemon.serve(Child::start_by(_Fork, || {
+                assert_eq!(client.next().unwrap(), 100);
+            }));
+            assert_eq!([client.next().unwrap(), client.next().unwrap()], [3, 4]);
+        })
+        .succeeds();
+    }
+
+    #[test]
+    fn a_child_neither_uses_nor_returns_the_lane() {
+        let daemon = FakeDaemon::new("bare-lane");
+        let mut client = Some(daemon.client());
+        Child::start(|| {
+            let mut lane_peer = daemon.grant_lane(client.as_ref().unwrap());
+            assert_eq!(client.as_ref().unwrap().next().unwrap(), 201);
+            Child::start_by(_Fork, || client = None).succeeds();
+            daemon.serve(Child::start_by(_Fork, || {
+                assert_eq!(client.take().unwrap().next().unwrap(), 100);
+            }));
+
+            assert_eq!(client.take().unwrap().next().unwrap(), 202);
+            let mut frame = [0; 64];
+            let size = lane_peer.read(&mut frame).unwrap();
+            assert_eq!(frame[8..size], 202_u64.to_be_bytes());
+        })
+        .succeeds();
+    }
+
+    #[test]
+    fn a_child_keeps_the_descriptors_that_it_has_reused() {
+        let daemon = FakeDaemon::new("bare-reuse");
+        let mut client = Some(daemon.client());
+        Child::start(|| {
+            let _peer = daemon.prefetch_one(client.as_ref().unwrap());
+            Child::start_by(_Fork, || {
+                // SAFETY: nothing that owned these descriptors uses them in this process again.
+                assert!((3..256).all(|fd| unsafe { dup2(2, fd) } == fd));
+                let all_are_open = || {
+                    (3..256).all(|fd| fs::symlink_metadata(format!("/proc/self/fd/{fd}")).is_ok())
+                };
+                Child::start(|| assert!(all_are_open())).succeeds();
+                client = None;
+                assert!(all_are_open());
+            })
+            .succeeds();
+        })
+        .succeeds();
+    }
 }
 
 #[test]
