@@ -16,6 +16,7 @@ import (
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/store/consul"
 	"example.com/idgen/daemon/internal/tokenfile"
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -93,7 +94,7 @@ func (p *plan) checkLayout() (err error) {
 		return wrong("layout", "%s is only for decoding; to issue IDs of its shape, give its fields as time, machine and counter, and its --epoch", p.Layout)
 	}
 	if p.Epoch != "" {
-		if l.Epoch, err = layout.ParseEpoch(p.Epoch); err != nil {
+		if l.Epoch, err = timetext.ParseEpoch(p.Epoch); err != nil {
 			return wrong("epoch", "%w", err)
 		}
 	}

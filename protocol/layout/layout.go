@@ -65,7 +65,7 @@ func (l Layout) Validate() error {
 	if l.Tick < time.Millisecond || l.Tick > time.Second || l.Tick%time.Millisecond != 0 {
 		return fmt.Errorf("the tick is %v; use whole milliseconds from 1ms to 1s", l.Tick)
 	}
-	return checkEpoch(l.Epoch)
+	return CheckEpoch(l.Epoch)
 }
 
 // Width returns the number of bits in all fields together.

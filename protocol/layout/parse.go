@@ -78,20 +78,8 @@ func issuable(name string) bool {
 	return slices.Contains([]string{Time, Machine, Shard, Thread, Counter}, name)
 }
 
-// ParseEpoch reads a time as ParseTime does, and checks that a layout can start at it.
-func ParseEpoch(text string) (time.Time, error) {
-	// A fleet stores its epoch as Unix milliseconds, so those are taken as such even if they also spell a date.
-	if ms, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && ms >= 1e10 && ms < 1e13 {
-		return time.UnixMilli(ms).UTC(), checkEpoch(time.UnixMilli(ms))
-	}
-	epoch, err := ParseTime(text)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return epoch, checkEpoch(epoch)
-}
-
-func checkEpoch(epoch time.Time) error {
+// CheckEpoch returns an error unless a layout can start at epoch.
+func CheckEpoch(epoch time.Time) error {
 	if year := epoch.UTC().Year(); year < 1970 || year > 2200 || epoch.Nanosecond()%int(time.Millisecond) != 0 {
 		return fmt.Errorf("the epoch is %s; use a whole millisecond in the years 1970 to 2200", epoch.UTC().Format(time.RFC3339Nano))
 	}

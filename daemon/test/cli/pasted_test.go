@@ -57,8 +57,8 @@ func TestTimesAreReadAlikeEverywhere(t *testing.T) {
 		wantText(t, d.Run("layout", "thread", "--json", "--epoch", text), `"epoch_ms":1772352000000`)
 		wantText(t, d.Run("serve", "--check", "--epoch", text), "valid")
 	}
-	wantFailure(t, d.Try("bounds", "01/03/2026"), 2, "write 2026-01-03 or 2026-03-01")
-	wantFailure(t, d.Try("serve", "--check", "--epoch", "2026-03-01 09:00 CST"), 2, "lacks an offset")
+	wantFailure(t, d.Try("bounds", "01/03/2026"), 2, "is not a time", "a date (2026-03-01)")
+	wantFailure(t, d.Try("serve", "--check", "--epoch", "2026-03-01 09:00 CST"), 2, "is not a time", "2026-03-01 09:00+01:00")
 }
 
 func TestALayoutThatHasEndedIsRefusedBeforeAnythingIsStored(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -110,7 +111,7 @@ func checkSQL(t *testing.T, db *database) {
 		l, err := layout.Parse(c.name)
 		if c.epoch != "" {
 			flags = append(flags, "--epoch", c.epoch)
-			l.Epoch, err = layout.ParseEpoch(c.epoch)
+			l.Epoch, err = timetext.ParseEpoch(c.epoch)
 		}
 		if err != nil {
 			t.Fatal(err)

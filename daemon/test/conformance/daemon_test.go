@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -34,7 +35,7 @@ func TestDaemon(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				l, err := layout.Parse(fields)
 				check(t, err)
-				l.Epoch, err = layout.ParseEpoch(epoch)
+				l.Epoch, err = timetext.ParseEpoch(epoch)
 				check(t, err)
 				daemon := harness.StartDaemon(t, append(flags, "--layout", fields, "--epoch", epoch)...)
 				d := startDriver(t, lang, daemon.Socket)

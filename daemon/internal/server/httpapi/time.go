@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol"
-	"example.com/idgen/protocol/layout"
 )
 
 // The routes here convert between IDs and times. They need neither the store nor a lease.
@@ -61,11 +61,11 @@ func (c call) bounds() error {
 // span returns the first and last moment of the time in a parameter.
 func (c call) span(parameter string, now time.Time) (first, last time.Time, err error) {
 	text := string(c.QueryArgs().Peek(parameter))
-	first, last, err = layout.ParseSpan(text, now)
+	first, last, err = timetext.ParseSpan(text, now)
 	if err == nil {
 		return first, last, nil
 	}
-	if first, last, again := layout.ParseSpan(lostPlus.ReplaceAllString(text, "$1+$2"), now); again == nil {
+	if first, last, again := timetext.ParseSpan(lostPlus.ReplaceAllString(text, "$1+$2"), now); again == nil {
 		return first, last, nil
 	}
 	return first, last, protocol.Errorf(protocol.BadRequest, "%s: %v", parameter, err)

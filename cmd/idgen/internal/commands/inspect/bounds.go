@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol"
-	"example.com/idgen/protocol/layout"
 )
 
 func newBounds() *cobra.Command {
@@ -18,8 +18,8 @@ func newBounds() *cobra.Command {
 		Long: `Print the lowest and highest ID of a time or span, for a query such as
 WHERE id BETWEEN lowest AND highest. Both ends are included.
 
-A time is "now", Unix seconds or milliseconds, or any spelling with one meaning,
-such as ISO 8601 and what databases and logs print. Without a zone it is in UTC.
+A time is "now", Unix seconds or milliseconds, ISO 8601, or a timestamp with a
+year as databases, HTTP and logs print it. Without a zone it is in UTC.
 A date stands for the whole day, and 2026-03 for the whole month.`,
 		Example: `  idgen bounds 2026-03-01
   idgen bounds 2026-03-01 2026-03-31
@@ -31,11 +31,11 @@ A date stands for the whole day, and 2026-03 for the whole month.`,
 	cli.AddJSON(command, &asJSON)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		now := time.Now()
-		from, _, err := layout.ParseSpan(args[0], now)
+		from, _, err := timetext.ParseSpan(args[0], now)
 		if err != nil {
 			return cli.UsageError{Err: err}
 		}
-		_, to, err := layout.ParseSpan(args[len(args)-1], now)
+		_, to, err := timetext.ParseSpan(args[len(args)-1], now)
 		if err != nil {
 			return cli.UsageError{Err: err}
 		}

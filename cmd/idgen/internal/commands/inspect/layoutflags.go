@@ -13,6 +13,7 @@ import (
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
+	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -30,7 +31,7 @@ type layoutFlags struct {
 type epoch struct{ time.Time }
 
 func (e *epoch) Set(text string) (err error) {
-	e.Time, err = layout.ParseEpoch(text)
+	e.Time, err = timetext.ParseEpoch(text)
 	return err
 }
 
