@@ -73,6 +73,9 @@ func (c *Client) call(ctx context.Context, conn *connection, do step) error {
 }
 
 func (c *Client) callWithin(l limit, conn *connection, do step) error {
+	if c.isCopy() {
+		return errCopied
+	}
 	if c.badSetting != nil {
 		return c.badSetting
 	}

@@ -22,7 +22,8 @@ const (
 )
 
 // Client talks to the daemon, to which it connects on first use. The zero value works,
-// and any number of goroutines may share it. Do not copy it or change its fields after first use.
+// and any number of goroutines may share it. Do not change its fields after first use.
+// Share it by pointer: every call on a copy that was made after first use fails.
 //
 // A call ends when its context does or when Timeout has passed, whichever is first. Until then
 // it redials and retries, so a daemon's restart goes unnoticed. Once a call has waited out
@@ -36,6 +37,7 @@ type Client struct {
 	MaxAge time.Duration
 
 	once  sync.Once
+	self  *Client // where it was first used
 	stock stock
 
 	timeout    time.Duration
@@ -49,12 +51,19 @@ type Client struct {
 // the lane and drops prefetched IDs. A later call connects again.
 func (c *Client) Close() error {
 	c.once.Do(c.setUp)
+	if c.isCopy() {
+		return errCopied
+	}
 	err := errors.Join(c.counters.closeInTurn(), c.main.closeInTurn())
 	c.stock.empty()
 	return err
 }
 
+// isCopy reports whether the lane, the prefetched IDs and the connections in c belong to another Client.
+func (c *Client) isCopy() bool { return c.self != c }
+
 func (c *Client) setUp() {
+	c.self = c
 	for _, conn := range []*connection{&c.main, &c.counters} {
 		conn.socket, conn.health, conn.turn = c.Socket, &c.health, make(chan struct{}, 1)
 	}

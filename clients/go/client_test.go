@@ -25,6 +25,58 @@ func TestImportsOnlyTheStandardLibraryAndProtocol(t *testing.T) {
 	}
 }
 
+func TestLinksNoRegularExpressions(t *testing.T) {
+	output, err := exec.Command("go", "list", "-deps", "./...").Output()
+	if err != nil || slices.Contains(strings.Fields(string(output)), "regexp") {
+		t.Fatalf("got %v, or regexp among:\n%s", err, output)
+	}
+}
+
+// copyOf copies a client by value, in a way that go vet does not notice.
+func copyOf[T any](original *T) *T {
+	copied := *original
+	return &copied
+}
+
+func TestACopyOfAUsedClientSaysSo(t *testing.T) {
+	ctx, now := t.Context(), uint64(time.Now().UnixMilli())
+	for name, stockUp := range map[string]func(*stock){
+		"batch": func(s *stock) { s.refill([]protocol.Run{{First: 200, Length: 8, Step: 1}}, 8) },
+		"lane": func(s *stock) {
+			s.batch.drop()
+			s.lane.Lane = protocol.Lane{First: 201, StartMS: now, EndMS: math.MaxUint64, Step: 1, TickMS: math.MaxUint32, Width: 8}
+		},
+	} {
+		client := clientOf(t, counting(1))
+		client.MaxAge = time.Hour
+		if _, err := client.Next(ctx); err != nil {
+			t.Fatal(err)
+		}
+		stockUp(&client.stock)
+
+		copied := copyOf(client)
+		id, nextErr := copied.Next(ctx)
+		_, takeErr := copied.Take(ctx, 1)
+		_, sequenceErr := copied.NextInSequence(ctx, "orders")
+		for call, err := range map[string]error{"Next": nextErr, "Take": takeErr, "NextInSequence": sequenceErr, "Close": copied.Close()} {
+			if !errors.Is(err, ErrBadRequest) || !strings.Contains(err.Error(), "copied after its first use") {
+				t.Errorf("%s: %s of the copy gave %v", name, call, err)
+			}
+		}
+		if own, err := client.Next(ctx); own != 201 || own == id || err != nil {
+			t.Errorf("%s: the original gave %d, %v, and the copy %d", name, own, err, id)
+		}
+	}
+}
+
+func TestACopyOfAnUnusedClientWorks(t *testing.T) {
+	copied := copyOf(clientOf(t, counting(1)))
+	id, err := copied.Next(t.Context())
+	if err := errors.Join(err, copied.Close()); id != 1 || err != nil {
+		t.Fatal(id, err)
+	}
+}
+
 func TestNextAllocatesNothing(t *testing.T) {
 	for _, maxAge := range []time.Duration{0, NoPrefetch} {
 		client := clientOf(t, counting(1))

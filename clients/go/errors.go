@@ -31,6 +31,9 @@ var (
 	ErrProtocol   = errors.New("the reply is not valid idgen protocol")
 )
 
+var errCopied = protocol.Errorf(protocol.BadRequest,
+	"this idgen.Client was copied after its first use, and would repeat the original's IDs; share one *idgen.Client instead")
+
 // errAbandoned ends a round trip that its call's limit cut short.
 var errAbandoned = errors.New("abandoned")
 

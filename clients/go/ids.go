@@ -15,8 +15,8 @@ func (c *Client) Next(ctx context.Context) (int64, error) { return signed(c.Next
 // NextUint64 is Next for a daemon that runs with --unsigned.
 func (c *Client) NextUint64(ctx context.Context) (uint64, error) {
 	c.once.Do(c.setUp)
-	if ctx.Err() != nil {
-		return c.waitForNext(ctx, askDaemon) // which reports the context's error
+	if c.isCopy() || ctx.Err() != nil {
+		return c.waitForNext(ctx, askDaemon) // which reports either
 	}
 	id, plan := c.stock.next()
 	if plan == served {
