@@ -67,19 +67,21 @@ func readUnix(text string) (moment time.Time, ok bool) {
 		_, numberErr := strconv.ParseFloat(number, 64) // or a duration such as 1m30 would pass
 		since, err := time.ParseDuration(number + "s")
 		return time.Unix(0, 0).Add(since), numberErr == nil && err == nil
-	case len(whole) >= 11 && len(whole) <= 13:
+	case len(whole) == 14 && spellsDateAndClock(whole):
+		return moment, false // As milliseconds, it would lie centuries ahead.
+	case len(whole) >= 11 && len(whole) <= 15:
 		ms, err := strconv.ParseInt(number, 10, 64)
 		return time.UnixMilli(ms), err == nil
 	}
 	return moment, false
 }
 
-// spellsDateAndClock reports whether digits are a date of this era with its hour or minute, as in 202603010900.
+// spellsDateAndClock reports whether digits are a date of this era with its hour, minute or second, as in 202603010900.
 func spellsDateAndClock(digits string) bool {
-	for _, form := range []string{"2006010215", "200601021504"} {
-		if moment, err := time.Parse(form, digits); err == nil && len(digits) == len(form) {
-			return moment.Year() >= 1970 && moment.Year() <= 2200
-		}
+	const form = "20060102150405"
+	if len(digits) != 10 && len(digits) != 12 && len(digits) != 14 {
+		return false
 	}
-	return false
+	moment, err := time.Parse(form[:len(digits)], digits)
+	return err == nil && moment.Year() >= 1970 && moment.Year() <= 2200
 }
