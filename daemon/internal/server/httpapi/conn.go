@@ -21,11 +21,16 @@ const (
 // Inside fasthttp, even an idle connection holds more than 20 KiB of buffers and stack. So a connection idles here
 // instead, and goes to fasthttp for a turn when a request arrives. A turn has its own goroutine, whose stack goes with it.
 func (api *API) Serve(conn net.Conn, access socket.Access, user *socket.User) {
-	gates, part := api.turns.join(user)
-	defer part()
-	p := &peer{Conn: conn, access: access, user: user, turns: api.turns, cursor: api.service.NewCursor()}
+	if access != socket.Remote {
+		conn = &anyHost{Conn: conn}
+	}
+	general, partGeneral := api.generalTurns.join(user)
+	defer partGeneral()
+	counters, partCounters := api.counterTurns.join(user)
+	defer partCounters()
+	p := &peer{Conn: conn, access: access, user: user, general: general, counters: counters, cursor: api.service.NewCursor()}
 	for limit := socket.StallLimit; p.awaitRequest(limit); limit = idleLimit {
-		if err := gates.enter(); err != nil {
+		if err := p.awaitTurn(); err != nil {
 			api.turnAway(p, err)
 			break
 		}
@@ -35,7 +40,7 @@ func (api *API) Serve(conn net.Conn, access socket.Access, user *socket.User) {
 			api.takeTurn(p)
 		}()
 		<-over
-		gates.leave()
+		p.turn.leave()
 		if p.phase != yielded {
 			break
 		}

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -28,11 +29,13 @@ type peer struct {
 	cursor ids.Cursor
 	runs   []protocol.Run
 
-	turns    *turns
-	phase    phase
-	first    [1]byte // of the request that awaitRequest found
-	hasFirst bool
-	awaited  bool // whether a drain waits for this connection
+	general, counters queue
+	turn              *queue // the one of those two in which it has its turn
+
+	phase   phase
+	start   [len("DELETE /v1/sequences")]byte // of the request that awaitRequest found
+	unread  []byte                            // what fasthttp has not had of start
+	awaited bool                              // whether a drain waits for this connection
 
 	user     *socket.User
 	reserved int   // bytes reserved from the user's limit for the last reply
@@ -42,7 +45,7 @@ type peer struct {
 }
 
 // A deadline is passed on to the connection only when it is needed and has moved by a second.
-// fasthttp sets three for each request, which would cost more than the request itself.
+// fasthttp sets three for each request, which would add a sixth to its instructions.
 type deadline struct{ wanted, set time.Time }
 
 func (d *deadline) stale() bool {
@@ -67,18 +70,42 @@ func (p *peer) SetWriteDeadline(t time.Time) error {
 func (p *peer) awaitRequest(limit time.Duration) bool {
 	p.readBy.set = time.Now().Add(limit)
 	_ = p.Conn.SetReadDeadline(p.readBy.set)
-	n, _ := p.Conn.Read(p.first[:])
-	p.hasFirst = n > 0
-	return p.hasFirst
+	n, _ := p.Conn.Read(p.start[:])
+	p.unread = p.start[:n]
+	return n > 0
+}
+
+// awaitTurn waits for a turn for the request that has begun. If it returns nil, p.turn.leave must follow.
+func (p *peer) awaitTurn() error {
+	p.turn = &p.general
+	if _, path, _ := bytes.Cut(p.unread, []byte(" ")); isCounterPath(path) {
+		p.turn = &p.counters
+	}
+	return p.turn.enter(turnWait)
+}
+
+// moveToCounters exchanges a general turn, which was taken for an earlier request, for one of the counters.
+// It does not wait, since the general turn would be held meanwhile.
+func (p *peer) moveToCounters() error {
+	if p.turn == &p.counters {
+		return nil
+	}
+	if err := p.counters.enter(0); err != nil {
+		return err
+	}
+	p.general.leave()
+	p.turn = &p.counters
+	return nil
 }
 
 // Read can end a turn safely between requests, because fasthttp reads then only if its buffers are empty.
 func (p *peer) Read(b []byte) (int, error) {
-	if p.hasFirst {
-		p.hasFirst = false
-		return copy(b, p.first[:]), nil
+	if len(p.unread) > 0 {
+		n := copy(b, p.unread)
+		p.unread = p.unread[n:]
+		return n, nil
 	}
-	if p.phase == betweenRequests && p.turns.scarce() {
+	if p.phase == betweenRequests && p.turn.scarce() {
 		p.phase = yielded
 		return 0, io.EOF
 	}
@@ -118,7 +145,7 @@ func (p *peer) hold(g gate) error {
 		return nil
 	}
 	wanted := gates{g}
-	err := wanted.enter()
+	err := wanted.enter(turnWait)
 	if err == nil {
 		p.held = wanted
 	}

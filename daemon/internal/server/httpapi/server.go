@@ -39,8 +39,9 @@ type API struct {
 	config  Config
 	service *service.Service
 	servers [socket.Admin + 1]*fasthttp.Server
-	turns   *turns
 	drain   drain
+
+	generalTurns, counterTurns *turns
 
 	// The requests that pass these gates take memory in proportion to the number of counters.
 	scrapes, lists, bulk gate
@@ -49,8 +50,10 @@ type API struct {
 // New returns an API that answers requests from s.
 func New(s *service.Service, config Config) *API {
 	api := &API{
-		config: config, service: s, turns: newTurns(), drain: drain{done: make(chan struct{})},
-		scrapes: newGate(maxScrapes, "scrapes"), lists: newGate(1, "lists without a limit"),
+		config: config, service: s, drain: drain{done: make(chan struct{})},
+		generalTurns: newTurns("requests", remoteTurns, allTurns),
+		counterTurns: newTurns("sequence and pool requests", remoteCounterTurns, allCounterTurns),
+		scrapes:      newGate(maxScrapes, "scrapes"), lists: newGate(1, "lists without a limit"),
 		bulk: newGate(1, "imports, exports, recoveries and large bodies"),
 	}
 	for access := range api.servers {
@@ -130,6 +133,12 @@ func (c call) dispatch() {
 }
 
 func (c call) run(route *route, escapedName []byte) error {
+	if isCounterPath(route.prefix) {
+		//safeguard:counters-leave-the-general-turns
+		if err := c.peer.moveToCounters(); err != nil {
+			return err
+		}
+	}
 	if route.named {
 		name, err := url.PathUnescape(string(escapedName))
 		if err != nil {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"net/netip"
 	"sync"
 	"time"
@@ -11,12 +12,17 @@ import (
 
 // A request that is under way holds buffers, so only so many may be. The others wait for a turn with their bytes still
 // in the kernel. One user and all of TCP together cannot take every turn.
+//
+// Requests for sequences and pools may wait for the store, so they have turns of their own, beside these.
 const (
 	userTurns   = 512
 	remoteTurns = 768
 	allTurns    = 1536
 
-	// spareTurns is how many turns may be in use for a connection to keep its own between requests, which is faster.
+	remoteCounterTurns = 512
+	allCounterTurns    = 768
+
+	// spareTurns is how many turns may be in use for a connection to keep its own between requests, which halves their cost.
 	spareTurns = 256
 	// keptTurnLimit is for how long it may keep it without a request. Those who wait for a turn outlast that.
 	keptTurnLimit = 1500 * time.Millisecond
@@ -45,8 +51,7 @@ func (g gate) enter(deadline time.Time) error {
 	case g.inside <- struct{}{}:
 		return nil
 	case <-timer.C:
-		return protocol.Errorf(protocol.Busy, "too many %s at once: the limit is %d, and this one has waited for %v; send fewer at a time",
-			g.what, cap(g.inside), turnWait)
+		return protocol.Errorf(protocol.Busy, "too many %s at once: the limit is %d; send fewer at a time", g.what, cap(g.inside))
 	}
 }
 
@@ -55,8 +60,8 @@ func (g gate) leave() { <-g.inside }
 // gates are entered together, in order.
 type gates []gate
 
-func (all gates) enter() error {
-	deadline := time.Now().Add(turnWait)
+func (all gates) enter(wait time.Duration) error {
+	deadline := time.Now().Add(wait)
 	for i, g := range all {
 		if err := g.enter(deadline); err != nil {
 			all[:i].leave()
@@ -72,8 +77,9 @@ func (all gates) leave() {
 	}
 }
 
-// turns holds the gates that every request passes.
+// turns holds the gates for one kind of request.
 type turns struct {
+	what        string // the kind, in the plural
 	all, remote gate
 
 	mu    sync.Mutex
@@ -90,18 +96,26 @@ type userGates struct {
 	connections int
 }
 
-func newTurns() *turns {
-	return &turns{all: newGate(allTurns, "HTTP requests"), remote: newGate(remoteTurns, "requests over TCP"), users: map[userKey]*userGates{}}
+func newTurns(what string, remote, all int) *turns {
+	return &turns{
+		what: what, all: newGate(all, what), remote: newGate(remote, what+" over TCP"), users: map[userKey]*userGates{},
+	}
 }
 
-// join returns the gates for the requests of a connection, and a function to call when that has closed.
-func (t *turns) join(user *socket.User) (_ gates, part func()) {
+// A queue is where one connection gets its turns for one kind of request.
+type queue struct {
+	gates
+	turns *turns
+}
+
+// join returns the queue for the requests of a connection, and a function to call when that has closed.
+func (t *turns) join(user *socket.User) (_ queue, part func()) {
 	key := userKey{user.Peer.UID, user.Peer.Address}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	shared := t.users[key]
 	if shared == nil {
-		shared = &userGates{gates: gates{newGate(userTurns, "requests of yours")}}
+		shared = &userGates{gates: gates{newGate(userTurns, t.what+" of yours")}}
 		if key.address.IsValid() {
 			shared.gates = append(shared.gates, t.remote)
 		}
@@ -109,7 +123,7 @@ func (t *turns) join(user *socket.User) (_ gates, part func()) {
 		t.users[key] = shared
 	}
 	shared.connections++
-	return shared.gates, func() {
+	return queue{shared.gates, t}, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		shared.connections--
@@ -120,4 +134,9 @@ func (t *turns) join(user *socket.User) (_ gates, part func()) {
 }
 
 // scarce reports whether a connection should give up its turn between requests.
-func (t *turns) scarce() bool { return len(t.all.inside) > spareTurns }
+func (q queue) scarce() bool { return len(q.turns.all.inside) > spareTurns }
+
+// isCounterPath reports whether a path, or the start of one, is about sequences or pools.
+func isCounterPath(path []byte) bool {
+	return bytes.HasPrefix(path, []byte("/v1/sequences")) || bytes.HasPrefix(path, []byte("/v1/keys"))
+}
