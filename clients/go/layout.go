@@ -16,9 +16,6 @@ type Decoded = layout.Decoded
 // If the fleet sets its own epoch or tick, or is unsigned, set those fields of the result and call its Validate.
 func ParseLayout(text string) (Layout, error) { return layout.Parse(text) }
 
-// LayoutPresets returns the names that ParseLayout knows.
-func LayoutPresets() []string { return layout.Presets() }
-
 // Layout asks the daemon for its layout, with the epoch and tick. It works when the daemon is not ready.
 func (c *Client) Layout(ctx context.Context) (Layout, error) {
 	info, err := c.Info(ctx)

@@ -12,6 +12,7 @@ import (
 
 	idgen "example.com/idgen/clients/go"
 	"example.com/idgen/clients/go/idgentest"
+	"example.com/idgen/protocol/layout"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -24,9 +25,9 @@ func must[T any](value T, err error) T {
 }
 
 func TestIDsRiseAndCarryThePresentTime(t *testing.T) {
-	for _, preset := range idgen.LayoutPresets()[:7] {
-		ctx, layout := t.Context(), must(idgen.ParseLayout(preset))
-		client := idgentest.NewWithLayout(t, layout).Client()
+	for _, preset := range layout.Presets()[:7] {
+		ctx := t.Context()
+		client := idgentest.NewWithLayout(t, must(idgen.ParseLayout(preset))).Client()
 		before := time.Now()
 		ids := []int64{must(client.Next(ctx))}
 		lowest, highest, err := must(client.Layout(ctx)).Bounds(before, time.Now())

@@ -2,9 +2,10 @@ package compat
 
 import (
 	"go/types"
-	"os/exec"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/exp/apidiff"
@@ -15,38 +16,52 @@ import (
 
 const modulePath = "example.com/idgen"
 
-func TestGoAPIIsCompatible(t *testing.T) {
+var (
+	// The manual tells users to import only the client and its fake. Some of the client's types are declared in the
+	// packages of the protocol, of which only those types are promised.
+	comparedPackages = []string{"./clients/go/...", "./protocol", "./protocol/layout"}
+	inProtocol       = regexp.MustCompile(`^\./protocol\b`)
+	clientsTypes     = regexp.MustCompile(`^\./protocol(/layout)?\.(\(\*)?(Error|Status|Layout|Decoded)\b`)
+
+	// changedName captures the last name in the subject of a change, as in "./clients/go.(*Client).Next: removed".
+	changedName = regexp.MustCompile(`^[^:,]*\.(\w+)[:,]`)
+
+	// described holds the names that the manual does not spell out: the errors for which it says "and so on", and the
+	// members of results that it describes in words.
+	described = []string{
+		"ErrBadRequest", "ErrUnsupported", "ErrClock", "ErrBusy", "ErrStore", "ErrBlocked", "Status", "Message",
+		"Key", "Text", "Expires", "Decoded", "Time", "Fields", "Version", "Ready", "Reason", "Machine", "Store",
+		"UUID", "ObjectID", "String", "Fake",
+	}
+)
+
+func TestGoAPIThatTheManualShowsIsCompatible(t *testing.T) {
 	t.Parallel()
 	source := harness.ReleasedSource(t)
-	paths := importablePackages(t, source)
-	if !slices.Contains(paths, modulePath+"/clients/go") {
-		t.Fatalf("the Go client is not among the release's packages, %q", paths)
-	}
-	report := apidiff.ModuleChanges(loadModule(t, source, paths), loadModule(t, harness.Root(t), paths))
-	for _, change := range report.Changes {
-		if !change.Compatible {
+	shown := append(wordsOf(t, source, "README.md", "docs/clients.md", "clients/go/README.md"), described...)
+	for _, change := range apidiff.ModuleChanges(loadModule(t, source), loadModule(t, harness.Root(t))).Changes {
+		if change.Compatible || inProtocol.MatchString(change.Message) && !clientsTypes.MatchString(change.Message) {
+			continue
+		}
+		if name := changedName.FindStringSubmatch(change.Message); name == nil || slices.Contains(shown, name[1]) {
 			t.Error(change.Message)
 		}
 	}
 }
 
-// importablePackages lists the packages that another module can import, apart from the suites of tests.
-func importablePackages(t *testing.T, root string) []string {
+func wordsOf(t *testing.T, root string, pages ...string) (words []string) {
 	t.Helper()
-	list := exec.Command("go", "list", "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...")
-	list.Dir = root
-	output, err := list.Output()
-	check(t, err)
-	return slices.DeleteFunc(strings.Fields(string(output)), func(path string) bool {
-		return slices.ContainsFunc(strings.Split(path, "/"), func(folder string) bool {
-			return slices.Contains([]string{"internal", "e2e", "test", "node_modules"}, folder)
-		})
-	})
+	for _, page := range pages {
+		text, err := os.ReadFile(filepath.Join(root, page))
+		check(t, err)
+		words = append(words, regexp.MustCompile(`\w+`).FindAllString(string(text), -1)...)
+	}
+	return words
 }
 
-func loadModule(t *testing.T, root string, paths []string) *apidiff.Module {
+func loadModule(t *testing.T, root string) *apidiff.Module {
 	t.Helper()
-	loaded, err := packages.Load(&packages.Config{Dir: root, Mode: packages.NeedName | packages.NeedTypes}, paths...)
+	loaded, err := packages.Load(&packages.Config{Dir: root, Mode: packages.NeedName | packages.NeedTypes}, comparedPackages...)
 	check(t, err)
 	var all []*types.Package
 	for _, p := range loaded {

@@ -3,7 +3,6 @@ package top
 
 import (
 	"context"
-	"errors"
 
 	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/protocol"
@@ -42,9 +41,6 @@ func (w *Watcher) Report(ctx context.Context) (Report, error) {
 func (w *Watcher) read(ctx context.Context) (protocol.Callers, error) {
 	var callers protocol.Callers
 	err := w.client.Get(ctx, "/v1/callers", &callers)
-	if api.Refused(err, protocol.NotFound) {
-		return callers, errors.New("this daemon is too old to count its callers; upgrade it, or see `idgen status`")
-	}
 	if err == nil {
 		w.names.learn(callers)
 	}

@@ -53,9 +53,6 @@ func describeMachines(out io.Writer, fleet protocol.Machines) {
 		if !m.Ceiling.IsZero() {
 			ceiling = cli.Timestamp(m.Ceiling)
 		}
-		if m.Format == 1 {
-			version = "first-release"
-		}
 		if m.Format > 0 {
 			format = strconv.Itoa(m.Format)
 		}
