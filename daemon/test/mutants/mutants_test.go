@@ -8,7 +8,7 @@ var mutants = []mutant{
 	{"second-look-at-the-span", alwaysTrue, by(test("internal/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
 	{"early-renewal", setTo("2"), by(seeds("available"))},
 	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
-	{"counters-leave-the-general-turns", skip, by(test("test/faults", "TestCallersWhoWaitForACounterLeaveTurnsForIDs"))},
+	{"counters-leave-the-general-turns", skip, by(testOfBinary("test/faults", "TestCallersWhoWaitForACounterLeaveTurnsForIDs"))},
 	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
 
 	{"creation-follows-the-tombstone", skip, by(seeds("no-false-fence"))},

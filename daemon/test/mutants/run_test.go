@@ -40,12 +40,24 @@ func test(folder, name string) evidence {
 	}
 }
 
+// testOfBinary is one test that runs the built daemon. The folder lies below daemon.
+func testOfBinary(folder, name string) evidence {
+	return func(t *testing.T, overlay string) ([]byte, string) {
+		return goTest(t, withBinary(t, overlay), "./daemon/"+folder, "-run", "^"+name+"$"), "--- FAIL: " + name + `.*`
+	}
+}
+
 // chaos is the restores of the chaos run, with the handovers around them. The built binary must issue some ID twice there.
 func chaos(t *testing.T, overlay string) ([]byte, string) {
+	return goTest(t, withBinary(t, overlay), "./daemon/test/chaos", "-run", "^TestChaos$", "-chaos", "restore"),
+		`IDs by \w+: \d+ was issued twice.*`
+}
+
+// withBinary builds the mutant, and returns the environment that makes tests run it.
+func withBinary(t *testing.T, overlay string) []string {
 	binary := filepath.Join(t.TempDir(), "idgen")
 	must(t, harness.RunIn(harness.Root(t), "go", "build", "-overlay", overlay, "-o", binary, "./cmd/idgen"))
-	return goTest(t, []string{"IDGEN_TEST_BINARY=" + binary}, "./daemon/test/chaos", "-run", "^TestChaos$", "-chaos", "restore"),
-		`IDs by \w+: \d+ was issued twice.*`
+	return []string{"IDGEN_TEST_BINARY=" + binary}
 }
 
 func goTest(t *testing.T, env []string, args ...string) []byte {
