@@ -15,7 +15,6 @@ import (
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/server/socket"
-	"example.com/idgen/daemon/internal/store/consul"
 	"example.com/idgen/daemon/internal/tokenfile"
 	"example.com/idgen/internal/timetext"
 	"example.com/idgen/protocol/layout"
@@ -36,7 +35,7 @@ type plan struct {
 	group   int
 	level   zapcore.Level
 	token   *tokenfile.File // nil for none
-	consul  *consul.Store   // nil on the embedded store
+	shared  sharedStore     // the zero value on the embedded store
 }
 
 // Check returns a *ConfigError for the first setting that is wrong. It changes nothing and contacts nobody.
@@ -225,41 +224,6 @@ func (p *plan) checkLogs() (err error) {
 	}
 	if p.LogFormat != "auto" && p.LogFormat != "json" && p.LogFormat != "text" {
 		return wrong("log-format", "%q is not a format; use auto, json or text", p.LogFormat)
-	}
-	return nil
-}
-
-func (p *plan) checkStore() (err error) {
-	if p.Store == "" {
-		if p.Store = StoreLocal; p.Consul != "" {
-			p.Store = StoreConsul
-		}
-		if err := checkDefaultStore(p.Store); err != nil {
-			return err
-		}
-	}
-	switch p.Store {
-	case StoreLocal:
-		if p.Consul != "" {
-			return wrong("store", "the store is local, but a Consul address is set too; leave one of them out")
-		}
-		p.LeaseTTL, p.ConsulPrefix = lease.ShortReservation, ""
-	case StoreConsul:
-		if p.Reservation < p.LeaseTTL {
-			return wrong("reservation", "%v is shorter than the lease-ttl, %v; raise the one or lower the other", p.Reservation, p.LeaseTTL)
-		}
-		p.ConsulPrefix = strings.Trim(p.ConsulPrefix, "/")
-		if err := consul.CheckPrefix(p.ConsulPrefix); err != nil {
-			return wrong("consul-prefix", "%w", err)
-		}
-		// The timeout of a call to Consul is long enough for a slow server, and short enough to allow several tries
-		// within one lease.
-		timeout := min(max(p.LeaseTTL/6, 2*time.Second), 5*time.Second)
-		if p.consul, err = consul.New(p.Consul, p.ConsulPrefix, timeout, p.LeaseTTL); err != nil {
-			return wrong("consul", "%w", err)
-		}
-	default:
-		return wrong("store", "%q is not a store; use consul or local", p.Store)
 	}
 	return nil
 }

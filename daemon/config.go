@@ -7,8 +7,9 @@ import (
 
 // The values of Config.Store.
 const (
-	StoreConsul = "consul"
-	StoreLocal  = "local"
+	StoreConsul   = "consul"
+	StorePostgres = "postgres"
+	StoreLocal    = "local"
 )
 
 // Config holds the daemon's settings. Start from DefaultConfig.
@@ -20,9 +21,11 @@ type Config struct {
 	StateDir    string      `setting:"state-dir"` // empty: $STATE_DIRECTORY, else the user's state folder
 	RunDir      string      `setting:"run-dir"`   // empty: the first of $RUNTIME_DIRECTORY, $XDG_RUNTIME_DIR and /dev/shm that is on tmpfs
 
-	Store        string `setting:"store"`  // empty: StoreConsul if Consul is set, else StoreLocal
-	Consul       string `setting:"consul"` // empty: $CONSUL_HTTP_ADDR, else the local agent
-	ConsulPrefix string `setting:"consul-prefix"`
+	Store          string `setting:"store"`  // empty: the one of Consul and Postgres that is set, else StoreLocal
+	Consul         string `setting:"consul"` // empty: $CONSUL_HTTP_ADDR, else the local agent
+	ConsulPrefix   string `setting:"consul-prefix"`
+	Postgres       string `setting:"postgres"` // a URL; what it leaves out comes from the PG* variables
+	PostgresSchema string `setting:"postgres-schema"`
 
 	Layout   string        `setting:"layout"` // a preset or a list of fields
 	Epoch    string        `setting:"epoch"`  // empty: the layout's
@@ -59,6 +62,7 @@ func DefaultConfig() Config {
 	return Config{
 		SocketMode:     0o666,
 		ConsulPrefix:   "idgen",
+		PostgresSchema: "idgen",
 		Layout:         "thread",
 		LeaseTTL:       time.Minute,
 		MaxAge:         10 * time.Millisecond,

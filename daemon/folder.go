@@ -35,7 +35,7 @@ func (d *daemon) watchFolder(ctx context.Context, folder *state.Folder, fatal ch
 	err := folder.Watch(ctx)
 	switch {
 	case err == nil:
-	case d.consul != nil:
+	case !d.isEmbedded():
 		d.log.Warn("serving on without a state folder, so nothing more is saved; restart this daemon with a folder of its own", zap.Error(err))
 	default:
 		fatal <- fmt.Errorf("%w, and both would issue the same values. If the folder itself still exists, start again with it, "+

@@ -30,7 +30,6 @@ import (
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
-	"example.com/idgen/daemon/internal/store/embedded"
 	"example.com/idgen/protocol"
 )
 
@@ -86,7 +85,7 @@ func Run(ctx context.Context, config Config) error {
 	// The socket may lie in the state folder, whose disk may hang.
 	stopListening := sync.OnceFunc(func() { _ = withinDiskLimit(func() error { listening.close(); return nil }) })
 	defer stopListening()
-	past, err := folder.Begin(p.ConsulPrefix)
+	past, err := folder.Begin(p.shared.fleet)
 	if err != nil {
 		return asConfigError(err)
 	}
@@ -156,19 +155,6 @@ func openFolder(path string) (_ *state.Folder, err error) {
 	return state.Open(path)
 }
 
-// closableStore is a store that the daemon has opened.
-type closableStore interface {
-	store.Store
-	Close()
-}
-
-func (p *plan) openStore(folder *state.Folder) (closableStore, error) {
-	if p.consul != nil {
-		return p.consul, nil
-	}
-	return embedded.Open(folder)
-}
-
 // asConfigError marks the faults that were found only on contact with the store or the state folder.
 func asConfigError(err error) error {
 	if mismatch, ok := errors.AsType[*restore.MismatchError](err); ok {
@@ -187,20 +173,15 @@ func (d *daemon) assemble(records store.Store, folder *state.Folder, past state.
 	host, _ := os.Hostname()
 	release, _ := buildVersion()
 	core := node.Config{
-		Store: records, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
-		Resume: resumeRecord, Past: past, Save: func(update memory.Update) error { return folder.Remember(d.ConsulPrefix, update) },
-		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.consul == nil, Host: host, Version: release, Identity: crand.Text(),
+		Store: records, Address: d.shared.address, Clock: clock.New(clock.System(), d.ClockTolerance), Scheduler: schedule.System{}, Log: d.log,
+		Resume: resumeRecord, Past: past, Save: func(update memory.Update) error { return folder.Remember(d.shared.fleet, update) },
+		Layout: d.layout, Numbers: d.numbers, TTL: d.LeaseTTL, Reservation: d.Reservation, Embedded: d.isEmbedded(), Host: host, Version: release, Identity: crand.Text(),
 		IDs:        ids.Config{Workers: d.Workers, MaxAge: d.MaxAge, MaxWait: d.MaxWait, Spread: d.Spread, Seed: rand.Uint64()},
 		AfterAudit: func() { d.service.ReviewFullness() },
 	}
-	var shownAddress string
-	if d.consul != nil {
-		core.Address = d.consul.Address()
-		shownAddress = core.Address + ", prefix " + d.ConsulPrefix
-	}
 	d.node = node.New(core)
 	d.service = service.New(service.Config{
-		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, DrainTime: d.DrainTime, Version: Version(), StoreName: d.Store, StoreAddress: shownAddress,
+		Node: d.node, Store: records, Clock: core.Clock, Layout: d.layout, IDs: core.IDs, Log: d.log, DrainTime: d.DrainTime, Version: Version(), StoreName: d.Store, StoreAddress: d.shared.shown,
 		Describers: []func(*protocol.DaemonStatus){d.socket.describe, d.tokens.describe},
 	})
 }
@@ -226,15 +207,12 @@ func (d *daemon) logStart(listening listeners, folder *state.Folder, past state.
 	if last := listening[len(listening)-1].Addr(); last.Network() == "tcp" {
 		fields = append(fields, zap.Stringer("http", last))
 	}
-	if d.consul != nil {
-		fields = append(fields, zap.String("consul", d.consul.Address()), zap.String("consul_prefix", d.ConsulPrefix))
-	}
-	d.log.Info("starting", fields...)
+	d.log.Info("starting", append(fields, d.shared.logFields...)...)
 	switch {
-	case d.consul == nil:
-		d.log.Warn("using the embedded store: IDs are unique across hosts only if their --machines differ; pass --consul to join a fleet")
+	case d.isEmbedded():
+		d.log.Warn("using the embedded store: IDs are unique across hosts only if their --machines differ; pass --consul or --postgres to join a fleet")
 	case folder.Unretired():
-		d.log.Warn("the state folder has an embedded store that Consul knows nothing of; to keep its sequences and pools, use `idgen export --retire` and `idgen import`")
+		d.log.Warn("the state folder has an embedded store that the fleet knows nothing of; to keep its sequences and pools, use `idgen export --retire` and `idgen import`")
 	}
 	if past.Crashed {
 		d.log.Warn("the last run did not stop cleanly")

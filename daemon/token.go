@@ -30,8 +30,8 @@ func openTokenFile(path string) (*tokenfile.File, error) {
 
 func (p *plan) tokenFiles() tokenFiles {
 	var all tokenFiles
-	if p.consul != nil && p.consul.TokenFile() != nil {
-		all = append(all, tokenFile{p.consul.TokenFile(), "consul"})
+	if p.shared.token != nil {
+		all = append(all, tokenFile{p.shared.token, p.Store})
 	}
 	if p.token != nil {
 		all = append(all, tokenFile{p.token, "http"})

@@ -17,6 +17,9 @@ import (
 // nearMiss is a line in the manner of YAML, an INI file or a command line.
 var nearMiss = regexp.MustCompile(`^-*([\w-]+)[\s:=]+["'“”‘’]?([\w/.][^#"'“”‘’]*)`)
 
+// postgresURL matches a line from the start of a URL that may hold a password, which messages must not repeat.
+var postgresURL = regexp.MustCompile(`(postgres(?:ql)?://).*`)
+
 // readFile returns the entries of the TOML file that config names.
 func readFile(config entry) ([]entry, error) {
 	text, err := input.ReadTOML(config.text)
@@ -112,6 +115,7 @@ func syntaxError(parser *unstable.Parser, path string, err error) error {
 	}
 	index := bytes.Count(text[:offset], []byte("\n"))
 	line := string(bytes.Split(text, []byte("\n"))[index])
+	line = postgresURL.ReplaceAllString(line, "${1}USER@HOST/DATABASE")
 	return fmt.Errorf("%s:%d: %.120q is not TOML (%s); write it as %s", path, index+1, line, fault.Message, mended(line))
 }
 

@@ -118,15 +118,15 @@ func (s *Settings) load(flags *pflag.FlagSet, environ []string) error {
 	return errors.Join(append(faults, s.checkBlanks())...)
 }
 
-// checkBlanks refuses an empty machines, consul or store, which an unset shell variable easily produces. Falling back
+// checkBlanks refuses an empty machines, consul, postgres or store, which an unset shell variable easily produces. Falling back
 // to the default for these could repeat another host's IDs.
 func (s *Settings) checkBlanks() error {
 	if place, set := s.places["machines"]; set && s.Config.Machines == "" {
 		return fmt.Errorf("%s: this is empty; write numbers such as 0-255, or all", place)
 	}
-	for _, name := range []string{"consul", "store"} {
-		if place, set := s.places[name]; set && s.Config.Consul == "" && s.Config.Store == "" {
-			return fmt.Errorf("%s: this is empty; give Consul's address, or set the store to consul or local", place)
+	for _, name := range []string{"consul", "postgres", "store"} {
+		if place, set := s.places[name]; set && s.Config.Consul == "" && s.Config.Postgres == "" && s.Config.Store == "" {
+			return fmt.Errorf("%s: this is empty; give Consul's address or PostgreSQL's URL, or set the store to consul, postgres or local", place)
 		}
 	}
 	return nil
