@@ -16,7 +16,7 @@ import (
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/daemon/internal/tokenfile"
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol/layout"
 )
 

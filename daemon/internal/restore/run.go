@@ -112,6 +112,12 @@ func (g *Guard) awaitWitness(ctx context.Context, view View) error {
 		return err
 	}
 	now, t := g.config.Clock.Now(), g.timing(view.Fleet)
+	if view.pulseEntry.History == store.Unbroken {
+		if !vouchesForItself(machines, view.Fleet, now.Wall, t) {
+			return nil
+		}
+		return g.write(ctx, view, view.Fleet, view.pulse.Doubt)
+	}
 	var writes uint64
 	for _, machine := range machines {
 		// A lease is dated only by a daemon that trusts the store, so a recent one is as good as a beat.
@@ -142,6 +148,21 @@ func (g *Guard) awaitWitness(ctx context.Context, view View) error {
 			"and sequences and pools are blocked until such a daemon comes or an operator runs `idgen recover`")
 	}
 	return err
+}
+
+// vouchesForItself reports whether a store that is sure to have lost nothing needs no witness. It does not if its fleet
+// is only idle. A lease that is held, and so was written lately, but is dated long ago shows that some clock is wrong.
+func vouchesForItself(machines fleet.Machines, r fleet.Record, now time.Time, t timing) bool {
+	idle := true
+	for _, machine := range machines {
+		if machine.Damage == nil && machine.Held() {
+			if t.within(r.LiveTerms().TTL+t.tolerance, machine.TimeMS, now) {
+				return true
+			}
+			idle = false
+		}
+	}
+	return idle
 }
 
 // migrate brings the fleet record up to today's format, once no daemon needs the old one.

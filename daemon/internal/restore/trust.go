@@ -61,7 +61,7 @@ func (p presence) wasThere(b beat, t timing) bool {
 func (p presence) judge(found pulse, history store.History, now clock.Instant, t timing) (presence, Trust) {
 	next := p
 	next.seen, next.readAt, next.hasRead = found.beat, now.Mono, true
-	arrived := p.hasRead && found.Count > p.seen.Count
+	arrived := p.hasRead && now.Mono-p.readAt < t.silence() && found.Count > p.seen.Count
 	if d := found.Doubt; d != nil && !d.Again && p.lifts != found.doubtID() && p.wasThere(d.Last, t) {
 		next.lifts, next.liftAt = found.doubtID(), now.Mono+t.rollCall()
 	}
@@ -70,7 +70,7 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 	//safeguard:incarnation
 	case history == store.Broken:
 		next.vouches = 0
-	case history == store.Unbroken:
+	case history == store.Unbroken && p.last != (beat{}): // A newcomer first has to see that its clock is right; see vouchesForItself.
 		next.vouches = now.Mono + t.silence()
 	case recent:
 		next.vouches = max(p.vouches, now.Mono+t.silence()-max(now.Wall.Sub(time.UnixMilli(found.TimeMS)), 0))

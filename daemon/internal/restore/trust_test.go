@@ -32,7 +32,11 @@ func TestJudge(t *testing.T) {
 			{at: 100, count: 5, dated: 95, want: Trusted}, {at: 110, count: 6, dated: 105, ahead: year, want: Trusted},
 			{at: 120, count: 7, dated: 115, ahead: year, want: Trusted}, {at: 130, count: 8, dated: 125, ahead: year, want: Trusted},
 		},
-		"an idle store that has run on":      {{at: 90000, count: 5, dated: 95, history: store.Unbroken, want: Trusted}},
+		"an idle store that has run on": {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 90000, count: 60, dated: 500, history: store.Unbroken, want: Trusted}},
+		"a wrong clock beside such a store": {
+			{at: 100, count: 5, dated: 95, ahead: year, history: store.Unbroken, want: Silent},
+			{at: 106, count: 6, dated: 105, ahead: year, history: store.Unbroken, want: WrongClock},
+		},
 		"a recent beat on a promoted copy":   {{at: 100, count: 5, dated: 99, history: store.Broken, want: Silent}},
 		"a witness of a restart of a server": {{at: 100, count: 5, dated: 99, history: store.Unbroken, want: Trusted}, {at: 102, count: 5, dated: 99, history: store.Broken, want: RollCall}},
 	} {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol/layout"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/idgen/daemon/test/internal/harness"
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/idgen/cmd/idgen/internal/cli"
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol"
 )
 

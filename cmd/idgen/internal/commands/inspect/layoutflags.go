@@ -13,7 +13,7 @@ import (
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )

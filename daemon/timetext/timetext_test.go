@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/internal/timetext"
+	"example.com/idgen/daemon/timetext"
 	"example.com/idgen/protocol/layout"
 )
 
