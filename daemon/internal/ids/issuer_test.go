@@ -127,7 +127,7 @@ func TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne(t *testing.T) {
 			issuer.leases.Machine().Publish(next)
 			return system()
 		}, 0)
-		issuer.lanes = lanes.New(issuer.layout, issuer.shape.Region, issuer.clock, issuer.leases.Machine())
+		issuer.only.lanes = lanes.New(issuer.layout, issuer.shape.Region, issuer.clock, issuer.leases.Machine())
 		if runs, _, refusal := issuer.Take(nil, &cursor, Request{Count: 1}); refusal != nil || issuer.layout.Value(runs[0].First, layout.Machine) != 2 {
 			t.Errorf("got %v, %v", runs, refusal)
 		}
