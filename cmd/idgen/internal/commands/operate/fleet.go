@@ -15,10 +15,10 @@ import (
 func newFleet() *cobra.Command {
 	return cli.Group(&cobra.Command{
 		Use:   "fleet",
-		Short: "Make deliberate changes to the whole fleet",
+		Short: "Wait for the whole fleet, or make deliberate changes to it",
 		Example: `  idgen fleet raise --reservation 24h
   idgen fleet reclaim 37 --dry-run`,
-	}, newRaise(), newReclaim(), newLowerFence())
+	}, newWait(), newRaise(), newReclaim(), newLowerFence())
 }
 
 func newReclaim() *cobra.Command {

@@ -45,6 +45,7 @@ Only root and the daemon's user may do this.`,
 			describeTerms(out, fleet)
 		})
 	}
+	addUntil(command)
 	return command
 }
 
