@@ -35,6 +35,8 @@ type PoolChanges struct {
 type Deleted struct {
 	Kind string `json:"kind"` // sequence, scope or pool
 	Name string `json:"name"` // NAME/SCOPE for a scope
+
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Declaration is the body of POST /v1/apply: sequences and pools by name.
@@ -57,6 +59,8 @@ type Difference struct {
 	Action Action `json:"action"`
 	Before string `json:"before,omitempty"` // the settings, in words
 	After  string `json:"after"`
+
+	Warning string `json:"-"` // it goes into the warnings of Applied
 }
 
 // Action is what it takes to make the store match a declaration.
@@ -67,10 +71,4 @@ const (
 	ActionNone   Action = "none"
 	ActionCreate Action = "create"
 	ActionChange Action = "change"
-)
-
-// The limits on an import.
-const (
-	MaxImportBytes = 64 << 20 // of the request's body
-	MaxRecordBytes = 2 << 20  // of each record in it; Consul stores none above 512 KiB
 )

@@ -3,7 +3,7 @@ package counter
 import (
 	"context"
 
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/protocol"
 )
 
@@ -12,34 +12,23 @@ import (
 // remembers the earlier state takes the later one for progress, and takes the loss of the later one for a rollback.
 
 // Settings builds the unused counter that a caller asks for. It gets the counter that exists under that name, or nil,
-// and the fleet's format, because a default may depend on them.
-type Settings func(existing Record, format int) (Record, error)
+// because a default may depend on it. The counter is Unproven unless the caller has said that its name is new.
+type Settings func(existing Record) (Record, error)
 
 // Live reports whether r is a counter that exists, and is neither missing nor a tombstone.
 func Live(r Record) bool { return r != nil && !r.Common().Deleted }
 
-// CheckFormat refuses a record that daemons of the first release would misread, while the fleet may still have some.
-func CheckFormat(kind *Kind, name string, r Record, view fleet.View) error {
-	if r.Head().Format > view.Fleet.Format {
-		return protocol.Errorf(protocol.BadRequest, "the %s %s was left as it is: scopes, filters, deletes and changes of settings need "+
-			"format 2, and this fleet has format 1; upgrade every daemon, and then run `idgen fleet upgrade`", kind.Name, name)
-	}
-	return nil
-}
-
-// Manage is Update for an operator's change, which must suit the fleet's format. Without apply it writes nothing,
-// and returns the record as it would stand.
-func (a *Allocator) Manage(ctx context.Context, kind *Kind, name string, apply bool, change Change) (Record, error) {
+// manage is Update for an operator's change. Without apply it writes nothing, and returns the record as it would stand.
+// While the fleet is blocked it only creates counters, since the record of one that exists may be out of date.
+func (a *Allocator) manage(ctx context.Context, kind *Kind, name string, apply bool, change Change) (Record, error) {
 	var planned Record
-	stored, err := a.Update(ctx, kind, name, func(current Record, view fleet.View) (_ Record, err error) {
-		if view.Fleet.NeedsRecovery {
-			return nil, ErrNeedsRecovery
-		}
+	stored, err := a.Update(ctx, kind, name, func(current Record, view restore.View) (_ Record, err error) {
+		exists := Live(current)
 		planned, err = change(current, view)
-		if err != nil || planned == nil {
-			return nil, err
-		}
-		if err := CheckFormat(kind, name, planned, view); err != nil || !apply {
+		switch {
+		case err == nil && planned != nil && exists && view.Blocked:
+			return nil, Usable(kind, name, current, view)
+		case err != nil || !apply:
 			return nil, err
 		}
 		return planned, nil
@@ -50,60 +39,72 @@ func (a *Allocator) Manage(ctx context.Context, kind *Kind, name string, apply b
 	return stored, err
 }
 
-// Create writes a new counter. If one with the same settings exists, it returns that and changes nothing.
-func (a *Allocator) Create(ctx context.Context, kind *Kind, name string, fresh Record) (r Record, created bool, err error) {
-	return a.CreateWith(ctx, kind, name, func(Record, int) (Record, error) { return kind.clone(name, fresh) })
+// Creation is the outcome of a request for a counter.
+type Creation struct {
+	Record  Record
+	Created bool   // if not, the counter existed with the same settings
+	Warning string // set if the counter starts blocked, or further on than was asked for
 }
 
-// CreateWith is Create for settings whose defaults depend on what is stored.
-func (a *Allocator) CreateWith(ctx context.Context, kind *Kind, name string, settings Settings) (r Record, created bool, err error) {
-	r, err = a.Manage(ctx, kind, name, true, func(current Record, view fleet.View) (Record, error) {
-		created = !Live(current)
-		if created {
-			return a.start(address{kind, name}, current, view, settings)
+// Create writes a new counter. If one with the same settings exists, it returns that and changes nothing.
+func (a *Allocator) Create(ctx context.Context, kind *Kind, name string, settings Settings) (made Creation, err error) {
+	made.Record, err = a.manage(ctx, kind, name, true, func(current Record, view restore.View) (fresh Record, err error) {
+		if made.Created, made.Warning = !Live(current), ""; made.Created {
+			fresh, made.Warning, err = a.start(ctx, address{kind, name}, current, view, settings)
+			return fresh, err
 		}
-		wanted, err := settings(current, view.Fleet.Format)
+		wanted, err := settings(current)
 		if err != nil || current.Settings() == wanted.Settings() {
 			return nil, err
 		}
 		return nil, protocol.Errorf(protocol.BadRequest, "the %s %s exists with %s, not %s; repeat those, change them with `idgen %s set`, or choose another name",
 			kind.Name, name, current.Settings(), wanted.Settings(), kind.Command)
 	})
-	return r, created, err
+	return made, err
 }
 
-// start returns a new counter in place of a tombstone, which is nil if the name was never used.
-func (a *Allocator) start(at address, tombstone Record, view fleet.View, settings Settings) (Record, error) {
-	fresh, err := settings(nil, view.Fleet.Format)
-	if err != nil || tombstone == nil {
-		return fresh, err
+// start returns a new counter in place of a tombstone, which is nil if the name has no record, and any warning for its creator.
+func (a *Allocator) start(ctx context.Context, at address, tombstone Record, view restore.View, settings Settings) (fresh Record, warning string, err error) {
+	if fresh, err = settings(nil); err != nil {
+		return nil, "", err
 	}
-	if tombstone.Common().AwaitsRecovery() {
-		return nil, errBlocked(at.kind, at.name)
+	progress := fresh.Common()
+	// A declaration that calls a name new may be applied again by a job, after the store has forgotten that name.
+	//safeguard:nothing-is-new-while-blocked
+	if view.Blocked {
+		progress.Unproven = true
 	}
-	//safeguard:creation-follows-the-tombstone
-	err = fresh.Succeed(tombstone, a.config.Clock.Now().Wall)
-	if err != nil {
-		return nil, protocol.Errorf(protocol.BadRequest, "a %s named %s was deleted, and %v", at.kind.Name, at.name, err)
+	if tombstone != nil {
+		//safeguard:creation-follows-the-tombstone
+		err = fresh.Succeed(tombstone, a.config.Clock.Now().Wall)
+		if err != nil {
+			return nil, "", protocol.Errorf(protocol.BadRequest, "a %s named %s was deleted, and %v", at.kind.Name, at.name, err)
+		}
+		progress.Revision = tombstone.Common().Revision
+		progress.Revise()
+		if progress.NeedsRecovery = view.Blocked || tombstone.Common().AwaitsRecovery(); progress.NeedsRecovery {
+			return fresh, "the " + at.String() + " starts blocked, like the deleted one whose name it takes; run `idgen recover`", nil
+		}
 	}
-	fresh.Common().Revision = tombstone.Common().Revision
-	fresh.Common().Revise()
-	return fresh, nil
+	if !progress.Unproven {
+		return fresh, "", nil
+	}
+	return a.passPast(ctx, at, fresh, view)
 }
 
 // Set gives a counter other settings, if that is safe.
 func (a *Allocator) Set(ctx context.Context, kind *Kind, name string, settings Settings) (Record, error) {
-	return a.Manage(ctx, kind, name, true, func(current Record, view fleet.View) (Record, error) {
+	return a.manage(ctx, kind, name, true, func(current Record, view restore.View) (Record, error) {
 		if !Live(current) {
-			return nil, NotFound(kind, name)
+			return nil, Usable(kind, name, current, view)
 		}
-		return a.adjust(address{kind, name}, current, view, settings)
+		return a.adjust(address{kind, name}, current, settings)
 	})
 }
 
 // adjust returns current with the settings that are asked for, or nil if it has them.
-func (a *Allocator) adjust(at address, current Record, view fleet.View, settings Settings) (Record, error) {
-	wanted, err := settings(current, view.Fleet.Format)
+func (a *Allocator) adjust(at address, current Record, settings Settings) (Record, error) {
+	wanted, err := settings(current)
 	if err != nil || wanted.Settings() == current.Settings() {
 		return nil, err
 	}
@@ -116,19 +117,20 @@ func (a *Allocator) adjust(at address, current Record, view fleet.View, settings
 
 // Declare creates a counter or changes its settings, whichever makes it match. Without apply it only says which.
 func (a *Allocator) Declare(ctx context.Context, kind *Kind, name string, settings Settings, apply bool) (protocol.Difference, error) {
-	at, before := address{kind, name}, ""
-	r, err := a.Manage(ctx, kind, name, apply, func(current Record, view fleet.View) (Record, error) {
+	at, before, warning := address{kind, name}, "", ""
+	r, err := a.manage(ctx, kind, name, apply, func(current Record, view restore.View) (fresh Record, err error) {
 		if !Live(current) {
 			before = ""
-			return a.start(at, current, view, settings)
+			fresh, warning, err = a.start(ctx, at, current, view, settings)
+			return fresh, err
 		}
-		before = current.Settings()
-		return a.adjust(at, current, view, settings)
+		before, warning = current.Settings(), ""
+		return a.adjust(at, current, settings)
 	})
 	if err != nil {
 		return protocol.Difference{}, err
 	}
-	difference := protocol.Difference{Kind: kind.Name, Name: name, Action: protocol.ActionChange, Before: before, After: r.Settings()}
+	difference := protocol.Difference{Kind: kind.Name, Name: name, Action: protocol.ActionChange, Before: before, After: r.Settings(), Warning: warning}
 	switch before {
 	case "":
 		difference.Action = protocol.ActionCreate
@@ -143,9 +145,9 @@ func (a *Allocator) Delete(ctx context.Context, kind *Kind, name string) error {
 	if kind.Parent != nil {
 		return a.deleteScope(ctx, address{kind, name})
 	}
-	_, err := a.Manage(ctx, kind, name, true, func(current Record, _ fleet.View) (Record, error) {
+	_, err := a.manage(ctx, kind, name, true, func(current Record, view restore.View) (Record, error) {
 		if !Live(current) {
-			return nil, NotFound(kind, name)
+			return nil, Usable(kind, name, current, view)
 		}
 		current.Common().bury()
 		return current, nil

@@ -51,12 +51,17 @@ func TestMoveFromTheEmbeddedStoreToConsul(t *testing.T) {
 	export := old.Run(retire...)
 	wantNoStart(t, old, "retire")
 
-	importer.Import(export)
+	importFinal := func(file string) {
+		if err := importer.Exec(harness.Command{Args: []string{"import", "--final"}, Stdin: file}).Err(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	importFinal(export)
 	heir := harness.StartDaemon(t, fleet.Flags("--machines", "5")...)
 	wantOrdered(t, append(calls, kinds.drawFrom(heir)...))
 
 	// A second import only raises, so it takes no counter back.
-	importer.Import(old.Run(retire...))
+	importFinal(old.Run(retire...))
 	kinds.drawFrom(importer)
 }
 
@@ -88,7 +93,7 @@ func TestImportedBackupIsBlockedUntilRecovered(t *testing.T) {
 			d.Start().WaitReady()
 		}
 
-		harness.Eventually(t, "recover", func() error { return d.Try("recover").Err() })
+		d.Run("recover", "--margin", "100000000")
 		if kinds.drawFrom(d); d.Status().Blocked {
 			t.Error("the status still shows the block")
 		}

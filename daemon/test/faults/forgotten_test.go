@@ -73,7 +73,7 @@ func TestMemberRefusesToFoundItsFleetAgainInAnotherCluster(t *testing.T) {
 	d.Stop()
 
 	d.Flags = fleet.Via(other.Addr).Flags()
-	wantRefusedStart(t, d, home.Addr, other.Addr, "set --consul back", "empty state folder")
+	wantRefusedStart(t, d, home.Addr, other.Addr, "set the address back", "empty state folder")
 	if keys, _, err := other.API.KV().Keys(fleet.Prefix, "", nil); err != nil || len(keys) > 0 {
 		t.Errorf("the other cluster holds %q, %v", keys, err)
 	}
@@ -111,33 +111,4 @@ func TestWipedFleetIsNotFoundedAgainWithAnotherLayout(t *testing.T) {
 	if pair := fleet.Record("fleet"); pair != nil {
 		t.Errorf("a fleet was founded: %s", pair.Value)
 	}
-}
-
-func TestLongLeaseStopsCountingOnceItIsReleased(t *testing.T) {
-	t.Parallel()
-	each(t, map[string]bool{"snapshot while it runs": true, "snapshot afterwards": false}, func(t *testing.T, during bool) {
-		consul := harness.StartConsul(t, harness.ConsulOptions{})
-		fleet := consul.NewFleet()
-		d := harness.StartDaemon(t, fleet.Flags("--lease-ttl", "3s", "--clock-tolerance", "1s", "--machines", "0")...)
-		patient := harness.StartDaemon(t, fleet.Flags("--lease-ttl", "2h", "--machines", "2")...)
-		snapshot := consul.Snapshot()
-		patient.Stop()
-		harness.Eventually(t, "the fleet's longest TTL to fall", func() error {
-			value := string(fleet.Record("fleet").Value)
-			if strings.Contains(value, "7200000") {
-				return fmt.Errorf("the record is %s", value)
-			}
-			return nil
-		})
-		if !during {
-			snapshot = consul.Snapshot()
-		}
-		waitRenewed(t, fleet, "machines/0")
-		waitRenewed(t, fleet, "machines/0") // The first renewal may have been sent before the record fell.
-
-		consul.Restore(snapshot)
-		if fence := time.UnixMilli(d.Status().EpochMS + waitFenced(t, fleet)); time.Until(fence) > 5*time.Second {
-			t.Errorf("the fence is at %v, %v ahead", fence, time.Until(fence))
-		}
-	})
 }

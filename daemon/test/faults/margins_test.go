@@ -2,7 +2,6 @@ package faults
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -28,34 +27,63 @@ func TestSkipOfAnExpiringPoolCarriesIntoLongerKeys(t *testing.T) {
 	v.drawKeys(d, "10000")
 }
 
+// drawCounters is drawAll without IDs, for a daemon of another fleet.
+func (v *values) drawCounters(d *harness.Daemon) {
+	v.t.Helper()
+	conn := d.Dial()
+	for range 3 {
+		harness.Eventually(v.t, "values of every counter", func() error { return errors.Join(v.tryCounters(conn)...) })
+	}
+}
+
+func importFinal(d *harness.Daemon, file string) harness.Result {
+	return d.Exec(harness.Command{Args: []string{"import", "--final"}, Stdin: file})
+}
+
 func TestRetiredExportImportedASecondTime(t *testing.T) {
 	t.Parallel()
 	old := harness.StartDaemon(t)
 	createCounters(old)
 	old.Stop()
-	final := old.Run("export", "--retire", "--state-dir", old.StateDir)
-	aged := regexp.MustCompile(`"exported_at": "\d{4}`).ReplaceAllString(final, `"exported_at": "2020`)
-	load := func(t *testing.T, file string, flags ...string) (*harness.Daemon, string) {
-		d := harness.StartDaemon(t)
-		result := d.Exec(harness.Command{Args: append([]string{"import"}, flags...), Stdin: file})
-		check(t, result.Err())
-		return d, result.Stdout
-	}
+	retired := old.Try("export", "--retire", "--state-dir", old.StateDir)
+	check(t, retired.Err(), lacks(retired.Stderr, "import --final"), lacks(retired.Stdout, "import --final"))
 
-	t.Run("a margin works with nothing blocked", func(t *testing.T) {
-		v := newValues(t)
-		heir, _ := load(t, final)
-		v.drawKeys(heir, "1000")
-		second, said := load(t, final)
-		second.Run("recover", "--margin", "100000")
-		v.drawKeys(second, "1000")
-		check(t, lacks(said, "Treated as final", "recover"))
-	})
-	t.Run("an old file is final only if vouched for", func(t *testing.T) {
-		d, said := load(t, aged)
-		check(t, failure(d.Try("keys", "next", "links"), "BLOCKED"), lacks(said, "--final", "2020"))
-		d, said = load(t, aged, "--final")
-		check(t, d.Try("keys", "next", "links").Err(), lacks(said, "Treated as final"))
+	each(t, map[string]func(*testing.T, *values, *harness.Consul, *harness.Daemon){
+		"into the same fleet": func(t *testing.T, v *values, _ *harness.Consul, heir *harness.Daemon) {
+			check(t, importFinal(heir, retired.Stdout).Err())
+			v.drawCounters(heir)
+		},
+		"into another fleet, without --final": func(t *testing.T, v *values, consul *harness.Consul, _ *harness.Daemon) {
+			second := harness.StartDaemon(t, consul.NewFleet().Flags()...)
+			second.Import(retired.Stdout)
+			check(t, failure(second.Try("keys", "next", "links"), "BLOCKED"))
+			second.Run("recover", "--margin", "10000")
+			v.drawCounters(second)
+		},
+		"after a restore that forgot the first": func(t *testing.T, v *values, consul *harness.Consul, heir *harness.Daemon) {
+			heir.Kill()
+			consul.Wipe()
+			newcomer := harness.NewDaemon(t, heir.Flags...).Start().WaitListening()
+			newcomer.Run("init")
+			newcomer.Run("recover", "--margin", "10000")
+			check(t, failure(importFinal(newcomer, retired.Stdout), "without --final"))
+			newcomer.Import(retired.Stdout)
+			newcomer.Run("recover", "--margin", "10000")
+			v.drawCounters(newcomer)
+		},
+		"after a wipe that a daemon saw": func(t *testing.T, v *values, consul *harness.Consul, heir *harness.Daemon) {
+			consul.Wipe()
+			v.wantBlocked(heir)
+			check(t, failure(importFinal(heir, retired.Stdout), "without --final"))
+			heir.Run("recover", "--margin", "10000")
+			v.drawCounters(heir)
+		},
+	}, func(t *testing.T, again func(*testing.T, *values, *harness.Consul, *harness.Daemon)) {
+		consul, v := harness.StartConsul(t, harness.ConsulOptions{}), newValues(t)
+		heir := harness.StartDaemon(t, consul.NewFleet().Flags(shortLease...)...)
+		check(t, importFinal(heir, retired.Stdout).Err())
+		v.drawCounters(heir)
+		again(t, v, consul, heir)
 	})
 }
 
@@ -68,27 +96,25 @@ func TestMarginNeverUsesACounterUp(t *testing.T) {
 	d.Import(lost.Run("export"))
 
 	check(t, failure(d.Try("recover", "--margin", "50000000", "--dry-run"), "badge", "--margin badge=N"))
-	for range 2 { // The second run must not skip the other counter again.
-		check(t, failure(d.Try("recover", "--margin", "50000000"), "badge", "--margin badge=N"))
-	}
-	check(t, lacks(d.Run("sequence", "next", "orders"), "50000001"), failure(d.Try("sequence", "next", "badge"), "BLOCKED"))
+	check(t, failure(d.Try("recover", "--margin", "50000000", "--allowance", "0"), "badge", "--margin badge=N"))
+	check(t, failure(d.Try("sequence", "next", "badge"), "BLOCKED"))
 	check(t, failure(d.Try("recover", "--margin", "bagde=2000"), "bagde"))
-	d.Run("recover", "--margin", "badge=2000")
-	check(t, lacks(d.Run("sequence", "next", "badge"), "2001"))
+	d.Run("recover", "--margin", "badge=2000", "--allowance", "0") // This must leave the other counter alone.
+	check(t, lacks(d.Run("sequence", "next", "badge"), "2001"), lacks(d.Run("sequence", "next", "orders"), "50000001"))
 }
 
-func TestDefaultMarginAfterAWipeSparesA32BitSequence(t *testing.T) {
+func TestALargeMarginAfterAWipeSparesABoundedSequence(t *testing.T) {
 	t.Parallel()
 	p, v := startPair(t), newValues(t)
-	p.home.Run("sequence", "create", "rows", "--max", "2147483647")
+	p.home.Run("sequence", "create", "rows", "--max", "1500000000")
 	p.home.Run("sequence", "advance", "rows", "1100000000")
 	v.drawAll(p.away, p.home)
 	p.consul.Wipe()
 	v.wantBlocked(p.away, p.home)
 
-	check(t, failure(p.home.Try("recover"), "rows", "stays blocked"))
+	check(t, failure(p.home.Try("recover", "--margin", "600000000"), "rows", "stays blocked"))
 	v.drawAll(p.away, p.home)
-	p.home.Run("recover", "--margin", "rows=1000")
+	p.home.Run("recover", "--margin", "rows=1000", "--allowance", "0")
 	harness.Eventually(t, "the other daemon's status", func() error {
 		if p.away.Status().Blocked {
 			return errors.New("it is still blocked")
@@ -96,19 +122,4 @@ func TestDefaultMarginAfterAWipeSparesA32BitSequence(t *testing.T) {
 		return nil
 	})
 	check(t, lacks(p.away.Run("sequence", "next", "rows"), "1100001001"))
-}
-
-func TestOlderDaemonDropsNoFlagSilently(t *testing.T) {
-	t.Parallel()
-	released := harness.NewDaemon(t)
-	today := released.Binary
-	released.Binary = harness.ReleasedBinary(t)
-	released.Start().WaitReady()
-	released.Binary = today // for the commands
-	createCounters(released)
-
-	check(t, failure(released.Try("recover", "--margin", "10"), "too old"))
-	check(t, lacks(released.Try("recover", "--margin", "10", "--margin", "orders=5").Stderr, `BAD_REQUEST: "counter_margin"`))
-	check(t, lacks(released.Try("recover", "--all").Stderr, `BAD_REQUEST: "all"`))
-	check(t, failure(released.Exec(harness.Command{Args: []string{"import", "--final"}, Stdin: released.Run("export")}), "too old"))
 }

@@ -201,7 +201,7 @@ func exportOfScopes(t *testing.T, count int) string {
 		scopes[fmt.Sprintf("tenants/%036d", i)] = scope
 	}
 	file["scopes"] = scopes
-	delete(file, "machines")
+	file["machines"] = map[string]any{}
 	text, err := json.Marshal(file)
 	check(t, err)
 	return string(text)
@@ -240,10 +240,8 @@ func TestAHundredThousandScopesFitInMemory(t *testing.T) {
 	d.Import(export)
 	wantPeakWithin(t, d, "the import of its own export", mostResident)
 
-	// A file that would fit on its own does not fit beside these.
-	others := strings.ReplaceAll(export, `"tenants`, `"clients`)
-	refused := d.Exec(harness.Command{Args: []string{"import"}, Stdin: others})
-	check(t, lacks(refused.Stderr, "nothing was imported", "may use 192 MiB", "raise the memory limit"))
+	d.Import(strings.ReplaceAll(export, `"tenants`, `"clients`))
+	wantPeakWithin(t, d, "the import of as many again", mostResident)
 }
 
 func TestManyScrapesAtOnceTakeLittleMemory(t *testing.T) {
@@ -256,10 +254,10 @@ func TestManyScrapesAtOnceTakeLittleMemory(t *testing.T) {
 	wantPeakWithin(t, d, "200 scrapes at once", 64<<20)
 }
 
-func TestTheLargestImportsAreRefusedWithinMemory(t *testing.T) {
+func TestLargeImportsAreCheckedWithinMemory(t *testing.T) {
 	d := newCapped(t).Start().WaitReady()
-	file := bytes.NewBufferString(`{"format":1,"fleet":{},"sequences":{"s":{}`)
-	for i := 0; file.Len() < protocol.MaxImportBytes-200; i++ {
+	file := bytes.NewBufferString(`{"format":1,"sequences":{"s":{"format":1,"next":"0","start":"1","stride":"1","block":"0","max":"9"}`)
+	for i := 0; file.Len() < 64<<20; i++ {
 		fmt.Fprintf(file, `,"s%d":{"format":1,"next":"1000","start":"1","stride":"1","block":"0","max":"9223372036854775807"}`, i)
 	}
 	request := fmt.Sprintf("POST /v1/import HTTP/1.1\r\nHost: idgen\r\nContent-Length: %d\r\n\r\n%s}}", file.Len()+2, file)
@@ -267,7 +265,7 @@ func TestTheLargestImportsAreRefusedWithinMemory(t *testing.T) {
 	for range 4 {
 		conn := d.Dial()
 		imports.Go(func() {
-			err := exchange(conn, request, http.StatusBadRequest, "nothing was imported", "may use 192 MiB", "raise the memory limit")
+			err := exchange(conn, request, http.StatusBadRequest, "nothing was imported", "lacks the part")
 			if err != nil && lacks(err.Error(), "503", "too many imports") != nil {
 				t.Error(err)
 			}
@@ -278,21 +276,23 @@ func TestTheLargestImportsAreRefusedWithinMemory(t *testing.T) {
 }
 
 func TestAnEndlessImportIsRefused(t *testing.T) {
+	d := newCapped(t).Start().WaitReady()
 	for name, c := range map[string]struct {
 		source io.Reader
 		phrase string
 	}{
 		"white space": {forEver("{", " "), "more than 2 MiB"},
 		"a string":    {forEver(`{"sequences":{"orders":"`, "x"), "more than 2 MiB"},
-		"records":     {forEver(`{"sequences":{`, `"orders":"`+strings.Repeat("x", 1000)+`",`), "too large to import at once"},
-		"nesting":     {forEver(`{"fleet":`, "["), "not the whole output"},
+		"records":     {forEver(`{"sequences":{`, `"orders":"`+strings.Repeat("x", 1000)+`",`), "orders cannot be read"},
+		"nesting":     {forEver(`{"fleet":`, "["), "is not JSON"},
 	} {
-		if result := runCapped(t, c.source, "import", "--socket", filepath.Join(t.TempDir(), "none")); result.Code != 2 || lacks(result.Stderr, c.phrase) != nil {
+		if result := runCapped(t, c.source, "import", "--socket", d.Socket); result.Code != 2 || lacks(result.Stderr, c.phrase) != nil {
 			t.Errorf("%s: got %.500v", name, result)
 		}
 	}
-	result := runCapped(t, nil, "import", "--socket", filepath.Join(t.TempDir(), "none"), "/dev/zero")
-	check(t, lacks(result.Stderr, "/dev/zero is not the whole output"))
+	result := runCapped(t, nil, "import", "--socket", d.Socket, "/dev/zero")
+	check(t, lacks(result.Stderr, "is not JSON"))
+	wantPeakWithin(t, d, "endless imports", mostResident)
 }
 
 func TestEndlessFilesAreRefusedAtTheStart(t *testing.T) {

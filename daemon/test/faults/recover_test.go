@@ -78,8 +78,63 @@ func TestBlockHeldThroughARecoveryIsDropped(t *testing.T) {
 
 		p.away.Signal(syscall.SIGCONT)
 		waitRenewed(t, p.fleet, "machines/0")
-		p.away.Run("recover")
 		draw(p.away, 1000)
+		draw(p.home, 30_000)
+	})
+}
+
+// The daemon that knows most is cut off, or has gone. Nothing may go on before the operator says how far it can have come.
+func TestRecoverHasNoDefaultMargin(t *testing.T) {
+	t.Parallel()
+	p, v := startPair(t), newValues(t)
+	v.drawAll(p.home)
+	snapshot := p.snapshot(t)
+	p.home.Signal(syscall.SIGSTOP)
+	v.drawAll(p.away)
+	p.away.Kill()
+	p.consul.Restore(snapshot)
+	p.home.Signal(syscall.SIGCONT)
+	p.home.Run("sequence", "create", "probe")
+	check(t, failure(p.home.Try("recover", "--margin", "probe=0", "--all"), "orders", "strict", "links", "--margin NAME=N"))
+
+	plain := p.home.Try("recover")
+	check(t, lacks(plain.Stdout, "orders", "links", "an hour"), lacks(plain.Stderr, "--margin N", "--seen FILE", "--nothing-lost"))
+	if plain.Code != 2 {
+		t.Errorf("without a margin, the exit code is %d", plain.Code)
+	}
+	check(t, failure(p.home.Try("recover", "--nothing-lost"), "orders"))
+	v.wantBlocked(p.home)
+	p.home.Run("recover", "--margin", "2100", "--yes")
+	v.drawAll(p.home)
+}
+
+// A daemon that is cut off goes on serving its blocks, long after the operator has counted what was issued.
+func TestTheAllowanceCoversBlocksThatACutOffDaemonGoesOnServing(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]string{"a margin": "--margin", "the values seen": "--seen"}, func(t *testing.T, flag string) {
+		consul, v := harness.StartConsul(t, harness.ConsulOptions{}), newValues(t)
+		fleet := consul.NewFleet()
+		link, viaLink := fleet.Proxied(t)
+		lost, cutOff := harness.StartDaemon(t, fleet.Flags(shortLease...)...), harness.StartDaemon(t, viaLink.Flags(shortLease...)...)
+		lost.Run("sequence", "create", "orders")
+		draw := func(d *harness.Daemon, count uint32) {
+			runs, err := d.Dial().Sequence("orders", count)
+			check(t, err)
+			v.orders.Add(d.Socket, runs...)
+		}
+		snapshot := consul.Snapshot()
+		draw(cutOff, 10)
+		link.Refuse()
+		lost.Kill()
+		consul.Restore(snapshot)
+
+		d, value := harness.NewDaemon(t, fleet.Flags(shortLease...)...).Start().WaitListening(), "10"
+		if flag == "--seen" {
+			value = writeBeside(t, d, "seen.csv", "name,max\norders,10\n")
+		}
+		check(t, lacks(d.Run("recover", flag, value), "ALLOWANCE"))
+		draw(d, 400)
+		draw(cutOff, 400)
 	})
 }
 
@@ -91,8 +146,8 @@ func TestDaemonThatMissedARestoreRaisesNoSecondFence(t *testing.T) {
 	p.away.Stop()
 	p.consul.Restore(snapshot)
 	waitFenced(t, p.fleet)
-	p.home.Run("recover", "--margin", "1000000") // The default would not do, since one holder has not reported.
-	fence := waitFenced(t, p.fleet)              // as the recovery left it
+	p.home.Run("recover", "--margin", "1000000")
+	fence := waitFenced(t, p.fleet) // as the recovery left it
 
 	v.drawAll(p.home, p.away.Start())
 	if now := waitFenced(t, p.fleet); now != fence {
@@ -111,7 +166,7 @@ func TestRecoveryPassesADamagedCounter(t *testing.T) {
 	waitFenced(t, p.fleet)
 	v.wantBlocked(p.away, p.home)
 
-	result := p.home.Try("recover")
+	result := p.home.Try("recover", "--margin", "10000")
 	check(t, lacks(result.Stdout, "Recovered"), lacks(result.Stderr, "warning", "broken"))
 	v.drawAll(p.away, p.home)
 	check(t, failure(p.home.Try("sequence", "next", "broken"), useBackup))
@@ -133,7 +188,7 @@ func TestRecoveryStopsAtACounterOfANewerFormat(t *testing.T) {
 	p.consul.Restore(snapshot)
 	v.wantBlocked(p.away, p.home)
 
-	check(t, failure(p.home.Try("recover"), "upgrade idgen"))
+	check(t, failure(p.home.Try("recover", "--margin", "10000"), "upgrade idgen"))
 	v.wantBlocked(p.away, p.home)
 }
 
@@ -148,7 +203,7 @@ func TestOldCopyOfTheEmbeddedStoreIsNoticed(t *testing.T) {
 		check(t, os.WriteFile(s.path("store.json"), old, 0o600))
 
 		v.wantBlocked(s.Start())
-		s.Run("recover")
+		s.Run("recover", "--margin", "10000")
 		v.drawAll(s.Daemon)
 	})
 }

@@ -2,18 +2,15 @@ package faults
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
-	"example.com/idgen/protocol"
 )
 
 // The tests here follow docs/recovery.md under load, and take their commands from that page.
@@ -30,68 +27,52 @@ func newOperator(t *testing.T) operator {
 	return o
 }
 
-// section returns the text between a heading of the page and the next heading.
-func (o operator) section(heading string) string {
+// These are the sections of the page that have commands.
+const (
+	recovering = "After a restore, a wipe or a copy"
+	backingUp  = "Taking a backup"
+	moving     = "Moving a fleet"
+)
+
+// scripts returns the blocks of shell commands in a section.
+func (o operator) scripts(heading string) (scripts []string) {
 	o.t.Helper()
 	page := string(readFile(o.t, filepath.Join(harness.Root(o.t), "docs", "recovery.md")))
-	_, text, found := strings.Cut(page, "# "+heading+"\n")
-	if !found {
-		o.t.Fatalf("the page has no section %q", heading)
+	_, text, _ := strings.Cut(page, "## "+heading+"\n")
+	text, _, _ = strings.Cut(text, "\n## ")
+	for _, match := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		scripts = append(scripts, match[1])
 	}
-	text, _, _ = strings.Cut(text, "\n##")
-	return text
+	if len(scripts) == 0 {
+		o.t.Fatalf("the page has no commands under %q", heading)
+	}
+	return scripts
 }
 
-// find returns what the one group of a pattern matches first in a section.
-func (o operator) find(heading, pattern string) string {
+func (o operator) run(d *harness.Daemon, scripts ...string) {
 	o.t.Helper()
-	match := regexp.MustCompile(pattern).FindStringSubmatch(o.section(heading))
-	if match == nil {
-		o.t.Fatalf("the section %q has no match of %q", heading, pattern)
-	}
-	return match[1]
-}
-
-func (o operator) try(d *harness.Daemon, script string) (string, error) {
-	shell := exec.Command("sh", "-ec", script)
+	shell := exec.Command("sh", "-exc", strings.Join(scripts, "\n"))
 	shell.Dir = o.dir
 	shell.Env = harness.Environ("IDGEN_SOCKET="+d.Socket, "PATH="+o.dir+":"+os.Getenv("PATH"))
-	output, err := shell.CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%s: %w\n%s", script, err, output)
+	if output, err := shell.CombinedOutput(); err != nil {
+		o.t.Fatalf("%v\n%s", err, output)
 	}
-	return string(output), err
-}
-
-func (o operator) run(d *harness.Daemon, script string) {
-	o.t.Helper()
-	_, err := o.try(d, script)
-	check(o.t, err)
-}
-
-// script returns the first block of shell commands in a section.
-func (o operator) script(heading string) string {
-	o.t.Helper()
-	return o.find(heading, "(?s)```sh\n(.*?)```")
 }
 
 // everyKind draws IDs, and values from each kind of sequence and pool.
 type everyKind struct {
 	*values
 	ledgers map[string]*harness.Ledger
-
-	mutex   sync.Mutex
-	highest map[string]uint64 // of each sequence, as the operator's tables would show it
 }
 
 // These are the counters of everyKind, with the flags that create them.
 var (
 	runbookSequences = map[string]string{"adaptive": "", "fixed": "--block 100", "strict": "--block 1", "strided": "--start 2 --stride 2"}
-	runbookPools     = map[string]string{"lasting": "", "expiring": "--ttl 30d", "growing": "--alphabet digits --ttl 30d"}
+	runbookPools     = map[string]string{"lasting": "", "expiring": "--ttl 30d", "growing": "--alphabet digits --max-length 9 --ttl 30d"}
 )
 
 func newEveryKind(t *testing.T, d *harness.Daemon) *everyKind {
-	e := &everyKind{values: newValues(t), ledgers: map[string]*harness.Ledger{}, highest: map[string]uint64{}}
+	e := &everyKind{values: newValues(t), ledgers: map[string]*harness.Ledger{}}
 	for command, counters := range map[string]map[string]string{"sequence": runbookSequences, "keys": runbookPools} {
 		for name, flags := range counters {
 			d.Run(append([]string{command, "create", name}, strings.Fields(flags)...)...)
@@ -112,7 +93,6 @@ func (e *everyKind) draw(conn *harness.Conn) error {
 	for name := range runbookSequences {
 		runs, err := conn.Sequence(name, 20)
 		e.ledgers[name].Add(source, runs...)
-		e.noteHighest(name, runs)
 		errs = append(errs, err)
 	}
 	for name := range runbookPools {
@@ -123,14 +103,6 @@ func (e *everyKind) draw(conn *harness.Conn) error {
 	return errors.Join(errs...)
 }
 
-func (e *everyKind) noteHighest(name string, runs []protocol.Run) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	for _, run := range runs {
-		e.highest[name] = max(e.highest[name], run.Last())
-	}
-}
-
 // load draws from a daemon's socket until the test ends, whether the daemon runs or not.
 func (e *everyKind) load(d *harness.Daemon) *stream {
 	return e.repeat(func() error { return onNewConnection(d, e.draw) })
@@ -139,54 +111,46 @@ func (e *everyKind) load(d *harness.Daemon) *stream {
 func TestRunbookForALostEmbeddedStore(t *testing.T) {
 	t.Parallel()
 	each(t, leasings, func(t *testing.T, l leasing) {
-		d, o := harness.StartDaemon(t, l.flags("7")...), newOperator(t)
+		d, o := harness.StartDaemon(t, l.flags("7", shortLease...)...), newOperator(t)
 		e := newEveryKind(t, d)
 		load := e.load(d)
 		load.waitServed()
-		o.run(d, o.script("Taking a backup"))
+		o.run(d, o.scripts(backingUp)...)
 		load.waitServed()
 
 		d.Reboot()
 		d.StateDir += "-new"
-		o.run(d.Start().WaitListening(), o.script("Importing a backup"))
+		o.run(d.Start().WaitReady(), o.scripts(recovering)...)
 		load.waitServed()
 	})
 }
 
-// runbookLease is short, so that the page's waits are too. They are the sum of these two durations.
-const runbookLease, runbookTolerance = 6 * time.Second, time.Second
+// shortLease keeps fences short.
+var shortLease = []string{"--lease-ttl", "6s", "--clock-tolerance", "1s"}
 
-func newRunbookMember(t *testing.T, fleet harness.Fleet, l leasing, number string) *harness.Daemon {
-	return harness.NewDaemon(t, fleet.Flags(l.flags(number, "--lease-ttl", runbookLease.String(), "--clock-tolerance", runbookTolerance.String())...)...)
-}
-
-func TestRunbookForRestoringConsul(t *testing.T) {
+func TestRunbookWithDaemonsRunning(t *testing.T) {
 	t.Parallel()
-	const heading = "Restoring Consul"
 	each(t, rollbacks, func(t *testing.T, prepare rollback) {
 		each(t, leasings, func(t *testing.T, l leasing) {
 			consul, o := harness.StartConsul(t, harness.ConsulOptions{}), newOperator(t)
 			fleet := consul.NewFleet()
-			first := newRunbookMember(t, fleet, l, "0").Start().WaitReady()
+			member := func(number string) *harness.Daemon {
+				return harness.NewDaemon(t, fleet.Flags(l.flags(number, shortLease...)...)...)
+			}
+			first := member("0").Start().WaitReady()
 			e := newEveryKind(t, first)
-			goBack := prepare(consul)
-			second, newcomer := newRunbookMember(t, fleet, l, "1").Start(), newRunbookMember(t, fleet, l, "2")
+			goBack, taken := prepare(consul), time.Now()
+			second, newcomer := member("2").Start(), member("4")
 			loads := []*stream{e.load(first), e.load(second), e.load(newcomer)}
 			loads[0].waitServed()
 			loads[1].waitServed()
 
-			o.run(first, o.script("Taking a backup"))
+			o.run(first, o.scripts(backingUp)...)
 			loads[1].waitServed()
+			waitOutdated(taken)
 			goBack()
-			status, sign := o.find(heading, "Wait until `(.*?)` shows"), o.find(heading, "Wait until `.*?` shows `(.*?)`")
-			harness.Eventually(t, "the status to show "+sign, func() error {
-				output, _ := o.try(first, status) // Its exit code says only whether IDs are being served.
-				return lacks(output, sign)
-			})
-			newcomer.Start()
-			o.run(first, o.find("Importing a backup", "(?m)^(idgen import .*)$"))
-			o.run(first, o.find(heading, "Run `(idgen recover.*?)`"))
-			o.run(first, o.find(heading, `then\s+run\s+`+"`(idgen recover.*?)`"))
+			newcomer.Start() // Nobody has paused the deploys.
+			o.run(first, o.scripts(recovering)...)
 			for _, load := range loads {
 				load.waitServed()
 			}
@@ -194,28 +158,44 @@ func TestRunbookForRestoringConsul(t *testing.T) {
 	})
 }
 
-func TestRunbookIfNoDaemonRemembers(t *testing.T) {
+func TestRunbookWithNoDaemonLeft(t *testing.T) {
 	t.Parallel()
-	each(t, leasings, func(t *testing.T, l leasing) {
+	each(t, rollbacks, func(t *testing.T, prepare rollback) {
 		consul, o := harness.StartConsul(t, harness.ConsulOptions{}), newOperator(t)
-		d := newRunbookMember(t, consul.NewFleet(), l, "7").Start().WaitReady()
+		fleet := consul.NewFleet()
+		d := harness.StartDaemon(t, fleet.Flags(shortLease...)...)
 		e := newEveryKind(t, d)
-		snapshot, load := consul.Snapshot(), e.load(d)
+		goBack, taken, load := prepare(consul), time.Now(), e.load(d)
 		load.waitServed()
-		o.run(d, o.script("Taking a backup"))
+		o.run(d, o.scripts(backingUp)...)
 		load.waitServed()
 
 		d.Reboot()
-		load.stop()
 		d.StateDir += "-new"
-		consul.Restore(snapshot)
-		time.Sleep(runbookLease + runbookTolerance)
-		d.Start().WaitListening()
-		advance := o.find("If no daemon remembers", "`(idgen sequence advance).*?`")
-		for name, highest := range e.highest {
-			o.run(d, fmt.Sprint(advance, " ", name, " ", highest+1))
+		waitOutdated(taken)
+		goBack()
+		if d.Start().WaitListening(); fleet.Record("fleet") == nil {
+			d.Run("init")
 		}
-		o.run(d, o.script("Importing a backup"))
-		e.load(d).waitServed()
+		o.run(d, o.scripts(recovering)...)
+		load.waitServed()
 	})
+}
+
+// One fleet goes from the embedded store to the shared one, on to another fleet of that kind, and back.
+func TestRunbookForMovingAFleet(t *testing.T) {
+	t.Parallel()
+	d, o := harness.StartDaemon(t, shortLease...), newOperator(t)
+	e, steps := newEveryKind(t, d), o.scripts(moving)
+	for _, flags := range [][]string{harness.SharedConsul(t).NewFleet().Flags(shortLease...), harness.NewFleet(t).Flags(shortLease...), shortLease, nil} {
+		load := e.load(d)
+		load.waitServed()
+		if load.stop(); flags == nil {
+			break
+		}
+		o.run(d, steps[0])
+		d.Stop()
+		d = harness.NewDaemon(t, flags...).Start().WaitListening()
+		o.run(d, steps[1:]...)
+	}
 }

@@ -195,31 +195,3 @@ func TestMaxScopesHoldsAcrossDaemons(t *testing.T) {
 		t.Errorf("%d scopes started, want %d", started, allowed)
 	}
 }
-
-func TestAFleetOfFormat1GetsNothingThatTheReleaseWouldMisread(t *testing.T) {
-	t.Parallel()
-	flags := harness.SharedConsul(t).NewFleet().Flags()
-	released := harness.NewDaemon(t, flags...)
-	released.Binary = harness.ReleasedBinary(t)
-	released.Start().WaitReady()
-	d := harness.StartDaemon(t, flags...)
-	d.Run("sequence", "create", "orders")
-	check(t, lacks(d.Try("keys", "create", "links").Stderr, "not filtered", "idgen fleet upgrade"))
-	commands := []string{"sequence create tenants --scoped", "sequence set orders --block 1", "sequence delete orders --yes", "keys create clean --filter"}
-	for _, command := range commands {
-		check(t, lacks(d.Try(strings.Fields(command)...).Stderr, "BAD_REQUEST", "idgen fleet upgrade"))
-	}
-	newer := harness.StartDaemon(t)
-	newer.Run("keys", "create", "filtered")
-	check(t, lacks(d.Exec(harness.Command{Args: []string{"import"}, Stdin: newer.Run("export")}).Stderr, "BAD_REQUEST", "idgen fleet upgrade"))
-	released.Run("keys", "next", "links")
-	released.Run("sequence", "next", "orders")
-
-	released.Stop()
-	d.Run("fleet", "upgrade", "--yes")
-	for _, command := range commands {
-		d.Run(strings.Fields(command)...)
-	}
-	again := d.Try("keys", "create", "links")
-	check(t, lacks(again.Stderr, "nothing changed"), lacks(again.Stdout, "off"))
-}

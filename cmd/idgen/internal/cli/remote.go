@@ -17,6 +17,8 @@ const (
 	DefaultTimeout = 5 * time.Second
 	// StoreTimeout is for commands that read or write every record of the store.
 	StoreTimeout = 2 * time.Minute
+	// BulkTimeout is for commands that may write hundreds of thousands of records.
+	BulkTimeout = 30 * time.Minute
 )
 
 // Remote holds the flags of a command that calls the daemon.

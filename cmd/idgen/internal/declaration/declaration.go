@@ -83,10 +83,12 @@ func (f *File) readSequence(name string, table map[string]any) error {
 		return errTwice
 	}
 	var s protocol.SequenceSettings
+	var isNew *bool
 	err := readTable(table, map[string]setter{
 		"start": number(&s.Start), "stride": number(&s.Stride), "block": number(&s.Block), "max": number(&s.Max),
-		"scoped": boolean(&s.Scoped), "max-scopes": number(&s.MaxScopes),
+		"scoped": boolean(&s.Scoped), "max-scopes": number(&s.MaxScopes), "new": boolean(&isNew),
 	})
+	s.New = isNew != nil && *isNew
 	f.Sequences[name] = s
 	return err
 }
@@ -97,10 +99,13 @@ func (f *File) readPool(name string, table map[string]any) error {
 	}
 	var p protocol.PoolSettings
 	var ttl *int64
+	var isNew *bool
 	err := readTable(table, map[string]setter{
 		"length": number(&p.Length), "max-length": number(&p.MaxLength), "alphabet": text(&p.Alphabet), "prefix": text(&p.Prefix),
 		"ttl": milliseconds(&ttl, input.TypicalTTL), "quarantine": milliseconds(&p.QuarantineMS, input.TypicalQuarantine), "filter": boolean(&p.Filter), "blocklist": f.blocklist(&p.Blocklist),
+		"new": boolean(&isNew),
 	})
+	p.New = isNew != nil && *isNew
 	if ttl != nil {
 		p.TTLMS = *ttl
 	}

@@ -11,11 +11,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/protocol"
 )
 
 // sections names the part of the file that holds each folder of the store.
@@ -28,6 +30,7 @@ type Snapshot struct {
 	takenAt time.Time
 	retired bool
 	fleet   []byte
+	past    counter.Past
 	folders map[string][]store.Entry
 }
 
@@ -47,9 +50,12 @@ func Export(ctx context.Context, from store.Store, retired bool, now time.Time) 
 		snapshot.folders[part.folder] = entries
 	}
 	// This read also fails for a token whose listings were empty for lack of a right.
-	entries, err := from.Read(ctx, fleet.Key)
+	entries, err := from.Read(ctx, fleet.Key, counter.PastKey)
 	if err == nil {
-		err = checkJSON(entries)
+		err = checkJSON(entries[:1])
+	}
+	if err == nil {
+		snapshot.past, err = counter.DecodePast(entries[1])
 	}
 	if err != nil {
 		return nil, err
@@ -78,14 +84,16 @@ func (s *Snapshot) Write(to io.Writer) error {
 		_ = json.Indent(&indented, bytes.TrimSpace(value), indent, "  ") // Export has checked the value.
 		fmt.Fprintf(out, "%s\n%s%s: %s", separator, indent, quoted, indented.Bytes())
 	}
-	fmt.Fprintf(out, "{\n  \"format\": 1,\n  \"exported_at\": %q,\n  \"retired\": %t", s.takenAt.Format(time.RFC3339Nano), s.retired)
+	fmt.Fprintf(out, "{\n  \"format\": %d,\n  \"exported_at\": %q,\n  \"retired\": %t", fileFormat, s.takenAt.Format(time.RFC3339Nano), s.retired)
+	if s.retired {
+		fmt.Fprintf(out, ",\n  \"notice\": %q", protocol.RetiredNotice)
+	}
 	writeMember(",", "  ", "fleet", s.fleet)
+	writeMember(",", "  ", "past", record.Encode(&s.past))
 	for _, part := range sections {
 		entries := s.folders[part.folder]
 		if len(entries) == 0 {
-			if part.folder != sequence.ScopeKind.Folder { // The first release has no scopes.
-				fmt.Fprintf(out, ",\n  %q: {}", part.name)
-			}
+			fmt.Fprintf(out, ",\n  %q: {}", part.name)
 			continue
 		}
 		fmt.Fprintf(out, ",\n  %q: ", part.name)

@@ -25,6 +25,16 @@ func sample(t testing.TB) []byte {
 	return data
 }
 
+// all returns the file's counters.
+func (c *Contents) all(t *testing.T) (all []counter.Named) {
+	for _, counters := range []*spool{c.scopes, c.sequences, c.pools} {
+		if err := counters.inBatches(func(batch []counter.Named) error { all = append(all, batch...); return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return all
+}
+
 func TestAnExportSurvivesWindows(t *testing.T) {
 	crlf := bytes.ReplaceAll(sample(t), []byte("\n"), []byte("\r\n"))
 	wide := []byte{0xFF, 0xFE}
@@ -32,7 +42,7 @@ func TestAnExportSurvivesWindows(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	for name, data := range map[string][]byte{"plain": sample(t), "BOM and CRLF": append([]byte("\uFEFF"), crlf...), "UTF-16": wide} {
-		if c, err := Parse(data); err != nil || len(c.counters) != 3 || len(c.machines) != 1 {
+		if c, err := Parse(bytes.NewReader(data)); err != nil || len(c.all(t)) != 3 || len(c.machines) != 1 {
 			t.Errorf("%s: got %+v, %v", name, c, err)
 		}
 	}
@@ -50,7 +60,7 @@ func use(t *testing.T, kind *counter.Kind, r counter.Record) {
 			t.Fatal("a value passes the max")
 		}
 	}
-	r.Skip(r.Policy().Margin(), now)
+	r.Skip(1_000_000, now)
 	again, err := kind.Decode("again", record.Encode(r))
 	if err != nil || again.Common().Next < before {
 		t.Fatalf("from position %d the record became %s: %v", before, record.Encode(r), err)
@@ -62,14 +72,14 @@ func FuzzImportFile(f *testing.F) {
 	f.Add([]byte(`{"format":2,"fleet":[]}`))
 	f.Add([]byte{0xFF, 0xFE, '{'})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		contents, err := Parse(data)
+		contents, err := Parse(bytes.NewReader(data))
 		if err != nil {
 			if !errors.Is(err, &protocol.Error{Status: protocol.BadRequest}) {
 				t.Fatal(err)
 			}
 			return
 		}
-		for _, c := range contents.counters {
+		for _, c := range contents.all(t) {
 			use(t, c.Kind, c.Record)
 		}
 	})

@@ -6,66 +6,70 @@ import (
 	"context"
 	"time"
 
+	"example.com/idgen/daemon/internal/admin/ceilings"
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
-// Counters is what an import needs of a *counter.Allocator.
-type Counters interface {
-	UpdateAll(ctx context.Context, step string, counters []counter.Named, change func(int, counter.Record, fleet.View) (counter.Record, error)) error
-	RememberedBeside(counters []counter.Named) int
-}
-
-// Leases is what an import needs of a *lease.Manager.
-type Leases interface {
-	ImportCeilings(ctx context.Context, machines map[uint64]fleet.Machine, final bool) (int, error)
-}
-
 // Target is the fleet that a file is imported into.
 type Target struct {
+	Guard    *restore.Guard
+	Counters *counter.Allocator
+	Store    store.Store
 	Layout   layout.Layout
-	Counters Counters
-	Leases   Leases
 	Now      time.Time
 }
 
-// finalFor is how long the export of a retired store is taken to be final. After that it is
-// more likely to be serving as a backup of the fleet that took over, which has issued values since.
-const finalFor = 24 * time.Hour
-
-// treatment decides whether the file's counters are the highest there have been. With vouched, the operator says so.
-func (c *Contents) treatment(now time.Time, vouched bool) (protocol.Treatment, error) {
-	switch {
-	case !c.retired && vouched:
-		return "", protocol.Errorf(protocol.BadRequest, "nothing was imported: only the export of a store that was retired while nothing "+
-			"was blocked can be final; import this file without --final, and then run `idgen recover`")
-	case !c.retired:
-		return protocol.AsBackup, nil
-	case vouched || now.Sub(c.exportedAt).Abs() <= finalFor:
-		return protocol.AsFinal, nil
+// Import raises the store's counters and ceilings to those of the file. It checks everything before it writes anything,
+// and can be repeated after a failure. With final, the operator says that no store has issued anything since the export.
+func (c *Contents) Import(ctx context.Context, into Target, final bool) (protocol.Imported, error) {
+	done := protocol.Imported{Treatment: protocol.AsBackup, ExportedAt: c.exportedAt}
+	if final {
+		done.Treatment = protocol.AsFinal
 	}
-	return protocol.AsOutdated, nil
-}
-
-// Import raises the store's counters and ceilings to those of the file. It checks
-// everything before it writes anything, and can be repeated after a failure.
-func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (protocol.Imported, error) {
-	treatment, err := c.treatment(into.Now, vouchedFinal)
-	done := protocol.Imported{Treatment: treatment, ExportedAt: c.exportedAt}
+	view, err := into.Guard.Read(ctx, counter.PastKey)
+	if err == nil {
+		err = c.check(ctx, into, view, final)
+	}
+	if err == nil && view.Trust != restore.Trusted {
+		// Whoever brings a backup to a store that is silent or a copy has settled the doubt: it has lost writes.
+		_, err = into.Guard.DeclareLoss(ctx)
+	}
 	if err != nil {
 		return done, err
 	}
-	if err := c.check(ctx, into); err != nil {
+	err = into.Counters.UpdatePast(ctx, func(past *counter.Past) {
+		past.Issued, past.Blocks = max(past.Issued, c.past.Issued), max(past.Blocks, c.past.Blocks)
+		// A backup lacks the counters that were created after it.
+		//safeguard:backups-forget-names
+		past.Open = past.Open || c.past.Open || !final
+	})
+	if err != nil {
 		return done, err
 	}
-	outcomes := make([]struct{ changed, blocked, deleted bool }, len(c.counters))
-	err = into.Counters.UpdateAll(ctx, "writing", c.counters, func(i int, current counter.Record, _ fleet.View) (counter.Record, error) {
-		next, err := merge(c.counters[i], current, treatment == protocol.AsFinal, into.Now)
+	// If a family came before its scopes, a caller could start one of them anew in between.
+	for _, counters := range []*spool{c.scopes, c.sequences, c.pools} {
+		if err := counters.inBatches(func(batch []counter.Named) error { return write(ctx, into, batch, &done) }); err != nil {
+			return done, err
+		}
+	}
+	if done.Machines, err = ceilings.Import(ctx, into.Guard, into.Store, into.Layout, into.Now, c.machines, final); err != nil {
+		return done, err
+	}
+	return done, into.Counters.Recount(ctx)
+}
+
+// write merges some of the file's counters into the store, and counts them in done.
+func write(ctx context.Context, into Target, batch []counter.Named, done *protocol.Imported) error {
+	outcomes := make([]struct{ changed, blocked, deleted bool }, len(batch))
+	err := into.Counters.UpdateAll(ctx, "writing", batch, func(i int, current counter.Record, _ restore.View) (counter.Record, error) {
+		next, err := merge(batch[i], current, done.Treatment == protocol.AsFinal, into.Now)
 		if err != nil {
 			return nil, err
 		}
@@ -74,43 +78,63 @@ func (c *Contents) Import(ctx context.Context, into Target, vouchedFinal bool) (
 		return next, nil
 	})
 	if err != nil {
-		return done, err
+		return err
 	}
-	for i, imported := range c.counters {
-		changed := outcomes[i].changed
+	for i, imported := range batch {
 		done.Blocked = done.Blocked || outcomes[i].blocked
 		if outcomes[i].deleted {
-			done.Deleted = new(protocol.Texts(append(done.Deleted.All(), imported.Kind.Name+" "+imported.Name)))
+			done.Deleted = append(done.Deleted, imported.Kind.Name+" "+imported.Name)
 		}
-		if changed && imported.Kind != keys.Kind {
+		if changed := outcomes[i].changed; changed && imported.Kind != keys.Kind {
 			done.Sequences++
 		} else if changed {
 			done.Pools++
 		}
 	}
-	done.Machines, err = into.Leases.ImportCeilings(ctx, c.machines, c.retired)
-	return done, err
+	return nil
 }
 
-func (c *Contents) check(ctx context.Context, into Target) error {
-	total := c.load
-	total.records += int64(into.Counters.RememberedBeside(c.counters))
-	if err := total.check(); err != nil {
-		return protocol.Errorf(protocol.BadRequest, "nothing was imported: %v", err)
+func (c *Contents) check(ctx context.Context, into Target, view restore.View, final bool) error {
+	if view.Trust != restore.Trusted && view.Trust != restore.Silent && view.Trust != restore.Copied {
+		return view.Refusal()
 	}
 	if setting, inFile, here := c.fleet.Differs(into.Layout); setting != "" && len(c.machines) > 0 {
 		return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file has the %s %s, but this fleet has %s; "+
-			`import it into a fleet like its own, or take "machines" out of it to import only sequences and pools`, setting, inFile, here)
+			`import it into a fleet like its own, or make its "machines" {} to import only sequences and pools`, setting, inFile, here)
 	}
 	for number := range c.machines {
 		if size := max(into.Layout.Size(layout.Machine), into.Layout.Size(layout.Shard)); number >= size {
 			return protocol.Errorf(protocol.BadRequest, "nothing was imported: the file's machine %d does not fit the layout %s; take it out", number, into.Layout)
 		}
 	}
-	return into.Counters.UpdateAll(ctx, "checking", c.counters, func(i int, current counter.Record, view fleet.View) (counter.Record, error) {
-		imported := c.counters[i]
-		return nil, cmp.Or(counter.CheckFormat(imported.Kind, imported.Name, imported.Record, view), compatible(imported, current))
-	})
+	if final {
+		if err := c.checkFinal(view); err != nil {
+			return err
+		}
+	}
+	compare := func(batch []counter.Named) error {
+		return into.Counters.UpdateAll(ctx, "checking", batch, func(i int, current counter.Record, _ restore.View) (counter.Record, error) {
+			return nil, compatible(batch[i], current)
+		})
+	}
+	if err := c.sequences.inBatches(compare); err != nil {
+		return err
+	}
+	return c.pools.inBatches(compare)
+}
+
+// checkFinal refuses to take the file for final if its store went on, or if this one may have forgotten an earlier import of it.
+func (c *Contents) checkFinal(view restore.View) error {
+	const remedy = "import it without --final, and then run `idgen recover`"
+	if !c.retired {
+		return protocol.Errorf(protocol.BadRequest, "nothing was imported: only the export of a store that was retired while nothing was blocked can be final; %s", remedy)
+	}
+	past, err := counter.DecodePast(view.Entries[0])
+	//safeguard:no-final-after-a-loss
+	if view.Blocked || past.Issued > c.past.Issued || past.Open && !c.past.Open {
+		return protocol.Errorf(protocol.Blocked, "nothing was imported: this fleet has lost writes or taken in a backup, so it may have issued the file's next values already; %s", remedy)
+	}
+	return cmp.Or(err, view.Refusal())
 }
 
 // compatible refuses a counter that only shares its name with the store's. What `set` can change may differ
@@ -124,13 +148,19 @@ func compatible(imported counter.Named, current counter.Record) error {
 	differs := ours.Revision == theirs.Revision && current.Settings() != imported.Record.Settings()
 	if here, ok := current.(*sequence.Record); ok && ours.Life == theirs.Life {
 		there := imported.Record.(*sequence.Record)
-		differs = differs || here.Start != there.Start || here.Stride != there.Stride || (here.Scopes == nil) != (there.Scopes == nil)
+		differs = differs || here.Start != there.Start || here.Stride != there.Stride
 	}
+	differs = differs || (ours.Scopes == nil) != (theirs.Scopes == nil)
 	if differs {
 		return protocol.Errorf(protocol.BadRequest, "the %s %s has %s in the file, but %s here; %s",
 			imported.Kind.Name, imported.Name, imported.Record.Settings(), current.Settings(), remedy)
 	}
-	if pool, ok := current.(*keys.Record); ok && ours.Life == theirs.Life && !bytes.Equal(pool.Secret, imported.Record.(*keys.Record).Secret) {
+	pool, isPool := current.(*keys.Record)
+	if !isPool || ours.Life != theirs.Life {
+		return nil
+	}
+	// A pool that stands in for a forgotten one has another secret, and has kept clear of its keys.
+	if there := imported.Record.(*keys.Record); !bytes.Equal(pool.Secret, there.Secret) && !ours.Unproven && !pool.Avoids(there) {
 		return protocol.Errorf(protocol.BadRequest, "the pool %s has another secret in the file, so it is another pool; %s", imported.Name, remedy)
 	}
 	return nil
@@ -142,11 +172,12 @@ func merge(imported counter.Named, current counter.Record, final bool, now time.
 		return nil, err
 	}
 	// This works on a copy, because it runs again after a conflict.
-	merged, err := imported.Kind.Decode(imported.Name, record.Encode(imported.Record))
+	merged, err := imported.Kind.Clone(imported.Name, imported.Record)
 	if err != nil {
 		return nil, err
 	}
 	theirs := merged.Position()
+	//safeguard:final-only-if-said
 	blocked := !final || merged.Common().AwaitsRecovery()
 	var before []byte
 	if current != nil {

@@ -51,14 +51,28 @@ func spell(text string) (letters uint64) {
 
 // A matcher is a filter in a form that is quick to apply.
 type matcher struct {
-	endings [1 << endingBits / 64]uint64 // a bit for the last three letters of each word; few keys get past this test
-	words   []uint64                     // in order
-	prefix  string
+	*wordSet
+	prefix string
 }
 
+type wordSet struct {
+	endings [1 << endingBits / 64]uint64 // a bit for the last three letters of each word; few keys get past this test
+	words   []uint64                     // in order
+}
+
+// builtInSet is shared by all blocks of most pools, each of which would otherwise take 4 KB more.
+var builtInSet = newWordSet(builtInWords)
+
 func newMatcher(filter *Filter, prefix string) *matcher {
-	m := &matcher{prefix: prefix}
-	for _, word := range slices.Concat(filter.Words, filter.Added) {
+	if len(filter.Added) == 0 && slices.Equal(filter.Words, builtInWords) {
+		return &matcher{builtInSet, prefix}
+	}
+	return &matcher{newWordSet(slices.Concat(filter.Words, filter.Added)), prefix}
+}
+
+func newWordSet(words []string) *wordSet {
+	m := &wordSet{}
+	for _, word := range words {
 		letters := spell(word)
 		ending := letters % (1 << endingBits)
 		m.endings[ending/64] |= 1 << (ending % 64)
@@ -105,9 +119,9 @@ func (m *matcher) endsInWord(letters uint64) bool {
 }
 
 // chooseFilter returns the filter that settings ask for, or nil. What they leave open stays as it is in
-// the existing pool. A new pool is filtered unless that would need a format that the fleet does not have.
-func chooseFilter(settings protocol.PoolSettings, existing *Record, format int) (*Filter, error) {
-	filtered, filter := format >= formatOfChanges, Filter{Words: builtInWords}
+// the existing pool. A new pool is filtered.
+func chooseFilter(settings protocol.PoolSettings, existing *Record) (*Filter, error) {
+	filtered, filter := true, Filter{Words: builtInWords}
 	if existing != nil {
 		filtered = existing.Filter != nil
 		if filtered {

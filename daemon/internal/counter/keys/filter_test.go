@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
 
@@ -50,19 +49,17 @@ func TestWhichPoolsAreFiltered(t *testing.T) {
 	for name, c := range map[string]struct {
 		settings protocol.PoolSettings
 		existing *Record
-		format   int
 		want     string
 	}{
-		"a new pool":                {format: fleet.Format2, want: "on"},
-		"a new pool in format 1":    {format: fleet.Format1, want: "off"},
-		"a pool of digits":          {settings: protocol.PoolSettings{Alphabet: "digits", Filter: new(true)}, format: fleet.Format2, want: "off"},
-		"filter=false":              {settings: protocol.PoolSettings{Filter: new(false)}, format: fleet.Format2, want: "off"},
-		"an old pool":               {existing: old, format: fleet.Format2, want: "off"},
-		"a pool with a blocklist":   {existing: listed, format: fleet.Format2, want: listed.Filter.String()},
-		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: &protocol.Texts{}}, existing: listed, format: fleet.Format2, want: "on"},
+		"a new pool":                {want: "on"},
+		"a pool of digits":          {settings: protocol.PoolSettings{Alphabet: "digits", Filter: new(true)}, want: "off"},
+		"filter=false":              {settings: protocol.PoolSettings{Filter: new(false)}, want: "off"},
+		"an old pool":               {existing: old, want: "off"},
+		"a pool with a blocklist":   {existing: listed, want: listed.Filter.String()},
+		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: &protocol.Texts{}}, existing: listed, want: "on"},
 	} {
-		r, err := build(c.settings, c.existing, c.format)
-		if err != nil || r.Filter.String() != c.want || (r.Format == fleet.Format2) != (c.want != "off") {
+		r, err := build(c.settings, c.existing)
+		if err != nil || r.Filter.String() != c.want || (r.Format == 2) != (c.want != "off") {
 			t.Errorf("%s: got %+v and %v, want the filter %s", name, r, err, c.want)
 		}
 	}

@@ -61,6 +61,9 @@ func (r *Record) openFrom(least int) (int, bool) {
 	return 0, false
 }
 
+// Avoids reports whether the pool issues no key of the length that another has reached.
+func (r *Record) Avoids(other *Record) bool { return !r.isOpen(other.Length) }
+
 // retire keeps the pool from issuing keys of some shapes. It writes nothing through a slice that a copy may share.
 func (r *Record) retire(shapes ...Shape) {
 	for _, shape := range shapes {
@@ -103,9 +106,10 @@ func (r *Record) Succeed(tombstone counter.Record, now time.Time) error {
 		r.retire(old.shape(old.FirstLength, old.Length-1))
 		r.Secret, r.Life, r.Length, r.HoldMS, r.Marks = old.Secret, old.Life, old.Length, old.HoldMS, old.Marks
 		r.Base, r.Tail, r.Next, r.Owed = old.Base, old.Tail, old.Next, old.Owed
+		r.Unproven = old.Unproven
 		r.skipOwed(now)
 	case open:
-		r.Life, r.Length = old.Life+1, length
+		r.Life, r.Length, r.Unproven = old.Life+1, length, r.Unproven || old.Unproven
 		r.Base, r.Tail, r.Next = old.Next, old.Next, old.Next
 	default:
 		return errors.New("with these settings its keys could be issued again; give another prefix or a higher max-length, " +
@@ -140,11 +144,12 @@ func (r *Record) Absorb(other counter.Record, now time.Time) {
 		*r, behind = behind, *r
 	}
 	r.Format = max(r.Format, behind.Format)
-	if r.Revision+behind.Revision > 0 && !bytes.Equal(r.Secret, behind.Secret) {
+	if !bytes.Equal(r.Secret, behind.Secret) {
 		r.retire(behind.issued(now)...)
 		r.Renumber(behind.Next)
 		if behind.Revision >= r.Revision {
-			r.Revision = behind.Revision + 1
+			r.Revision = behind.Revision
+			r.Revise()
 		}
 		return
 	}

@@ -19,6 +19,9 @@ var noon = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 
 func newPool(t rapid.TB, settings protocol.PoolSettings) *Record {
 	t.Helper()
+	if settings.Filter == nil && settings.Blocklist == nil {
+		settings.Filter = new(false) // so that each position gives a key
+	}
 	r, err := New(settings)
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/state/memory"
 )
 
@@ -27,6 +28,11 @@ func (r *Record) Left() uint64 {
 // Skip implements counter.Record. It assumes that no key came back during the writes that were forgotten,
 // since that is the history in which the pool grew soonest and took the most keys of the longer lengths.
 func (r *Record) Skip(positions uint64, now time.Time) {
+	//safeguard:forgotten-secret
+	if r.Unproven && positions > 0 {
+		r.outgrowForgotten(positions, now)
+		return
+	}
 	//safeguard:skip-carries
 	for positions > r.free() && r.Left() > r.free() {
 		positions -= r.free()
@@ -43,8 +49,19 @@ func (r *Record) Skip(positions uint64, now time.Time) {
 	r.mark(now)
 }
 
+// outgrowForgotten is Skip for a pool whose predecessor was forgotten with its secret. That one's keys can lie
+// anywhere in this one's order, so this one leaves alone every length that the other can have reached.
+func (r *Record) outgrowForgotten(positions uint64, now time.Time) {
+	forgotten := *r
+	forgotten.Unproven, forgotten.MaxLength, forgotten.Marks = false, longest, nil
+	forgotten.Skip(positions, now)
+	r.retire(r.shape(r.FirstLength, forgotten.Length))
+	r.Format, r.Next = record.Format, forgotten.Next
+	r.grow()
+}
+
 // absorbPositions is Absorb for a state with the same secret that has come no further. The two states may come from histories that parted at a rollback and numbered
-// their positions differently. Next must not fall even then, because floors and older daemons go by it alone.
+// their positions differently. Next must not fall even then, because floors go by it alone.
 func (r *Record) absorbPositions(behind Record, now time.Time) {
 	if behind.Length < r.Length {
 		r.shiftBaseTo(behind.Next)
@@ -73,9 +90,6 @@ func (r *Record) shiftBaseTo(base uint64) {
 	}
 	by := base - r.Base
 	r.Base, r.Tail, r.Next, r.Floor = base, r.Tail+by, r.Next+by, r.Floor+by
-	if r.FellBackTo != nil {
-		r.FellBackTo = new(*r.FellBackTo + by)
-	}
 	r.Marks = slices.Clone(r.Marks)
 	for i := range r.Marks {
 		r.Marks[i].Next += by

@@ -12,7 +12,7 @@ import (
 
 	"example.com/idgen/daemon/internal/alphabet"
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/protocol"
 )
 
@@ -23,8 +23,6 @@ const (
 	leastSpace    = 1_000_000 // FF1 is not safe on fewer values
 	secretBytes   = 32
 	longestMS     = 100 * 365 * 24 * 3600 * 1000 // of a TTL or a quarantine
-
-	formatOfChanges = fleet.Format2
 )
 
 // MaxWidth is the most bytes that a key has, with its prefix.
@@ -32,20 +30,25 @@ const MaxWidth = longestPrefix + longest
 
 var validPrefix = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9_.~-]{0,%d}$`, longestPrefix))
 
-// New returns an unused pool with a new secret. It has a filter only if the settings ask for one.
-func New(settings protocol.PoolSettings) (*Record, error) { return build(settings, nil, fleet.Format1) }
+// New returns an unused pool with a new secret.
+func New(settings protocol.PoolSettings) (*Record, error) { return build(settings, nil) }
 
 // Declared returns the settings of a pool that is created or declared, where absent ones take their defaults.
 func Declared(settings protocol.PoolSettings) counter.Settings {
-	return func(existing counter.Record, format int) (counter.Record, error) {
+	return func(existing counter.Record) (counter.Record, error) {
 		pool, _ := existing.(*Record)
-		return build(settings, pool, format)
+		r, err := build(settings, pool)
+		if err != nil {
+			return nil, err
+		}
+		r.Unproven = !settings.New
+		return r, nil
 	}
 }
 
 // Changed returns the settings of a pool that exists, with some of them changed.
 func Changed(changes protocol.PoolChanges) counter.Settings {
-	return func(existing counter.Record, format int) (counter.Record, error) {
+	return func(existing counter.Record) (counter.Record, error) {
 		r := existing.(*Record)
 		settings := protocol.PoolSettings{
 			Length: cmp.Or(changes.Length, &r.FirstLength), MaxLength: cmp.Or(changes.MaxLength, &r.MaxLength),
@@ -56,12 +59,12 @@ func Changed(changes protocol.PoolChanges) counter.Settings {
 		if settings.TTLMS == r.TTLMS {
 			settings.QuarantineMS = cmp.Or(changes.QuarantineMS, &r.QuarantineMS)
 		}
-		return build(settings, r, format)
+		return build(settings, r)
 	}
 }
 
-// build is New with the defaults of a fleet's format, and of the pool that exists under the name, if one does.
-func build(settings protocol.PoolSettings, existing *Record, format int) (*Record, error) {
+// build is New with the defaults of the pool that exists under the name, if one does.
+func build(settings protocol.PoolSettings, existing *Record) (*Record, error) {
 	settings.Alphabet = strings.ToLower(settings.Alphabet)
 	r := &Record{
 		FirstLength: 6, Alphabet: cmp.Or(settings.Alphabet, "base64url"), Prefix: settings.Prefix,
@@ -82,7 +85,7 @@ func build(settings protocol.PoolSettings, existing *Record, format int) (*Recor
 		r.HoldMS = min(max(r.TTLMS/16, 2000), time.Hour.Milliseconds())
 	}
 	_, _ = rand.Read(r.Secret) // it never fails
-	if err := r.finish(settings, existing, format); err != nil {
+	if err := r.finish(settings, existing); err != nil {
 		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 			return nil, refusal
 		}
@@ -92,13 +95,13 @@ func build(settings protocol.PoolSettings, existing *Record, format int) (*Recor
 }
 
 // finish gives a new pool its filter, and checks the pool as a whole.
-func (r *Record) finish(settings protocol.PoolSettings, existing *Record, format int) (err error) {
-	r.Filter, err = chooseFilter(settings, existing, format)
+func (r *Record) finish(settings protocol.PoolSettings, existing *Record) (err error) {
+	r.Filter, err = chooseFilter(settings, existing)
 	if err != nil {
 		return err
 	}
 	if r.Filter != nil {
-		r.Format = formatOfChanges
+		r.Format = record.Format
 	}
 	if err := r.Validate(); err != nil {
 		return err

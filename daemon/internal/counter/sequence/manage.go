@@ -17,12 +17,19 @@ import (
 
 // Declared returns the settings of a sequence that is created or declared, where absent ones take their defaults.
 func Declared(settings protocol.SequenceSettings) counter.Settings {
-	return func(counter.Record, int) (counter.Record, error) { return New(settings) }
+	return func(counter.Record) (counter.Record, error) {
+		r, err := New(settings)
+		if err != nil {
+			return nil, err
+		}
+		r.Unproven = !settings.New
+		return r, nil
+	}
 }
 
 // Changed returns the settings of a sequence that exists, with some of them changed.
 func Changed(changes protocol.SequenceSettings) counter.Settings {
-	return func(existing counter.Record, _ int) (counter.Record, error) { return existing.(*Record).with(changes) }
+	return func(existing counter.Record) (counter.Record, error) { return existing.(*Record).with(changes) }
 }
 
 // spent returns the lowest value above all that have been taken under this name, or 0 if none has.
@@ -61,18 +68,15 @@ func (r *Record) pass(value uint64) {
 
 // adopt gives r the start, stride, block and max of other, and keeps all that r has spent.
 func (r *Record) adopt(other *Record) {
-	spent, fallen := r.spentWithOwed(), r.FellBackTo
-	if fallen != nil {
-		r.FellBackTo = new(other.positionOf(r.Show(*fallen)))
-	}
+	spent := r.spentWithOwed()
 	r.Start, r.Stride, r.Block, r.Max = other.Start, other.Stride, other.Block, other.Max
 	r.Next, r.Spent, r.Owed = 0, 0, 0
 	r.pass(spent)
 	r.Floor = r.Next
-	if fallen != nil {
-		r.FellBackTo = new(min(*r.FellBackTo, r.Next))
-	}
 }
+
+// PositionAbove returns the first position whose value is above value, or the capacity if there is none.
+func (r *Record) PositionAbove(value uint64) uint64 { return r.positionOf(min(value, r.Max) + 1) }
 
 // numbersLike reports whether both have the same start, stride, block and max.
 func (r *Record) numbersLike(other *Record) bool {
@@ -94,7 +98,7 @@ func (r *Record) Adjust(wanted counter.Record, _ time.Time) error {
 	case w.Stride != r.Stride:
 		return fmt.Errorf("its stride, %d, cannot change, because another sequence may be issuing the values in between; %s", r.Stride, remedy)
 	case (w.Scopes == nil) != (r.Scopes == nil):
-		return errors.New("whether it has scopes cannot change, because its callers would all be refused; " + remedy)
+		return errors.New("whether it has scopes cannot change, because its callers would all be refused; choose another name")
 	case w.Max < r.Max && w.Max+1 < r.spent():
 		return fmt.Errorf("daemons have taken its values up to %d, so its max cannot fall below that", r.spent()-1)
 	}
@@ -108,8 +112,12 @@ func (r *Record) Adjust(wanted counter.Record, _ time.Time) error {
 // Succeed implements counter.Record.
 func (r *Record) Succeed(tombstone counter.Record, _ time.Time) error {
 	old := tombstone.(*Record)
+	//safeguard:family-keeps-its-name
+	if (r.Scopes == nil) != (old.Scopes == nil) {
+		return errors.New("a name cannot change between a plain sequence and a family of scopes, because values would repeat; choose another name")
+	}
 	r.pass(old.spentWithOwed())
-	r.Life, r.Floor = old.Life+1, r.Next
+	r.Life, r.Floor, r.Unproven = old.Life+1, r.Next, old.Unproven
 	if r.free() == 0 {
 		return fmt.Errorf("its values up to %d are never issued again, which leaves none; give a higher max, or choose another name", r.spent()-1)
 	}
@@ -127,11 +135,7 @@ func (r *Record) Absorb(other counter.Record, _ time.Time) {
 		r.Revise() // Two histories made different changes, and daemons must drop what they took in the other.
 	}
 	r.Format, r.Owed = max(r.Format, o.Format), max(r.Owed, o.Owed)
-	if r.Format < formatOfChanges {
-		// Daemons of the first release know no spent point, and go by Next alone.
-		r.Next = max(r.Next, r.positionOf(o.spent()), min(o.Next, r.capacity()))
-		return
-	}
+	r.Pace.Taken = max(r.Pace.Taken, o.Pace.Taken)
 	r.pass(o.spent())
 }
 

@@ -582,6 +582,7 @@ components:
       properties:
         kind: {type: string, enum: [sequence, scope, pool]}
         name: {type: string}
+        warnings: *strings
     Declaration:
       type: object
       additionalProperties: false

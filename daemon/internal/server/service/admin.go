@@ -2,14 +2,17 @@ package service
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/admin/backup"
+	"example.com/idgen/daemon/internal/admin/recovery"
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/protocol"
 )
 
@@ -28,15 +31,18 @@ func inquire[T any](ctx context.Context, s *Service, ask func() (T, error)) (ans
 	return answer, protocol.Errorf(protocol.Busy, "%d other requests are waiting for the store; try again", maxInquiries)
 }
 
-func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, created bool, err error) {
-	r, created, err := s.counters.CreateWith(ctx, kind, name, settings)
+func create[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, created bool, warnings []string, err error) {
+	made, err := s.counters.Create(ctx, kind, name, settings)
 	if err != nil {
-		return shown, false, err
+		return shown, false, nil, err
 	}
-	if created {
-		s.config.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
+	if made.Created {
+		s.config.Log.Info("created a "+kind.Name, zap.String("name", name), zap.String("settings", made.Record.Settings()))
 	}
-	return describe[T](r, name, false), created, nil
+	if made.Warning != "" {
+		warnings = []string{made.Warning}
+	}
+	return describe[T](made.Record, name, s.guard.Standing().Blocked), made.Created, warnings, nil
 }
 
 // CreateSequence makes a sequence, unless one of that name and those settings exists.
@@ -44,8 +50,8 @@ func (s *Service) CreateSequence(ctx context.Context, name string, settings prot
 	if _, err := sequence.New(settings); err != nil {
 		return protocol.Sequence{}, err
 	}
-	shown, created, err := create[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Declared(settings))
-	shown.Created = created
+	shown, created, warnings, err := create[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Declared(settings))
+	shown.Created, shown.Warnings = created, warnings
 	return shown, err
 }
 
@@ -60,7 +66,9 @@ func (s *Service) AdvanceSequence(ctx context.Context, name string, value uint64
 		return protocol.Sequence{}, err
 	}
 	s.config.Log.Info("advanced a sequence", zap.String("name", name), zap.Uint64("past", value))
-	return describe[protocol.Sequence](r, name, s.fleet.NeedsRecovery()), nil
+	shown := describe[protocol.Sequence](r, name, s.guard.Standing().Blocked)
+	shown.Warnings, err = s.awaitDaemons(ctx)
+	return shown, err
 }
 
 // CreatePool makes a pool, unless one of that name and those settings exists.
@@ -69,37 +77,36 @@ func (s *Service) CreatePool(ctx context.Context, name string, settings protocol
 	if err != nil {
 		return protocol.Pool{}, err
 	}
-	shown, created, err := create[protocol.Pool](ctx, s, keys.Kind, name, keys.Declared(settings))
+	shown, created, warnings, err := create[protocol.Pool](ctx, s, keys.Kind, name, keys.Declared(settings))
 	if err != nil {
 		return protocol.Pool{}, err
 	}
 	shown.Created = created
-	if created {
-		shown.Warnings = s.filterWarnings(name, settings)
-	}
-	shown.Warnings = append(shown.Warnings, s.overlapWarnings(ctx, name, fresh, created)...)
+	shown.Warnings = append(warnings, s.overlapWarnings(ctx, name, fresh, created)...)
 	return shown, nil
 }
 
 // Export returns the store's contents as a backup.
 func (s *Service) Export(ctx context.Context) (*backup.Snapshot, error) {
-	if _, err := s.fleet.Sync(ctx); err != nil {
+	view, err := s.guard.Read(ctx)
+	if err != nil {
 		return nil, err
+	}
+	if view.Trust == restore.NoFleet {
+		return nil, view.Refusal()
 	}
 	return backup.Export(ctx, s.config.Store, false, time.Now())
 }
 
 // Import raises the store's counters and ceilings to those of an export.
-// With final, the caller vouches that nothing has been issued since a retired store wrote the file, however old it is.
-func (s *Service) Import(ctx context.Context, file []byte, final bool) (protocol.Imported, error) {
+// With final, the caller vouches that nothing has been issued since a retired store wrote the file.
+func (s *Service) Import(ctx context.Context, file io.Reader, final bool) (protocol.Imported, error) {
 	contents, err := backup.Parse(file)
 	if err != nil {
 		return protocol.Imported{}, err
 	}
-	done, err := contents.Import(ctx, backup.Target{Layout: s.config.Layout, Counters: s.counters, Leases: s.leases, Now: s.config.Clock.Now().Wall}, final)
-	if err == nil {
-		err = s.counters.Recount(ctx)
-	}
+	into := backup.Target{Guard: s.guard, Counters: s.counters, Store: s.config.Store, Layout: s.config.Layout, Now: s.config.Clock.Now().Wall}
+	done, err := contents.Import(ctx, into, final)
 	if err == nil {
 		s.config.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
 			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked), zap.String("treatment", string(done.Treatment)))
@@ -108,6 +115,23 @@ func (s *Service) Import(ctx context.Context, file []byte, final bool) (protocol
 }
 
 // Recover skips sequences and pools ahead and unblocks them, or without apply says what that would do.
-func (s *Service) Recover(ctx context.Context, margins counter.Margins, apply bool) (protocol.Recovery, error) {
-	return s.counters.Recover(ctx, margins, apply)
+func (s *Service) Recover(ctx context.Context, request recovery.Request, apply bool) (protocol.Recovery, error) {
+	report, err := recovery.Fleet{Guard: s.guard, Counters: s.counters, Store: s.config.Store, Clock: s.config.Clock}.Recover(ctx, request, apply)
+	if err == nil && apply {
+		s.config.Log.Info("recovered sequences and pools", zap.Bool("nothing_lost", request.NothingLost), zap.Uint64("margin", request.Margin),
+			zap.Int("counters", len(report.Counters)+report.MoreCounters), zap.Int("still_blocked", len(report.Refused)+report.MoreRefused))
+	}
+	return report, err
+}
+
+// AdvanceAll is AdvanceSequence for many sequences and scopes, by name. Without apply it only says what it would do.
+func (s *Service) AdvanceAll(ctx context.Context, values map[string]uint64, apply bool) (protocol.Advanced, error) {
+	done, err := sequence.AdvanceAll(ctx, s.counters, values, apply)
+	if err != nil || !apply {
+		return done, err
+	}
+	s.config.Log.Info("advanced sequences and scopes", zap.Int("advanced", done.Advanced), zap.Int("started", done.Started))
+	unreached, err := s.awaitDaemons(ctx)
+	done.Warnings = append(done.Warnings, unreached...)
+	return done, err
 }

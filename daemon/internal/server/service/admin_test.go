@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"time"
 
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/node/nodetest"
@@ -20,7 +19,7 @@ func newService(t *testing.T) *Service {
 }
 
 // exportWith returns an export of s with some of its top-level fields replaced.
-func exportWith(t *testing.T, s *Service, fields map[string]any) []byte {
+func exportWith(t *testing.T, s *Service, fields map[string]any) *bytes.Reader {
 	snapshot, err := s.Export(t.Context())
 	nodetest.Check(t, err)
 	var text bytes.Buffer
@@ -32,7 +31,7 @@ func exportWith(t *testing.T, s *Service, fields map[string]any) []byte {
 	}
 	file, err := json.Marshal(contents)
 	nodetest.Check(t, err)
-	return file
+	return bytes.NewReader(file)
 }
 
 func TestWhenAnImportIsFinal(t *testing.T) {
@@ -41,19 +40,16 @@ func TestWhenAnImportIsFinal(t *testing.T) {
 	nodetest.Check(t, err)
 	for _, test := range []struct {
 		retired, vouched bool
-		age              time.Duration
 		want             protocol.Treatment // empty for a refusal
 	}{
-		{false, false, 0, protocol.AsBackup},
-		{false, true, 0, ""},
-		{true, false, 23 * time.Hour, protocol.AsFinal},
-		{true, false, 25 * time.Hour, protocol.AsOutdated},
-		{true, false, -25 * time.Hour, protocol.AsOutdated},
-		{true, true, 25 * time.Hour, protocol.AsFinal},
+		{false, false, protocol.AsBackup},
+		{false, true, ""},
+		{true, false, protocol.AsBackup},
+		{true, true, protocol.AsFinal},
 	} {
-		s, file := newService(t), exportWith(t, source, map[string]any{"retired": test.retired, "exported_at": time.Now().Add(-test.age)})
+		s, file := newService(t), exportWith(t, source, map[string]any{"retired": test.retired})
 		done, err := s.Import(t.Context(), file, test.vouched)
-		if done.Treatment != test.want || (err != nil) != (test.want == "") {
+		if (err != nil) != (test.want == "") || err == nil && done.Treatment != test.want {
 			t.Errorf("%+v: got %+v, %v", test, done, err)
 		}
 		if _, err := s.Connect(Peer{}).Sequence("orders", 1, 0); (err == nil) != (test.want == protocol.AsFinal) {
@@ -66,25 +62,25 @@ func TestAnImportComparesPoolsByLength(t *testing.T) {
 	source := newService(t)
 	_, err := source.CreatePool(t.Context(), "links", protocol.PoolSettings{Alphabet: "digits", TTLMS: 1000})
 	nodetest.Check(t, err)
-	at := func(length int, base, next string) []byte {
+	at := func(length int, base, next string) map[string]any {
 		var file struct{ Pools map[string]map[string]any }
-		nodetest.Check(t, json.Unmarshal(exportWith(t, source, nil), &file))
+		nodetest.Check(t, json.NewDecoder(exportWith(t, source, nil)).Decode(&file))
 		pool := file.Pools["links"]
 		pool["length"], pool["base"], pool["tail"], pool["next"] = length, base, base, next
-		return exportWith(t, source, map[string]any{"pools": file.Pools})
+		return map[string]any{"pools": file.Pools}
 	}
 	lapped, longer := at(6, "0", "5000000"), at(7, "1000000", "1050000")
-	for _, files := range [][][]byte{{lapped, longer}, {longer, lapped}} {
+	for _, files := range [][]map[string]any{{lapped, longer}, {longer, lapped}} {
 		s := newService(t)
 		for _, file := range files {
-			_, err := s.Import(t.Context(), file, false)
+			_, err := s.Import(t.Context(), exportWith(t, source, file), false)
 			nodetest.Check(t, err)
 		}
 		if pool, err := s.ShowPool(t.Context(), "links"); err != nil || pool.Length != 7 || pool.Used != 50_000 {
 			t.Errorf("got %+v, %v", pool, err)
 		}
 		for _, file := range files {
-			if again, err := s.Import(t.Context(), file, false); err != nil || again.Pools != 0 {
+			if again, err := s.Import(t.Context(), exportWith(t, source, file), false); err != nil || again.Pools != 0 {
 				t.Errorf("a second import gave %+v, %v", again, err)
 			}
 		}

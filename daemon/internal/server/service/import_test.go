@@ -37,7 +37,7 @@ func TestAnImportNamesWhatItDeletes(t *testing.T) {
 	source, s := serviceWith(t, protocol.SequenceSettings{}), serviceWith(t, protocol.SequenceSettings{})
 	nodetest.Check(t, source.counters.Delete(t.Context(), sequence.Kind, "orders"))
 	for _, want := range [][]string{{"sequence orders"}, nil} {
-		if done, err := s.Import(t.Context(), exportWith(t, source, nil), false); err != nil || !slices.Equal(done.Deleted.All(), want) {
+		if done, err := s.Import(t.Context(), exportWith(t, source, nil), false); err != nil || !slices.Equal(done.Deleted, want) {
 			t.Errorf("got %v, %v; want %v", done.Deleted, err, want)
 		}
 	}
@@ -49,10 +49,10 @@ type writeLog struct {
 	keys []string
 }
 
-func (w *writeLog) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
+func (w *writeLog) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 	for _, op := range ops {
 		if op.Verb == store.Put {
-			w.keys = append(w.keys, op.Key)
+			w.keys = append(w.keys, op.Over.Key)
 		}
 	}
 	return w.Store.Commit(ctx, ops...)

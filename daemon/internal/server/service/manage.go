@@ -13,27 +13,31 @@ import (
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
 
-func set[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, err error) {
+func set[T any](ctx context.Context, s *Service, kind *counter.Kind, name string, settings counter.Settings) (shown T, warnings []string, err error) {
 	r, err := s.counters.Set(ctx, kind, name, settings)
 	if err != nil {
-		return shown, err
+		return shown, nil, err
 	}
 	s.config.Log.Info("set the settings of a "+kind.Name, zap.String("name", name), zap.String("settings", r.Settings()))
-	return describe[T](r, name, false), nil
+	warnings, err = s.awaitDaemons(ctx)
+	return describe[T](r, name, false), warnings, err
 }
 
 // SetSequence changes the settings of a sequence that are given, and leaves the others.
 func (s *Service) SetSequence(ctx context.Context, name string, changes protocol.SequenceSettings) (protocol.Sequence, error) {
-	return set[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Changed(changes))
+	shown, warnings, err := set[protocol.Sequence](ctx, s, sequence.Kind, name, sequence.Changed(changes))
+	shown.Warnings = warnings
+	return shown, err
 }
 
 // SetPool changes the settings of a pool that are given, and leaves the others.
 func (s *Service) SetPool(ctx context.Context, name string, changes protocol.PoolChanges) (protocol.Pool, error) {
-	return set[protocol.Pool](ctx, s, keys.Kind, name, keys.Changed(changes))
+	shown, warnings, err := set[protocol.Pool](ctx, s, keys.Kind, name, keys.Changed(changes))
+	shown.Warnings = warnings
+	return shown, err
 }
 
 // Delete deletes a sequence, a scope or a pool.
@@ -42,7 +46,8 @@ func (s *Service) Delete(ctx context.Context, kind *counter.Kind, name string) (
 		return protocol.Deleted{}, err
 	}
 	s.config.Log.Info("deleted a "+kind.Name, zap.String("name", name))
-	return protocol.Deleted{Kind: kind.Name, Name: name}, nil
+	warnings, err := s.awaitDaemons(ctx)
+	return protocol.Deleted{Kind: kind.Name, Name: name, Warnings: warnings}, err
 }
 
 // declared is one sequence or pool of a declaration.
@@ -68,17 +73,21 @@ func (s *Service) Apply(ctx context.Context, declaration protocol.Declaration, a
 	}
 	report := protocol.Applied{Applied: apply, Differences: differences}
 	for i, d := range all {
-		if differences[i].Action == protocol.ActionCreate && d.kind == keys.Kind {
-			report.Warnings = append(report.Warnings, s.filterWarnings(d.name, declaration.Pools[d.name])...)
+		if apply && differences[i].Action != protocol.ActionNone {
+			differences[i], err = s.counters.Declare(ctx, d.kind, d.name, d.settings, true)
+			if err != nil {
+				return protocol.Applied{}, err
+			}
+			s.config.Log.Info("applied the settings of a "+d.kind.Name, zap.String("name", d.name), zap.String("settings", differences[i].After))
 		}
-		if !apply || differences[i].Action == protocol.ActionNone {
-			continue
+		if warning := differences[i].Warning; warning != "" {
+			report.Warnings = append(report.Warnings, warning)
 		}
-		differences[i], err = s.counters.Declare(ctx, d.kind, d.name, d.settings, true)
-		if err != nil {
-			return protocol.Applied{}, err
-		}
-		s.config.Log.Info("applied the settings of a "+d.kind.Name, zap.String("name", d.name), zap.String("settings", differences[i].After))
+	}
+	if apply && slices.ContainsFunc(differences, func(d protocol.Difference) bool { return d.Action == protocol.ActionChange }) {
+		unreached, err := s.awaitDaemons(ctx)
+		report.Warnings = append(report.Warnings, unreached...)
+		return report, err
 	}
 	return report, nil
 }
@@ -104,13 +113,4 @@ func (s *Service) compare(ctx context.Context, all []declared) ([]protocol.Diffe
 		return nil, protocol.Errorf(protocol.BadRequest, "nothing was applied.\n%s", strings.Join(refusals, "\n"))
 	}
 	return differences, nil
-}
-
-// filterWarnings tells the creator of a pool if it goes without the filter that it would get in a fleet of format 2.
-func (s *Service) filterWarnings(name string, settings protocol.PoolSettings) []string {
-	if settings.Filter != nil || strings.EqualFold(settings.Alphabet, "digits") || s.fleet.Latest().Format >= fleet.Format2 {
-		return nil
-	}
-	return []string{fmt.Sprintf("the keys of %s are not filtered, because the fleet has format 1; "+
-		"after `idgen fleet upgrade`, run `idgen keys set %s --filter`", name, name)}
 }

@@ -1,7 +1,6 @@
 package operate
 
 import (
-	"bytes"
 	"net/http"
 	"os"
 
@@ -9,7 +8,6 @@ import (
 
 	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
-	"example.com/idgen/cmd/idgen/internal/exportfile"
 	"example.com/idgen/cmd/idgen/internal/settings"
 	"example.com/idgen/daemon"
 	"example.com/idgen/protocol"
@@ -22,10 +20,11 @@ func newExport() *cobra.Command {
 		Long: `Print the store's contents as JSON, as a backup. It holds the secrets of the key
 pools, so keep it private. Only root and the daemon's user may do this.
 
-To move from the embedded store to Consul, stop the daemon and use --retire. That
-reads its state folder and marks the folder never to serve again, so the export
-is final and can be imported without skipping anything.`,
+To move away from the embedded store, stop the daemon and use --retire. That
+reads its state folder and marks the folder never to serve again, so that
+"idgen import --final" can go on from the export without skipping anything.`,
 		Example: `  idgen export > backup.json
+  idgen export --to /var/lib/idgen/exports --keep 7
   idgen export --retire --state-dir /var/lib/idgen > final.json`,
 		Args: cli.Takes(0, 0),
 	}
@@ -38,7 +37,11 @@ is final and can be imported without skipping anything.`,
 			if err != nil {
 				return err
 			}
-			return loaded.Locate(daemon.Retire(loaded.Config.StateDir, command.OutOrStdout()))
+			if err := daemon.Retire(loaded.Config.StateDir, command.OutOrStdout()); err != nil {
+				return loaded.Locate(err)
+			}
+			cli.Note(command, "%s", protocol.RetiredNotice)
+			return nil
 		}
 		if command.Flags().Changed("state-dir") || command.Flags().Changed("config") {
 			return cli.Usagef("--state-dir and --config go with --retire; a running daemon is found by --socket")
@@ -47,13 +50,9 @@ is final and can be imported without skipping anything.`,
 		if err := r.CallWithProgress("exporting", http.MethodGet, "/v1/export", nil, &contents); err != nil {
 			return err
 		}
-		if len(contents) > protocol.MaxImportBytes {
-			if _, err := exportfile.Read("this export", bytes.NewReader(contents)); err != nil {
-				cli.Warn(command, err.Error())
-			}
-		}
 		_, err := command.OutOrStdout().Write(contents)
 		return err
 	}
+	addSchedule(command, r)
 	return command
 }

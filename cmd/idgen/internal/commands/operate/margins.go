@@ -37,8 +37,7 @@ func (m *marginFlag) String() string { return "" }
 // Type names the value in the help.
 func (*marginFlag) Type() string { return "number" }
 
-// query returns the margins as parameters. Named ones have a parameter of their own, so that
-// a daemon that is too old for them refuses the request and does not read only the first.
+// query returns the margins as parameters.
 func (m *marginFlag) query() url.Values {
 	query := url.Values{"counter_margin": m.named}
 	if m.general.Given {

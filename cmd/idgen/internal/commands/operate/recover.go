@@ -1,8 +1,6 @@
 package operate
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -14,120 +12,171 @@ import (
 
 	"example.com/idgen/cmd/idgen/internal/api"
 	"example.com/idgen/cmd/idgen/internal/cli"
+	"example.com/idgen/cmd/idgen/internal/valuefile"
 	"example.com/idgen/protocol"
 )
 
 const busyPause = 250 * time.Millisecond
 
+const recoveryChoices = `  --margin N       No counter has issued more than N values since the snapshot.
+                   --margin NAME=N says so of one counter, and may be repeated.
+  --seen FILE      These are the highest values in my tables: lines of NAME,VALUE.
+  --nothing-lost   There was no restore; the daemons were only stopped.`
+
 func newRecover() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "recover",
-		Short: "Unblock sequences and pools after the store went back in time",
-		Long: `Unblock sequences and pools after Consul was restored or wiped, or a backup was
-imported. Each counter goes on from the higher of its stored value and the
-highest that any daemon remembers, plus a margin for what nobody remembers.
-Only root and the daemon's user may do this.
+		Short: "Go on safely after the store has lost writes",
+		Long: `Go on safely after the store was restored, wiped or copied, or a backup was
+imported. This fences the leases that the store may have forgotten, skips each
+sequence and pool past what it may have issued, and unblocks them. Only root and
+the daemon's user may do this. Say what you know, with exactly one of these:
 
-Choose a margin above the number of values that any one sequence or pool can have
-taken since the backup, blocks in hand included. It applies to the blocked
-counters, or to all if none is blocked. A counter that its margin would use up
-stays blocked, and the exit code is 1; give it its own with --margin NAME=N.
+` + recoveryChoices + `
+
+Without one, it shows each counter and its rate. Each also skips an allowance
+for the blocks that daemons have in hand. A counter that gets no margin, or that
+its margin would use up, stays blocked, and the exit code is 1. Give it its own
+margin in a second run, which leaves the others alone.
 
 If a recovery is interrupted, run the same command again.`,
-		Example: `  idgen recover --dry-run
-  idgen recover --margin 50000000
-  idgen recover --margin 50000000 --margin badges=2000`,
+		Example: `  idgen recover
+  idgen recover --margin 50000000 --dry-run
+  idgen recover --margin 50000000 --margin badges=2000
+  idgen recover --seen highest.csv`,
 		Args: cli.Takes(0, 0),
 	}
-	r := cli.AddRemote(command, cli.StoreTimeout)
-	dryRun := command.Flags().Bool("dry-run", false, "show the plan, and change nothing")
-	all := command.Flags().Bool("all", false, "skip the counters that are not blocked too")
+	r, flags := cli.AddRemote(command, cli.BulkTimeout), command.Flags()
 	margins := &marginFlag{general: cli.Number{Least: 1, Most: math.MaxInt64}}
-	command.Flags().Var(margins, "margin", "how many values each counter skips, or with NAME=N one counter; may be repeated "+
-		"(default 1,000,000, or 1% of a small one, plus what the store is known to have lost)")
-	command.RunE = func(*cobra.Command, []string) error {
+	flags.Var(margins, "margin", "the most values that any counter has issued since the snapshot, or with NAME=N one counter; may be repeated")
+	seen := flags.String("seen", "", "a `file` with the highest value of each sequence or scope, or - for standard input")
+	nothingLost := flags.Bool("nothing-lost", false, "vouch that the store has lost nothing")
+	allowance := cli.AddNumber(command, "allowance", "", cli.Number{Most: math.MaxInt64},
+		"how many values of a counter daemons may have in hand (default by its margin and its rate)")
+	all := flags.Bool("all", false, "take it for a new loss, even if the margins name counters that are still blocked")
+	dryRun, yes := flags.Bool("dry-run", false, "show the plan, and change nothing"), cli.AddYes(command)
+	command.MarkFlagsMutuallyExclusive("margin", "seen", "nothing-lost")
+	command.RunE = func(*cobra.Command, []string) (err error) {
 		query := margins.query()
-		if *all {
-			query.Set("all", "true")
+		if allowance.Given {
+			query.Set("allowance", allowance.String())
 		}
-		path := "/v1/recover?" + query.Encode()
-		var plan protocol.Recovery
-		if err := r.CallWithProgress("planning", http.MethodGet, path, nil, &plan); err != nil {
-			return err
-		}
-		if plan.Scope == "" && !plan.Blocked && margins.general.Given {
-			return errors.New("nothing is blocked, and the daemon is too old to apply a margin then; upgrade it, or use `idgen sequence advance`")
-		}
-		if *dryRun || isEmpty(plan) {
-			return cmp.Or(reportRecovery(r, plan, *dryRun), refusedError(plan))
-		}
-		if !r.JSON {
-			plan.Warnings = nil // They come with the outcome.
-			if err := reportRecovery(r, plan, false); err != nil {
-				return err
+		query.Set("all", fmt.Sprint(*all))
+		query.Set("nothing_lost", fmt.Sprint(*nothingLost))
+		request := recoveryCall{remote: r, path: "/v1/recover?" + query.Encode()}
+		if flags.Changed("seen") {
+			if request.body, err = valuefile.Read(*seen, command.InOrStdin()); err != nil {
+				return cli.UsageError{Err: err}
 			}
 		}
-		done, err := applyRecovery(r, path, time.Duration(plan.WaitMS)*time.Millisecond)
+		chosen := flags.Changed("margin") || flags.Changed("seen") || *nothingLost
+		if !chosen || *dryRun || !*yes && !*nothingLost && cli.CanAsk(command) {
+			plan, err := request.send(false)
+			switch {
+			case err != nil:
+				return err
+			case !chosen:
+				return showChoices(r, plan)
+			case *dryRun:
+				return reportRecovery(r, plan)
+			case !plan.Blocked:
+				if err := cli.Confirm(command, "No daemon has seen a loss. This raises a fence and skips values, which cannot be undone. Go on?"); err != nil {
+					return err
+				}
+			}
+		}
+		done, err := request.send(true)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(reportRecovery(r, done, false), refusedError(done))
+		return reportRecovery(r, done)
 	}
 	return command
 }
 
-// isEmpty reports whether a recovery has nothing to do.
-func isEmpty(recovery protocol.Recovery) bool {
-	return !recovery.Blocked && len(recovery.Counters)+len(recovery.Refused) == 0
+type recoveryCall struct {
+	remote *cli.Remote
+	path   string
+	body   any
 }
 
-// refusedError names the counters that a recovery leaves blocked. It is nil if there are none.
-func refusedError(recovery protocol.Recovery) error {
-	if len(recovery.Refused) == 0 {
-		return nil
+// send asks for a plan or for the recovery itself, and again for as long as the daemon is busy.
+func (c recoveryCall) send(apply bool) (reply protocol.Recovery, err error) {
+	activity := "recovering"
+	if !apply {
+		activity, c.path = "planning", c.path+"&dry_run=true"
 	}
-	var names []string
-	for _, c := range recovery.Refused {
-		names = append(names, "the "+c.Kind+" "+c.Name)
-	}
-	return fmt.Errorf("this recovery leaves blocked %s; give each a margin of its own with --margin NAME=N", strings.Join(names, ", "))
-}
-
-func applyRecovery(r *cli.Remote, path string, wait time.Duration) (done protocol.Recovery, err error) {
-	if wait > 0 {
-		cli.Note(r.Command, "waiting %s, so that every daemon has time to report the values that it remembers", cli.Roughly(wait))
-		time.Sleep(wait)
-	}
-	for deadline := time.Now().Add(r.Timeout.Value); ; time.Sleep(busyPause) {
-		err = r.CallWithProgress("recovering", http.MethodPost, path, nil, &done)
+	for deadline := time.Now().Add(c.remote.Timeout.Value); ; time.Sleep(busyPause) {
+		err = c.remote.CallWithProgress(activity, http.MethodPost, c.path, c.body, &reply)
 		if !api.Refused(err, protocol.Busy) || time.Now().After(deadline) {
-			return done, err
+			return reply, err
 		}
 	}
 }
 
-func reportRecovery(r *cli.Remote, recovery protocol.Recovery, dryRun bool) error {
-	cli.Warn(r.Command, recovery.Warnings...)
-	return cli.Report(r.Command, r.JSON, recovery, func(out io.Writer) {
-		switch {
-		case isEmpty(recovery):
+// showChoices shows a plan in which no counter has a margin, and returns the error that asks for one.
+func showChoices(r *cli.Remote, plan protocol.Recovery) error {
+	cli.Warn(r.Command, plan.Warnings...)
+	err := cli.Report(r.Command, r.JSON, plan, func(out io.Writer) {
+		if !plan.Blocked {
 			fmt.Fprintln(out, "Nothing is blocked.")
-			return
-		case recovery.Applied && len(recovery.Refused) > 0:
-			fmt.Fprintln(out, "Not all sequences and pools serve again:")
-		case recovery.Applied:
-			fmt.Fprintln(out, "Recovered; sequences and pools serve again:")
-		case dryRun:
-			fmt.Fprintln(out, "Plan; run without --dry-run to apply it:")
-		default:
-			fmt.Fprintln(out, "Plan:")
 		}
-		cli.Row(out, "KIND", "NAME", "STORED", "REMEMBERED", "NEXT")
+		cli.Row(out, "KIND", "NAME", "STORED", "LEFT", "RATE")
+		for _, c := range plan.Refused {
+			rate := "unknown"
+			if !c.LastTaken.IsZero() {
+				rate = fmt.Sprintf("about %s an hour, as of %s", cli.Thousands(c.PerHour), cli.Timestamp(c.LastTaken))
+			}
+			cli.Row(out, c.Kind, c.Name, c.Stored, c.Left, rate)
+		}
+		noteMoreScopes(out, plan)
+	})
+	if err != nil {
+		return err
+	}
+	return cli.Usagef("nothing was changed, because only you can know what the store has lost. Give one of these:\n%s", recoveryChoices)
+}
+
+// reportRecovery prints a plan or an outcome, and returns an error if that leaves counters blocked.
+func reportRecovery(r *cli.Remote, recovery protocol.Recovery) error {
+	cli.Warn(r.Command, recovery.Warnings...)
+	err := cli.Report(r.Command, r.JSON, recovery, func(out io.Writer) {
+		switch {
+		case !recovery.Applied:
+			fmt.Fprintln(out, "Plan; run without --dry-run to apply it.")
+		case len(recovery.Refused) > 0:
+			fmt.Fprintln(out, "Not all sequences and pools serve again.")
+		default:
+			fmt.Fprintln(out, "Recovered; sequences and pools serve again.")
+		}
+		if len(recovery.Counters)+len(recovery.Refused) > 0 {
+			cli.Row(out, "KIND", "NAME", "STORED", "MARGIN", "ALLOWANCE", "NEXT")
+		}
 		for _, c := range recovery.Counters {
-			cli.Row(out, c.Kind, c.Name, c.Stored, c.Remembered, c.Next)
+			cli.Row(out, c.Kind, c.Name, c.Stored, c.Margin, c.Allowance, c.Next)
 		}
 		for _, c := range recovery.Refused {
-			cli.Row(out, c.Kind, c.Name, "-", "-", "BLOCKED")
+			cli.Row(out, c.Kind, c.Name, c.Stored, "-", "-", "BLOCKED")
 		}
+		noteMoreScopes(out, recovery)
 	})
+	if err != nil || len(recovery.Refused) == 0 {
+		return err
+	}
+	const mostNamed = 10
+	var names []string
+	for _, c := range recovery.Refused[:min(len(recovery.Refused), mostNamed)] {
+		names = append(names, "the "+c.Kind+" "+c.Name)
+	}
+	if more := len(recovery.Refused) - len(names) + recovery.MoreRefused; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Errorf("this recovery leaves blocked %s; each may have issued more than the store knows, "+
+		"so give each a margin of its own with --margin NAME=N", strings.Join(names, ", "))
+}
+
+func noteMoreScopes(out io.Writer, recovery protocol.Recovery) {
+	if more := recovery.MoreCounters + recovery.MoreRefused; more > 0 {
+		fmt.Fprintf(out, "Another %s scopes are not shown.\n", cli.Thousands(uint64(more)))
+	}
 }

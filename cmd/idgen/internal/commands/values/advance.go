@@ -16,23 +16,37 @@ import (
 
 func newSequenceAdvance() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "advance NAME VALUE",
+		Use:   "advance {NAME VALUE | --file FILE}",
 		Short: "Make a sequence go on above a value",
 		Long: `Make a sequence go on above VALUE, as after rows were loaded from elsewhere.
 It never moves a sequence back, so on a terminal it asks before it skips more
 than half of what is left. Only root and the daemon's user may do this.
 
-Another daemon that holds a lower block may serve from it for up to 30s more,
-so advance before the traffic starts.`,
+--file advances many at once, from lines of NAME,VALUE or NAME,SCOPE,VALUE as a
+SQL client exports them. It checks them all first, and does not ask.
+
+It waits until the other daemons have dropped the lower values that they hold,
+and names those that it could not reach.`,
 		Example: `  idgen sequence advance orders 5000000 --dry-run
-  idgen sequence advance orders 5000000`,
-		Args: named(2, 2),
+  idgen sequence advance orders 5000000
+  idgen sequence advance --file tenants.csv`,
+		Args: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("file") {
+				return cli.Takes(0, 0)(command, args)
+			}
+			return named(2, 2)(command, args)
+		},
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
 	scope := addScope(command, "advance only this scope; without it, a family advances all its scopes")
 	dryRun := command.Flags().Bool("dry-run", false, "show what would be skipped, and change nothing")
 	yes := command.Flags().Bool("yes", false, "do not ask")
+	file := command.Flags().String("file", "", "a `file` of names, scopes and values, or - for standard input")
+	command.MarkFlagsMutuallyExclusive("file", "scope")
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return advanceFromFile(r, *file, *dryRun)
+		}
 		value := cli.Number{Most: math.MaxInt64}
 		if err := value.Set(args[1]); err != nil {
 			return cli.UsageError{Err: err}
@@ -65,6 +79,7 @@ so advance before the traffic starts.`,
 		if err := r.API().Call(command.Context(), http.MethodPost, path+"/advance"+scope.query(), protocol.Advance{Value: value.Value}, &sequence); err != nil {
 			return err
 		}
+		cli.Warn(command, sequence.Warnings...)
 		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command

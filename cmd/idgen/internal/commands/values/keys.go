@@ -45,12 +45,13 @@ A pool of digits skips none.`,
 		Args: named(1, 1),
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
-	flags := addPoolFlags(command)
+	flags, isNew := addPoolFlags(command), addNew(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		request, err := flags.settings()
 		if err != nil {
 			return err
 		}
+		request.New = *isNew
 		var pool protocol.Pool
 		if err := r.API().Call(command.Context(), http.MethodPut, keysRoute+"/"+args[0], request, &pool); err != nil {
 			return err

@@ -54,6 +54,11 @@ func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
 	return &value
 }
 
+// addNew adds --new to a command that creates a counter.
+func addNew(command *cobra.Command) *bool {
+	return command.Flags().Bool("new", false, "vouch that the name was never in use, so that it need not start past the margins of earlier recoveries")
+}
+
 func noteExisting(command *cobra.Command, name string, created bool) {
 	if !created {
 		cli.Note(command, "%s exists already with these settings; nothing changed", name)

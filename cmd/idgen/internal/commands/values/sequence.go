@@ -43,13 +43,16 @@ itself and starts on first use.`,
 		Args: named(1, 1),
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
-	settings := addSequenceFlags(command, 1)
+	settings, isNew := addSequenceFlags(command, 1), addNew(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		request := settings()
+		request.New = *isNew
 		var sequence protocol.Sequence
-		if err := r.API().Call(command.Context(), http.MethodPut, sequencesRoute+"/"+args[0], settings(), &sequence); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPut, sequencesRoute+"/"+args[0], request, &sequence); err != nil {
 			return err
 		}
 		noteExisting(command, sequence.Name, sequence.Created)
+		cli.Warn(command, sequence.Warnings...)
 		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command

@@ -1,0 +1,163 @@
+// Package recovery is `idgen recover`: it takes an operator's word on how far counters have come in writes that the store has lost.
+//
+// A recovery blocks the whole fleet, skips every counter ahead, and only then lifts the block. One that is interrupted
+// therefore leaves the fleet blocked, and a second run only widens the gaps. A counter that cannot be skipped
+// is blocked in its own record, and a later recovery can finish it without stopping the others.
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/idgen/daemon/internal/clock"
+	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/protocol"
+)
+
+// Fleet is what a recovery works on.
+type Fleet struct {
+	Guard    *restore.Guard
+	Counters *counter.Allocator
+	Store    store.Store
+	Clock    *clock.Clock
+}
+
+// Recover does what the request says; without apply it only reports what that would be.
+func (f Fleet) Recover(ctx context.Context, request Request, apply bool) (protocol.Recovery, error) {
+	if err := request.check(apply); err != nil {
+		return protocol.Recovery{}, err
+	}
+	standing, err := f.standing(ctx)
+	if err != nil {
+		return protocol.Recovery{}, err
+	}
+	if request.NothingLost {
+		return f.vouch(ctx, standing, apply)
+	}
+	p, err := f.newPlan(ctx, request)
+	if err != nil {
+		return protocol.Recovery{}, err
+	}
+	if err := p.checkNames(); err != nil {
+		return protocol.Recovery{}, err
+	}
+	stopped := standing.Blocked || standing.Trust != restore.Trusted
+	report := protocol.Recovery{Blocked: stopped || p.anyBlocked, Applied: apply, Scope: protocol.ScopeAll}
+	if !stopped && request.Margin == 0 && !request.All && p.coversBlocked {
+		report.Scope, p.due = protocol.ScopeBlocked, p.covered()
+	}
+	switch {
+	case !apply:
+		return p.preview(report)
+	case report.Scope == protocol.ScopeBlocked:
+		return f.skipAll(ctx, p, report)
+	}
+	return f.afterLoss(ctx, request, report)
+}
+
+// standing returns what the daemon makes of the store, once the store has all counters that the daemon remembers.
+func (f Fleet) standing(ctx context.Context) (restore.Standing, error) {
+	view, err := f.Guard.Read(ctx)
+	switch {
+	case errors.Is(err, store.ErrConflict):
+		err = protocol.Errorf(protocol.Busy, "the store went back in time, and this daemon is raising a fence; try again")
+	case err != nil:
+	case view.Trust == restore.NoFleet || view.Trust == restore.OldFormat:
+		err = view.Refusal()
+	case view.Trust == restore.Trusted && view.Fleet.NeedsRecovery:
+		err = f.Guard.PutBack(ctx)
+	}
+	return view.Standing, err
+}
+
+// afterLoss takes the whole fleet through a recovery.
+func (f Fleet) afterLoss(ctx context.Context, request Request, report protocol.Recovery) (protocol.Recovery, error) {
+	fenceID, err := f.Guard.DeclareLoss(ctx)
+	if err != nil {
+		return report, err
+	}
+	// Until the block, callers could still start counters. Those that appear from now on are blocked in their own records.
+	p, err := f.newPlan(ctx, request)
+	if err != nil {
+		return report, err
+	}
+	if report, err = f.skipAll(ctx, p, report); err != nil {
+		return report, err
+	}
+	err = f.Counters.UpdatePast(ctx, func(past *counter.Past) {
+		if past.Open = request.Margin == 0; !past.Open {
+			past.Issued, past.Blocks = counter.Sum(past.Issued, request.Margin), max(past.Blocks, p.blocks)
+		}
+		if request.Allowance != nil && !past.Open {
+			past.Issued = counter.Sum(past.Issued, *request.Allowance)
+		}
+	})
+	if err != nil {
+		return report, err
+	}
+	return report, f.Guard.Unblock(ctx, fenceID)
+}
+
+// skipAll skips the counters that are due, blocks those among them that it cannot skip, and enters both in the report.
+func (f Fleet) skipAll(ctx context.Context, p *plan, report protocol.Recovery) (protocol.Recovery, error) {
+	outcomes := make([]outcome, len(p.due))
+	err := f.Counters.UpdateAll(ctx, "skipping ahead", p.due, func(i int, current counter.Record, _ restore.View) (next counter.Record, err error) {
+		next, outcomes[i], err = p.skip(counter.Named{Kind: p.due[i].Kind, Name: p.due[i].Name, Record: current})
+		return next, err
+	})
+	if err != nil {
+		return report, err
+	}
+	return p.describe(report, outcomes), f.Counters.Recount(ctx)
+}
+
+// vouch takes the operator's word that nothing was lost. That frees the counters that were created
+// during the doubt, but not those that came from a backup or that a real loss has left blocked.
+func (f Fleet) vouch(ctx context.Context, standing restore.Standing, apply bool) (protocol.Recovery, error) {
+	report := protocol.Recovery{Blocked: standing.Blocked || standing.Trust != restore.Trusted, Applied: apply, Scope: protocol.ScopeBlocked}
+	if apply || standing.Fleet.NeedsRecovery { // Vouch refuses the latter, and says why.
+		if err := f.Guard.Vouch(ctx); err != nil {
+			return report, err
+		}
+	}
+	past, err := f.Counters.Past(ctx)
+	if err != nil {
+		return report, err
+	}
+	p, err := f.newPlan(ctx, Request{Named: map[string]uint64{}})
+	if err != nil {
+		return report, err
+	}
+	p.due, report.Blocked = p.blocked(), report.Blocked || p.anyBlocked
+	for _, c := range p.due {
+		//safeguard:backups-need-a-margin
+		if c.Record.Common().Unproven && past.IsZero() {
+			p.request.Named[qualifiedName(c)] = 0
+		}
+	}
+	if !apply {
+		return p.preview(report)
+	}
+	return f.skipAll(ctx, p, report)
+}
+
+// blocksInHand returns how many blocks of one counter the fleet may hold: two in each
+// daemon that has a number, and some in those that the store has forgotten.
+func (f Fleet) blocksInHand(ctx context.Context) (uint64, error) {
+	const forgotten = 8
+	entries, err := f.Store.List(ctx, fleet.MachineFolder)
+	if err != nil {
+		return 0, fmt.Errorf("listing the daemons: %w", err)
+	}
+	hosts := map[string]bool{}
+	for _, machine := range fleet.DecodeMachines(entries) {
+		if machine.Damage == nil && machine.Held() {
+			hosts[machine.Host+" "+machine.Member] = true
+		}
+	}
+	return 2*uint64(len(hosts)) + forgotten, nil
+}
