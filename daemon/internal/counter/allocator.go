@@ -2,7 +2,10 @@ package counter
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -12,18 +15,14 @@ import (
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
-	"example.com/idgen/protocol"
 )
-
-// maxLookups bounds the calls to the store that requests for made-up names can have under way.
-const maxLookups = 256
 
 // Config is what an Allocator works with.
 type Config struct {
 	Store     store.Store
 	Guard     *restore.Guard
-	Resume    *resume.Record
 	Memory    *memory.Memory
+	Resume    *resume.Record
 	Clock     *clock.Clock
 	Scheduler schedule.Scheduler
 	Log       *zap.Logger
@@ -36,20 +35,20 @@ type Config struct {
 type Allocator struct {
 	config   Config
 	lifetime context.Context // of the refills
+	wake     schedule.Signal // for Run
+	audits   auditState
+	resuming resumption
 
-	mu       sync.RWMutex
-	buffers  map[address]*buffer
-	families map[address]*familyState
-	lookups  int // buffers whose record has not been read yet
-	working  []*work
-
-	evictable  []*buffer // of scopes, in the order of their turns
-	mostScopes int
-
-	seenScopes map[string][]byte // by name, since the last TakeSeen
-
-	wake   schedule.Signal // for Run
-	audits auditState
+	mu         sync.RWMutex // a buffer's lock comes before this one
+	buffers    map[address]*buffer
+	held       map[*Kind]int // how many buffers there are
+	queues     map[address]*queue
+	lookups    int // how many of the queues are for names that the daemon has never seen
+	families   map[address]*familyVersion
+	failures   map[address]failure
+	fullScopes map[address][]byte // since the last TakeSeen
+	listings   []listing
+	working    []*work
 }
 
 // address names one counter.
@@ -62,10 +61,28 @@ func (a address) key() string { return a.kind.Folder + a.name }
 
 func (a address) String() string { return a.kind.Name + " " + a.name }
 
-// NewAllocator returns an allocator that holds no blocks yet. It fetches them in the background until lifetime ends.
+// NewAllocator returns an allocator that fetches blocks in the background until lifetime ends.
+// It must be made before the guard first reads the store.
 func NewAllocator(lifetime context.Context, config Config) *Allocator {
-	return &Allocator{config: config, lifetime: lifetime, buffers: map[address]*buffer{}, families: map[address]*familyState{}, mostScopes: mostScopesHeld,
-		seenScopes: map[string][]byte{}, wake: schedule.NewSignal()}
+	a := &Allocator{
+		config: config, lifetime: lifetime, wake: schedule.NewSignal(),
+		buffers: map[address]*buffer{}, held: map[*Kind]int{}, queues: map[address]*queue{},
+		families: map[address]*familyVersion{}, failures: map[address]failure{}, fullScopes: map[address][]byte{},
+	}
+	a.resuming.begin(config, a.now())
+	return a
+}
+
+// A moment is all that decides whether a block in hand may be served, beside the block itself.
+type moment struct {
+	clock.Instant
+	generation uint64
+	paused     bool // no block may be served for now
+}
+
+func (a *Allocator) now() moment {
+	standing := a.config.Guard.Standing()
+	return moment{Instant: a.config.Clock.Now(), generation: standing.Generation, paused: standing.Blocked || a.resuming.underWay.Load()}
 }
 
 // NeedsRecovery reports whether anything awaited `idgen recover` when it was last read: all counters, or a single one.
@@ -73,15 +90,15 @@ func (a *Allocator) NeedsRecovery() bool {
 	return a.config.Guard.Standing().Blocked || a.config.Memory.AnyNeedsRecovery()
 }
 
-// Stop ends the allocator's work. Call it once all tasks and requests have ended.
-func (a *Allocator) Stop() {}
-
 // Take returns 1 to count positions of a counter if the daemon holds any. Otherwise it returns a Waiter for them. It never waits.
 func (a *Allocator) Take(kind *Kind, name string, count uint64) (Block, *Waiter, error) {
-	for {
-		b, err := a.bufferFor(address{kind, name})
-		if err != nil {
-			return Block{}, nil, err
+	for at := (address{kind, name}); ; {
+		b := a.existingBuffer(at)
+		if b == nil {
+			if err := a.admit(at); err != nil {
+				return Block{}, nil, err
+			}
+			b = a.bufferFor(at)
 		}
 		if block, waiter, open := a.takeFrom(b, count); open {
 			return block, waiter, nil
@@ -89,50 +106,37 @@ func (a *Allocator) Take(kind *Kind, name string, count uint64) (Block, *Waiter,
 	}
 }
 
-// takeFrom serves a request from b, and starts a refill if one is due. It does nothing if b has been closed meanwhile.
+// takeFrom serves a request from b, and asks for a block if one is due. It does nothing if b has been closed meanwhile.
 func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Waiter, open bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
 		return Block{}, nil, false
 	}
-	// While the fleet awaits recovery, each request goes to the store, so that the recovery takes effect everywhere at once.
-	now, standing := a.config.Clock.Now(), a.config.Guard.Standing()
-	if len(b.waiting) == 0 && !standing.Blocked {
-		block = b.take(count, now, standing.Generation)
+	now := a.now()
+	b.askedAt = now.Mono
+	if len(b.waiting) == 0 {
+		block = b.take(count, now)
 	}
-	b.used = b.arrivals > 0 // The request that made the buffer does not count.
 	if block.Count == 0 {
 		b.arrivals++
-		waiter = &Waiter{buffer: b, arrival: b.arrivals, count: count, done: make(chan struct{})}
+		waiter = &Waiter{allocator: a, buffer: b, arrival: b.arrivals, count: count, done: make(chan struct{})}
 		b.waiting = append(b.waiting, waiter)
 	}
-	if !b.refilling && b.wantsMore(now) {
-		b.refilling = true
-		a.config.Scheduler.Go("refill", func() { a.refill(a.lifetime, b) })
-	}
+	a.enqueue(b, now)
 	return block, waiter, true
 }
 
 // bufferFor returns the buffer of a counter, and makes one if there is none.
-func (a *Allocator) bufferFor(at address) (*buffer, error) {
-	if b := a.existingBuffer(at); b != nil {
-		return b, nil
-	}
-	if err := at.kind.CheckName(at.name); err != nil {
-		return nil, err
-	}
-	_, exists := a.config.Memory.Counter(at.key())
+func (a *Allocator) bufferFor(at address) *buffer {
+	now := a.config.Clock.Now().Mono
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.buffers[at] == nil {
-		if a.lookups >= maxLookups && !exists {
-			return nil, protocol.Errorf(protocol.Busy, "%d new names are being looked up in the store; try again", a.lookups)
-		}
-		a.buffers[at] = &buffer{address: at}
-		a.lookups++
+		a.buffers[at] = &buffer{address: at, askedAt: now}
+		a.held[at.kind]++
 	}
-	return a.buffers[at], nil
+	return a.buffers[at]
 }
 
 func (a *Allocator) existingBuffer(at address) *buffer {
@@ -141,12 +145,62 @@ func (a *Allocator) existingBuffer(at address) *buffer {
 	return a.buffers[at]
 }
 
-// endLookup notes that the first read of a buffer's record is over. A buffer that was closed for lack of a record is removed.
-func (a *Allocator) endLookup(b *buffer) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.lookups--
-	if b.closed {
-		delete(a.buffers, b.address)
+// eachBuffer calls visit for every buffer, with its lock held.
+func (a *Allocator) eachBuffer(visit func(*buffer)) {
+	a.mu.RLock()
+	all := slices.Collect(maps.Values(a.buffers))
+	a.mu.RUnlock()
+	for _, b := range all {
+		b.mu.Lock()
+		if !b.closed {
+			visit(b)
+		}
+		b.mu.Unlock()
 	}
 }
+
+// closeIfIdle takes a buffer out of the allocator, unless it is in line for a block. It needs b.mu to be held.
+func (a *Allocator) closeIfIdle(b *buffer) {
+	if b.closed || b.place != notInLine {
+		return
+	}
+	b.closed = true
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.buffers, b.address)
+	a.held[b.kind]--
+}
+
+// A Waiter is a caller's place among those who wait for a counter's next block.
+type Waiter struct {
+	allocator *Allocator
+	buffer    *buffer
+	arrival   uint64 // its number among all who have waited at the buffer, from 1
+	count     uint64
+	done      chan struct{}
+	block     Block
+	err       error
+}
+
+// Done is closed once Result has positions, or an error that another try would not mend.
+func (w *Waiter) Done() <-chan struct{} { return w.done }
+
+// Result ends the wait. Before Done, it gives up the place and returns a STORE error.
+func (w *Waiter) Result() (Block, error) {
+	b := w.buffer
+	b.mu.Lock()
+	select {
+	case <-w.done:
+	default:
+		b.waiting = slices.DeleteFunc(b.waiting, func(other *Waiter) bool { return other == w })
+		w.err = w.allocator.notGranted(b.address)
+	}
+	b.mu.Unlock()
+	if w.err != nil {
+		w.allocator.noteFailure(b.address, w.err)
+	}
+	return w.block, w.err
+}
+
+// recently is for how long a request, a refusal or a listing still says something about the next one.
+const recently = time.Minute

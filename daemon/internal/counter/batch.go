@@ -37,13 +37,17 @@ type batch struct {
 	view  restore.View
 }
 
+// batchSize returns how many counters one transaction holds, beside the list of changes or their family.
+func (a *Allocator) batchSize() int {
+	return max(min(a.config.Store.MaxOps()-restore.OwnKeys-1, mostBatch), 1)
+}
+
 // inBatches calls attempt for consecutive parts of total counters, each small enough for one transaction. After a conflict
-// it tries again with half as many, so that one busy counter cannot hold up its neighbours. step names the work in the status.
+// it tries again with half as many, so that one busy counter cannot hold up its neighbours. step names the work in the status, unless it is empty.
 func (a *Allocator) inBatches(ctx context.Context, step string, total int, attempt func(from, to int) error) error {
-	most := min(a.config.Store.MaxOps()-restore.OwnKeys-1, mostBatch) // One key is that of the changes.
-	most = max(most, 1)
+	most := a.batchSize()
 	work := &work{step: step, total: total}
-	if total > most {
+	if total > most && step != "" {
 		defer a.show(work)()
 	}
 	for done, size, conflicts := 0, most, 0; done < total; {
@@ -91,7 +95,7 @@ func (a *Allocator) updateBatch(ctx context.Context, counters []address, change 
 	if len(announced) == 0 {
 		return loaded, a.writeAll(ctx, loaded.view, writes)
 	}
-	announcement, err := announce(loaded.view.Entries[len(counters)], announced, a.config.Clock.Now().Wall)
+	announcement, _, err := announce(loaded.view.Entries[len(counters)], announced, a.config.Clock.Now().Wall)
 	if err != nil {
 		return loaded, err
 	}
@@ -113,20 +117,20 @@ func (a *Allocator) loadAll(ctx context.Context, counters []address, otherKeys .
 	}
 	loaded := batch{view: view, slots: make([]slot, len(counters))}
 	for i, at := range counters {
-		loaded.slots[i] = a.decode(at, view.Entries[i])
+		loaded.slots[i] = a.decode(at, view.Entries[i], view)
 	}
 	return loaded, nil
 }
 
 // decode reads and remembers one entry.
-func (a *Allocator) decode(at address, entry store.Entry) slot {
+func (a *Allocator) decode(at address, entry store.Entry, view restore.View) slot {
 	s := slot{address: at, entry: entry}
 	if !entry.Exists() {
 		return s
 	}
 	s.record, s.damage = at.kind.Decode(at.name, entry.Value)
 	if s.damage == nil {
-		a.remember(at, s.record, entry.Value)
+		a.remember(at, s.record, entry.Value, view)
 	}
 	return s
 }
@@ -148,7 +152,7 @@ func (a *Allocator) writeAll(ctx context.Context, view restore.View, writes []sl
 		return err
 	}
 	for i, s := range writes {
-		a.remember(s.address, s.record, puts[i].Value)
+		a.remember(s.address, s.record, puts[i].Value, view)
 	}
 	a.config.Memory.SaveSoon()
 	return nil

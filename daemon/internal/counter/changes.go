@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 // ChangesKey is where the list of changes is.
 const ChangesKey = "changes"
 
-// keptChanges is how long that list is. A daemon that has missed more checks all the counters that it remembers.
+// keptChanges is how long that list is. A daemon that has missed more reads all the counters of which it has blocks.
 const keptChanges = 64
 
 // changes names the counters that were created or whose terms changed last, so that a daemon learns of them with one read.
@@ -57,11 +58,11 @@ func decodeChanges(entry store.Entry) (changes, error) {
 	return c, nil
 }
 
-// announce returns the op that adds keys to the list in entry.
-func announce(entry store.Entry, keys []string, now time.Time) (store.Op, error) {
+// announce returns the op that adds keys to the list in entry, and the count that the list then has.
+func announce(entry store.Entry, keys []string, now time.Time) (store.Op, uint64, error) {
 	c, err := decodeChanges(entry)
 	if errors.Is(err, record.ErrNewer) {
-		return store.Op{}, err
+		return store.Op{}, 0, err
 	}
 	if c.Count == 0 {
 		// The list is new, or takes the place of one that was lost or damaged. Its count must not look like one that a daemon has seen.
@@ -69,7 +70,23 @@ func announce(entry store.Entry, keys []string, now time.Time) (store.Op, error)
 	}
 	c.Count, c.Keys = c.Count+uint64(len(keys)), append(c.Keys, keys...)
 	c.Keys = c.Keys[max(len(c.Keys)-keptChanges, 0):]
-	return entry.Put(record.Encode(&c)), nil
+	return entry.Put(record.Encode(&c)), c.Count, nil
+}
+
+// announceAlone adds keys to the list in a transaction of its own, and returns the count that the list then has.
+func (a *Allocator) announceAlone(ctx context.Context, keys ...string) (count uint64, err error) {
+	err = a.inBatches(ctx, "", 1, func(int, int) error {
+		view, err := a.config.Guard.Read(ctx, ChangesKey)
+		if err != nil {
+			return err
+		}
+		var op store.Op
+		if op, count, err = announce(view.Entries[0], keys, a.config.Clock.Now().Wall); err == nil {
+			_, err = a.config.Guard.Commit(ctx, view, op)
+		}
+		return err
+	})
+	return count, err
 }
 
 // since returns the keys that were added after the list had the given count, or false if the list cannot tell.

@@ -1,54 +1,57 @@
 package counter
 
-// mostScopesHeld bounds the scopes of which a daemon holds blocks, and with that its memory. A scope that loses
-// its buffer has a gap where the rest of its block was, and its next request waits for the store.
-const mostScopesHeld = 25_000
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
-// queueForEviction lets a scope's buffer be evicted in its turn. Other counters keep theirs.
-func (a *Allocator) queueForEviction(b *buffer) {
-	if b.kind.Parent == nil {
+// evict bounds the daemon's memory. If it has too many buffers of a kind, it closes the tenth that has been of least use.
+// Such a counter has a gap where the rest of its blocks were, and its next request waits for the store.
+func (a *Allocator) evict(kind *Kind) {
+	a.mu.RLock()
+	tooMany := a.held[kind] > kind.MostHeld
+	a.mu.RUnlock()
+	if !tooMany {
 		return
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.evictable = append(a.evictable, b)
-}
-
-// evictIdleScopes closes buffers while there are too many. One that was used since its last turn goes to the back of the queue.
-func (a *Allocator) evictIdleScopes() {
-	const mostTurns = 64 // bounds the work of one call
-	for range mostTurns {
-		b := a.nextToEvict()
-		if b == nil {
-			return
+	type candidate struct {
+		*buffer
+		recent  uint64
+		askedAt time.Duration
+	}
+	var idle []candidate
+	now := a.now()
+	a.eachBuffer(func(b *buffer) {
+		if b.kind == kind && b.place == notInLine {
+			recent, _ := b.served.recent(now.Mono, b.policy.window())
+			idle = append(idle, candidate{b, recent, b.askedAt})
 		}
-		if !a.closeIfIdle(b) {
-			a.queueForEviction(b)
+	})
+	slices.SortFunc(idle, func(x, y candidate) int {
+		return cmp.Or(cmp.Compare(x.recent, y.recent), cmp.Compare(x.askedAt, y.askedAt), cmp.Compare(x.name, y.name))
+	})
+	for _, c := range idle[:max(len(idle)-kind.MostHeld*9/10, 0)] {
+		c.mu.Lock()
+		a.closeIfIdle(c.buffer)
+		c.mu.Unlock()
+	}
+}
+
+// sweep frees what is no longer in use, such as the buffers of deleted counters.
+func (a *Allocator) sweep() {
+	now := a.now()
+	a.eachBuffer(func(b *buffer) {
+		if now.Mono-b.askedAt > recently && b.inHand(now) == 0 {
+			a.closeIfIdle(b)
+		}
+	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.listings = slices.DeleteFunc(a.listings, func(l listing) bool { return now.Mono-l.usedAt > recently })
+	for at, f := range a.failures {
+		if now.Mono-f.at > recently {
+			delete(a.failures, at)
 		}
 	}
-}
-
-func (a *Allocator) nextToEvict() *buffer {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.evictable) <= a.mostScopes {
-		return nil
-	}
-	b := a.evictable[0]
-	a.evictable[0], a.evictable = nil, a.evictable[1:]
-	return b
-}
-
-func (a *Allocator) closeIfIdle(b *buffer) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.used || b.refilling || len(b.waiting) > 0 {
-		b.used = false
-		return false
-	}
-	b.closed = true
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.buffers, b.address)
-	return true
 }

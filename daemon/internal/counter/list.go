@@ -1,7 +1,6 @@
 package counter
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -16,7 +15,7 @@ type Named struct {
 }
 
 // List reads all counters of a kind, in order of name. If some are unreadable, it returns the others with an error
-// that is record.ErrUnreadable. The daemon does not begin to remember a counter just because it has listed it.
+// that is record.ErrUnreadable. It remembers none of them.
 func (a *Allocator) List(ctx context.Context, kind *Kind) ([]Named, error) {
 	entries, err := a.config.Store.List(ctx, kind.Folder)
 	if err != nil {
@@ -34,9 +33,6 @@ func (a *Allocator) List(ctx context.Context, kind *Kind) ([]Named, error) {
 			unreadable = append(unreadable, err)
 			continue
 		}
-		if known, ok := a.config.Memory.Counter(entry.Key); ok && !bytes.Equal(known.Record, entry.Value) {
-			a.remember(address{kind, name}, r, entry.Value)
-		}
 		all = append(all, Named{kind, name, r})
 	}
 	return all, errors.Join(unreadable...)
@@ -52,26 +48,24 @@ func (a *Allocator) Remembered(kind *Kind, name string) Record {
 	return r
 }
 
-// RememberedBeside returns how many counters this daemon remembers that are not among the given ones.
-func (a *Allocator) RememberedBeside(counters []Named) int {
-	others := len(a.config.Memory.CounterKeys())
-	for _, c := range counters {
-		if _, known := a.config.Memory.Counter(c.Kind.Folder + c.Name); known {
-			others--
-		}
+// noteFullScope keeps a scope that is more than half used for TakeSeen.
+func (a *Allocator) noteFullScope(at address, value []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.fullScopes) < at.kind.MostHeld {
+		a.fullScopes[at] = value
 	}
-	return others
 }
 
-// TakeSeen yields the counters that this daemon has read or written since the last call. The first call yields all that it remembers.
+// TakeSeen yields the sequences and pools that this daemon has read or written since the last call, and such scopes
+// as are more than half used. The first call yields all that it remembers.
 func (a *Allocator) TakeSeen() iter.Seq[Named] {
 	return func(yield func(Named) bool) {
 		a.mu.Lock()
-		scopes := a.seenScopes
-		a.seenScopes = map[string][]byte{}
+		scopes := a.fullScopes
+		a.fullScopes = map[address][]byte{}
 		a.mu.Unlock()
-		for key, value := range scopes {
-			at, _ := a.config.Kinds.addressOf(key)
+		for at, value := range scopes {
 			if r, err := at.kind.Decode(at.name, value); err == nil && !yield(Named{at.kind, at.name, r}) {
 				return
 			}

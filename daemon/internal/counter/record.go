@@ -3,6 +3,10 @@
 // A counter is one record in the store that says how many positions have been taken. A daemon takes a block of
 // positions by moving that number on with a checked write, and then serves the block from memory.
 //
+// A request goes from Allocator.Take to the counter's buffer (buffer.go). A buffer that runs low (demand.go) joins a queue (queue.go),
+// whose task takes the blocks (grant.go). An operator's changes (manage.go) reach the other daemons through a list in the store
+// (changes.go), which each of them follows (audit.go) and confirms on request (receipts.go). Blocks outlast a clean restart (kept.go).
+//
 // After a restore the store may offer used positions again. Package restore then blocks all counters and puts back
 // the records that the daemon remembers as further on, and an operator skips them all ahead (Recover).
 package counter
@@ -30,6 +34,9 @@ type Progress struct {
 	// Owed is the part of a recovery's margin that lay beyond the counter's end. The history that was lost may have
 	// moved the end, so it is skipped as soon as the counter gets more room.
 	Owed uint64 `json:"owed,string,omitempty"`
+	// Unproven marks a counter that was created without the record of a predecessor, which the store may have forgotten.
+	Unproven bool `json:"unproven,omitempty"`
+	Pace     Pace `json:"pace,omitzero"`
 
 	Revision uint64      `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
 	Life     uint64      `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family
@@ -77,6 +84,8 @@ type Record interface {
 	// Reserve takes up to want positions and returns how many it took, which end at the new Next.
 	// With urgent, a caller is waiting. It returns an ExhaustedError if it can take none.
 	Reserve(want uint64, urgent bool, now time.Time) (uint64, error)
+	// Prepare readies a record for turning its positions into values. Reserve does so by itself.
+	Prepare() error
 	// Left returns how many positions can still be taken, without those that have yet to come back.
 	Left() uint64
 	// Tidy does the record's upkeep, and reports whether that changed it. It leaves alone a record that awaits recovery.
@@ -119,9 +128,6 @@ func (p Policy) Strict() bool {
 	return p.BlockSize == 1
 }
 
-// Margin is how far a recovery skips by default, for the blocks of daemons that cannot report.
-func (p Policy) Margin() uint64 { return max(min(1_000_000, p.Capacity/100), 1) }
-
 // Kind is one sort of counter.
 type Kind struct {
 	Name    string // as in messages
@@ -129,6 +135,8 @@ type Kind struct {
 	Folder  string
 	New     func() Record
 	Parent  *Kind // for scopes, the kind of their families
+	// MostHeld bounds the counters of which a daemon holds blocks, and with that its memory.
+	MostHeld int
 }
 
 // CheckName returns a BadRequest error unless name can name a counter of this kind.
@@ -149,8 +157,8 @@ func (k *Kind) Decode(name string, data []byte) (Record, error) {
 	return r, nil
 }
 
-// clone returns a copy of r that shares nothing with it.
-func (k *Kind) clone(name string, r Record) (Record, error) { return k.Decode(name, record.Encode(r)) }
+// Clone returns a copy of r that shares nothing with it.
+func (k *Kind) Clone(name string, r Record) (Record, error) { return k.Decode(name, record.Encode(r)) }
 
 // Kinds is all the sorts of counter that a daemon keeps.
 type Kinds []*Kind

@@ -10,8 +10,6 @@ import (
 
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/restore"
-	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
 
@@ -41,12 +39,8 @@ func AsFamily(kind *Kind, name string, r Record) (Family, error) {
 	return family, nil
 }
 
-// familyState is what the buffers of one family's scopes share.
-type familyState struct {
-	version atomic.Uint64 // the highest that this daemon has read; blocks that were taken under a lower one are dropped
-	// turn holds a token while no scope is being started. This daemon's starts would otherwise all race for the family's record.
-	turn schedule.Signal
-}
+// A familyVersion is the highest that this daemon has read of a family. Its scopes drop the blocks that they took under a lower one.
+type familyVersion struct{ atomic.Uint64 }
 
 // versionOf returns a number that rises whenever a family is changed, deleted or moved ahead.
 func versionOf(family Record) uint64 {
@@ -54,8 +48,11 @@ func versionOf(family Record) uint64 {
 	return position.Revision + position.Value
 }
 
-// family returns the address of a scope's family.
-func (a address) family() address {
+// group returns the address of a scope's family, and for any other counter its own.
+func (a address) group() address {
+	if a.kind.Parent == nil {
+		return a
+	}
 	name, _, _ := strings.Cut(a.name, "/")
 	return address{a.kind.Parent, name}
 }
@@ -67,58 +64,52 @@ func BelongsTo(member, family Record) bool {
 
 // noteFamily makes the scopes of a family drop their blocks if the family has changed. It ignores other counters.
 func (a *Allocator) noteFamily(at address, r Record) {
-	if r.Common().Scopes == nil && a.existingFamily(at) == nil {
-		return
-	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	state := a.families[at]
-	if state == nil {
-		state = &familyState{turn: schedule.NewSignal()}
-		state.turn.Raise()
-		a.families[at] = state
+	if a.families[at] == nil && r.Common().Scopes != nil {
+		a.families[at] = &familyVersion{}
 	}
-	state.version.Store(max(state.version.Load(), versionOf(r)))
+	if version := a.families[at]; version != nil {
+		version.Store(max(version.Load(), versionOf(r)))
+	}
 }
 
-func (a *Allocator) existingFamily(at address) *familyState {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
+func (a *Allocator) versionOfFamily(at address) *familyVersion {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.families[at] == nil {
+		a.families[at] = &familyVersion{}
+	}
 	return a.families[at]
 }
 
 // A scopeRead is a scope and its family as one read showed them.
 type scopeRead struct {
 	at     address
-	view   restore.View // its entries are the scope's, the family's, and then any others that were asked for
+	view   restore.View
 	family Family
 	member Record // under the family's present settings
 	inUse  bool   // if not, member is what the scope would start as
 }
 
-// loadScope reads a scope with its family, which must exist.
-func (a *Allocator) loadScope(ctx context.Context, at address, otherKeys ...string) (scopeRead, error) {
-	loaded, err := a.loadAll(ctx, []address{at, at.family()}, otherKeys...)
-	if err != nil {
-		return scopeRead{}, err
-	}
-	scope, parent := loaded.slots[0], loaded.slots[1]
+// readScope puts a scope together with its family, which must exist.
+func readScope(scope, parent slot, view restore.View) (scopeRead, error) {
 	if err := cmp.Or(parent.damage, scope.damage); err != nil {
 		return scopeRead{}, err
 	}
 	if !Live(parent.record) {
-		return scopeRead{}, Usable(parent.kind, parent.name, nil, loaded.view)
+		return scopeRead{}, Usable(parent.kind, parent.name, nil, view)
 	}
 	family, err := AsFamily(parent.kind, parent.name, parent.record)
 	if err != nil {
 		return scopeRead{}, err
 	}
-	return scopeRead{at: at, view: loaded.view, family: family, inUse: BelongsTo(scope.record, family), member: family.Member(scope.record)}, nil
+	return scopeRead{at: scope.address, view: view, family: family, inUse: BelongsTo(scope.record, family), member: family.Member(scope.record)}, nil
 }
 
 // usable returns why no values may be taken from the scope, or nil.
 func (s scopeRead) usable() error {
-	parent := s.at.family()
+	parent := s.at.group()
 	if err := Usable(parent.kind, parent.name, s.family, s.view); err != nil {
 		return err
 	}
@@ -128,49 +119,6 @@ func (s scopeRead) usable() error {
 			"raise that with `idgen sequence set %s --max-scopes N`, or delete scopes", s.at, parent, scopes.Max, parent.name)
 	}
 	return Usable(s.at.kind, s.at.name, s.member, s.view)
-}
-
-// writeScope stores the scope in one transaction with any other ops, and with the family if the scope thereby starts or ends.
-func (a *Allocator) writeScope(ctx context.Context, s scopeRead, others ...store.Op) error {
-	writes := []slot{{address: s.at, entry: s.view.Entries[0], record: s.member}}
-	if Live(s.member) != s.inUse {
-		scopes := s.family.Common().Scopes
-		if s.inUse {
-			scopes.Count = max(scopes.Count, 1) - 1
-		} else {
-			scopes.Count++
-		}
-		writes = append(writes, slot{address: s.at.family(), entry: s.view.Entries[1], record: s.family})
-	}
-	return a.writeAll(ctx, s.view, writes, others...)
-}
-
-// fetchScope is fetch for a scope, which it starts if a caller is waiting for one that is not in use.
-func (a *Allocator) fetchScope(ctx context.Context, b *buffer, arrivals uint64) fetch {
-	read, err := a.loadScope(ctx, b.address)
-	if err == nil && !read.inUse && read.usable() == nil {
-		if !b.isAwaited() {
-			return fetch{err: NotFound(b.kind, b.name)} // Fetching ahead must not bring back a scope that was deleted.
-		}
-		turn := a.existingFamily(b.family()).turn
-		waited := !a.config.Scheduler.Wait(ctx, 0, turn)
-		if waited && !a.config.Scheduler.Wait(ctx, schedule.Forever, turn) {
-			return fetch{err: context.Canceled}
-		}
-		defer turn.Raise()
-		if waited {
-			read, err = a.loadScope(ctx, b.address)
-		}
-	}
-	if err == nil {
-		err = read.usable()
-	}
-	if err != nil {
-		return fetch{arrivals: arrivals, err: err}
-	}
-	fetched := a.reserve(b, read.member, read.view, arrivals, func() error { return a.writeScope(ctx, read) })
-	fetched.block.family, fetched.block.familyVersion = a.existingFamily(b.family()), versionOf(read.family)
-	return fetched
 }
 
 // getScope reads a scope that is in use, and reports whether it awaits recovery.
@@ -215,7 +163,12 @@ func (a *Allocator) updateScope(ctx context.Context, at address, change func(sco
 		return nil, err
 	}
 	err = a.inBatches(ctx, "", 1, func(int, int) error {
-		read, err := a.loadScope(ctx, at, ChangesKey)
+		loaded, err := a.loadAll(ctx, []address{at, at.group()}, ChangesKey)
+		if err != nil {
+			return err
+		}
+		scope, parent := loaded.slots[0], loaded.slots[1]
+		read, err := readScope(scope, parent, loaded.view)
 		if err != nil {
 			return err
 		}
@@ -224,12 +177,20 @@ func (a *Allocator) updateScope(ctx context.Context, at address, change func(sco
 		if err != nil || changed == nil {
 			return err
 		}
-		announcement, err := announce(read.view.Entries[2], []string{at.key()}, a.config.Clock.Now().Wall)
+		announcement, _, err := announce(read.view.Entries[2], []string{at.key()}, a.config.Clock.Now().Wall)
 		if err != nil {
 			return err
 		}
-		r, read.member = changed, changed
-		return a.writeScope(ctx, read, announcement)
+		r, scope.record = changed, changed
+		if Live(changed) == read.inUse {
+			return a.writeAll(ctx, read.view, []slot{scope}, announcement)
+		}
+		if scopes := read.family.Common().Scopes; read.inUse {
+			scopes.Count = max(scopes.Count, 1) - 1
+		} else {
+			scopes.Count++
+		}
+		return a.writeAll(ctx, read.view, []slot{parent, scope}, announcement)
 	})
 	return r, err
 }

@@ -95,37 +95,21 @@ func (a *Allocator) Get(ctx context.Context, kind *Kind, name string) (r Record,
 	return r, needsRecovery, err
 }
 
-// load is loadAll for one counter. The record is nil if there is none.
-func (a *Allocator) load(ctx context.Context, at address) (Record, restore.View, error) {
-	loaded, err := a.loadAll(ctx, []address{at})
-	if err != nil {
-		return nil, loaded.view, err
-	}
-	return loaded.slots[0].record, loaded.view, loaded.slots[0].damage
-}
-
-// write stores r in place of the record that load read with view.
-func (a *Allocator) write(ctx context.Context, at address, view restore.View, r Record) error {
-	return a.writeAll(ctx, view, []slot{{address: at, entry: view.Entries[0], record: r}})
-}
-
 // remember notes a state of a counter, and drops the positions in hand that lie below its floor.
 // If the counter awaits recovery, that is all of them.
-func (a *Allocator) remember(at address, r Record, value []byte) {
+func (a *Allocator) remember(at address, r Record, value []byte, view restore.View) {
 	progress := r.Common()
 	if at.kind.Parent == nil {
 		a.config.Memory.NoteCounter(at.key(), memory.Counter{Position: r.Position(), NeedsRecovery: progress.AwaitsRecovery(), Record: value})
-	} else {
-		a.mu.Lock()
-		a.seenScopes[at.key()] = value
-		a.mu.Unlock()
+		a.noteFamily(at, r)
+	} else if r.Left() < progress.Next {
+		a.noteFullScope(at, value)
 	}
-	floor := progress.Floor
+	f := floor{generation: view.Generation, revision: progress.Revision, position: progress.Floor}
 	if progress.AwaitsRecovery() {
-		floor = progress.Next
+		f.position = progress.Next
 	}
 	if b := a.existingBuffer(at); b != nil {
-		b.raiseFloor(progress.Revision, floor)
+		b.raiseFloor(f)
 	}
-	a.noteFamily(at, r)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Kind describes pools to an allocator.
-var Kind = &counter.Kind{Name: "pool", Command: "keys", Folder: "pools/", New: func() counter.Record { return &Record{} }}
+var Kind = &counter.Kind{Name: "pool", Command: "keys", Folder: "pools/", MostHeld: 5000, New: func() counter.Record { return &Record{} }}
 
 // Record is a stored pool. Its position n is the key Prefix + FF1(Secret, no tweak, (n - Base) mod space),
 // in Length characters. That mapping is part of the stored format.
@@ -36,8 +36,8 @@ type Record struct {
 	Marks  []Mark `json:"marks,omitempty"`
 
 	characters string      // set by Validate
-	cipher     *ff1.Cipher // set by Reserve
-	matcher    *matcher    // set by Reserve, if there is a filter
+	cipher     *ff1.Cipher // set by Prepare
+	matcher    *matcher    // set by Prepare, if there is a filter
 }
 
 // space returns how many keys have a length.
@@ -79,17 +79,22 @@ func (r *Record) Reserve(want uint64, urgent bool, now time.Time) (uint64, error
 		}
 		return 0, counter.ExhaustedError(fmt.Sprintf("has no free key left at its max-length, %d; %s", r.MaxLength, remedy))
 	}
-	cipher, err := ff1.New(r.Secret, nil, len(r.characters), r.Length)
-	if err != nil {
+	if err := r.Prepare(); err != nil {
 		return 0, err
 	}
 	count := min(want, r.free())
-	r.Next, r.cipher = r.Next+count, cipher
+	r.Next += count
+	r.mark(now)
+	return count, nil
+}
+
+// Prepare implements counter.Record.
+func (r *Record) Prepare() (err error) {
 	if r.Filter != nil {
 		r.matcher = newMatcher(r.Filter, r.Prefix)
 	}
-	r.mark(now)
-	return count, nil
+	r.cipher, err = ff1.New(r.Secret, nil, len(r.characters), r.Length)
+	return err
 }
 
 func (r *Record) grow() bool {

@@ -29,10 +29,10 @@ const (
 )
 
 // Kind describes sequences to an allocator.
-var Kind = &counter.Kind{Name: "sequence", Command: "sequence", Folder: "sequences/", New: func() counter.Record { return &Record{} }}
+var Kind = &counter.Kind{Name: "sequence", Command: "sequence", Folder: "sequences/", MostHeld: 25_000, New: func() counter.Record { return &Record{} }}
 
 // ScopeKind describes the scopes of sequences, which are named NAME/SCOPE.
-var ScopeKind = &counter.Kind{Name: "scope", Command: "sequence", Folder: "scopes/", Parent: Kind, New: Kind.New}
+var ScopeKind = &counter.Kind{Name: "scope", Command: "sequence", Folder: "scopes/", Parent: Kind, MostHeld: 25_000, New: Kind.New}
 
 // KindOf returns ScopeKind for a name with a scope, and Kind for any other.
 func KindOf(name string) *counter.Kind {
@@ -117,6 +117,9 @@ func (r *Record) Reserve(want uint64, _ bool, _ time.Time) (uint64, error) {
 	r.Next += count
 	return count, nil
 }
+
+// Prepare implements counter.Record.
+func (r *Record) Prepare() error { return nil }
 
 // Left implements counter.Record.
 func (r *Record) Left() uint64 { return r.free() }

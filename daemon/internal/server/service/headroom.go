@@ -29,11 +29,19 @@ type Headroom struct {
 	Free      uint64
 }
 
+// urgency is how near a counter is to its end, or a family to its max-scopes, from 0 to 1.
+func (h Headroom) urgency() float64 {
+	if scopes := h.Record.Common().Scopes; scopes != nil {
+		return max(h.UsedRatio, float64(scopes.Count)/float64(scopes.Max))
+	}
+	return h.UsedRatio
+}
+
 // fullness follows the counters that the daemon reads and writes, so that neither a scrape nor a warning has to go through all of them.
 type fullness struct {
 	mu      sync.Mutex
 	fullest map[*counter.Kind]map[string]Headroom // by name
-	warned  map[string]float64                    // the level of each counter that has reached one, by key
+	warned  map[string]float64                    // the level of each counter that has reached one, by key; with a slash added, that of its scopes
 }
 
 func headroomOf(c counter.Named) Headroom {
@@ -51,6 +59,7 @@ func headroomOf(c counter.Named) Headroom {
 
 // ReviewFullness looks at the counters that the daemon has seen since the last review, and warns of those that are running out.
 func (s *Service) ReviewFullness() {
+	s.poolList.dropIfOld()
 	f := &s.fullness
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -61,10 +70,14 @@ func (s *Service) ReviewFullness() {
 		if !counter.Live(c.Record) {
 			delete(f.fullest[c.Kind], c.Name)
 			delete(f.warned, c.Kind.Folder+c.Name)
+			delete(f.warned, c.Kind.Folder+c.Name+"/")
 			continue
 		}
 		h := headroomOf(c)
 		f.warn(s.config.Log, h)
+		if c.Kind.Parent != nil {
+			continue // A scope's name is no label for a metric.
+		}
 		if f.fullest[c.Kind] == nil {
 			f.fullest[c.Kind] = map[string]Headroom{}
 		}
@@ -91,7 +104,7 @@ func (f *fullness) trim(kind *counter.Kind) []Headroom {
 		all = append(all, headroomOf(h.Named)) // Keys come back as time passes.
 	}
 	slices.SortFunc(all, func(a, b Headroom) int {
-		return cmp.Or(cmp.Compare(b.UsedRatio, a.UsedRatio), strings.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.urgency(), a.urgency()), strings.Compare(a.Name, b.Name))
 	})
 	kept := min(len(all), mostFullest)
 	for _, h := range all[kept:] {
@@ -102,18 +115,28 @@ func (f *fullness) trim(kind *counter.Kind) []Headroom {
 
 // warn logs a counter that has reached a higher level than when it was last seen.
 func (f *fullness) warn(log *zap.Logger, h Headroom) {
-	key, reached := h.Kind.Folder+h.Name, 0.0
+	key := h.Kind.Folder + h.Name
+	if level, rose := f.reach(key, float64(h.Used), float64(h.Used)+float64(h.Free)); rose {
+		log.Warn("a "+h.Kind.Name+" is running out", zap.String("name", h.Name), zap.Float64("percent_used", 100*level), zap.Uint64("free", h.Free))
+	}
+	if scopes := h.Record.Common().Scopes; scopes != nil {
+		if _, rose := f.reach(key+"/", float64(scopes.Count), float64(scopes.Max)); rose {
+			log.Warn("a family is nearing its max-scopes; raise that with `idgen sequence set --max-scopes`, or delete scopes",
+				zap.String("name", h.Name), zap.Uint64("scopes", scopes.Count), zap.Uint64("max_scopes", scopes.Max))
+		}
+	}
+}
+
+// reach notes the level that used has reached of all, and reports whether that is higher than the last one under key.
+func (f *fullness) reach(key string, used, all float64) (reached float64, rose bool) {
 	for _, level := range fullnessLevels {
-		if float64(h.Used) >= level*(float64(h.Used)+float64(h.Free)) {
+		if used >= level*all {
 			reached = level
 		}
 	}
-	if reached > f.warned[key] {
-		log.Warn("a "+h.Kind.Name+" is running out", zap.String("name", h.Name), zap.Float64("percent_used", 100*reached), zap.Uint64("free", h.Free))
-	}
-	if reached == 0 {
+	rose = reached > f.warned[key]
+	if f.warned[key] = reached; reached == 0 {
 		delete(f.warned, key)
-	} else {
-		f.warned[key] = reached
 	}
+	return reached, rose
 }

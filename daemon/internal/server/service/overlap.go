@@ -24,6 +24,16 @@ type poolList struct {
 	listedAt time.Time
 }
 
+// dropIfOld frees a list that no create would use any more. It does not wait for one that is under way.
+func (l *poolList) dropIfOld() {
+	if l.mu.TryLock() {
+		defer l.mu.Unlock()
+		if time.Since(l.listedAt) > poolListLife {
+			l.pools = nil
+		}
+	}
+}
+
 // overlapWarnings names other pools that could issue the same key as a pool that was asked for. With created, that pool is new.
 func (s *Service) overlapWarnings(ctx context.Context, name string, pool *keys.Record, created bool) (warnings []string) {
 	list := &s.poolList

@@ -14,10 +14,10 @@ type Counter struct {
 	Record        json.RawMessage `json:"record"`
 }
 
-// UnmarshalJSON reads a counter from the state folder, which holds a pool's length and base only inside its record.
+// UnmarshalJSON reads a counter from the state folder. Earlier releases saved a pool's length and base only inside its record.
 func (c *Counter) UnmarshalJSON(data []byte) error {
 	type plain Counter
-	if err := json.Unmarshal(data, (*plain)(c)); err != nil {
+	if err := json.Unmarshal(data, (*plain)(c)); err != nil || c.Length > 0 || c.Value > 0 {
 		return err
 	}
 	var pool struct {

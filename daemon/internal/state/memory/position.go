@@ -6,8 +6,8 @@ type Position struct {
 	Revision uint64 `json:"revision,omitempty"`     // how often an operator has changed or deleted the counter
 	Value    uint64 `json:"value,string,omitempty"` // of a sequence: the lowest value above all that were taken
 	Life     uint64 `json:"life,omitempty"`         // of a pool: how often it began anew with another secret
-	Length   int    `json:"-"`                      // of a pool's keys; 0 for a sequence
-	Base     uint64 `json:"-"`                      // what Next was when the pool reached that length
+	Length   int    `json:"length,omitempty"`       // of a pool's keys; 0 for a sequence
+	Base     uint64 `json:"base,string,omitempty"`  // what Next was when the pool reached that length
 }
 
 // Offset returns how many positions have been taken at the present length.

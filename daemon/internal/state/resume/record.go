@@ -47,6 +47,9 @@ type Record struct {
 	free   []*Slot
 	found  []*Slot
 	why    error // why no lease, or not every lease, was found; if pages is nil, that is why there is no record
+
+	parcel     []byte // from the last process, until it is taken
+	leftParcel bool
 }
 
 // None returns a record whose slots are plain memory, and last only as long as the process. why says what is in the way of a real one.
@@ -72,6 +75,7 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 		clear(header.words)
 	}
 	r.header, r.free = header.words, nil
+	r.collectParcel(slots)
 	damaged := false
 	for _, slot := range slots {
 		state := slot.load()
@@ -83,6 +87,7 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 				slot.RaiseMark(slot.Lanes().End)
 			}
 		} else {
+			//safeguard:parcel-taken-once
 			slot.reset()
 			r.free = append(r.free, slot)
 		}

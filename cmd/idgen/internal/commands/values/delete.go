@@ -15,8 +15,9 @@ func newSequenceDelete() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete a sequence, or one of its scopes",
-		Long: `Delete a sequence with all its scopes, or one scope. Every daemon stops serving
-it within 30s. Only root and the daemon's user may do this.
+		Long: `Delete a sequence with all its scopes, or one scope. It waits until the other
+daemons have stopped serving it, and names those that it could not reach. Only
+root and the daemon's user may do this.
 
 A sequence that is created again, and a scope that is used again, go on above
 all the values that they have issued.`,
@@ -43,8 +44,8 @@ func newKeysDelete() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete a pool",
-		Long: `Delete a pool. Every daemon stops serving it within 30s. Only root and the
-daemon's user may do this.
+		Long: `Delete a pool. It waits until the other daemons have stopped serving it, and
+names those that it could not reach. Only root and the daemon's user may do this.
 
 A pool that is created again under the name stays clear of the old keys.`,
 		Example: "  idgen keys delete lnks --yes",
@@ -75,5 +76,6 @@ func remove[T any](r *cli.Remote, path string, yes bool, describe func(T) string
 	if err := r.API().Call(ctx, http.MethodDelete, path, nil, &deleted); err != nil {
 		return err
 	}
+	cli.Warn(r.Command, deleted.Warnings...)
 	return cli.Report(r.Command, r.JSON, deleted, func(out io.Writer) { fmt.Fprintf(out, "Deleted the %s %s.\n", deleted.Kind, deleted.Name) })
 }

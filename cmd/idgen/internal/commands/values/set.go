@@ -15,9 +15,9 @@ func newSequenceSet() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "set NAME",
 		Short: "Change the settings of a sequence",
-		Long: `Change the block, max or max-scopes of a sequence. Every daemon follows within
-30s, and drops the values that it holds. Only root and the daemon's user may
-do this.
+		Long: `Change the block, max or max-scopes of a sequence. It waits until the other
+daemons have dropped the values that they hold, and names those that it could
+not reach. Only root and the daemon's user may do this.
 
 The start and the stride cannot change, since they say which values belong to
 the sequence. Nor can a sequence gain or lose scopes.`,
@@ -39,6 +39,7 @@ the sequence. Nor can a sequence gain or lose scopes.`,
 		if err := r.API().Call(command.Context(), http.MethodPatch, sequencesRoute+"/"+args[0], changes, &sequence); err != nil {
 			return err
 		}
+		cli.Warn(command, sequence.Warnings...)
 		return cli.Report(command, r.JSON, sequence, func(out io.Writer) { sequenceTable(out, sequence) })
 	}
 	return command
@@ -48,8 +49,9 @@ func newKeysSet() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "set NAME",
 		Short: "Change the settings of a pool",
-		Long: `Change the max-length, filter or blocklist of a pool. Every daemon follows within
-30s. Only root and the daemon's user may do this.
+		Long: `Change the max-length, filter or blocklist of a pool. It waits until the other
+daemons follow, and names those that it could not reach. Only root and the
+daemon's user may do this.
 
 The length, alphabet and prefix cannot change, since they decide which keys have
 been issued. Nor can the ttl and the quarantine, on which keys that are out rely.`,
@@ -79,6 +81,7 @@ been issued. Nor can the ttl and the quarantine, on which keys that are out rely
 		if err := r.API().Call(command.Context(), http.MethodPatch, keysRoute+"/"+args[0], changes, &pool); err != nil {
 			return err
 		}
+		cli.Warn(command, pool.Warnings...)
 		return cli.Report(command, r.JSON, pool, func(out io.Writer) { poolTable(out, pool) })
 	}
 	return command
