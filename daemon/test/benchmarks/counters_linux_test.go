@@ -1,0 +1,189 @@
+package benchmarks
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
+)
+
+// These two studies print figures beside others of the same run. Like TestMeasure, they only report a missed target.
+
+func counterStudy(t *testing.T) *benchmark {
+	if !*measureFlag {
+		t.Skip("`make bench` runs this, with -measure")
+	}
+	return newBenchmark(t, 0)
+}
+
+// TestMeasureScopeOverload asks for new scopes twice as fast as a store that is 5 ms away can start them.
+func TestMeasureScopeOverload(t *testing.T) {
+	const span = 5 * time.Second
+	b := counterStudy(t)
+	link, member := b.consul().NewFleet().Proxied(t)
+	d := b.startDaemon(member.Flags("--max-connections", "10000")...).daemon
+	link.Delay(5 * time.Millisecond)
+	for _, family := range []string{"steady", "flooded"} {
+		d.Run("sequence", "create", family, "--scoped", "--max-scopes", "10000000")
+	}
+	idle := b.idLatency(d, func() { time.Sleep(span) })
+	// Few enough callers that none is refused, and enough that every transaction is full.
+	capacity, _, _ := b.startScopes(d, "steady", 60, 0, span)
+	var served, busy, failed float64
+	// The flood and Consul take processor time from everything on this host, which a daemon without any part in it shows.
+	var loaded float64
+	bystander := b.idLatency(b.startDaemon().daemon, func() {
+		loaded = b.idLatency(d, func() { served, busy, failed = b.startScopes(d, "flooded", 1000, 2*capacity, span) })
+	})
+
+	fmt.Printf("new scopes a second: %.0f at most; of %.0f asked for, %.0f served (%.0f%% of the most; the target is 80%%), %.0f BUSY, %.0f failed\n",
+		capacity, served+busy+failed, served, 100*served/capacity, busy, failed)
+	fmt.Printf("99th percentile of an ID: %.0f µs idle, %.0f µs meanwhile (%.2f times; the target is 2), which is %.2f times that of another daemon meanwhile\n",
+		idle*1e6, loaded*1e6, loaded/idle, loaded/bystander)
+}
+
+// idLatency returns the 99th percentile, in seconds, of IDs that are drawn once a millisecond while work runs.
+func (b *benchmark) idLatency(d *harness.Daemon, work func()) float64 {
+	conn := d.Dial()
+	var done atomic.Bool
+	var waits []float64
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for ; !done.Load(); time.Sleep(time.Millisecond) {
+			start := time.Now()
+			if _, err := conn.IDs(1); err != nil {
+				b.t.Error(err)
+				return
+			}
+			waits = append(waits, time.Since(start).Seconds())
+		}
+	})
+	work()
+	done.Store(true)
+	drawing.Wait()
+	return quantile(waits, 0.99)
+}
+
+// startScopes draws from new scopes at a rate, or without a pause if that is 0. It returns the outcomes a second.
+func (b *benchmark) startScopes(d *harness.Daemon, family string, callers int, rate float64, span time.Duration) (served, busy, failed float64) {
+	var counts [3]atomic.Int64
+	var all sync.WaitGroup
+	names := make(chan int)
+	for range callers {
+		conn := d.Dial()
+		all.Go(func() {
+			defer conn.Close()
+			for name := range names {
+				_, err := conn.Sequence(fmt.Sprint(family, "/tenant-", name), 1)
+				if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Status == protocol.Busy {
+					counts[1].Add(1)
+				} else if err != nil {
+					counts[2].Add(1)
+				} else {
+					counts[0].Add(1)
+				}
+			}
+		})
+	}
+	start := time.Now()
+	for name := 0; time.Since(start) < span; name++ {
+		if rate > 0 {
+			time.Sleep(time.Until(start.Add(time.Duration(float64(name) / rate * float64(time.Second)))))
+		}
+		names <- name
+	}
+	close(names)
+	all.Wait()
+	took := time.Since(start).Seconds()
+	return float64(counts[0].Load()) / took, float64(counts[1].Load()) / took, float64(counts[2].Load()) / took
+}
+
+// TestMeasureManyCounters draws from many scopes, or imports many pools, and then restarts the daemon.
+func TestMeasureManyCounters(t *testing.T) {
+	b := counterStudy(t)
+	for _, store := range []string{onEmbedded, onConsul} {
+		var fewest time.Duration
+		for _, size := range []struct{ scopes, pools int }{{scopes: 30_000}, {scopes: 300_000}, {pools: 30_000}} {
+			flags := []string{"--max-wait", "1m"}
+			if store == onConsul {
+				flags = harness.NewFleetOnItsOwnServer(t).Flags(flags...)
+			}
+			s := b.startDaemon(flags...)
+			b.drawFromScopes(s.daemon, size.scopes)
+			b.importPools(s.daemon, size.pools)
+			firstID := time.Hour
+			for range 5 {
+				s.daemon.Stop()
+				firstID = min(firstID, b.timeToFirstID(s.daemon))
+			}
+			if s.pid = s.daemon.PID(); fewest == 0 {
+				fewest = firstID
+			}
+			time.Sleep(5 * time.Second) // It resumes its blocks in the background.
+			fmt.Printf("%s, %d scopes, %d pools: first ID after %v (%.2f times that with the fewest), %.0f MiB idle (the target is 64)\n", store,
+				size.scopes, size.pools, firstID.Round(time.Millisecond), firstID.Seconds()/fewest.Seconds(), b.memory(s, "VmRSS")/(1<<20))
+			s.daemon.Kill()
+		}
+	}
+}
+
+func (b *benchmark) drawFromScopes(d *harness.Daemon, count int) {
+	d.Run("sequence", "create", "orders", "--scoped", "--max-scopes", "10000000")
+	var next atomic.Int64
+	var all sync.WaitGroup
+	for range 60 {
+		conn := d.Dial()
+		all.Go(func() {
+			defer conn.Close()
+			for name := next.Add(1); name <= int64(count); name = next.Add(1) {
+				if _, err := conn.Sequence(fmt.Sprint("orders/tenant-", name), 1); err != nil {
+					b.t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+}
+
+func (b *benchmark) importPools(d *harness.Daemon, count int) {
+	d.HTTP().JSON(http.MethodPut, "/v1/keys/p0", "{}", nil)
+	if count == 0 {
+		return
+	}
+	var file map[string]any
+	b.must(json.Unmarshal([]byte(d.Run("export")), &file))
+	delete(file, "machines")
+	pools := file["pools"].(map[string]any)
+	for i := range count {
+		pools[fmt.Sprint("p", i)] = pools["p0"]
+	}
+	text, err := json.Marshal(file)
+	b.must(err)
+	d.Import(string(text))
+}
+
+// timeToFirstID starts a daemon that is stopped.
+func (b *benchmark) timeToFirstID(d *harness.Daemon) time.Duration {
+	start := time.Now()
+	d.Start()
+	for ; time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
+		conn, err := harness.Dial(d.Socket)
+		if err != nil {
+			continue
+		}
+		_, err = conn.IDs(1)
+		if _ = conn.Close(); err == nil {
+			return time.Since(start)
+		}
+	}
+	b.t.Fatal("the daemon has issued no ID within a minute")
+	return 0
+}
