@@ -2,7 +2,6 @@ package faults
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"regexp"
 	"testing"
@@ -25,7 +24,7 @@ const (
 // newer gives the outermost record of value a format that no release has yet.
 func newer(value []byte) []byte {
 	format := regexp.MustCompile(`"format":\d+`).Find(value)
-	return bytes.Replace(value, format, []byte(`"format":3,"new":[]`), 1)
+	return bytes.Replace(value, format, []byte(`"format":99,"new":[]`), 1)
 }
 
 var fileDamages = map[string]damage{
@@ -37,12 +36,7 @@ var fileDamages = map[string]damage{
 	"a counter lowered": {func(file []byte) []byte {
 		return regexp.MustCompile(`"next":"\d+"`).ReplaceAll(file, []byte(`"next":"0"`))
 	}, useBackup},
-	"newer wrapping": {newer, upgrade},
-	"newer contents": {func(file []byte) []byte {
-		var wrapping struct{ Data json.RawMessage }
-		_ = json.Unmarshal(file, &wrapping) // a failure would show as the wrong remedy
-		return seal(newer(wrapping.Data))
-	}, upgrade},
+	"newer": {newer, upgrade},
 }
 
 func TestDamagedFileStopsTheStartAndIsLeftAlone(t *testing.T) {

@@ -35,19 +35,68 @@ func TestStoredDataOfEachFormatOpens(t *testing.T) {
 	})
 }
 
+func TestAnExportOfEachFormatOpens(t *testing.T) {
+	t.Parallel()
+	each(t, map[string]string{"1": "format1", "2": "format2"}, func(t *testing.T, name string) {
+		first, want, _ := strings.Cut(string(readFile(t, filepath.Join("testdata", name, "local", fixtureTranscript))), "\n")
+		s := newInConsul(t, strings.Fields(strings.TrimPrefix(first, serveLine))...)
+		s.Start().WaitReady().Run("import", "--final", filepath.Join("testdata", "exports", name+".json"))
+		if got := runCommands(s, want, false); got != want {
+			t.Errorf("the transcript is now:\n%s\nand was:\n%s", got, want)
+		}
+	})
+}
+
+// The last release cannot tell a copy or find an archived scope, so it must not serve a folder that this one has used.
+func TestTheLastReleaseRefusesAnUpgradedFolder(t *testing.T) {
+	t.Parallel()
+	s := newEmbedded(t)
+	s.Binary = harness.ReleasedBinary(t)
+	v := s.use(t)
+	s.Binary = ""
+	v.drawAll(s.Start())
+	s.Stop()
+	s.Binary = harness.ReleasedBinary(t)
+	s.wantNoStart(t, "state.json", upgrade)
+	check(t, os.Remove(s.path("state.json")))
+	s.wantNoStart(t, "store.json", upgrade)
+}
+
 // replay opens a copy of a fixture, runs the commands of a transcript, and returns a new transcript.
 func replay(t *testing.T, dir, transcript string) string {
 	first, rest, _ := strings.Cut(transcript, "\n")
 	s := openFixture(t, dir, strings.Fields(strings.TrimPrefix(first, serveLine)))
 	before := s.read()
+	s.Unattended = true
 	s.Start().WaitListening()
-	wantLeasesKept(t, s, before)
+	defer s.Stop()
+	blocked := strings.Contains(string(before["fleet"]), `"blocked":true`)
+	if !s.embedded && !blocked { // Its store has long been silent. Vouching for that leaves the imported counter blocked.
+		check(t, failure(s.Try("recover", "--nothing-lost"), "restored", "Not all sequences and pools serve again"))
+	}
+	out := first + "\n" + runCommands(s, rest, blocked)
+	wantLeasesKept(t, s, before, blocked)
+	return out
+}
 
-	out := first + "\n"
-	for line := range strings.Lines(rest) {
+// asMeant returns the command that does today what a transcript's did. A recovery used to skip
+// exactly its margin, and unless the whole fleet was blocked, only the counter that was.
+func asMeant(command string, fleetBlocked bool) string {
+	switch {
+	case command != "recover --margin 1000":
+		return command
+	case fleetBlocked:
+		return command + " --allowance 0"
+	}
+	return "recover --margin restored=1000 --allowance 0"
+}
+
+// runCommands runs the commands of a transcript, and returns them with what they print.
+func runCommands(s store, transcript string, fleetBlocked bool) (out string) {
+	for line := range strings.Lines(transcript) {
 		if command, ok := strings.CutPrefix(line, "$ idgen "); ok {
 			command, quiet := strings.CutSuffix(command, " >/dev/null\n") // the wording of a report is no part of the format
-			result := s.Try(strings.Fields(command)...)
+			result := s.Try(strings.Fields(asMeant(command, fleetBlocked))...)
 			if quiet {
 				result.Stdout = ""
 			}
@@ -56,7 +105,6 @@ func replay(t *testing.T, dir, transcript string) string {
 			}
 		}
 	}
-	s.Stop()
 	return out
 }
 
@@ -85,12 +133,12 @@ func newForFixture(t *testing.T, flags ...string) (store, *harness.Consul) {
 }
 
 // wantLeasesKept checks that the daemon goes on from the stored fleet and numbers. Each fixture last held 5, and before that 3.
-func wantLeasesKept(t *testing.T, s store, before records) {
+func wantLeasesKept(t *testing.T, s store, before records, recovered bool) {
 	status := s.WaitReady().Status()
 	l, err := layout.Parse(status.Layout)
 	check(t, err)
 	fleet, old, own := decode(t, before["fleet"]), decode(t, before["machines/3"]), decode(t, before["machines/5"])
-	if now := decode(t, s.read()["fleet"]); status.Fleet != fleet.Identity || now.Fence != fleet.Fence {
+	if now := decode(t, s.read()["fleet"]); status.Fleet != fleet.Identity || now.Fence < fleet.Fence || !recovered && now.Fence != fleet.Fence {
 		t.Errorf("the fleet went from %+v to %+v", fleet, now)
 	}
 	if listed := s.Machines().Machines[0]; listed.Number != 3 || !listed.Ceiling.Equal(l.TimeOf(old.Ceiling)) {

@@ -27,7 +27,7 @@ func takeFolder(t *testing.T, d *harness.Daemon, command string) {
 	d.Signal(syscall.SIGCONT)
 }
 
-// serveOrExit starts a daemon, and waits until it is ready or has given up.
+// serveOrExit starts a daemon, and waits until it answers or has given up.
 func serveOrExit(t *testing.T, d *harness.Daemon) {
 	t.Helper()
 	d.Start()
@@ -35,7 +35,7 @@ func serveOrExit(t *testing.T, d *harness.Daemon) {
 		if !d.Running() {
 			return nil
 		}
-		return d.Try("next").Err()
+		return d.Try("uuid").Err()
 	})
 }
 
@@ -76,27 +76,14 @@ func TestOnlyOneDaemonServesALostEmbeddedStore(t *testing.T) {
 			check(t, lacks(second.Log(), "locked by another idgen"))
 			second.Start()
 		}
+		if command == folderLosses["folder from a copy"] {
+			recoverCopy(t, second.Daemon)
+		}
 		check(t, v.tryIDs(second.WaitReady().Dial()))
 		if second.read()["sequences/orders"] != nil {
 			v.drawAll(second.Daemon)
 		}
 	})
-}
-
-// The released daemon locks only the lock file, so it can start as soon as that is gone.
-func TestADaemonGivesWayToAReleasedOneThatFindsNoLockFile(t *testing.T) {
-	t.Parallel()
-	first, second := newEmbedded(t), newEmbedded(t)
-	second.StateDir, second.Binary = first.StateDir, harness.ReleasedBinary(t)
-	createCounters(first.Start().WaitReady())
-	check(t, failure(second.StartAndWait(), "locked by another idgen"))
-
-	takeFolder(t, first.Daemon, folderLosses["lock file removed"])
-	serveOrExit(t, second.Daemon)
-	if !waitExitedOrServed(t, first.Daemon) {
-		t.Fatal("the first daemon serves on")
-	}
-	check(t, lacks(first.Log(), "lost its state folder"))
 }
 
 func TestAFleetMemberServesOnWithoutItsFolder(t *testing.T) {

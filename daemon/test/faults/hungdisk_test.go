@@ -5,6 +5,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 	"example.com/idgen/protocol"
@@ -30,6 +31,12 @@ func TestHungDiskStopsNeitherIDsNorAStop(t *testing.T) {
 			t.Fatal("the disk is down before its fault")
 		}
 
+		harness.Eventually(t, "the claim to be old enough for a long reservation", func() error {
+			if left := time.Duration(s.Status().LeaseLeftMS) * time.Millisecond; left < time.Minute {
+				return fmt.Errorf("it has %v left", left)
+			}
+			return nil
+		})
 		mend := s.hangDisk(t)
 		if s.embedded {
 			_, err := s.Dial().Sequence("strict", 1) // An idle embedded store would not write for a while.
@@ -50,7 +57,7 @@ func TestHungDiskStopsNeitherIDsNorAStop(t *testing.T) {
 			}
 			return nil
 		})
-		check(t, lacks(s.Run("status"), "ready: serving IDs", "cannot save the state folder", "disk"))
+		check(t, lacks(s.Run("status", "--ids-only"), "serving IDs", "cannot save the state folder", "disk"))
 		unbroken.wantUnbroken("a hung disk")
 
 		s.Stop()

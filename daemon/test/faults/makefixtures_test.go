@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -97,7 +98,7 @@ func TestMakeFixtures(t *testing.T) {
 			_, err := s.Dial().Sequence("strict", 500)
 			check(t, err)
 			consul.Restore(snapshot)
-			harness.Eventually(t, "a counter to be put back", func() error { return lacks(string(s.read()["sequences/strict"]), "fell_back_to") })
+			harness.Eventually(t, "a counter to be put back", func() error { return lacks(string(s.read()["sequences/strict"]), `"blocked":true`) })
 			s.WaitReady()
 		}
 		s.Stop()
@@ -143,7 +144,9 @@ func stock(t *testing.T, s store) {
 
 func saveFixture(t *testing.T, s store, dir, commands string) {
 	check(t, os.MkdirAll(filepath.Join(dir, fixtureState), 0o755))
+	home := regexp.MustCompile(`"home":{[^}]*},`) // With it, a fixture would be a copy wherever it is opened.
 	for name, contents := range s.contents(t) {
+		contents = home.ReplaceAllString(contents, "")
 		check(t, os.WriteFile(filepath.Join(dir, fixtureState, name), []byte(contents), 0o644))
 	}
 	if !s.embedded {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,8 +40,8 @@ func newEmbedded(t *testing.T, flags ...string) store {
 			Data struct {
 				Records records
 				Log     *struct {
-					Second bool
-					Length int
+					Second                bool
+					Start, Blocks, Length int
 				}
 			}
 		}
@@ -48,7 +49,9 @@ func newEmbedded(t *testing.T, flags ...string) store {
 		all := records{}
 		if log := file.Data.Log; log != nil {
 			name := map[bool]string{false: "store.1.log", true: "store.2.log"}[log.Second]
-			for line := range bytes.Lines(readFile(t, s.path(name))[:log.Length]) {
+			text := readFile(t, s.path(name))
+			rest := slices.Collect(bytes.Lines(text[log.Start:log.Length]))
+			for _, line := range append(slices.Collect(bytes.Lines(text[:log.Start])), rest[log.Blocks:]...) {
 				var entry struct {
 					Key   string
 					Value json.RawMessage
@@ -109,7 +112,7 @@ func (s store) use(t *testing.T) *values {
 	return v
 }
 
-// seal wraps data as the state folder's files are wrapped.
+// seal wraps data as the first release wrapped the state folder's files. Such a file never counts as a copy.
 func seal(data []byte) []byte {
 	return fmt.Appendf(nil, `{"format":1,"crc32":%d,"data":%s}`, crc32.ChecksumIEEE(data), data)
 }
