@@ -57,6 +57,7 @@ type Config struct {
 type Guard struct {
 	config   Config
 	standing atomic.Pointer[Standing]
+	failure  atomic.Pointer[error] // of the last write that Run tried
 	wake     schedule.Signal
 
 	mu         sync.Mutex
@@ -75,6 +76,7 @@ type Guard struct {
 // NewGuard returns a guard that has not called the store yet.
 func NewGuard(config Config) *Guard {
 	g := &Guard{config: config, wake: schedule.NewSignal(), beatAt: -time.Hour, fenceID: config.Memory.Recall().Fence}
+	g.failure.Store(new(error))
 	g.standing.Store(&Standing{Reason: reasons[Unread]})
 	// A process that follows another at once has missed nothing, and so is a witness if that one was.
 	left, t := config.Resume.Witness(), g.timing(recalled(config.Memory.Recall().Fleet))
@@ -90,14 +92,14 @@ func (g *Guard) timing(r fleet.Record) timing { return timingOf(r.Terms(), g.con
 func (g *Guard) Standing() *Standing { return g.standing.Load() }
 
 // Read reads keys, and judges the store by the records that it reads with them. It writes nothing.
-// Until Run has dealt with a loss, the error is a store.ErrConflict.
+// Until Run has dealt with a loss, the error is a store.ErrConflict, or else what keeps Run from writing.
 func (g *Guard) Read(ctx context.Context, keys ...string) (View, error) {
 	view, err := g.read(ctx, keys...)
-	if err == nil && (view.Trust == Lost || len(view.behind) > 0) {
-		g.Hurry()
-		return View{}, fmt.Errorf("the store went back in time: %w", store.ErrConflict)
+	if err != nil || view.Trust != Lost && (view.Trust != Trusted || len(view.behind) == 0) {
+		return view, err
 	}
-	return view, err
+	g.Hurry()
+	return View{}, fmt.Errorf("the store went back in time, and that has yet to be put right: %w", cmp.Or(*g.failure.Load(), store.ErrConflict))
 }
 
 // read is Read for the guard itself, which has to see a store that went back.

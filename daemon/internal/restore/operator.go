@@ -35,7 +35,7 @@ func (g *Guard) change(ctx context.Context, attempt func(View) error) error {
 
 // Found founds a fleet with this daemon's layout and terms, and reports whether it did. It leaves a fleet that exists as it is.
 func (g *Guard) Found(ctx context.Context) (founded bool, err error) {
-	if unprepared, ok := g.config.Store.(interface{ Prepare(context.Context) error }); ok && g.Standing().Fleet.Identity == "" {
+	if unprepared, ok := g.config.Store.(interface{ Prepare(context.Context) error }); ok {
 		if err := unprepared.Prepare(ctx); err != nil {
 			return false, err
 		}

@@ -25,6 +25,7 @@ func (g *Guard) Run(ctx context.Context) {
 		view, err := g.read(ctx)
 		if err == nil {
 			err = g.act(ctx, view)
+			g.failure.Store(new(err))
 		}
 		g.config.Memory.SaveSoon()
 		g.leaveWitness()
