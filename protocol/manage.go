@@ -59,8 +59,6 @@ type Difference struct {
 	Action Action `json:"action"`
 	Before string `json:"before,omitempty"` // the settings, in words
 	After  string `json:"after"`
-
-	Warning string `json:"-"` // it goes into the warnings of Applied
 }
 
 // Action is what it takes to make the store match a declaration.

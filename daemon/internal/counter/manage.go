@@ -116,8 +116,9 @@ func (a *Allocator) adjust(at address, current Record, settings Settings) (Recor
 }
 
 // Declare creates a counter or changes its settings, whichever makes it match. Without apply it only says which.
-func (a *Allocator) Declare(ctx context.Context, kind *Kind, name string, settings Settings, apply bool) (protocol.Difference, error) {
-	at, before, warning := address{kind, name}, "", ""
+// The warning is as in a Creation.
+func (a *Allocator) Declare(ctx context.Context, kind *Kind, name string, settings Settings, apply bool) (difference protocol.Difference, warning string, err error) {
+	at, before := address{kind, name}, ""
 	r, err := a.manage(ctx, kind, name, apply, func(current Record, view restore.View) (fresh Record, err error) {
 		if !Live(current) {
 			before = ""
@@ -128,16 +129,16 @@ func (a *Allocator) Declare(ctx context.Context, kind *Kind, name string, settin
 		return a.adjust(at, current, settings)
 	})
 	if err != nil {
-		return protocol.Difference{}, err
+		return difference, "", err
 	}
-	difference := protocol.Difference{Kind: kind.Name, Name: name, Action: protocol.ActionChange, Before: before, After: r.Settings(), Warning: warning}
+	difference = protocol.Difference{Kind: kind.Name, Name: name, Action: protocol.ActionChange, Before: before, After: r.Settings()}
 	switch before {
 	case "":
 		difference.Action = protocol.ActionCreate
 	case difference.After:
 		difference.Action = protocol.ActionNone
 	}
-	return difference, nil
+	return difference, warning, nil
 }
 
 // Delete replaces a counter with its tombstone. The scopes of a family end with it, though their records stay as they are.

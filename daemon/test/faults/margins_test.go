@@ -11,7 +11,7 @@ import (
 // drawKeys enters count keys of the pool links in the ledger.
 func (v *values) drawKeys(d *harness.Daemon, count string) {
 	v.t.Helper()
-	v.keys.AddKeys(d.Socket, strings.Fields(d.Run("keys", "next", "links", "-n", count))...)
+	v.keys.AddKeys(d.Socket, strings.Fields(d.Run("keys", "next", "links", "-n", count, "--timeout", "1m"))...)
 }
 
 func TestSkipOfAnExpiringPoolCarriesIntoLongerKeys(t *testing.T) {

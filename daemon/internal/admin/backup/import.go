@@ -46,9 +46,12 @@ func (c *Contents) Import(ctx context.Context, into Target, final bool) (protoco
 	}
 	err = into.Counters.UpdatePast(ctx, func(past *counter.Past) {
 		past.Issued, past.Blocks = max(past.Issued, c.past.Issued), max(past.Blocks, c.past.Blocks)
+		past.Open = past.Open || c.past.Open
 		// A backup lacks the counters that were created after it.
 		//safeguard:backups-forget-names
-		past.Open = past.Open || c.past.Open || !final
+		if !final {
+			past.Open = true
+		}
 	})
 	if err != nil {
 		return done, err
@@ -177,8 +180,11 @@ func merge(imported counter.Named, current counter.Record, final bool, now time.
 		return nil, err
 	}
 	theirs := merged.Position()
+	blocked := merged.Common().AwaitsRecovery()
 	//safeguard:final-only-if-said
-	blocked := !final || merged.Common().AwaitsRecovery()
+	if !final {
+		blocked = true
+	}
 	var before []byte
 	if current != nil {
 		before = record.Encode(current)

@@ -184,11 +184,12 @@ func (p *parser) record(what string, into record.Record) error {
 	if err := p.decoder.Decode(&p.value); err != nil {
 		return err
 	}
-	if err := record.Decode(what, p.value, into); err != nil {
-		return err
-	}
+	err := record.Decode(what, p.value, into)
 	//safeguard:whole-records-only
-	return checkFields(what, p.value, into)
+	if err == nil {
+		err = checkFields(what, p.value, into)
+	}
+	return err
 }
 
 func (p *parser) machine(name string) error {

@@ -10,12 +10,18 @@ import (
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/node/nodetest"
 	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
 
-func newService(t *testing.T) *Service {
-	c := nodetest.Config(t, nodetest.Store(t))
-	return New(Config{Node: node.New(c), Store: c.Store, Clock: c.Clock, Layout: c.Layout, IDs: c.IDs, Log: c.Log})
+func newService(t *testing.T) *Service { return serviceOn(t, nodetest.Store(t)) }
+
+func serviceOn(t *testing.T, s store.Store) *Service {
+	c := nodetest.Config(t, s)
+	n := node.New(c)
+	_, err := n.Guard.Found(t.Context())
+	nodetest.Check(t, err)
+	return New(Config{Node: n, Store: c.Store, Clock: c.Clock, Layout: c.Layout, IDs: c.IDs, Log: c.Log})
 }
 
 // exportWith returns an export of s with some of its top-level fields replaced.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"example.com/idgen/daemon/internal/counter/sequence"
-	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/node/nodetest"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
@@ -63,8 +62,7 @@ func TestAnImportWritesScopesBeforeTheirFamily(t *testing.T) {
 	_, err := source.Connect(Peer{}).Sequence("orders/acme", 1, 0)
 	nodetest.Check(t, err)
 	written := &writeLog{Store: nodetest.Store(t)}
-	c := nodetest.Config(t, written)
-	s := New(Config{Node: node.New(c), Store: c.Store, Clock: c.Clock, Layout: c.Layout, IDs: c.IDs, Log: c.Log})
+	s := serviceOn(t, written)
 	_, err = s.Import(t.Context(), exportWith(t, source, nil), false)
 	if scope := slices.Index(written.keys, "scopes/orders/acme"); err != nil || scope < 0 || scope > slices.Index(written.keys, "sequences/orders") {
 		t.Errorf("the import wrote %v: %v", written.keys, err)

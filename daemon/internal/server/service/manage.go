@@ -67,21 +67,21 @@ func (s *Service) Apply(ctx context.Context, declaration protocol.Declaration, a
 	for _, name := range slices.Sorted(maps.Keys(declaration.Pools)) {
 		all = append(all, declared{keys.Kind, name, keys.Declared(declaration.Pools[name])})
 	}
-	differences, err := s.compare(ctx, all)
+	differences, warnings, err := s.compare(ctx, all)
 	if err != nil {
 		return protocol.Applied{}, err
 	}
 	report := protocol.Applied{Applied: apply, Differences: differences}
 	for i, d := range all {
 		if apply && differences[i].Action != protocol.ActionNone {
-			differences[i], err = s.counters.Declare(ctx, d.kind, d.name, d.settings, true)
+			differences[i], warnings[i], err = s.counters.Declare(ctx, d.kind, d.name, d.settings, true)
 			if err != nil {
 				return protocol.Applied{}, err
 			}
 			s.config.Log.Info("applied the settings of a "+d.kind.Name, zap.String("name", d.name), zap.String("settings", differences[i].After))
 		}
-		if warning := differences[i].Warning; warning != "" {
-			report.Warnings = append(report.Warnings, warning)
+		if warnings[i] != "" {
+			report.Warnings = append(report.Warnings, warnings[i])
 		}
 	}
 	if apply && slices.ContainsFunc(differences, func(d protocol.Difference) bool { return d.Action == protocol.ActionChange }) {
@@ -92,25 +92,26 @@ func (s *Service) Apply(ctx context.Context, declaration protocol.Declaration, a
 	return report, nil
 }
 
-// compare returns how each declared counter differs from the store. If some cannot be made to match, its error names the first few.
-func (s *Service) compare(ctx context.Context, all []declared) ([]protocol.Difference, error) {
+// compare returns how each declared counter differs from the store, and its warning or "".
+// If some cannot be made to match, its error names the first few.
+func (s *Service) compare(ctx context.Context, all []declared) (differences []protocol.Difference, warnings []string, _ error) {
 	const mostRefusals = 10
-	differences := make([]protocol.Difference, 0, len(all))
+	differences = make([]protocol.Difference, 0, len(all))
 	var refusals []string
 	for _, d := range all {
-		difference, err := s.counters.Declare(ctx, d.kind, d.name, d.settings, false)
+		difference, warning, err := s.counters.Declare(ctx, d.kind, d.name, d.settings, false)
 		refusal, refused := errors.AsType[*protocol.Error](err)
 		switch {
 		case err == nil:
-			differences = append(differences, difference)
+			differences, warnings = append(differences, difference), append(warnings, warning)
 		case !refused || refusal.Status != protocol.BadRequest:
-			return nil, err
+			return nil, nil, err
 		case len(refusals) < mostRefusals:
 			refusals = append(refusals, fmt.Sprintf("%s %.80q: %s", d.kind.Name, d.name, refusal.Message))
 		}
 	}
 	if len(refusals) > 0 {
-		return nil, protocol.Errorf(protocol.BadRequest, "nothing was applied.\n%s", strings.Join(refusals, "\n"))
+		return nil, nil, protocol.Errorf(protocol.BadRequest, "nothing was applied.\n%s", strings.Join(refusals, "\n"))
 	}
-	return differences, nil
+	return differences, warnings, nil
 }
