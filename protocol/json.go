@@ -67,7 +67,7 @@ type DaemonStatus struct {
 	Workers     int       `json:"workers"`
 	ExhaustedAt time.Time `json:"exhausted_at"` // when the time field runs out
 
-	Store        string `json:"store"`                   // consul or local
+	Store        string `json:"store"`                   // consul, postgres or local
 	StoreAddress string `json:"store_address,omitempty"` // of a shared store, with its prefix or schema
 	StoreError   string `json:"store_error,omitempty"`   // why the last renewal failed
 	Trust        string `json:"trust"`                   // what the daemon makes of the store: trusted, or a word for why not

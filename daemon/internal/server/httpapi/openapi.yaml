@@ -359,7 +359,7 @@ components:
         unsigned: {type: boolean}
         workers: {type: integer}
         exhausted_at: *time
-        store: {type: string, enum: [consul, local]}
+        store: {type: string, enum: [consul, postgres, local]}
         store_address: {type: string, description: "Where a shared store is, with its prefix or schema."}
         trust: {type: string, enum: [unread, no-fleet, old-format, lost, copied, wrong-clock, silent, roll-call, trusted], description: What the daemon made of the store at its latest read.}
         store_error: {type: string}

@@ -28,7 +28,7 @@ func newServe() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the daemon",
 		Long: `Run the daemon until SIGTERM or SIGINT. With no settings it uses an embedded
-store, which suits one host; with --consul it joins a fleet.
+store, which suits one host; with --consul or --postgres it joins a fleet.
 
 Settings come from flags, then variables, then a TOML file, under the same names:
 --lease-ttl 30s, IDGEN_LEASE_TTL=30s, lease-ttl = "30s". SIGHUP reads the file
@@ -41,7 +41,7 @@ again, and applies shards and log-level.`,
 	settings.Define(command.Flags())
 	check := command.Flags().Bool("check", false, "validate the settings and exit")
 	cli.CompleteFlag(command, "layout", layout.Presets()...)
-	cli.CompleteFlag(command, "store", daemon.StoreConsul, daemon.StoreLocal)
+	cli.CompleteFlag(command, "store", daemon.StoreConsul, daemon.StorePostgres, daemon.StoreLocal)
 	cli.CompleteFlag(command, "log-level", "debug", "info", "warn", "error")
 	cli.CompleteFlag(command, "log-format", "auto", "json", "text")
 	command.RunE = func(*cobra.Command, []string) error {
