@@ -51,7 +51,7 @@ func TestACopyOfTheEmbeddedStoreWaitsForRecovery(t *testing.T) {
 		s := newEmbedded(t, "--spread=false", "--max-wait", "50ms", "--reservation", "3s", "--clock-tolerance", "100ms")
 		v := s.use(t)
 		check(t, harness.RunIn(s.Dir, "sh", "-c", c.take))
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 		s.Stop()
 		check(t, harness.RunIn(s.Dir, "sh", "-c", c.putBack))
 
@@ -68,7 +68,7 @@ func TestACopyOfTheEmbeddedStoreWaitsForRecovery(t *testing.T) {
 		recoverCopy(t, s.Daemon)
 		v.drawAll(s.Daemon)
 		s.Stop()
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 	})
 }
 
@@ -81,7 +81,7 @@ func TestARenamedFolderIsNoCopy(t *testing.T) {
 		check(t, os.Rename(s.StateDir, s.Dir+"/renamed"))
 		s.StateDir = s.Dir + "/renamed"
 		s.Reboot()
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 		if after := s.member(t); after != before {
 			t.Errorf("the member %q became %q", before, after)
 		}

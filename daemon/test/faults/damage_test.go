@@ -52,7 +52,7 @@ func TestDamagedFileStopsTheStartAndIsLeftAlone(t *testing.T) {
 			}
 			check(t, os.WriteFile(s.path(name), []byte(sound), 0o600))
 		}
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 	})
 }
 
@@ -69,7 +69,7 @@ func TestMissingFileIsNoFreshStart(t *testing.T) {
 		}
 		// The counters and ceilings are in the store, so the daemon goes on from them.
 		check(t, os.Remove(s.path("state.json")))
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 	})
 }
 
@@ -100,7 +100,7 @@ func TestUnreadableRecordIsRefusedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	each(t, stores, func(t *testing.T, open newStore) {
 		each(t, recordDamages, func(t *testing.T, damage damage) {
-			s := open(t, "--machines", "5")
+			s := open(t, "--machines", "5", "--lease-ttl", "60s") // so that the store does not fall silent between the starts
 			v := s.use(t)
 			backup := s.Start().WaitReady().Run("export")
 			s.Stop()
@@ -134,7 +134,7 @@ func TestUnreadableRecordIsRefusedAndLeftAlone(t *testing.T) {
 			for _, key := range keys {
 				s.write(key, sound[key])
 			}
-			v.drawAll(s.Start())
+			v.drawAll(s.Start().WaitReady())
 		})
 	})
 }
@@ -148,7 +148,7 @@ func TestRecordTurnsNewerUnderARunningDaemon(t *testing.T) {
 	}, func(t *testing.T, keys []string) {
 		s := newInConsul(t, "--machines", "5")
 		v := s.use(t)
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 		wantUntouched := s.spoil(t, recordDamages["newer"], keys...)
 		v.drawUntilRefused(s.Daemon, protocol.Blocked, upgrade)
 		s.Stop()

@@ -95,7 +95,7 @@ func TestBadDiskAtStart(t *testing.T) {
 		refuseToStart() // with nothing in the folder yet
 		v := s.use(t)
 		refuseToStart()
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 	})
 }
 
@@ -121,7 +121,7 @@ func TestBadDiskWhileRunning(t *testing.T) {
 			}
 		}
 
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 		d.run(fault.begin)
 		suffer()
 		d.run(fault.end)
@@ -138,6 +138,6 @@ func TestBadDiskWhileRunning(t *testing.T) {
 		suffer()
 		s.Stop()
 		d.run(fault.end)
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 	})
 }

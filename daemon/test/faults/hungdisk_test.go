@@ -62,7 +62,7 @@ func TestHungDiskStopsNeitherIDsNorAStop(t *testing.T) {
 
 		s.Stop()
 		mend()
-		v.drawAll(s.Start())
+		v.drawAll(s.Start().WaitReady())
 		if s.Status().Blocked {
 			t.Error("the daemon took the stop for a restore")
 		}
