@@ -22,7 +22,7 @@ status=0
 echo "shellcheck: ${#scripts[@]} scripts"
 shellcheck --external-sources "${scripts[@]}" || status=1
 
-for values in packaging/kubernetes/chart/ci/*-values.yaml packaging/kubernetes/recipes/consul-*.yaml; do
+for values in packaging/kubernetes/chart/ci/*-values.yaml packaging/kubernetes/recipes/{consul-*,postgres}.yaml; do
   echo "helm lint: $values"
   helm lint --strict --quiet packaging/kubernetes/chart --values "$values" || status=1
 done

@@ -50,14 +50,14 @@ prometheus_from_debian() (
 # The namespaces keep debootstrap's mounts from outliving it.
 debian_with_systemd() {
   unshare --mount --pid --fork --mount-proc \
-    debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus bookworm "$1/root"
+    debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus "$2" "$1/root"
 }
 
 need_nfpm() { cached nfpm-2.48.0 from_go github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0; }
 need_helm() { cached helm-4.2.0 from_conda kubernetes-helm=4.2.0; }
 need_shellcheck() { cached shellcheck-0.11.0 from_conda shellcheck=0.11.0; }
 need_prometheus() { cached prometheus prometheus_from_debian; }
-need_debian() { cached debian-bookworm debian_with_systemd; }
+need_debian() { cached "debian-$1" debian_with_systemd "$1"; }
 
 need_kubernetes() {
   cached kubernetes-1.34.3 from_conda kubernetes-{server,node,client}=1.34.3 etcd

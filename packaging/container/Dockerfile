@@ -11,7 +11,7 @@ COPY --chown=65532:65532 empty /run/idgen
 COPY --chown=65532:65532 empty /var/lib/idgen
 
 # The store is Consul outright: containers that each fell to an embedded store
-# would issue the same IDs.
+# would issue the same IDs. For PostgreSQL, set IDGEN_STORE=postgres.
 ENV PATH=/usr/bin \
     IDGEN_STORE=consul \
     IDGEN_SOCKET=/run/idgen/idgen.sock \

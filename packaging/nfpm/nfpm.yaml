@@ -8,7 +8,8 @@ maintainer: The idgen project
 description: |-
   Unique ID daemon
   Serves time-ordered 64-bit IDs, UUIDs, sequences and short keys to local
-  processes over a Unix socket, under a machine number leased from Consul.
+  processes over a Unix socket, under a machine number leased from Consul or
+  PostgreSQL.
 umask: 0o022
 
 # /var/lib/idgen is not listed: systemd creates it, so no package tool deletes it.
@@ -19,13 +20,17 @@ contents:
     dst: /usr/lib/systemd/system/idgen.service
   - src: systemd/idgen.socket
     dst: /usr/lib/systemd/system/idgen.socket
+  - src: systemd/idgen-export.service
+    dst: /usr/lib/systemd/system/idgen-export.service
+  - src: systemd/idgen-export.timer
+    dst: /usr/lib/systemd/system/idgen-export.timer
   - src: systemd/idgen.toml
     dst: /etc/idgen/idgen.toml
     type: config|noreplace
   - src: systemd/idgen.env
     dst: /etc/idgen/idgen.env
     type: config|noreplace
-    # Someone will put CONSUL_HTTP_TOKEN here, and only systemd needs to read it.
+    # Someone will put a token or a password here, and only systemd needs to read it.
     file_info:
       mode: 0o600
   - src: man/

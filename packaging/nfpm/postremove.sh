@@ -1,6 +1,6 @@
 #!/bin/sh
 # /var/lib/idgen and its owner stay, even on a purge. The folder is how the
-# daemon notices that Consul went back in time, and with the embedded store it
+# daemon notices that its store went back in time, and with the embedded store it
 # is the only record of what was issued.
 set -e
 
@@ -8,7 +8,8 @@ set -e
 case "$1" in
   purge | 0)
     rm -f /etc/systemd/system/multi-user.target.wants/idgen.service \
-      /etc/systemd/system/sockets.target.wants/idgen.socket
+      /etc/systemd/system/sockets.target.wants/idgen.socket \
+      /etc/systemd/system/timers.target.wants/idgen-export.timer /etc/idgen/.timer-offered
     ;;
 esac
 

@@ -9,5 +9,5 @@ case "$1" in
 esac
 
 if [ -d /run/systemd/system ]; then
-  systemctl stop idgen.socket idgen.service || true
+  systemctl stop idgen-export.timer idgen-export.service idgen.socket idgen.service || true
 fi

@@ -1,5 +1,5 @@
 # Run with: promtool test rules outage_test.yaml
-# These cases list every alert that fires, of any name, while a fleet of five has lost Consul.
+# These cases list every alert that fires, of any name, while a fleet of five has lost its store.
 rule_files: [alerts.yaml]
 evaluation_interval: 1m
 tests:
@@ -34,9 +34,9 @@ tests:
         eval_time: 5h31m
         exp_samples:
           - {labels: '{alertname="IdgenStoreDown",severity="warning"}', value: 1}
-          - {labels: '{alertname="IdgenLeaseRunningOut",severity="critical"}', value: 5}
+          - {labels: '{alertname="IdgenStoreDown",severity="critical"}', value: 5}
 
-  - name: only the daemon with a short reservation pages, though it exports none of the newer metrics
+  - name: only the daemon with a short reservation pages
     interval: 1m
     input_series:
       - {series: 'idgen_store_up{job="idgen",instance="a"}', values: 1 0x9}
@@ -55,7 +55,7 @@ tests:
         eval_time: 3m
         exp_samples:
           - {labels: '{alertname="IdgenStoreDown",severity="warning"}', value: 1}
-          - {labels: '{alertname="IdgenLeaseRunningOut",severity="critical"}', value: 1}
+          - {labels: '{alertname="IdgenStoreDown",severity="critical"}', value: 1}
       - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
         eval_time: 8m
         exp_samples:

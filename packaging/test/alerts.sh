@@ -7,43 +7,52 @@ source packaging/test/assert.sh
 work=$1
 rules=packaging/prometheus/alerts.yaml
 idgen=$work/1.0.0/image/amd64/idgen
-export IDGEN_SOCKET=$work/crowded.sock
+export IDGEN_SOCKET=$work/alerts.sock
 
 check "the rules pass promtool's check" promtool check rules --lint-fatal "$rules"
 check "the rules pass their unit tests" promtool test rules packaging/prometheus/*_test.yaml
 
-alerts() { sed -n 's/^ *- alert: //p' "$rules" | sort; }
+alerts() { sed -n 's/^ *- alert: //p' "$rules" | sort -u; }
 check "each alert has a unit test" prints "$(alerts)" \
   sort -u <(sed -n 's/^ *- alertname: //p' packaging/prometheus/*_test.yaml)
 check "each alert has its remedy in the manual" prints "$(alerts)" \
   sort -u <(grep '^###' docs/monitoring.md | grep -oE 'Idgen[A-Za-z]+')
 
-# A daemon exports only its own reason for a short reservation, so there is one daemon for each that the rules select.
-daemons=()
-start_daemon() { # NAME MACHINES
-  "$idgen" serve --store local --machines "$2" --socket "$work/$1.sock" --state-dir "$work/$1-state" >"$work/$1-daemon.log" 2>&1 &
-  daemons+=($!)
-  require "a daemon starts with the machines $2" eventually "$idgen" status --socket "$work/$1.sock"
-}
-trap 'kill "${daemons[@]}"; wait' EXIT
-start_daemon crowded 1
-start_daemon even 0,2,4,6
+# shellcheck disable=SC2016 # The fields are awk's.
+check "each alert links to that" prints "" awk '
+  $2 == "alert:" { if (anchor) print anchor; anchor = "monitoring.md#" tolower($3) }
+  $1 == "runbook_url:" && $2 ~ anchor "$" { anchor = "" }
+  END { if (anchor) print anchor }' "$rules"
+
+state=$work/alerts-state
+"$idgen" serve --store local --machines 0-7 --state-dir "$state" >"$work/alerts-daemon.log" 2>&1 &
+trap 'kill $!; wait' EXIT
+require "a daemon starts" eventually "$idgen" status
 require "it creates a sequence" "$idgen" sequence create orders
+require "it creates a family" "$idgen" sequence create invoices --scoped
+require "it serves a scope" "$idgen" sequence next invoices/acme
 require "it creates a pool" "$idgen" keys create links
 
-scrape() { curl --silent --show-error --fail --noproxy '*' --unix-socket "$work/$1.sock" http://localhost/metrics; }
-scrape_both() { scrape crowded && scrape even; }
-metrics_are_tidy() { scrape crowded | promtool check metrics; }
+scrape() { curl --silent --show-error --fail --noproxy '*' --unix-socket "$IDGEN_SOCKET" http://localhost/metrics; }
+check "it reports no export where none is scheduled" omits idgen_export_timestamp_seconds scrape
+mkdir "$state/exports"
+check "it reports a folder that no export has reached" eventually mentions '^idgen_export_timestamp_seconds 0$' scrape
+require "it exports" "$idgen" export --to "$state/exports"
+check "it reports that export" eventually mentions '^idgen_export_timestamp_seconds 1' scrape
+check "export refuses a schedule with no folder" exits 2 "$idgen" export --every 1h
+check "init refuses a time with no zone" exits 2 "$idgen" init --until 2027-01-31T12:00:00
+
+metrics_are_tidy() { scrape | promtool check metrics; }
 check "its metrics pass promtool's check" metrics_are_tidy
 
-# Each metric, and each value that a rule selects by label. increase() misses the
-# first event of a series that is born with it, so all must be there from the start.
-expressions() { grep -vE '^ *(#|summary:)' "$rules"; }
+# Each metric, and each value that a rule selects by label. increase() misses the first event of a series
+# that is born with it, so all must be there from the start. A short reservation needs a fleet; see fleet.sh.
+expressions() { grep -vE '^ *(#|summary:|runbook_url:)|idgen_short_reservation' "$rules"; }
 while read -r metric; do
-  check "it exports $metric" eventually mentions "^${metric}[ {]" scrape_both
+  check "it exports $metric" eventually mentions "^${metric}[ {]" scrape
 done < <(expressions | grep -oE '\b(idgen|process)_[a-z_]+' | sort -u)
 while read -r metric label values; do
   for value in ${values//|/ }; do
-    check "it exports $metric with $label $value" mentions "^$metric\{.*$label=\"$value\"" scrape_both
+    check "it exports $metric with $label $value" mentions "^$metric\{.*$label=\"$value\"" scrape
   done
 done < <(expressions | sed -nE 's/.*(idgen_[a-z_]+)\{([a-z]+)=~?"([^"]+)"\}.*/\1 \2 \3/p' | sort -u)

@@ -98,12 +98,11 @@ prints_ids() {
 }
 
 # reported FIELD COMMAND... prints a plain field of the status that the command prints as JSON.
-reported() { "${@:2}" | sed -nE "s/.*\"$1\": ?\"?([^\",}]*).*/\\1/p"; }
+# The command's exit status is left out, since `idgen status` fails whenever it has bad news.
+reported() { { "${@:2}" || true; } | sed -nE "s/.*\"$1\": ?\"?([^\",}]*).*/\\1/p"; }
 
-six_hours_ms=21600000
-
-# reserves_six_hours COMMAND... succeeds if that status shows the default long reservation.
-reserves_six_hours() { prints "$six_hours_ms" reported reservation_ms "$@"; }
+# reserves_long COMMAND... succeeds if that status shows a reservation beyond the default lease-ttl, on its way to six hours.
+reserves_long() { (($(reported reservation_ms "$@") + 0 > 60000)) || { "$@"; false; }; }
 
 # resumed NUMBER COMMAND... succeeds if that status shows a daemon that serves on with the number of the last process.
 resumed() { prints true reported resumed "${@:2}" && prints true reported ready "${@:2}" && prints "$1" reported machine "${@:2}"; }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# box.sh unified|legacy TOOLS WORK SUITE
+# box.sh unified|legacy TOOLS WORK SUITE [ARG...]
 #
 # Runs a suite as root in throw-away namespaces, where a whole systemd or kubelet
 # can do no harm. Inside there is no network but its own, the clock and the
@@ -44,7 +44,7 @@ furnish() {
 # The script runs itself again as process 1 of the new namespaces.
 if (($$ == 1)); then
   furnish
-  exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio "$suite"
+  exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio "${@:4}"
 fi
 
 # The box gets cgroups below the caller's own, and sees them as its roots.

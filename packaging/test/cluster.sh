@@ -115,9 +115,15 @@ new_namespace() {
     eventually kubectl --namespace "$1" get serviceaccount default
 }
 
-# new_volume NAME offers an empty disk that belongs to root, as a cloud's does.
-new_volume() {
-  mkdir -p "/var/lib/volumes/$1" && kubectl create --filename - <<YAML
+# new_volumes COUNT offers empty disks that belong to root, as a cloud's do.
+new_volumes() {
+  local number
+  for number in $(seq "$1"); do volume "disk-$number"; done | kubectl create --filename -
+}
+
+volume() {
+  mkdir -p "/var/lib/volumes/$1" && cat <<YAML
+---
 apiVersion: v1
 kind: PersistentVolume
 metadata: {name: $1}

@@ -7,8 +7,11 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source packaging/tools.sh
 
-# The first release, from which the suites systemd and kubernetes upgrade.
-first_release=fcef6a3
+# The last release, from which the suites systemd and kubernetes upgrade.
+last_release=6511408
+
+# The Debian that the suite systemd boots. Its systemd has a limit on polling, which that of bookworm lacks.
+DEBIAN=${DEBIAN:-trixie}
 
 only_prepare=false
 if [[ ${1:-} == --prepare ]]; then
@@ -42,8 +45,8 @@ obstacle() {
     echo "it needs Debian on amd64"
   elif [[ $1 != alerts && $1 != chart ]] && ((EUID != 0)); then
     echo "it needs root; use sudo"
-  elif [[ $1 == systemd || $1 == kubernetes ]] && ! git cat-file -e "$first_release" 2>/dev/null; then
-    echo "it needs the first release from the git history; run git fetch --unshallow"
+  elif [[ $1 == systemd || $1 == kubernetes ]] && ! git cat-file -e "$last_release" 2>/dev/null; then
+    echo "it needs the last release from the git history; run git fetch --unshallow"
   elif [[ $1 == kubernetes && ! -d /sys/fs/cgroup/cpuacct ]]; then
     echo "it needs the cgroup v1 controllers; boot with systemd.unified_cgroup_hierarchy=0"
   fi
@@ -70,9 +73,9 @@ build() {
   packaging/dist.sh --platforms linux/amd64 "${clients[@]}" --version 1.0.0 --out "$work/1.0.0" >/dev/null
   packaging/dist.sh --platforms linux/amd64 --clients none --version 1.0.1 --out "$work/1.0.1" >/dev/null
   if chosen systemd || chosen kubernetes; then
-    git clone --quiet --no-checkout . "$work/first"
-    git -C "$work/first" checkout --quiet --detach "$first_release"
-    "$work/first/packaging/dist.sh" --platforms linux/amd64 --version 0.9.0 --out "$work/0.9.0" >/dev/null
+    git clone --quiet --no-checkout . "$work/last"
+    git -C "$work/last" checkout --quiet --detach "$last_release"
+    "$work/last/packaging/dist.sh" --platforms linux/amd64 --clients none --version 0.9.0 --out "$work/0.9.0" >/dev/null
   fi
   for program in draw pause; do
     CGO_ENABLED=0 go build -trimpath -o "$work/images/$program/" "./packaging/internal/$program"
@@ -98,11 +101,11 @@ prepare() {
   if chosen systemd; then
     need_packages ip=iproute2 systemd-nspawn=systemd-container debootstrap=debootstrap
     need_consul
-    need_debian
+    need_debian "$DEBIAN"
   fi
   if chosen kubernetes; then
     need_packages ip=iproute2 curl=curl openssl=openssl containerd=containerd runc=runc buildah=buildah \
-      /usr/lib/cni/bridge=containernetworking-plugins dnsmasq=dnsmasq-base
+      /usr/lib/cni/bridge=containernetworking-plugins dnsmasq=dnsmasq-base pg_createcluster=postgresql
     need_consul
     need_kubernetes
     need_helm
@@ -114,7 +117,7 @@ run_suite() {
   local status=0 start=$SECONDS
   case $1 in
     fleet) packaging/test/box.sh unified "$tools" "$work" packaging/test/fleet.sh ;;
-    systemd) packaging/test/box.sh unified "$tools" "$work" packaging/test/systemd-boot.sh ;;
+    systemd) packaging/test/box.sh unified "$tools" "$work" packaging/test/systemd-boot.sh "$DEBIAN" ;;
     kubernetes) packaging/test/box.sh legacy "$tools" "$work" packaging/test/kubernetes.sh ;;
     *) "packaging/test/$1.sh" "$work" ;;
   esac || status=$?

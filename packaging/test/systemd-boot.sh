@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Inside box.sh: boots a throw-away Debian with systemd, and runs systemd.sh in it.
+# Inside box.sh: boots a throw-away Debian of the release $1, and runs systemd.sh in it.
 set -euo pipefail
 
 root=/run/debian/root
 mkdir -p /run/debian/{changes,scratch,root}
 mount -t overlay overlay "$root" \
-  -o lowerdir=/run/tools/debian-bookworm/root,upperdir=/run/debian/changes,workdir=/run/debian/scratch
+  -o "lowerdir=/run/tools/debian-$1/root,upperdir=/run/debian/changes,workdir=/run/debian/scratch"
 
 # debootstrap leaves no hosts file, and copies in the host's resolver.
 echo '127.0.0.1 localhost' >"$root/etc/hosts"

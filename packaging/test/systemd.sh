@@ -14,13 +14,14 @@ running_version() { reported version status | grep -oE '^[0-9.]+'; }
 fleet() { reported fleet status; }
 machine() { idgen status | awk '$1 == "Machine" { print $2 }'; }
 replaced() { [[ $(unit MainPID) != "$1" && $(unit SubState) == running ]] && idgen status; }
+restarted_more_than() { (($(unit NRestarts) > $1)); }
 journal_from() { journalctl --output cat --priority "$1" --unit idgen; }
 tally() { cat /run/draw.log; }
 
 install_without_consul() {
   require "the .deb installs promptly without Consul" timeout 60 dpkg --install "$(deb 1.0.0)"
   require "the service starts without Consul" eventually prints running unit SubState
-  check "both units are enabled" prints $'enabled\nenabled' systemctl is-enabled idgen.socket idgen.service
+  check "the units are enabled" prints $'enabled\nenabled\nenabled' systemctl is-enabled idgen.socket idgen.service idgen-export.timer
   check "the daemon runs as its own user" prints idgen stat --format %U "/proc/$(unit MainPID)"
   check "an ID is refused, not drawn from an embedded store" exits 1 as_user idgen next
   check "a UUID is served" as_user idgen uuid
@@ -29,7 +30,9 @@ install_without_consul() {
   check "and no mere information at that priority" exits 1 grep '"level":"info"' <(journal_from warning)
   check "the test's client notices failed calls" exits 1 as_user draw -for 100ms -timeout 100ms
 
-  check "systemd-analyze verify passes" systemd-analyze verify --recursive-errors=no idgen.service idgen.socket
+  # A systemd before 255 warns of PollLimitBurst.
+  check "systemd-analyze verify finds no fault" exits 1 grep -v PollLimitBurst \
+    <(systemd-analyze verify --recursive-errors=no idgen.service idgen.socket idgen-export.service idgen-export.timer 2>&1)
   check "systemd-analyze security scores at most 2.0" systemd-analyze security --threshold=20 idgen.service
   note "$(systemd-analyze security idgen.service | grep -o 'Overall exposure.*[0-9]')"
 }
@@ -46,14 +49,21 @@ meet_consul() {
   check "a wrong token is reported as such" eventually mentions 'ACL|[Pp]ermission|token' idgen status
 
   new_token >/etc/idgen/consul-token
-  require "the right token is picked up" eventually idgen status
+  require "the right token is picked up, and the package has founded no fleet" eventually prints no-fleet reported trust status
+  require "idgen init founds one" mentions '^Founded' idgen init
+  require "the daemon then serves" eventually idgen status
   check "that took no restart" prints "$pid" unit MainPID
   check "an ordinary user draws IDs" prints_ids 1000 as_user idgen next -n 1000
   check "an ordinary user may not administer" exits 1 as_user idgen sequence create orders
   check "root may" idgen sequence create orders
   check "the status line gives the machine number" eventually mentions 'machine.* [0-9]+' unit StatusText
-  check "the daemon reserves six hours ahead" reserves_six_hours status
+  check "the daemon reserves far ahead" eventually reserves_long status
   check "the run folder is the daemon's alone" prints 'idgen 700' stat --format '%U %a' /run/idgen-resume
+
+  check "export: the timer runs" eventually prints active systemctl is-active idgen-export.timer
+  require "export: its service succeeds" systemctl start idgen-export.service
+  check "export: the file has the sequence" grep orders /var/lib/idgen/exports/latest.json
+  check "export: it is private" prints 'idgen 600' stat --dereference --format '%U %a' /var/lib/idgen/exports/latest.json
 }
 
 # survives EVENT COMMAND... checks that the command replaces the daemon, and that the client goes on.
@@ -157,6 +167,7 @@ stop_and_start() {
   systemctl stop idgen.service 2>/dev/null
   check "a stop is clean" prints success unit Result
   check "a stop gives the number back" prints 0 numbers_locked
+  check "an export leaves it stopped" prints inactive bash -c 'systemctl start idgen-export.service; systemctl is-active idgen.service || true'
   check "a call starts the stopped service" prints_ids 1 as_user idgen next
   check "the number was free at once, so it is taken again" prints "${number:?}" machine
 
@@ -165,6 +176,8 @@ stop_and_start() {
   check "and is not retried" prints failed unit ActiveState
   check "and the journal names it" eventually mentions 'lease-ttl' journal_from err
   check "and a caller gets an error" exits 1 as_user idgen next
+  # How soon the limit on triggers is reached depends on the machine's speed.
+  check "and no limit on polls keeps the socket from closing" omits '^[1-9]' systemctl show --value --property PollLimitBurst idgen.socket
   sed -i '/soon/d' /etc/idgen/idgen.toml
 
   echo 'layout = "snowflake"' >>/etc/idgen/idgen.toml
@@ -174,6 +187,24 @@ stop_and_start() {
   sed -i '/^layout = /d' /etc/idgen/idgen.toml
   systemctl restart idgen
   require "once it is mended, the daemon serves" eventually idgen status
+}
+
+# A caller that waits on the socket triggers it at each turn, and too many triggers would close it.
+crash_loop() {
+  local socket caller
+  socket=$(stat --format '%i %z' /run/idgen.sock)
+  mkdir /run/systemd/system/idgen.service.d
+  printf '[Service]\nExecStart=\nExecStart=/bin/false\n' >/run/systemd/system/idgen.service.d/crash.conf
+  systemctl daemon-reload
+  systemctl restart idgen 2>/dev/null || true
+  as_user idgen next --timeout "${patience_seconds}s" >/run/caller.log 2>&1 &
+  caller=$!
+  require "crash loop: it outlasts the bursts of both limits" eventually restarted_more_than 20
+  rm -r /run/systemd/system/idgen.service.d
+  systemctl daemon-reload
+  wait "$caller" || true
+  check "crash loop: the caller that waited gets an ID" prints_ids 1 cat /run/caller.log
+  check "crash loop: the socket stayed open" prints "$socket" stat --format '%i %z' /run/idgen.sock
 }
 
 state_is_kept() { test -s /var/lib/idgen/state.json -a -e /var/lib/idgen/keepsake; }
@@ -186,42 +217,45 @@ remove_and_purge() {
   check "removal: nothing is left in /run" prints "" find /run -maxdepth 1 -name 'idgen*'
   check "removal: the state folder is kept" state_is_kept
 
-  require "reinstallation: done" dpkg --install "$(deb 1.0.1)"
-  check "reinstallation: the daemon serves in the same fleet" eventually prints "${before:?}" fleet
+  as_consul_master kv delete -recurse idgen/ >/dev/null
+  require "reinstallation after a wipe: done" dpkg --install "$(deb 1.0.1)"
+  check "reinstallation after a wipe: counters are blocked" eventually prints true reported blocked status
+  check "reinstallation after a wipe: the fleet is the same" eventually prints "${before:?}" fleet
+  check "reinstallation after a wipe: the timer takes no export" exits 1 systemctl start idgen-export.service
 
-  systemctl --quiet disable --now idgen.socket idgen.service
+  systemctl --quiet disable --now idgen.socket idgen.service idgen-export.timer
   require "a disabled service: the package upgrades" dpkg --install "$(deb 1.0.1)"
   check "a disabled service: it stays off" prints inactive unit ActiveState
-  systemctl --quiet enable --now idgen
+  check "a disabled timer: it stays off" mentions '^disabled$' systemctl is-enabled idgen-export.timer
+  systemctl --quiet enable --now idgen idgen-export.timer
 
   require "purge: done" dpkg --purge idgen
-  check "purge: no setting or unit link is left" prints "" find /etc -name 'idgen.*'
+  check "purge: no setting or unit link is left" prints "" find /etc -path '/etc/idgen/*' -o -name 'idgen*.*'
   check "purge: nothing is left in /run" prints "" find /run -maxdepth 1 -name 'idgen*'
   check "purge: the state folder is kept" state_is_kept
 }
 
-# The first release founds a fleet of its own, since it cannot join one in format 2.
-upgrade_from_first_release() {
-  local number
+upgrade_from_last_release() {
+  local before number
   rm -r /var/lib/idgen
   as_consul_master kv delete -recurse idgen/ >/dev/null
-  require "first release: it installs" dpkg --install "$(deb 0.9.0)"
+  require "last release: it installs" dpkg --install "$(deb 0.9.0)"
   echo "CONSUL_HTTP_TOKEN=$(new_token)" >>/etc/idgen/idgen.env
   echo 'log-level = "debug"' >>/etc/idgen/idgen.toml
   systemctl restart idgen
-  require "first release: it serves" eventually idgen status
-  start_drawing "first release"
+  require "last release: it serves" eventually idgen status
+  before=$(fleet)
+  start_drawing "last release"
 
-  survives "first release, upgrade" dpkg --force-confold --install "$(deb 1.0.1)"
-  check "first release: the fleet stays in format 1" prints 1 reported fleet_format status
-  require "first release: the fleet is upgraded" idgen fleet upgrade --yes
-  survives "first release, restart" systemctl restart idgen
-  check "first release: the daemon now reserves six hours ahead" eventually reserves_six_hours status
+  survives "last release, upgrade" dpkg --force-confold --install "$(deb 1.0.1)"
+  check "last release: the fleet is the same, with no command" prints "$before" fleet
+  check "last release: the upgrade has started the timer" eventually prints active systemctl is-active idgen-export.timer
+  check "last release: the daemon reserves far ahead" eventually reserves_long status
   number=$(machine)
   kill_consul
-  survives "first release, restart in an outage" systemctl restart idgen
-  check "first release: the daemon resumed the number" resumed "$number" status
-  stop_drawing "first release"
+  survives "last release, restart in an outage" systemctl restart idgen
+  check "last release: the daemon resumed the number" resumed "$number" status
+  stop_drawing "last release"
 }
 
 install_without_consul
@@ -229,5 +263,6 @@ meet_consul
 disturb_under_load
 watchdog
 stop_and_start
+crash_loop
 remove_and_purge
-upgrade_from_first_release
+upgrade_from_last_release

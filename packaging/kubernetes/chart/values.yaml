@@ -3,9 +3,29 @@
 # sidecar:   your own containers, with a daemon in each pod.
 shape: daemonset
 
-# consul: the daemons lease their numbers from Consul, and share sequences and pools.
-# local:  a StatefulSet, in the shape http or sidecar. Each pod has the embedded store on a volume of its own.
-store: consul
+# consul, postgres: the daemons lease their numbers from that store, and share sequences and pools.
+# local:            a StatefulSet, in the shape http or sidecar. Each pod has the embedded store on a volume of its own.
+# If this is empty, set consul.address or postgres.secret. With no store the chart does not render.
+store: ""
+
+# Pass --set newFleet=true to the first `helm install` on a store, and the witness founds the fleet. Upgrades ignore it.
+# Keep it out of values files: a store that has lost its fleet looks new, and a second fleet repeats the first one's values.
+newFleet: false
+
+# A daemon with a volume, which always runs. It vouches for the store while no other daemon does,
+# remembers the fleet through a wipe, and keeps exports. The embedded store has none.
+witness:
+  # One is enough for a fleet, however many releases share it.
+  enabled: true
+  # Its machine numbers, if settings.machines has none to spare.
+  machines: ""
+  # Its volume, which Kubernetes does not let an upgrade change. An empty class is the cluster's default.
+  size: 1Gi
+  storageClassName: ""
+  # They lie in /var/lib/idgen/exports. An alert fires when the newest is 36 hours old.
+  exports:
+    every: 1h
+    keep: 6
 
 # Build the image from dist/image and push it to a registry of your own.
 image:
@@ -15,9 +35,8 @@ image:
 imagePullSecrets: []
 
 consul:
-  # $(HOST_IP) is the node's address, where a Consul client agent listens.
-  # Consul's own chart installs no such agents by default: see the files in ../recipes.
-  address: http://$(HOST_IP):8500
+  # See the files in ../recipes. $(HOST_IP) stands for the node's address, where a Consul client agent may listen.
+  address: ""
   # A Secret whose key `token` holds the ACL token; empty if Consul has no ACLs.
   # A changed token is picked up without a restart.
   tokenSecret: idgen-consul
@@ -33,6 +52,17 @@ consul:
   namespace: ""
   partition: ""
 
+postgres:
+  # A Secret that holds the database's URL, with its password, and the key of that. Pods read it when they start.
+  secret: ""
+  urlKey: url
+  # A Secret with the authority that signed the server's certificate, and the key of that.
+  # It makes sslmode verify-full, unless the URL has another.
+  caSecret: ""
+  caKey: ca.crt
+  # A Secret of type kubernetes.io/tls, if the server asks for client certificates.
+  clientCertSecret: ""
+
 local:
   # Required with `store: local`: the machine number of the first pod. The others count on from it.
   # IDs repeat if another release or generator with the same layout uses one of these numbers.
@@ -44,10 +74,10 @@ local:
   accessMode: ReadWriteOnce
 
 # Flags of `idgen serve`, by name, such as {layout: pods, machines: "0-4095"}.
-# If you set lease-ttl, set reservation too, which otherwise becomes as short.
+# Fleets that share a store differ in consul-prefix or postgres-schema.
 settings: {}
 
-# Sequences and pools for `idgen apply`, which a Job runs after each install and upgrade. It deletes nothing, and needs Consul.
+# Sequences and pools for `idgen apply`, which a Job runs after each install and upgrade. It deletes nothing, and needs a shared store.
 # For example: {sequences: {orders: {start: 1000}}, pools: {links: {prefix: p}}}
 apply: {}
 
@@ -81,6 +111,8 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Where you serve the folder docs. Each alert links to its remedy there.
+  manualURL: ""
 
 podAnnotations: {}
 podLabels: {}
@@ -96,7 +128,7 @@ daemonset:
   socketDir: /run/idgen
   stateDir: /var/lib/idgen-node
   # A folder on the node's tmpfs, from which the next pod resumes the lease without
-  # Consul. Releases may share it. Keep it out of socketDir, which callers mount.
+  # the store. Releases may share it. Keep it out of socketDir, which callers mount.
   runDir: /run/idgen-resume-node
 
 http:

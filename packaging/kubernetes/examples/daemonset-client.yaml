@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: idgen-client-example
+  annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: idgen-socket}
 spec:
   restartPolicy: Never
   containers:

@@ -1,5 +1,6 @@
 # One idgen per node, and so one machine number per node. Its namespace and
 # those of its callers must allow hostPath volumes; see daemonset-client.yaml.
+# It founds no fleet: apply witness.yaml too, which says how.
 #
 #   kubectl create secret generic idgen-consul --from-file=token=CONSUL_TOKEN_FILE
 apiVersion: apps/v1
@@ -33,7 +34,7 @@ spec:
             - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
-            # An agent on the node. Without such agents, name the servers: http://consul-server.consul.svc:8500
+            # An agent on the node. Without such agents, name the servers: http://consul-consul-server.consul.svc:8500
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]

@@ -1,5 +1,6 @@
 # idgen as an HTTP service (Kubernetes 1.30 or later), for callers that cannot
 # share a socket with it.
+# It founds no fleet: apply witness.yaml too, which says how.
 #
 #   kubectl create secret generic idgen-consul --from-file=token=CONSUL_TOKEN_FILE
 #   kubectl create secret generic idgen-http --from-literal=token="$(openssl rand -hex 32)"
@@ -16,6 +17,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: idgen, app.kubernetes.io/instance: idgen}
+      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: "socket,state,resume"}
     spec:
       automountServiceAccountToken: false
       securityContext:
@@ -39,7 +41,7 @@ spec:
             - {name: IDGEN_HTTP_IDS, value: "true"}
             - {name: IDGEN_HTTP_TOKEN_FILE, value: /etc/idgen/http/token}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
-            # An agent on the node. Without such agents, name the servers: http://consul-server.consul.svc:8500
+            # An agent on the node. Without such agents, name the servers: http://consul-consul-server.consul.svc:8500
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]

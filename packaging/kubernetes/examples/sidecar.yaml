@@ -1,6 +1,7 @@
 # idgen as a native sidecar (Kubernetes 1.29 or later): it starts before the
 # application, stops after it, and does not keep a Job from completing. The same
 # pod works in a Deployment, and under the `restricted` Pod Security level.
+# It founds no fleet: apply witness.yaml too, which says how.
 #
 #   kubectl create secret generic idgen-consul --from-file=token=CONSUL_TOKEN_FILE
 apiVersion: batch/v1
@@ -10,6 +11,8 @@ metadata:
 spec:
   backoffLimit: 0
   template:
+    metadata:
+      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: "idgen-socket,idgen-state,idgen-resume"}
     spec:
       restartPolicy: Never
       securityContext:
@@ -25,7 +28,7 @@ spec:
             - {name: IDGEN_RUN_DIR, value: /run/idgen-resume/private} # the daemon creates it
             - {name: IDGEN_HTTP, value: ":7410"}
             - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
-            # An agent on the node. Without such agents, name the servers: http://consul-server.consul.svc:8500
+            # An agent on the node. Without such agents, name the servers: http://consul-consul-server.consul.svc:8500
             - {name: CONSUL_HTTP_ADDR, value: "http://$(HOST_IP):8500"}
             - {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
           ports: [{name: idgen, containerPort: 7410}]

@@ -1,5 +1,5 @@
 # A Consul agent on each node, as Consul's own chart installs them with client.enabled and global.tls.enabled.
-# Copy the Secret consul-ca-cert from Consul's namespace into idgen's. Without TLS, the chart's defaults will do.
+# Copy the Secret consul-ca-cert from Consul's namespace into idgen's.
 consul:
   address: https://$(HOST_IP):8501
   caSecret: consul-ca-cert

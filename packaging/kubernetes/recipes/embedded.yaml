@@ -1,4 +1,4 @@
-# No Consul: one pod behind a Service, with the embedded store on a volume. Add --set local.firstMachine=NUMBER.
+# No shared store: one pod behind a Service, with the embedded store on a volume. Add --set local.firstMachine=NUMBER.
 shape: http
 store: local
 http:

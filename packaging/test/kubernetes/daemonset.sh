@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The DaemonSet: idgen-node is the example, and idgen-tls is the chart's, upgraded from the first release's chart.
+# The DaemonSet: idgen-node is the example, and idgen-tls is the chart's, upgraded from the last release's chart.
 
 node_tally() { nodes logs idgen-client-looping 2>/dev/null; }
 
@@ -12,12 +12,13 @@ start_looping_pod() {
 daemonsets_start() {
   local name
   require "daemonset: the example is applied" apply_example daemonset
-  require "daemonset: the first release's chart installs" install_first_chart idgen-tls daemonset --set consul.serverName=localhost
+  require "daemonset: the last release's chart installs" install_last_chart idgen-tls daemonset --set consul.serverName=localhost
   require "daemonset: the chart upgrades it" upgrade_chart idgen-tls nodes
   require "daemonset: the example becomes ready" rolled_out nodes daemonset/idgen-node
   require "daemonset: a client pod is applied" apply_example daemonset-client
   require "daemonset: a looping client is applied" start_looping_pod
   require "daemonset: the chart's becomes ready, over mutual TLS" rolled_out nodes daemonset/idgen-tls
+  check "daemonset: the upgrade has brought a witness" eventually prints trusted reported trust status_in "$(witness_of idgen-tls)"
   check "daemonset: the chart's serves on the node" prints_ids 3 \
     /run/work/1.0.0/image/amd64/idgen next -n 3 --socket /run/idgen-chart/idgen.sock
   for name in idgen-node idgen-tls; do

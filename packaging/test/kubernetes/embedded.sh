@@ -3,12 +3,9 @@
 
 install_alone() { install_chart "$1" http "$(recipe embedded)" --set "local.firstMachine=$2" "${@:3}"; }
 machine_of() { reported machine status_in "statefulset.kubernetes.io/pod-name=$1"; }
-files_of() { echo "/var/lib/volumes/$(field '{.spec.volumeName}' apps get pvc "idgen-state-$1")"; }
 draw_alone() { draw "$(address_of idgen-alone)" "$1"; }
 
 embedded_starts() {
-  local volume
-  for volume in one two three; do require "embedded: there is the volume $volume" new_volume "$volume"; done
   require "embedded: the chart installs one pod, as user 65532" install_alone idgen-alone 10 --set runAsUser=65532
   require "embedded: that pod becomes ready" rolled_out apps statefulset/idgen-alone
   require "embedded: a sequence is created in it" idgen_in idgen-alone-10 sequence create orders --start 500

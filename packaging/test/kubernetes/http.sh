@@ -16,13 +16,13 @@ serves_http() { # SERVICE
 }
 
 http_starts() {
-  local name address short=http.replicas=1,settings.lease-ttl=10s
+  local name address short=http.replicas=1,settings.lease-ttl=10s,settings.reservation=10s
   require "http: the example is applied" apply_example http
-  require "http: the chart installs with a short lease" install_chart idgen-short http --set "$short" "$(recipe consul-servers)"
-  require "http: the chart installs with no user ID" install_chart idgen-strict platform --set "$short,consul.namespace=,consul.partition="
+  require "http: the chart installs with a short lease" join_chart idgen-short http --set "$short" "$(recipe consul-servers)"
+  require "http: the chart installs with no user ID" join_chart idgen-strict platform --set "$short,consul.namespace=,consul.partition="
   # Helm waits for the Job, which is a hook, so the installation succeeds only if `idgen apply` does.
   require "http: the chart installs with counters, for Consul's servers with TLS" \
-    install_chart idgen-web apply --set http.replicas=1 "$(recipe consul-servers-tls)" --timeout "${patience_seconds}s"
+    join_chart idgen-web apply --set http.replicas=1 "$(recipe consul-servers-tls)" --timeout "${patience_seconds}s"
 
   for name in idgen idgen-short idgen-strict idgen-web; do serves_http "$name"; done
   for name in idgen idgen-web; do

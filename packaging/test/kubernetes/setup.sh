@@ -8,7 +8,7 @@ start_consul_server() {
   mkdir /run/tls
   (cd /run/tls && consul tls ca create && for role in server client cli; do consul tls cert create "-$role"; done) >/dev/null
   ip address add "$server_address/32" dev node0
-  start_dns consul-server.consul.svc "$server_address"
+  start_dns consul-consul-server.consul.svc "$server_address"
   start_consul "$server_address" -hcl '
     ports { https = 8501 }
     ca_file = "/run/tls/consul-agent-ca.pem"
@@ -45,7 +45,7 @@ create_secrets() {
 load_images() {
   require "the test's pause image builds" load_image pause /run/work/images/pause
   require "the image builds" load_image idgen /run/work/1.0.0/image
-  require "the first release's image builds" load_image first /run/work/0.9.0/image
+  require "the last release's image builds" load_image last /run/work/0.9.0/image
   require "the test's client image builds" load_image draw /run/work/images/draw
   inspect_image
 }
@@ -68,7 +68,7 @@ dry_runs() {
   for file in "$examples"/*.yaml; do
     check "dry run: ${file##*/}" dry_run "$(namespace_for "$file")" "$file"
   done
-  check "dry run: the chart's defaults" dry_run_chart nodes
+  check "dry run: the chart's defaults" dry_run_chart nodes "$(recipe consul-agents)"
   for file in "$chart"/ci/*.yaml; do
     check "dry run: the chart with ${file##*/}" dry_run_chart "$(namespace_for "$file")" --values "$file"
   done
@@ -82,6 +82,7 @@ prepare_cluster() {
   require "there is a restricted namespace" new_namespace apps restricted
   require "there is a privileged namespace" new_namespace nodes privileged
   require "the Secrets are made" create_secrets
+  require "there are volumes" new_volumes 10
   dry_runs
   require "the node's agent has joined Consul" eventually mentions '^agent ' as_consul_master catalog nodes
   require "the node is ready" eventually kubectl wait node --all --for condition=Ready --timeout 0

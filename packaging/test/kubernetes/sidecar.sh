@@ -23,9 +23,9 @@ sidecars_start() {
   require "sidecar: the looping Job is admitted under the restricted level" start_looping_job
   require "sidecar: the example is applied" apply_example sidecar
   require "sidecar: the chart installs a Job, for the node's agent with TLS" \
-    install_chart idgen-job sidecar-job "$(recipe consul-agents-tls)" --set consul.clientCertSecret=consul-client
+    join_chart idgen-job sidecar-job "$(recipe consul-agents-tls)" --set consul.clientCertSecret=consul-client
   require "sidecar: a port is intercepted" intercept
-  require "sidecar: the chart installs a Deployment on that port" install_chart idgen-app sidecar-deployment --set "port=$intercepted_port"
+  require "sidecar: the chart installs a Deployment on that port" join_chart idgen-app sidecar-deployment --set "port=$intercepted_port"
 
   for job in idgen-sidecar-example idgen-job; do
     check "sidecar: $job completes" completes "$job"
@@ -34,7 +34,7 @@ sidecars_start() {
 
   require "sidecar: the Deployment becomes ready" rolled_out apps deployment/idgen-app
   check "sidecar: its port is out of reach" exits 7 curl --silent --max-time 10 "http://$(pod .status.podIP "$app"):$intercepted_port/healthz"
-  check "sidecar: it is set up to resume" eventually set_up_to_resume "$app" status_on_socket
+  check "sidecar: it is set up to resume" eventually set_up_to_resume "$app"
   check "sidecar: the daemon's user may export" prints 200 code_of ask_as 47410 "$app" /v1/export
   check "sidecar: distroless's user may not" prints 403 code_of ask_as 65532 "$app" /v1/export
 

@@ -1,4 +1,5 @@
 shape: http
+store: consul
 apply:
   sequences:
     orders: {start: 10000000, max: "9007199254740993"}

@@ -1,5 +1,6 @@
 # Behind a load balancer, with no autoscaler, for a Consul without ACLs.
 shape: http
+store: consul
 consul:
   tokenSecret: ""
 settings:

@@ -1,1 +1,2 @@
 shape: http
+store: consul

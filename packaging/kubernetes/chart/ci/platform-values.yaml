@@ -1,5 +1,6 @@
 # In a mesh, on a platform that assigns user IDs.
 shape: http
+store: consul
 runAsUser: none
 serviceAccountName: default
 automountServiceAccountToken: true

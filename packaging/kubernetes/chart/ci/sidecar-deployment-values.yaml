@@ -1,4 +1,5 @@
 shape: sidecar
+store: consul
 sidecar:
   kind: Deployment
   containers:

@@ -1,6 +1,6 @@
 {{/*
 `helm upgrade --reuse-values` brings none of the values that an older chart lacked.
-So wherever the templates read a value that chart 0.1.0 did not have, they give its default again.
+So wherever the templates read a value that an older chart did not have, they give its default again.
 */}}
 
 {{/* The daemon's user ID, or nothing if the platform chooses it. */}}
@@ -20,8 +20,8 @@ restartPolicy: Always
 args:
   - serve
   {{- range $name, $value := .Values.settings }}
-  {{- if has $name (list "store" "socket" "state-dir" "run-dir" "consul" "http" "http-ids" "http-token-file") }}
-  {{- fail (printf "settings.%s is the chart's to set; see shape, store, consul, port, daemonset and http in values.yaml" $name) }}
+  {{- if has $name (list "store" "socket" "state-dir" "run-dir" "consul" "postgres" "http" "http-ids" "http-token-file") }}
+  {{- fail (printf "settings.%s is the chart's to set; see shape, store, consul, postgres, port, daemonset and http in values.yaml" $name) }}
   {{- end }}
   {{- /* Helm reads numbers as floats, and would print an epoch as 1.288834974657e+12. */}}
   - {{ printf "--%s=%v" $name (kindIs "float64" $value | ternary (int64 $value) $value) | quote }}
@@ -70,7 +70,7 @@ volumeMounts:
 {{- end }}
 
 {{- define "idgen.env" -}}
-- {name: IDGEN_STORE, value: {{ .Values.store | default "consul" }}}
+- {name: IDGEN_STORE, value: {{ include "idgen.store" . }}}
 - {name: IDGEN_SOCKET, value: /run/idgen/idgen.sock}
 - {name: IDGEN_STATE_DIR, value: /var/lib/idgen}
 {{- /* The kubelet decides the volume's owner and mode, so the daemon makes a private folder in it. */}}
@@ -80,62 +80,7 @@ volumeMounts:
 - {name: IDGEN_HTTP_IDS, value: "true"}
 - {name: IDGEN_HTTP_TOKEN_FILE, value: /etc/idgen/http/token}
 {{- end }}
-{{- if include "idgen.embedded" . }}
-- name: POD_ORDINAL
-  valueFrom:
-    fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
-{{- else }}
-{{ include "idgen.consulEnv" . }}
-{{- end }}
-{{- end }}
-
-{{- define "idgen.consulEnv" -}}
-- name: HOST_IP
-  valueFrom:
-    fieldRef: {fieldPath: status.hostIP}
-{{- with .Values.consul }}
-- {name: CONSUL_HTTP_ADDR, value: {{ quote .address }}}
-{{- if .tokenSecret }}
-- {name: CONSUL_HTTP_TOKEN_FILE, value: /etc/idgen/consul/token}
-{{- end }}
-{{- if .caSecret }}
-- {name: CONSUL_CACERT, value: /etc/idgen/consul-ca/ca.crt}
-{{- end }}
-{{- if .clientCertSecret }}
-- {name: CONSUL_CLIENT_CERT, value: /etc/idgen/consul-client/tls.crt}
-- {name: CONSUL_CLIENT_KEY, value: /etc/idgen/consul-client/tls.key}
-{{- end }}
-{{- if .serverName }}
-- {name: CONSUL_TLS_SERVER_NAME, value: {{ quote .serverName }}}
-{{- end }}
-{{- if .namespace }}
-- {name: CONSUL_NAMESPACE, value: {{ quote .namespace }}}
-{{- end }}
-{{- if .partition }}
-- {name: CONSUL_PARTITION, value: {{ quote .partition }}}
-{{- end }}
-{{- end }}
-{{- end }}
-
-{{/* The Secrets in use, by their folder under /etc/idgen. They are files, since a variable never sees a rotation. */}}
-{{- define "idgen.secrets" -}}
-{{- if not (include "idgen.embedded" .) }}
-{{- with .Values.consul.tokenSecret }}
-consul: {secretName: {{ quote . }}}
-{{- end }}
-{{- with .Values.consul.caSecret }}
-{{- /* Only the certificate is mounted, since such a Secret may hold the authority's private key too. */}}
-consul-ca:
-  secretName: {{ quote . }}
-  items: [{key: {{ $.Values.consul.caKey | default "ca.crt" | quote }}, path: ca.crt}]
-{{- end }}
-{{- with .Values.consul.clientCertSecret }}
-consul-client: {secretName: {{ quote . }}}
-{{- end }}
-{{- end }}
-{{- if eq .Values.shape "http" }}
-http: {secretName: {{ quote .Values.http.tokenSecret }}}
-{{- end }}
+{{ include (printf "idgen.%sEnv" (include "idgen.store" .)) . }}
 {{- end }}
 
 {{/* Resuming needs the state folder and the run folder. Both outlive a container, and in a DaemonSet the pod too. */}}
@@ -149,7 +94,7 @@ http: {secretName: {{ quote .Values.http.tokenSecret }}}
   hostPath: {path: {{ .Values.daemonset.runDir | default "/run/idgen-resume-node" | quote }}, type: DirectoryOrCreate}
 {{- else -}}
 - {name: idgen-socket, emptyDir: {}}
-{{- if not (include "idgen.embedded" .) }}
+{{- if not (or (include "idgen.embedded" .) .stateIsClaimed) }}
 - {name: idgen-state, emptyDir: {}}
 {{- end }}
 - {name: idgen-resume, emptyDir: {medium: Memory}}
@@ -157,5 +102,26 @@ http: {secretName: {{ quote .Values.http.tokenSecret }}}
 {{- range $folder, $secret := include "idgen.secrets" . | fromYaml }}
 - name: idgen-{{ $folder }}
   secret: {{ toJson $secret }}
+{{- end }}
+{{- end }}
+
+{{/* The fields of a StatefulSet that keep the state folder on a volume. It takes the values local or witness. */}}
+{{- define "idgen.stateClaim" -}}
+persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
+volumeClaimTemplates:
+  - metadata: {name: idgen-state}
+    spec:
+      accessModes: [{{ .accessMode | default "ReadWriteOnce" }}]
+      {{- with .storageClassName }}
+      storageClassName: {{ quote . }}
+      {{- end }}
+      resources:
+        requests: {storage: {{ .size | default "1Gi" | quote }}}
+{{- end }}
+
+{{/* A new volume belongs to root. This field of a pod has the kubelet open it to the daemon. */}}
+{{- define "idgen.claimOwner" -}}
+{{- with include "idgen.user" . -}}
+securityContext: {fsGroup: {{ . }}, fsGroupChangePolicy: OnRootMismatch}
 {{- end }}
 {{- end }}

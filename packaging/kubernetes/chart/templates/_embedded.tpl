@@ -16,16 +16,7 @@ podManagementPolicy: Parallel
 {{- if include "idgen.embedded" . }}
 {{- $local := .Values.local | default dict }}
 ordinals: {start: {{ int64 $local.firstMachine }}}
-persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
-volumeClaimTemplates:
-  - metadata: {name: idgen-state}
-    spec:
-      accessModes: [{{ $local.accessMode | default "ReadWriteOnce" }}]
-      {{- with $local.storageClassName }}
-      storageClassName: {{ quote . }}
-      {{- end }}
-      resources:
-        requests: {storage: {{ $local.size | default "1Gi" | quote }}}
+{{ include "idgen.stateClaim" $local }}
 {{- end }}
 {{- end }}
 
@@ -86,10 +77,10 @@ volumeClaimTemplates:
 {{- end }}
 {{- end }}
 
-{{/* Refuses an upgrade from the embedded store to Consul, which could lease a number while the old pod still uses it. */}}
+{{/* Refuses an upgrade from the embedded store to a shared one, which could lease a number while the old pod still uses it. */}}
 {{- define "idgen.checkNotEmbeddedBefore" -}}
 {{- $name := include "idgen.name" . }}
 {{- if dig "spec" "volumeClaimTemplates" list (lookup "apps/v1" "StatefulSet" .Release.Namespace $name) }}
-{{- fail (printf "store is consul, but the StatefulSet %s runs on the embedded store, whose machine numbers Consul would lease again; export its sequences and pools, and uninstall the release first" $name) }}
+{{- fail (printf "store is %s, but the StatefulSet %s runs on the embedded store, whose machine numbers would be leased again; export its sequences and pools, and uninstall the release first" (include "idgen.store" .) $name) }}
 {{- end }}
 {{- end }}

@@ -2,6 +2,11 @@
 {{- contains "idgen" .Release.Name | ternary .Release.Name (printf "%s-idgen" .Release.Name) | trunc 63 | trimSuffix "-" -}}
 {{- end }}
 
+{{/* A StatefulSet's name must leave room for the hash in the labels of its pods. */}}
+{{- define "idgen.witnessName" -}}
+{{- include "idgen.name" . | trunc 44 | trimSuffix "-" }}-witness
+{{- end }}
+
 {{/* The kind of the workload that runs the daemons. */}}
 {{- define "idgen.kind" -}}
 {{- $http := empty (include "idgen.embedded" .) | ternary "Deployment" "StatefulSet" -}}

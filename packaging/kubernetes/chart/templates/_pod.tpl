@@ -3,10 +3,8 @@
 metadata:
   labels:
     {{- merge (include "idgen.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 4 }}
-  {{- with .Values.podAnnotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- include "idgen.podAnnotations" . | nindent 4 }}
 spec:
   {{- with include "idgen.placement" . }}
   {{- nindent 2 . }}
@@ -14,9 +12,8 @@ spec:
   {{- with include "idgen.account" . | trim }}
   {{- nindent 2 . }}
   {{- end }}
-  {{- if and (include "idgen.embedded" .) (include "idgen.user" .) }}
-  {{- /* A new volume belongs to root. This has the kubelet open it to the daemon. */}}
-  securityContext: {fsGroup: {{ include "idgen.user" . }}, fsGroupChangePolicy: OnRootMismatch}
+  {{- if include "idgen.embedded" . }}
+  {{- include "idgen.claimOwner" . | nindent 2 }}
   {{- end }}
   {{- if eq .Values.shape "http" }}
   topologySpreadConstraints:
@@ -42,6 +39,16 @@ spec:
     {{- if and (eq .Values.shape "sidecar") .Values.sidecar.volumes }}
     {{- toYaml .Values.sidecar.volumes | nindent 4 }}
     {{- end }}
+{{- end }}
+
+{{/* The cluster autoscaler keeps a node for any emptyDir on its disk, unless the pod names that volume here. */}}
+{{- define "idgen.podAnnotations" -}}
+{{- $annotations := deepCopy .Values.podAnnotations }}
+{{- if ne .Values.shape "daemonset" }}
+{{- $key := "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" }}
+{{- $_ := set $annotations $key (list "idgen-socket,idgen-state,idgen-resume" (get $annotations $key) | compact | join ",") }}
+{{- end }}
+{{- toYaml $annotations }}
 {{- end }}
 
 {{/* The daemon needs no token, but a mesh's proxy may. Unless told otherwise, a pod with an application leaves it to its account. */}}

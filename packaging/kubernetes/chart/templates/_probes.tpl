@@ -1,6 +1,6 @@
-{{/* The probes of each shape. No liveness probe depends on Consul, so losing Consul restarts nothing. */}}
+{{/* The probes of each shape. No liveness probe depends on the store, so losing it restarts nothing. */}}
 
-{{/* A daemon that has resumed is ready without Consul, so a rollout halts only at one that cannot serve. */}}
+{{/* A daemon that has resumed is ready without its store, so a rollout halts only at one that cannot serve. */}}
 {{- define "idgen.probes.daemonset" -}}
 startupProbe:
   httpGet: {path: /healthz, port: {{ .Values.port }}}
@@ -23,7 +23,7 @@ startupProbe:
 {{- end }}
 
 {{/*
-A mesh intercepts the pod's ports, so these draw a UUID on the socket, which the image of every release can do.
+A mesh intercepts the pod's ports, so these draw a UUID on the socket.
 There is no readiness probe, since it would take the whole application out of service.
 */}}
 {{- define "idgen.probes.sidecar" -}}
