@@ -99,7 +99,10 @@ func Run(ctx context.Context, config Config) error {
 		d.log.Warn("a restart will not be able to resume this daemon's lease", zap.Error(err))
 	}
 	d.assemble(records, folder, past, resumeRecord)
-	defer func() { closeRecord(d.node.Leases.LeftForResuming() || resumeRecord.HasParcel()) }()
+	defer func() {
+		// A witness in the middle of a roll call leaves that to the next process, which could not vouch for the store otherwise.
+		closeRecord(d.node.Leases.LeftForResuming() || resumeRecord.HasParcel() || d.node.Guard.Standing().Trust == restore.RollCall)
+	}()
 	api := d.newAPI(folder)
 	server := socket.NewServer(d.service, api, d.MaxConnections, d.log)
 	for _, listener := range listening {

@@ -2,6 +2,8 @@ package lease
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
@@ -48,17 +50,23 @@ func (s situation) pick(choices Numbers, found fleet.Machines) (uint64, bool) {
 	}
 	suits := func(number uint64) bool { return s.free(found[number]) && !s.barred(number) }
 	if terms := s.terms(); terms.Reservation > terms.TTL && !s.barred(anyOdd) {
-		if number, ok := s.pickAmong(choices, func(number uint64) bool { return fleet.MayBeLong(number) && suits(number) }); ok {
+		if number, ok := s.pickAmong(choices, found, func(number uint64) bool { return fleet.MayBeLong(number) && suits(number) }); ok {
 			return number, true
 		}
 	}
-	return s.pickAmong(choices, suits)
+	return s.pickAmong(choices, found, suits)
 }
 
-// pickAmong prefers the daemon's last number. Otherwise it picks at random, so that daemons that start together rarely collide.
-func (s situation) pickAmong(choices Numbers, suits func(uint64) bool) (uint64, bool) {
+// pickAmong prefers the daemon's last number, and then one that its killed processes still hold, so that a crash loop
+// keeps few numbers from other daemons. Otherwise it picks at random, so that daemons that start together rarely collide.
+func (s situation) pickAmong(choices Numbers, found fleet.Machines, suits func(uint64) bool) (uint64, bool) {
 	if last := s.lastNumber; last != nil && choices.Has(*last) && suits(*last) {
 		return *last, true
+	}
+	for _, number := range slices.Sorted(maps.Keys(found)) {
+		if found[number].Held() && choices.Has(number) && suits(number) {
+			return number, true
+		}
 	}
 	// A number without a record is free, so even a huge range takes only a few more looks than there are records.
 	size := choices.Len()

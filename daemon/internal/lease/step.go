@@ -95,8 +95,9 @@ func (l lease) choose(found fleet.Machines, s situation) (lease, []action) {
 // advance decides what a claim does next, given its record as just read.
 func (l lease) advance(found fleet.Stored, s situation) (lease, []action) {
 	c, trust := l.claim, s.standing.Trust
-	crosses := s.liveAt(c, s.standing.Fence.RaisedAt)
-	predecessor := crosses && c.cameAfter(found, s.Tolerance)
+	// This is the usual case: there has been no fence, or the claim was live at the last one.
+	unfenced := s.liveAt(c, s.standing.Fence.RaisedAt)
+	predecessor := unfenced && c.cameAfter(found, s.Tolerance)
 	if !predecessor && !c.mayOverwrite(found, s.inUse(found)) {
 		return l.giveUp(found)
 	}
@@ -118,7 +119,7 @@ func (l lease) advance(found fleet.Stored, s situation) (lease, []action) {
 		return l.release(found, s)
 	case c.state == resumed && c.floor > s.tick()+1:
 		return l, []action{stopIssuing{}} // The clock is behind the last process's, and a new claim need not wait for it.
-	case crosses:
+	case unfenced:
 		return l.reserve(found, s)
 	case s.barred(c.number) && hasChoice && s.tick() >= c.ceiling:
 		return l, []action{stopIssuing{}} // The fence may end sooner for another number.

@@ -132,6 +132,10 @@ func (g *Guard) read(ctx context.Context, keys ...string) (View, error) {
 	}
 	g.putBackDue = g.putBackDue || len(view.behind) > 0
 	view.Standing = g.judge(known, found, cmp.Or(view.pulseEntry.History, view.fleetEntry.History))
+	now := g.config.Clock.Now()
+	if view.goodUntil, view.jumps = now.Mono+g.timing(view.Fleet).silence(), now.Jumps; view.Trust == Trusted {
+		view.goodUntil = g.presence.vouches
+	}
 	return view, nil
 }
 
@@ -273,10 +277,15 @@ func (g *Guard) CommitLeases(ctx context.Context, view View, ops ...store.Op) (u
 	//safeguard:checked-grants
 	checks = append(checks, view.pulseEntry.Check())
 	index, err := g.commit(ctx, view, slices.Concat(checks, ops)...)
-	if err == nil {
-		g.rememberWrites(view, ops)
+	if err != nil {
+		return 0, err
 	}
-	return index, err
+	g.rememberWrites(view, ops)
+	//safeguard:grants-need-a-fresh-view
+	if g.isStale(view, g.config.Clock.Now()) {
+		return 0, errStaleView
+	}
+	return index, nil
 }
 
 func (g *Guard) commit(ctx context.Context, view View, ops ...store.Op) (uint64, error) {

@@ -35,6 +35,11 @@ func findLoss(known memory.Snapshot, found reading) string {
 	if behind := found.behind(known); len(behind) > 0 && !found.fleet.NeedsRecovery {
 		return behind[0] + " is missing or has gone back"
 	}
+	// A second restore, of a later snapshot than the first, brings higher counts. But whoever lifts a doubt dates the pulse after it.
+	//safeguard:doubt-outlasts-a-second-restore
+	if known.Doubt != 0 && found.pulse.doubtID() != known.Doubt && found.pulse.TimeMS < known.EpochMS+known.Doubt*known.TickMS {
+		return "the pulse has lost its doubt"
+	}
 	//safeguard:one-fence-for-a-restore
 	if fenceCovers(known, *found.fleet) {
 		return ""

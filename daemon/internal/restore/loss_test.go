@@ -57,7 +57,18 @@ func TestFindLoss(t *testing.T) {
 }
 
 func doubted(silentAfter uint64) pulse {
-	return pulse{beat: beat{Count: 90}, Doubt: &doubt{Fence: fleet.Fence{Even: 700}, Last: beat{Count: silentAfter}}}
+	return pulse{beat: beat{Count: 90}, Doubt: &doubt{Fence: fleet.Fence{RaisedAt: 700}, Last: beat{Count: silentAfter}}}
+}
+
+func TestALaterSnapshotDoesNotPassForALiftedDoubt(t *testing.T) {
+	for dated, lost := range map[int64]bool{699: true, 70_700: false} {
+		known, found := intact()
+		known.Doubt, known.TickMS = 700, 1
+		found.pulse.beat = beat{Count: 9000, TimeMS: dated}
+		if got := findLoss(known, found); (got != "") != lost {
+			t.Errorf("with a pulse dated %d, got %q", dated, got)
+		}
+	}
 }
 
 func TestFindOverlap(t *testing.T) {

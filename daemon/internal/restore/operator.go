@@ -50,7 +50,7 @@ func (g *Guard) Found(ctx context.Context) (founded bool, err error) {
 				"run `idgen recover` instead")
 		}
 		founded = true
-		return g.found(ctx, view)
+		return g.foundFleet(ctx, view)
 	})
 	return founded && err == nil, err
 }

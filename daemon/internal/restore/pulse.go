@@ -43,12 +43,12 @@ func (p *pulse) Validate() error {
 // Remedy is the advice for a damaged pulse, which may have carried a doubt.
 func (p *pulse) Remedy() string { return "delete that key, and then run `idgen recover`" }
 
-// doubtID tells one doubt from another. It is 0 if there is none.
+// doubtID tells one doubt from another: it is the tick from which its fence is dated, or 0 if there is none.
 func (p pulse) doubtID() int64 {
 	if p.Doubt == nil {
 		return 0
 	}
-	return p.Doubt.Fence.Even
+	return p.Doubt.Fence.RaisedAt
 }
 
 // timing is the durations that follow from a fleet's terms and this daemon's settings.

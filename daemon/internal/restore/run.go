@@ -51,7 +51,7 @@ func (g *Guard) act(ctx context.Context, view View) error {
 	switch view.Trust {
 	case NoFleet:
 		if g.config.Embedded {
-			return g.found(ctx, view)
+			return g.foundFleet(ctx, view)
 		}
 	case OldFormat:
 		return g.migrate(ctx, view)
@@ -151,8 +151,8 @@ func (g *Guard) awaitWitness(ctx context.Context, view View) error {
 	return err
 }
 
-// vouchesForItself reports whether a store that is sure to have lost nothing needs no witness. It does not if its fleet
-// is only idle. A lease that is held, and so was written lately, but is dated long ago shows that some clock is wrong.
+// vouchesForItself reports whether a newcomer may beat the pulse of a store that is sure to have lost nothing. It may if the
+// fleet is idle, or agrees with its clock. A lease that is held was written lately, so if it is dated long ago, some clock is wrong.
 func vouchesForItself(machines fleet.Machines, r fleet.Record, now time.Time, t timing) bool {
 	idle := true
 	for _, machine := range machines {

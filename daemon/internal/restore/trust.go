@@ -31,9 +31,12 @@ func (t Trust) String() string {
 // presence is what this process has seen of the pulse. Its times are on the monotonic clock.
 type presence struct {
 	last     beat          // that it trusted; zero if it never trusted any
+	tried    beat          // the last that it sent, which may have landed even if that was never confirmed
 	vouches  time.Duration // until when that beat vouches for the store
+	follows  time.Duration // until when a beat that arrives prolongs that, whatever its date; unlike vouches, this outlasts a jump of the clock
 	seen     beat          // at the latest read
 	readAt   time.Duration // when that read was
+	jumps    uint64        // of the clock by then
 	hasRead  bool
 	stranger time.Duration // until when a beat with a strange time counts against this host's clock
 
@@ -46,6 +49,10 @@ type presence struct {
 
 // wasThere reports whether the process was running and connected when b was the latest beat.
 func (p presence) wasThere(b beat, t timing) bool {
+	//safeguard:own-beat-makes-a-witness
+	if b == p.tried && b != (beat{}) {
+		return true
+	}
 	//safeguard:stopped-is-no-witness
 	if p.last == (beat{}) {
 		return false
@@ -59,8 +66,13 @@ func (p presence) wasThere(b beat, t timing) bool {
 
 // judge returns the trust that a pulse deserves in a store that has shown no loss, and what the process has seen after it.
 func (p presence) judge(found pulse, history store.History, now clock.Instant, t timing) (presence, Trust) {
+	// The monotonic clock does not count a suspend, so after a jump nobody knows how long ago the last read was.
+	//safeguard:jump-ends-the-trust
+	if now.Jumps != p.jumps {
+		p.vouches, p.hasRead, p.watchedSince = 0, false, nil
+	}
 	next := p
-	next.seen, next.readAt, next.hasRead = found.beat, now.Mono, true
+	next.seen, next.readAt, next.jumps, next.hasRead = found.beat, now.Mono, now.Jumps, true
 	arrived := p.hasRead && now.Mono-p.readAt < t.silence() && found.Count > p.seen.Count
 	if d := found.Doubt; d != nil && !d.Again && p.lifts != found.doubtID() && p.wasThere(d.Last, t) {
 		next.lifts, next.liftAt = found.doubtID(), now.Mono+t.rollCall()
@@ -74,8 +86,9 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 		next.vouches = now.Mono + t.silence()
 	case recent:
 		next.vouches = max(p.vouches, now.Mono+t.silence()-max(now.Wall.Sub(time.UnixMilli(found.TimeMS)), 0))
-	case arrived && now.Mono < p.vouches:
-		// The beat was written after the last read. So a daemon that trusts the store goes on doing so, whatever the clocks say.
+	case arrived && (now.Mono < p.follows || t.within(t.silence()+t.tolerance, found.TimeMS, now.Wall)):
+		// The beat was written after the last read. So a daemon that trusts the store goes on doing so, whatever the clocks say,
+		// and any other begins to if the clocks agree within the tolerance, which may be longer than the silence.
 		next.vouches = max(p.vouches, p.readAt+t.silence())
 	case arrived:
 		next.stranger = now.Mono + t.silence()
@@ -83,7 +96,7 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 
 	//safeguard:silence
 	if now.Mono < next.vouches {
-		next.last, next.watchedSince = found.beat, nil
+		next.last, next.follows, next.watchedSince = found.beat, next.vouches, nil
 		return next, Trusted
 	}
 	if p.watchedSince == nil || found.beat != p.seen || now.Mono-p.readAt > t.interval {
@@ -100,6 +113,7 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 
 // afterBeating returns the presence of a process whose own beat, sent at the time sent, has been confirmed.
 func (p presence) afterBeating(b beat, sent time.Duration, t timing) presence {
-	p.last, p.seen, p.vouches, p.watchedSince = b, b, sent+t.silence(), nil
+	p.last, p.seen, p.watchedSince = b, b, nil
+	p.vouches, p.follows = sent+t.silence(), sent+t.silence()
 	return p
 }

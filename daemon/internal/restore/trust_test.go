@@ -52,3 +52,11 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestAWitnessWhoseBeatLandedUnconfirmedIsStillOne(t *testing.T) {
+	p := presence{last: beat{Count: 5, TimeMS: 95_000}, tried: beat{Count: 6, TimeMS: 200_000}}
+	now := clock.Instant{Time: time.Unix(300, 0), Wall: time.Unix(300, 0), Mono: 300 * time.Second}
+	if _, got := p.judge(pulse{beat: p.tried}, store.Unknown, now, timingOf(fleet.Terms{TTL: time.Minute}, 0)); got != RollCall {
+		t.Errorf("got %v", got)
+	}
+}

@@ -1,8 +1,10 @@
 package restore
 
 import (
+	"fmt"
 	"time"
 
+	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
@@ -44,7 +46,17 @@ type View struct {
 
 	fleetEntry, pulseEntry store.Entry
 	pulse                  pulse
-	behind                 []string // the keys of counters that have to be put back
+	behind                 []string      // the keys of counters that have to be put back
+	goodUntil              time.Duration // on the monotonic clock
+	jumps                  uint64        // of the clock, at the read
+}
+
+// errStaleView is for a process that was held up after its read. Meanwhile the store may have
+// gone on and been restored to just what that read showed, so that every check passes.
+var errStaleView = fmt.Errorf("the store was read too long ago: %w", store.ErrConflict)
+
+func (g *Guard) isStale(v View, now clock.Instant) bool {
+	return !g.config.Embedded && (now.Mono >= v.goodUntil || now.Jumps != v.jumps)
 }
 
 var reasons = map[Trust]string{

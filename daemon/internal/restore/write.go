@@ -29,8 +29,15 @@ func fleetOp(view View, r *fleet.Record) store.Op {
 // write vouches for the store: it beats the pulse, which then carries open, and stores r as the fleet record.
 func (g *Guard) write(ctx context.Context, view View, r fleet.Record, open *doubt, checks ...store.Op) error {
 	sent := g.config.Clock.Now()
+	//safeguard:beats-need-a-fresh-view
+	if g.isStale(view, sent) {
+		return errStaleView
+	}
 	count := max(view.pulse.Count, g.config.Memory.Recall().Pulse) + 1
 	next := pulse{beat: beat{Count: count, TimeMS: sent.Wall.UnixMilli()}, Doubt: open}
+	g.mu.Lock()
+	g.presence.tried = next.beat
+	g.mu.Unlock()
 	if _, err := g.commit(ctx, view, append([]store.Op{fleetOp(view, &r), view.pulseEntry.Put(record.Encode(&next))}, checks...)...); err != nil {
 		return err
 	}
@@ -49,8 +56,8 @@ func (g *Guard) write(ctx context.Context, view View, r fleet.Record, open *doub
 	return nil
 }
 
-// found writes the records of a new fleet.
-func (g *Guard) found(ctx context.Context, view View) error {
+// foundFleet writes the records of a new fleet.
+func (g *Guard) foundFleet(ctx context.Context, view View) error {
 	return g.write(ctx, view, fleet.NewRecord(g.config.Identity, g.config.Layout, g.config.Terms), nil)
 }
 

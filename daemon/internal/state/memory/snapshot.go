@@ -30,7 +30,7 @@ type Fleet struct {
 	FencedAt     int64 `json:"fenced_at,omitempty"`
 
 	Pulse uint64 `json:"pulse,omitempty"` // its count
-	Doubt int64  `json:"doubt,omitempty"` // when the doubt that it carried was raised, if it had one
+	Doubt int64  `json:"doubt,omitempty"` // the tick from which its doubt is dated, if it had one
 }
 
 // LastWrites is the daemon's last confirmed write of each sort. A store that has lost any of its writes has lost one of these.
