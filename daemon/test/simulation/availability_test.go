@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -12,17 +13,9 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// These stories are about long reservations, resuming, and the fence of format 2.
+// These stories are about long reservations, resuming, and fences.
 
 func (h *host) number() uint64 { return h.process.node.Leases.Held()[0] }
-
-func (s *story) startPinned(number uint64) *host {
-	h := s.addHost()
-	h.choices = lease.Of(number)
-	h.start()
-	s.run(moment)
-	return h
-}
 
 func (s *story) wantWhyShort(h *host, want lease.ShortReason) {
 	s.t.Helper()
@@ -31,9 +24,10 @@ func (s *story) wantWhyShort(h *host, want lease.ShortReason) {
 	}
 }
 
-func TestDaemonServesThroughSixHoursWithoutConsulRestartsIncluded(t *testing.T) {
+func TestAfterTenMinutesADaemonServesThroughSixHoursWithoutConsulRestartsIncluded(t *testing.T) {
 	s := tell(t, "thread", 1024)
 	a := s.startHost()
+	s.run(10 * time.Minute)
 	s.consul.loseQuorum(7 * time.Hour)
 	for range 5 {
 		s.run(time.Hour)
@@ -49,7 +43,7 @@ func TestDaemonServesThroughSixHoursWithoutConsulRestartsIncluded(t *testing.T) 
 	s.wantIDs(a, protocol.OK)
 	s.run(time.Minute)
 	s.wantIDs(a, protocol.NoLease)
-	s.run(time.Hour + aftermath)
+	s.run(time.Hour + aftermath + 15*time.Second) // with the roll call
 	s.wantIDs(a, protocol.OK)
 }
 
@@ -65,34 +59,20 @@ func TestPinnedNumberResumesAtOnceAndStillFailsOver(t *testing.T) {
 		s.wantIDs(b, protocol.NoLease)
 
 		a.crash()
-		s.run(2*time.Minute + time.Second) // Its session lasts for two TTLs at most.
+		s.run(2*time.Minute + time.Second) // Its hold lasts for two TTLs at most.
 		s.wantIDs(b, protocol.OK)
 	}
-}
-
-func TestReservationsAreLongOnlyWhileFewNumbersAreHeld(t *testing.T) {
-	s := tell(t, "thread", 10)
-	first := s.startHost()
-	s.startHost()
-	s.wantWhyShort(s.startHost(), "")
-	fourth := s.startHost()
-	s.wantWhyShort(fourth, lease.ShortCrowded)
-	s.run(6 * time.Minute)
-	s.wantWhyShort(first, lease.ShortCrowded)
-
-	fourth.stop(nil)
-	s.run(6 * time.Minute)
-	s.wantWhyShort(first, "")
 }
 
 func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
 	skipIfShort(t)
 	s := tell(t, "thread", 1024)
 	s.trace = nil
-	for range 400 {
+	s.startHost()
+	for range 399 {
 		s.after(s.between(0, 4*time.Second), s.addHost().start)
 	}
-	s.run(5 * time.Second)
+	s.run(8 * time.Second)
 	for _, h := range s.hosts {
 		s.wantWhyShort(h, "")
 		h.crash()
@@ -108,6 +88,7 @@ func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
 
 func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
 	s := tell(t, "thread", 16)
+	s.startHost().stop(nil) // It founds a fleet with long reservations.
 	before := s.startPinned(2)
 	old := s.consul.snapshot()
 	before.stop(nil)
@@ -115,6 +96,7 @@ func TestConnectedHoldersServeThroughTwoRestores(t *testing.T) {
 	holders := []*host{s.startPinned(2), s.startPinned(3), s.startHost()}
 	cutOff := s.startHost()
 	holders = append(holders, cutOff)
+	s.run(time.Minute)
 	cutOff.cut(time.Hour)
 
 	for range 2 {
@@ -152,6 +134,7 @@ func TestAFleetRaisesOneFenceForOneRestore(t *testing.T) {
 func TestRestartWhileConsulReadsButDoesNotWrite(t *testing.T) {
 	s := tell(t, "thread", 1024)
 	a := s.startHost()
+	s.run(time.Minute)
 	a.readOnlyUntil = s.now + time.Hour
 	a.trouble(time.Hour)
 	s.run(time.Minute)
@@ -163,9 +146,9 @@ func TestRestartWhileConsulReadsButDoesNotWrite(t *testing.T) {
 func TestOddNumberStaysFencedForTheLongestReservation(t *testing.T) {
 	skipIfShort(t)
 	s := tell(t, "thread", 16)
-	s.startPinned(0)
+	s.startHost()
 	forgotten := s.startHost()
-	s.run(11 * time.Second)
+	s.run(10 * time.Minute)
 	forgotten.cut(7 * time.Hour)
 	s.consul.wipe()
 	s.run(time.Second)
@@ -195,7 +178,7 @@ func TestHolderWhoseCeilingHadPassedDoesNotCrossTheFence(t *testing.T) {
 	s.wantIDs(first, protocol.OK)
 }
 
-// In format 1, a claim or a renewal may come before the fence. Here that would give a daemon a ceiling that lets it cross
+// A claim or a renewal before the fence would give a daemon a ceiling that lets it cross
 // a second fence, while the holder that the first restore forgot is still serving.
 func TestNothingIsGrantedBetweenTwoRestoresInARow(t *testing.T) {
 	for name, returning := range map[string]bool{"to a newcomer": false, "to an earlier holder": true} {
@@ -232,6 +215,7 @@ func TestPinnedDaemonRestartsBehindAFence(t *testing.T) {
 	s := tell(t, "thread", 16)
 	s.startHost()
 	pinned := s.startPinned(0)
+	s.run(5 * time.Second)
 	s.consul.wipe()
 	s.run(time.Second)
 
@@ -240,51 +224,6 @@ func TestPinnedDaemonRestartsBehindAFence(t *testing.T) {
 	for range 80 {
 		s.wantIDs(pinned, protocol.OK)
 		s.run(time.Second)
-	}
-}
-
-func TestRestoreToBeforeTheUpgradeKeepsTheLongFence(t *testing.T) {
-	s := tellInFormat1(t, "thread", 16)
-	witness, forgotten, unaware := s.startPinned(0), s.startPinned(1), s.startPinned(2)
-	old := s.consul.snapshot()
-	s.run(11 * time.Second)
-	unaware.stop(nil)
-	forgotten.stop(nil)
-	s.run(moment)
-	p := witness.process
-	p.Go("command", func() { must(p.node.Fleet.Upgrade(p.commands, true)) })
-	s.run(moment)
-	forgotten.choices = lease.Range(0, 15)
-	forgotten.start()
-	s.run(11 * time.Second)
-	s.wantWhyShort(forgotten, "")
-
-	// The first to notice knows nothing of the upgrade, and raises a short fence in format 1.
-	forgotten.cut(time.Hour)
-	witness.cut(5 * time.Second)
-	s.consul.restore(old)
-	unaware.start()
-	s.run(20 * time.Second)
-	rival := s.startPinned(forgotten.number())
-	s.run(5 * time.Minute)
-	s.wantIDs(rival, protocol.NoLease)
-	if s.consul.fleet.Format != fleet.Format2 {
-		t.Errorf("the fleet is in format %d", s.consul.fleet.Format)
-	}
-}
-
-func TestUpgradeWaitsForDaemonsOfTheFirstRelease(t *testing.T) {
-	s := tellInFormat1(t, "thread", 16)
-	p, session := s.startPinned(0).process, s.consul.open(time.Minute)
-	value := []byte(`{"format":1,"ceiling":1,"nonce":"n","writes":1,"host":"old","time_ms":1}`)
-	must(s.consul.table.Commit(store.Op{Verb: store.Lock, Key: fleet.MachineKey(2), Value: value, Session: session}))
-	for _, want := range []int{fleet.Format1, fleet.Format2} {
-		p.Go("command", func() { _, _ = p.node.Fleet.Upgrade(p.commands, true) })
-		s.run(moment)
-		if s.consul.fleet.Format != want {
-			t.Fatalf("the fleet is in format %d, want %d", s.consul.fleet.Format, want)
-		}
-		s.consul.end(session)
 	}
 }
 
@@ -302,10 +241,12 @@ func TestLeaseOfAnotherFleetIsNotResumed(t *testing.T) {
 func TestLostNumberIsNotResumed(t *testing.T) {
 	s := tell(t, "thread", 4)
 	a := s.startPinned(2)
-	p := s.startPinned(0).process
-	p.Go("command", func() {
-		must(p.node.Leases.ImportCeilings(p.commands, map[uint64]fleet.Machine{2: {Ceiling: s.layout.TickAt(a.wall().Add(time.Hour))}}, true))
-	})
+	s.run(time.Minute)
+	imported := fmt.Appendf(nil, `{"format":2,"ceiling":%d,"nonce":"import","writes":100}`, s.layout.TickAt(a.wall().Add(time.Hour)))
+	must(s.consul.table.Commit("", store.Op{Verb: store.Free, Over: s.consul.table.Entries[fleet.MachineKey(2)], Value: imported}))
+	s.consul.notify(false)
+	a.trouble(time.Hour)
+	clear(a.process.covered)
 	s.run(time.Second)
 	s.wantIDs(a, protocol.NoLease)
 
@@ -329,18 +270,11 @@ func TestClockBehindTheMarkWaitsWithoutConsulAndClaimsAnewWithIt(t *testing.T) {
 	a.start()
 	s.run(10 * time.Second)
 	s.wantIDs(a, protocol.NoLease)
-	s.run(20 * time.Second)
+	s.run(90 * time.Second) // The pulse lies in its future, and so vouches for nothing.
 	s.wantIDs(a, protocol.OK)
 	if a.number() == number {
 		t.Errorf("the daemon still has the number %d", number)
 	}
-}
-
-// cloneOf returns a host that has the disk and the memory of another, as a cloned virtual machine does.
-func (s *story) cloneOf(h *host) *host {
-	clone := s.addHost()
-	clone.disk, clone.runFolder = h.disk, h.runFolder.clone()
-	return clone
 }
 
 func TestOneOfTwoTwinsGivesUpTheNumber(t *testing.T) {
@@ -357,10 +291,12 @@ func TestOneOfTwoTwinsGivesUpTheNumber(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := tell(t, "thread", 16)
-			s.only = noPanic // Clones repeat IDs until they notice.
+			s.mayRepeat = true // until they notice
 			original := s.startHost()
+			s.run(time.Minute)
 			prepare(s, original)
-			number, clone := *original.disk.memory.Number, s.cloneOf(original)
+			number, clone := *original.disk.memory.Number, s.addHost()
+			clone.become(original.image())
 			clone.start()
 			s.run(moment)
 			clone.cut(time.Hour)

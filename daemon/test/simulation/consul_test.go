@@ -8,31 +8,52 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/store"
 )
 
-// consul is the servers' side of the store: its data, its sessions' timers and its watches.
+// consul is the servers' side of the store: its data, the timers of its holders, and its watches.
 type consul struct {
 	*world
-	table     *store.Table
-	fleet     fleet.Record // as stored
-	sessions  map[string]*session
-	watches   []watch
-	snapshots []*store.Table
-	topIndex  uint64 // the highest before a rollback
-	maxOps    int
-	calls     map[string]int // by kind
+	table       *store.Table
+	fleet       fleet.Record // as stored
+	pulse       pulseRecord  // as stored
+	everFounded bool
+	holders     map[string]holder
+	opened      int // how many holders there have been
+	watches     []watch
+	snapshots   []*snapshot
+	topIndex    uint64 // the highest before a rollback
+	maxOps      int
+	calls       map[string]int // by kind
 
 	downUntil     time.Duration // there is no quorum
-	deposedUntil  time.Duration // a former leader answers renewals
 	troubledUntil time.Duration
+	beatAt        time.Duration // when the stored pulse was sent
+	revivedAt     time.Duration // when the pulse last started again after a silence
 }
 
-type session struct {
+// A holder stands for a session, which holds keys for one process.
+type holder struct {
 	ttl, expiry time.Duration
 }
+
+type snapshot struct {
+	table           *store.Table
+	holders         map[string]holder
+	takenAt, beatAt time.Duration
+}
+
+// pulseRecord is what the checks read of the stored pulse.
+type pulseRecord struct {
+	Count uint64 `json:"count"`
+	Doubt struct {
+		Fence fleet.Fence `json:"fence"`
+	} `json:"doubt"`
+}
+
+func (r pulseRecord) doubted() bool { return r.Doubt.Fence != fleet.Fence{} }
 
 type watch struct {
 	host  *host
@@ -43,16 +64,7 @@ type watch struct {
 }
 
 func newConsul(w *world) *consul {
-	return &consul{world: w, table: store.NewTable(), sessions: map[string]*session{}, maxOps: 32, calls: map[string]int{}}
-}
-
-// foundInFormat1 stores the fleet record as the first release does.
-func (c *consul) foundInFormat1() {
-	l := c.layout
-	value := fmt.Appendf(nil, `{"format":1,"identity":"first","layout":%q,"tick_ms":%d,"epoch_ms":%d,"longest_ttl_ms":%d,"fence":0,"blocked":false,"writes":1}`,
-		l.String(), l.Tick.Milliseconds(), l.Epoch.UnixMilli(), c.ttl.Milliseconds())
-	must(c.table.Commit(store.Op{Verb: store.Put, Key: fleet.Key, Value: value}))
-	c.fleet = decoded[fleet.Record](value)
+	return &consul{world: w, table: store.NewTable(), holders: map[string]holder{}, maxOps: 31, calls: map[string]int{}}
 }
 
 // decoded reads a stored value without the daemon's own decoder. A missing one is zero.
@@ -65,70 +77,81 @@ func decoded[T any](value []byte) (record T) {
 	return record
 }
 
-func (c *consul) commit(p *process, on basis, ops []store.Op) (store.Receipt, error) {
-	before := make([]store.Entry, len(ops))
-	for i, op := range ops {
-		before[i] = c.table.Entries[op.Key]
+func (c *consul) machine(number uint64) fleet.Machine {
+	return decoded[fleet.Machine](c.table.Entries[fleet.MachineKey(number)].Value)
+}
+
+// fence returns the fence that new claims must respect.
+func (c *consul) fence() fleet.Fence { return c.fleet.Fence().Max(c.pulse.Doubt.Fence) }
+
+// interval is how often a daemon looks at the store. The manual derives the silence and the roll call from it.
+func (c *consul) interval() time.Duration {
+	return min(max(c.fleet.Terms().TTL/6, time.Second), 10*time.Second)
+}
+
+func (c *consul) silence() time.Duration  { return 3 * c.interval() }
+func (c *consul) rollCall() time.Duration { return c.interval() * 3 / 2 }
+
+// seemsSilent reports whether the stored pulse is too old for some host's clock.
+func (c *consul) seemsSilent() bool { return c.now-c.beatAt+c.skew() >= c.silence() }
+
+// commit applies ops for a process, whose holds go by the name holding.
+func (c *consul) commit(p *process, holding string, on basis, ops []store.Op) (uint64, error) {
+	if _, alive := c.holders[holding]; holding != "" && !alive {
+		return 0, store.ErrConflict
 	}
-	blind := c.limits.blind(on, ops)
-	receipt, err := c.table.Commit(ops...)
+	first := c.table.Entries[ops[0].Over.Key].Value
+	index, err := c.table.Commit(holding, ops...)
 	if err != nil {
-		return store.Receipt{}, err
+		return 0, err
 	}
-	if receipt.Index <= c.topIndex {
+	if index <= c.topIndex {
 		c.reached["index repeats"]++
 	}
-	for i, op := range ops {
+	c.written(p, on, index, ops)
+	for _, op := range ops {
+		if (op.Verb == store.Hold || op.Verb == store.Free) && op.Over.Holder != p.holder {
+			c.end(op.Over.Holder) // Taking one key from a holder ends its other holds too.
+		}
+	}
+	if holding != "" {
+		c.prolong(holding)
+	}
+	c.notify(false)
+	if !bytes.Equal(first, ops[0].Over.Value) {
+		c.note(p.name, passedCheck)
+		return 0, store.ErrWentBack
+	}
+	return index, nil
+}
+
+// written tells the checks of a commit that has landed.
+func (c *consul) written(p *process, on basis, index uint64, ops []store.Op) {
+	oldFleet, oldPulse := c.fleet, c.pulse
+	for _, op := range ops {
 		if op.Verb == store.Check {
 			continue
 		}
+		key := op.Over.Key
 		if c.trace != nil {
-			c.logf("consul", "#%d %s wrote %s %s", receipt.Index, p.name, op.Key, op.Value)
+			c.logf("consul", "#%d %s wrote %s %s", index, p.name, key, op.Value)
 		}
-		if old := before[i]; bytes.Equal(old.Value, op.Value) && old.Session == c.table.Entries[op.Key].Session {
-			c.table.Entries[op.Key] = old // identical content does not move the index
+		switch number, isLease := fleet.NumberOf(key); {
+		case isLease:
+			c.limits.leaseWritten(p, on, number, op)
+		case key == fleet.Key:
+			c.fleet, c.everFounded = decoded[fleet.Record](op.Value), true
+		case key == restore.PulseKey:
+			if c.seemsSilent() {
+				c.revivedAt = c.now
+			}
+			c.pulse, c.beatAt = decoded[pulseRecord](op.Value), on.sentAt
+			c.limits.pulseWritten(p, on, oldFleet, oldPulse)
+		case c.tenants != nil:
+			c.tenants.written(key, op.Value)
+		case c.counterAt(key) != nil:
+			c.limits.counterWritten(p, on, c.counterAt(key))
 		}
-		c.written(p, on, op, blind)
-	}
-	c.notify(false)
-	return receipt, nil
-}
-
-// written tells the checks of a write that has landed.
-func (c *consul) written(p *process, on basis, op store.Op, blind limit) {
-	if number, ok := fleet.NumberOf(op.Key); ok {
-		c.limits.leaseWritten(p, number, op, blind)
-		return
-	}
-	if op.Key == counter.ChangesKey {
-		return
-	}
-	if op.Key != fleet.Key && c.tenants != nil {
-		c.tenants.written(op.Key, op.Value)
-		return
-	}
-	if op.Key != fleet.Key {
-		c.limits.counterWritten(p, c.counterAt(op.Key), blind)
-		return
-	}
-	old := c.fleet
-	c.fleet = decoded[fleet.Record](op.Value)
-	if old.Format == fleet.Format1 && c.fleet.Format == fleet.Format2 {
-		c.note(p.name, "upgrade to format 2")
-	}
-	if c.fleet.LongestTTL() < old.LongestTTL() || c.fleet.LongestLease(1) < old.LongestLease(1) {
-		c.note(p.name, "longest TTL lowered")
-		c.limits.ttlLowered(p, on)
-	}
-	switch {
-	case c.fleet.Fence != old.Fence && c.fleet.NeedsRecovery:
-		c.note(p.name, "fence")
-		if c.limits.rollbacks == 0 {
-			c.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
-		}
-		c.limits.fenced(on, c.fleet)
-	case old.NeedsRecovery && !c.fleet.NeedsRecovery:
-		c.note(p.name, "recover")
 	}
 }
 
@@ -153,89 +176,76 @@ func (c *consul) latency() time.Duration {
 	return c.between(100*time.Microsecond, 1500*time.Microsecond)
 }
 
+// open returns the name of a new holder.
 func (c *consul) open(ttl time.Duration) string {
-	id := fmt.Sprintf("s%d", len(c.sessions)+1)
-	c.table.Index++
-	c.table.Sessions[id], c.sessions[id] = true, &session{ttl: ttl}
-	c.prolong(id)
-	c.expireWhenDue(id)
-	return id
+	c.opened++
+	name := fmt.Sprint("s", c.opened)
+	c.holders[name] = holder{ttl: ttl}
+	c.prolong(name)
+	c.expireWhenDue(name)
+	return name
 }
 
-// prolong restarts a session's timer. One TTL is promised, and two are usual.
-func (c *consul) prolong(id string) {
-	s := c.sessions[id]
-	s.expiry = max(c.now, c.downUntil) + c.between(s.ttl, 2*s.ttl)
+// prolong restarts a holder's timer. One TTL is promised, and two are usual.
+func (c *consul) prolong(name string) {
+	ttl := c.holders[name].ttl
+	c.holders[name] = holder{ttl, max(c.now, c.downUntil) + c.between(ttl, 2*ttl)}
 }
 
-func (c *consul) expireWhenDue(id string) {
-	c.after(c.sessions[id].expiry-c.now, func() {
-		switch {
-		case !c.table.Sessions[id]:
-		case c.now < c.sessions[id].expiry:
-			c.expireWhenDue(id)
+func (c *consul) expireWhenDue(name string) {
+	c.after(c.holders[name].expiry-c.now, func() {
+		switch h, alive := c.holders[name]; {
+		case !alive:
+		case c.now < h.expiry:
+			c.expireWhenDue(name)
 		default:
-			c.note(id, "session expires")
-			c.end(id)
+			c.note(name, "hold expires")
+			c.end(name)
 		}
 	})
 }
 
-func (c *consul) renew(id string) error {
-	switch alive := c.table.Sessions[id]; {
-	case c.now < c.deposedUntil && !alive:
-		c.note(id, "dead session confirmed")
-	case c.now < c.deposedUntil: // the true leader does not hear of it
-	case alive:
-		c.prolong(id)
-	default:
-		return store.ErrGone
+func (c *consul) end(name string) {
+	if _, alive := c.holders[name]; alive {
+		delete(c.holders, name)
+		c.table.LetGo(name)
+		c.notify(false)
 	}
-	return nil
 }
 
-func (c *consul) end(id string) {
-	c.table.EndSession(id)
-	c.notify(false)
-}
-
-func (c *consul) liveSessions() []string { return slices.Sorted(maps.Keys(c.table.Sessions)) }
-
-func (c *consul) trouble(d time.Duration) { c.troubledUntil = max(c.troubledUntil, c.now+d+aftermath) }
+func (c *consul) liveHolders() []string { return slices.Sorted(maps.Keys(c.holders)) }
 
 // loseQuorum stops the store for d. The next leader restarts every timer.
 func (c *consul) loseQuorum(d time.Duration) {
 	c.logf("consul", "no quorum for %v", d)
 	c.downUntil = max(c.downUntil, c.now+d)
-	c.trouble(d)
-	for _, id := range c.liveSessions() {
-		c.prolong(id)
+	c.troubledUntil = max(c.troubledUntil, c.downUntil+aftermath)
+	for _, name := range c.liveHolders() {
+		c.prolong(name)
 	}
 }
 
-func (c *consul) depose(d time.Duration) {
-	c.deposedUntil = max(c.deposedUntil, c.now+d)
-	c.trouble(d)
-}
-
-func (c *consul) snapshot() *store.Table {
+func (c *consul) snapshot() *snapshot {
 	c.logf("consul", "snapshot at #%d", c.table.Index)
-	c.snapshots = append(c.snapshots, c.table.Clone())
-	return c.snapshots[len(c.snapshots)-1]
+	s := &snapshot{c.table.Clone(), maps.Clone(c.holders), c.now, c.beatAt}
+	c.snapshots = append(c.snapshots, s)
+	return s
 }
 
-// restore takes values, locks and sessions back to a snapshot, and the index too, so that later ones repeat.
-func (c *consul) restore(snapshot *store.Table) {
-	c.logf("consul", "back from #%d to #%d", c.table.Index, snapshot.Index)
-	old := c.table
+// restore takes values and holds back to a snapshot, and the index too, so that later ones repeat.
+func (c *consul) restore(s *snapshot) {
+	c.logf("consul", "back from #%d to #%d", c.table.Index, s.table.Index)
+	old, oldHolders := c.table, c.holders
 	c.topIndex = max(c.topIndex, old.Index)
-	c.table = snapshot.Clone()
+	c.table, c.holders, c.beatAt = s.table.Clone(), maps.Clone(s.holders), s.beatAt
 	c.fleet = decoded[fleet.Record](c.table.Entries[fleet.Key].Value)
-	c.limits.wentBack(old, c.table)
-	for _, id := range c.liveSessions() {
-		if c.prolong(id); !old.Sessions[id] {
-			c.note(id, "session brought back")
-			c.expireWhenDue(id)
+	c.pulse = decoded[pulseRecord](c.table.Entries[restore.PulseKey].Value)
+	c.limits.wentBack(old, s)
+	for _, name := range c.liveHolders() {
+		c.prolong(name)
+		if _, wasAlive := oldHolders[name]; !wasAlive {
+			c.note(name, "hold brought back")
+			c.expireWhenDue(name)
 		}
 	}
 	for _, h := range c.hosts {
@@ -247,4 +257,7 @@ func (c *consul) restore(snapshot *store.Table) {
 	c.notify(true)
 }
 
-func (c *consul) wipe() { c.restore(store.NewTable()) }
+func (c *consul) wipe() {
+	const longAgo = -1000 * time.Hour
+	c.restore(&snapshot{store.NewTable(), map[string]holder{}, longAgo, longAgo})
+}

@@ -2,9 +2,9 @@ package simulation
 
 import (
 	"slices"
+	"sort"
 
 	"example.com/idgen/daemon/internal/counter"
-	"example.com/idgen/daemon/internal/store"
 )
 
 // A taking is one write that moved a counter on, and so one block. Excuses attach to takings: two that share
@@ -16,20 +16,38 @@ type taking struct {
 
 	// blind is set if its sender could not know that the store had lost earlier takings.
 	blind bool
-	// lostFrom is set if a recovery without its host's report went on from this position, below the taking's end.
+	// unvouched is set if it broke the rule, and came from a store that had gone back with nobody to vouch for it.
+	unvouched bool
+	// cloned is set if it was in hand when its machine was cloned.
+	cloned bool
+	// lostFrom is set if a recovery with too small a margin went on from this position, below the taking's end.
 	lostFrom *position
 }
 
-// takingOf returns the write that took a block.
+// takingOf returns the write that took a block. An earlier process of the host may have kept it for this one.
 func (c *tracked) takingOf(p *process, block counter.Block) *taking {
-	reached := block.Record.Position()
-	for _, t := range slices.Backward(c.takings) {
-		if t.by == p && t.end == (position{reached.Length, reached.Next - reached.Base}) {
-			return t
+	reached, cloned := block.Record.Position(), p.host.runFolder.cloned
+	var found *taking
+	for _, t := range c.takings {
+		ends := t.end == position{reached.Length, reached.Next - reached.Base}
+		if ends && (t.by == p || (found == nil || found.by != p) && t.by.started <= p.started && (t.by.host == p.host || cloned)) {
+			found = t
 		}
 	}
-	p.fail(failsClosed, "%s issued values of %s that no write of its own has taken", p.name, c.name)
-	return &taking{}
+	switch {
+	case found == nil:
+		p.fail(failsClosed, "%s issued values of %s that no write of its host has taken", p.name, c.name)
+		return &taking{}
+	case found.unvouched:
+		p.fail(vouched, "%s issued values of %s, which it took from a store that nobody had vouched for", p.name, c.name)
+	case found.by != p:
+		p.reached["kept block served"]++
+		if cloned && !found.cloned {
+			found.cloned = true
+			p.limits.noteLimit(c.name, clonedMemory)
+		}
+	}
+	return found
 }
 
 // explained reports whether a limit explains that two ranges clash, from the given position in each upwards.
@@ -38,7 +56,10 @@ func explained(issued, earlier *valueRange, inEarlier, inIssued position) bool {
 	if newer.serial < older.serial { // A host that is cut off serves its old block late.
 		older, newer, inOlder = newer, older, inIssued
 	}
-	return older != newer && (newer.blind || older.lostFrom != nil && !inOlder.before(*older.lostFrom))
+	if older == newer {
+		return older.cloned
+	}
+	return newer.blind || older.lostFrom != nil && !inOlder.before(*older.lostFrom)
 }
 
 // stepBackExplained reports whether a limit explains each of the earlier ranges that reach as high as the one just issued.
@@ -49,36 +70,46 @@ func stepBackExplained(issued *valueRange, earlier []valueRange, stride uint64) 
 	})
 }
 
-// learnCounter notes a write of a counter that was confirmed.
-func (p *process) learnCounter(op store.Op) {
-	if p.tenants != nil {
-		return
-	}
-	c, reached := p.counterAt(op.Key), decoded[counterRecord](op.Value).position()
-	c.confirmed = true
-	if p.knows.counters[c.slot].before(reached) {
-		p.knows.counters[c.slot] = reached
-	}
-}
-
-func (l *limits) counterWritten(p *process, c *tracked, blind limit) {
+func (l *limits) counterWritten(p *process, on basis, c *tracked) {
 	before, after := c.record, l.stored(c)
 	c.record = after
 	switch {
-	case after.Blocked:
-	case before.Blocked:
-		l.recovered(c, before, after)
-	case before.position().before(after.position()):
-		t := &taking{by: p, serial: len(c.takings), end: after.position(), blind: blind != "" && c.behind}
-		c.takings = append(c.takings, t)
-		if t.blind {
-			l.noteLimit(c, blind)
+	case on.word != nil:
+		l.skipped(c, on.word, before, after)
+	case !after.Blocked && before.position().before(after.position()):
+		excuse, unvouched := l.judge(l.knowsBetter(on.knew) || before.position().before(on.knew.counters[c.slot]))
+		t := &taking{by: p, serial: len(c.takings), end: after.position(), unvouched: unvouched}
+		if t.blind = excuse != "" && before.position().before(c.furthest()); t.blind {
+			l.noteLimit(c.name, excuse)
 		}
+		c.takings = append(c.takings, t)
 	}
 }
 
-// recovered checks the write that unblocks a counter, and excuses what unreported hosts took beyond the margin.
-func (l *limits) recovered(c *tracked, before, after counterRecord) {
+// furthest returns the end of the highest block that was ever taken.
+func (c *tracked) furthest() (end position) {
+	for _, t := range c.takings {
+		if end.before(t.end) {
+			end = t.end
+		}
+	}
+	return end
+}
+
+// trueMargin returns by how much a stored counter has to skip, to get past every block that was ever taken.
+func (c *tracked) trueMargin(r counterRecord) uint64 {
+	furthest := c.furthest()
+	return uint64(sort.Search(1<<40, func(margin int) bool { return !r.skipped(uint64(margin)).position().before(furthest) }))
+}
+
+// spent reports whether the blocks that were taken leave nothing of a counter, so that no true margin can unblock it.
+func (c *tracked) spent() bool { return c.usedUp(c.record.skipped(c.trueMargin(c.record))) }
+
+// skipped checks a recovery's write of a counter, and excuses what was taken beyond the margin that the operator gave.
+func (l *limits) skipped(c *tracked, said *word, before, after counterRecord) {
+	if after.Blocked {
+		return
+	}
 	if c.usedUp(after) && !c.usedUp(before) {
 		l.fail(neverUsedUp, "a recovery used up %s", c.name)
 	}
@@ -86,31 +117,17 @@ func (l *limits) recovered(c *tracked, before, after counterRecord) {
 		l.reached["skip into a longer length"]++
 	}
 	// This is where the counter is due to go on. Where it does go on would excuse a skip that falls short.
-	due := before.skipped(l.leastMargin(c, before))
+	due := before.skipped(said.margins[c.slot]).position()
 	for _, t := range c.takings {
-		h := t.by.host
-		reported := !l.unnoticed && !h.amnesiac && h.calmSince() <= l.fencedAt
-		if !reported && due.before(t.end) && (t.lostFrom == nil || due.before(*t.lostFrom)) {
+		if due.before(t.end) && (t.lostFrom == nil || due.before(*t.lostFrom)) {
 			t.lostFrom = &due
-			l.noteLimit(c, unreported)
+			l.noteLimit(c.name, smallMargin)
 		}
 	}
-}
-
-// leastMargin returns the smallest margin that the operator can have asked for.
-func (l *limits) leastMargin(c *tracked, r counterRecord) uint64 {
-	margin := l.operator.margin
-	if margin == 0 {
-		margin = min(1_000_000, c.capacity/100)
-		if r.FellBackTo != nil {
-			margin += r.Next - *r.FellBackTo
-		}
-	}
-	return min(margin, c.leastOwnMargin)
 }
 
 // skipped returns how far a counter could have come by taking margin more values.
-func (r counterRecord) skipped(margin uint64) position {
+func (r counterRecord) skipped(margin uint64) counterRecord {
 	for r.Length < r.MaxLength {
 		free := r.space() - min(r.Next-r.Tail, r.space())
 		if margin <= free {
@@ -120,7 +137,7 @@ func (r counterRecord) skipped(margin uint64) position {
 		r.Length, r.Base, r.Tail = r.Length+1, r.Next, r.Next
 	}
 	r.Next += margin
-	return r.position()
+	return r
 }
 
 // usedUp reports whether a counter can never issue a value again.
@@ -129,9 +146,4 @@ func (c *tracked) usedUp(r counterRecord) bool {
 		return r.Next >= c.capacity
 	}
 	return r.TTLMS == 0 && r.Length == r.MaxLength && r.Next-r.Base >= r.space()
-}
-
-func (l *limits) noteLimit(c *tracked, why limit) {
-	l.note(c.name, string(why))
-	l.reached[anyLimit]++
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
+	"example.com/idgen/daemon/internal/record"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
 
@@ -26,14 +29,14 @@ type tracked struct {
 
 	ranges  []valueRange
 	texts   map[string]bool // a sample of the keys
+	secrets map[int]string  // with which keys of each length were made
 	highest uint64
 	behind  bool // a rollback has changed its record
 
-	confirmed      bool          // whether any daemon has had a write of it confirmed
-	record         counterRecord // as stored
-	takings        []*taking
-	margin         *uint64 // its own, which the operator gives once a recovery has refused the general one
-	leastOwnMargin uint64
+	confirmed bool          // whether any daemon has had a write of it confirmed
+	record    counterRecord // as stored
+	unused    counterRecord
+	takings   []*taking
 }
 
 // A position is how far a counter has come. Sequences have the length 0.
@@ -48,14 +51,13 @@ func (p position) before(other position) bool {
 
 // counterRecord is what the checks read of a stored sequence or pool.
 type counterRecord struct {
-	Next       uint64  `json:"next,string"`
-	Base       uint64  `json:"base,string"`
-	Tail       uint64  `json:"tail,string"`
-	Length     int     `json:"length"`
-	MaxLength  int     `json:"max_length"`
-	TTLMS      int64   `json:"ttl_ms"`
-	Blocked    bool    `json:"blocked"`
-	FellBackTo *uint64 `json:"fell_back_to,string"`
+	Next      uint64 `json:"next,string"`
+	Base      uint64 `json:"base,string"`
+	Tail      uint64 `json:"tail,string"`
+	Length    int    `json:"length"`
+	MaxLength int    `json:"max_length"`
+	TTLMS     int64  `json:"ttl_ms"`
+	Blocked   bool   `json:"blocked"`
 }
 
 func (r counterRecord) position() position { return position{r.Length, r.Next - r.Base} }
@@ -87,8 +89,8 @@ func must[T any](value T, err error) T {
 }
 
 func (w *world) track(kind *counter.Kind, name string, most uint64, initial func() counter.Record) *tracked {
-	c := &tracked{kind: kind, name: name, slot: len(w.counters), initial: initial, most: most, texts: map[string]bool{}, leastOwnMargin: math.MaxUint64}
-	c.capacity = initial().Policy().Capacity
+	c := &tracked{kind: kind, name: name, slot: len(w.counters), initial: initial, most: most, texts: map[string]bool{}, secrets: map[int]string{}}
+	c.capacity, c.unused = initial().Policy().Capacity, decoded[counterRecord](record.Encode(initial()))
 	w.counters = append(w.counters, c)
 	return c
 }
@@ -97,20 +99,26 @@ func (w *world) addSequence(name string, most uint64, settings protocol.Sequence
 	return w.track(sequence.Kind, name, most, func() counter.Record { return must(sequence.New(settings)) })
 }
 
-// addPool adds a pool that starts with the fewest keys allowed, a million.
 func (w *world) addPool(name string, most uint64, settings protocol.PoolSettings) *tracked {
-	settings.Alphabet = "digits"
-	return w.track(keys.Kind, name, most, func() counter.Record {
-		r := must(keys.New(settings))
-		for i := range r.Secret {
-			r.Secret[i] = byte(w.rand.Uint32())
-		}
-		return r
-	})
+	return w.track(keys.Kind, name, most, func() counter.Record { return w.newPool(settings) })
 }
 
+// newPool returns a pool that starts with the fewest keys allowed, a million. Its secret follows from the seed.
+func (w *world) newPool(settings protocol.PoolSettings) *keys.Record {
+	settings.Alphabet = "digits"
+	r := must(keys.New(settings))
+	for i := range r.Secret {
+		r.Secret[i] = byte(w.rand.Uint32())
+	}
+	return r
+}
+
+// counterAt returns the counter that is stored under key, or nil.
 func (w *world) counterAt(key string) *tracked {
-	return w.counters[slices.IndexFunc(w.counters, func(c *tracked) bool { return c.key() == key })]
+	if i := slices.IndexFunc(w.counters, func(c *tracked) bool { return c.key() == key }); i >= 0 {
+		return w.counters[i]
+	}
+	return nil
 }
 
 func (w *world) stored(c *tracked) counterRecord {
@@ -133,6 +141,7 @@ type draw struct {
 	waiter  *counter.Waiter
 	done    bool
 	status  protocol.Status
+	served  uint64 // how many values it was given
 	first   uint64 // the first value that a sequence gave it
 }
 
@@ -172,7 +181,7 @@ func (p *process) collectWaiters() {
 
 // finish holds the answer to a draw against the promises.
 func (p *process) finish(d *draw, block counter.Block, err error) {
-	d.done = true
+	d.done, d.served = true, block.Count
 	switch {
 	case err != nil:
 		p.checkDenial(d, err)
@@ -193,13 +202,18 @@ func (p *process) checkDenial(d *draw, err error) {
 		d.status = refusal.Status
 		p.reached[c.kind.Name+" refused with "+d.status.String()]++
 	}
+	if errors.Is(err, store.ErrDenied) {
+		d.status, due = protocol.Store, true // as the server reports it
+	}
 	switch rolledBack := p.limits.rollbacks > 0; d.status {
 	case protocol.Store:
-		if p.host.calmSince() < p.now-2*maxWait {
+		if max(p.host.calmSince(), p.distrustedAt) < p.now-2*maxWait {
 			p.fail(available, "%s refused %s with the store in reach: %v", p.name, c.name, err)
 		}
 	case protocol.Blocked:
-		due = rolledBack || p.operator.mayHaveBlocked
+		due = rolledBack || p.operator.mayHaveBlocked || p.reached["doubt"] > 0
+	case protocol.Clock:
+		due = p.clocksMayDisagree()
 	case protocol.NotFound:
 		due = rolledBack || !d.created
 	case protocol.Exhausted:
@@ -245,6 +259,10 @@ func (p *process) checkKeys(c *tracked, block counter.Block) {
 	if r.Length > r.FirstLength {
 		p.reached["pool grown"]++
 	}
+	secret := string(r.Secret[:])
+	if c.secrets[r.Length] = cmp.Or(c.secrets[r.Length], secret); c.secrets[r.Length] != secret {
+		p.fail(uniqueValues, "%s issued keys of %s with a new secret, which can collide with earlier ones of that length", p.name, c.name)
+	}
 	offset, from := block.First-r.Base, c.takingOf(p, block)
 	repeats := p.enterKeys(c, r, valueRange{r.Length, first, min(first+block.Count, space) - 1, p, p.now, offset, from})
 	if first+block.Count > space {
@@ -265,7 +283,7 @@ func (p *process) checkKeys(c *tracked, block counter.Block) {
 // enterKeys checks a range of inputs against all earlier ones, and reports whether it overlaps any.
 func (p *process) enterKeys(c *tracked, r *keys.Record, issued valueRange) bool {
 	// This one promise leans on clocks: what they have differed by comes off the quarantine.
-	rest := time.Duration(r.TTLMS+r.QuarantineMS)*time.Millisecond - (p.fastest - p.slowest)
+	rest := time.Duration(r.TTLMS+r.QuarantineMS)*time.Millisecond - p.skew()
 	overlaps := c.enter(issued)
 	for _, earlier := range overlaps {
 		input := max(issued.first, earlier.first)
@@ -296,7 +314,7 @@ func (c *tracked) enter(r valueRange) (overlaps []*valueRange) {
 
 func (p *process) failCounter(excused bool, broken promise, format string, args ...any) {
 	if excused {
-		p.note(p.name, repeatedValue)
+		p.limits.noteRepeat(p, repeatedValue)
 	} else {
 		p.fail(broken, format, args...)
 	}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"context"
 	"time"
 
 	"example.com/idgen/daemon/internal/lease"
@@ -25,13 +26,11 @@ var faults = []fault{
 			each.flake(h.upTo(2 * h.ttl))
 		}
 	}},
-	{"session dies early", killSessions},
+	{"holds end early", endHolds},
 	{"agent stops", stopAgent},
 	{"claim overtaken", overtakeClaim},
-	{"deposed leader", func(h *host) {
-		h.consul.depose(h.upTo(3 * h.ttl))
-		killSessions(h)
-	}},
+	{"token refused", func(h *host) { h.deny(h.upTo(3 * h.ttl)) }},
+	{"all daemons stopped", func(h *host) { h.stopAll(func(each *host) { each.stop(nil) }) }},
 	{"election", func(h *host) { h.consul.loseQuorum(h.upTo(h.ttl * 3 / 2)) }},
 	{"crash", func(h *host) {
 		h.crash()
@@ -39,7 +38,7 @@ var faults = []fault{
 	}},
 	{"reboot", func(h *host) {
 		h.crash()
-		h.disk.ours, h.runFolder = false, runFolder{}
+		h.runFolder = runFolder{}
 		h.stepClock(h.upTo(h.ttl) * oneOf[time.Duration](h.rand, -1, 1))
 		h.startSoon()
 	}},
@@ -105,17 +104,14 @@ var faults = []fault{
 		h.runFolder.damage(h.rand)
 		h.startSoon()
 	}},
-	{"fleet upgrade", func(h *host) {
-		if p := h.process; p != nil && !p.stopping {
-			p.Go("command", func() { _, _ = p.node.Fleet.Upgrade(p.commands, true) }) // It may be refused, like any command.
-		}
-	}},
 	{"lost state folder", func(h *host) {
 		h.replaceDisk(disk{})
 		h.startSoon()
 	}},
 	{"copied state folder", func(h *host) {
-		h.replaceDisk(h.anyHost().disk)
+		copied := h.anyHost().disk.copy()
+		h.vanish()
+		h.disk = copied
 		h.startSoon()
 	}},
 	{"shards move", func(h *host) {
@@ -127,20 +123,18 @@ var faults = []fault{
 	}},
 }
 
-var rollbacks = []fault{
-	{"restore", restoreAny},
-	{"restore at a step", func(h *host) {
-		h.setTrap("restore", func(*process) {
-			delay := h.upTo(h.ttl)
-			h.pause(delay + h.upTo(2*h.ttl))
-			h.after(delay, func() { restoreAny(h) })
+// termsRaised lets leases be longer. A snapshot from before that gives too short a fence, so these worlds restore none.
+var termsRaised = fault{"terms raised", func(h *host) {
+	if p := h.process; p != nil {
+		p.command("fleet raise", nil, func(ctx context.Context) error {
+			_, err := p.node.Guard.RaiseTerms(ctx, p.node.Settings.Terms)
+			return err
 		})
-	}},
-	{"wipe", func(h *host) {
-		h.consul.wipe()
-		h.holdNewcomersBack()
-	}},
-}
+		for _, each := range h.hosts {
+			each.trouble(each.ttl) // Each daemon reserves more only from its next renewal on.
+		}
+	}
+}}
 
 var longOutage = fault{"half an hour without quorum", func(h *host) { h.consul.loseQuorum(30 * time.Minute) }}
 
@@ -167,23 +161,27 @@ func (w *world) someNumbers() lease.Numbers {
 
 func (h *host) startSoon() { h.after(h.upTo(h.ttl), h.start) }
 
-func restoreAny(h *host) {
-	h.consul.restore(oneOf(h.rand, h.consul.snapshots...))
-	h.holdNewcomersBack()
+// stopAll ends every process, and starts the hosts again one by one, some of them only after a silence.
+func (w *world) stopAll(end func(*host)) {
+	pause := w.upTo(3 * w.ttl)
+	for _, h := range w.hosts {
+		end(h)
+		w.after(pause+w.upTo(3*w.ttl), h.start)
+	}
 }
 
-func killSessions(h *host) {
-	for _, id := range h.consul.liveSessions() {
+func endHolds(h *host) {
+	for _, name := range h.consul.liveHolders() {
 		if h.chance(0.6) {
-			h.consul.end(id)
+			h.consul.end(name)
 		}
 	}
 }
 
-// stopAgent ends a host's session and keeps it from learning so.
+// stopAgent ends a host's holds and keeps it from learning so.
 func stopAgent(h *host) {
 	h.cut(h.upTo(2 * h.ttl))
-	h.consul.end(h.disk.memory.Session)
+	h.loseHolds()
 }
 
 // overtakeClaim holds a claim up between its read and its write, while a rival comes and then loses its agent.
@@ -200,22 +198,10 @@ func overtakeClaim(h *host) {
 	h.stop(h.startSoon)
 }
 
-// setTrap picks a step of a claim, renewal or release, and sees to it that one comes.
+// setTrap picks a step of a claim, renewal, release or beat, and sees to it that one comes.
 func (h *host) setTrap(name string, spring func(*process)) {
-	h.trap = &trap{phase: oneOf(h.rand, "claim", "renewal", "release"), skip: h.rand.IntN(12), name: name, spring: spring}
-	if h.trap.phase != "renewal" {
+	h.trap = &trap{phase: oneOf(h.rand, "claim", "renewal", "release", "beat"), skip: h.rand.IntN(12), name: name, spring: spring}
+	if h.trap.phase == "claim" || h.trap.phase == "release" {
 		h.stop(h.startSoon)
-	}
-}
-
-// holdNewcomersBack sometimes follows the safe procedure, and keeps hosts that cannot notice the rollback away for a while.
-func (w *world) holdNewcomersBack() {
-	if w.chance(0.4) {
-		return
-	}
-	for _, h := range w.hosts {
-		if h.process == nil || !w.limits.witness(h.process.knows) {
-			h.cut(w.between(w.ttl/4, w.ttl/2))
-		}
 	}
 }

@@ -22,9 +22,12 @@ type host struct {
 	offset    time.Duration // of the wall clock from true time, without drift
 	driftPPM  int64         // of both clocks
 	suspended time.Duration // in all; the monotonic clock leaves it out
+	reverted  time.Duration // by how much images have taken its uptime back
 
 	cutUntil      time.Duration
 	readOnlyUntil time.Duration // the store refuses its commits
+	deniedUntil   time.Duration // the store does not know its token
+	retriedUntil  time.Duration // a proxy sends each of its commits twice
 	flakyUntil    time.Duration
 	diskFullUntil time.Duration
 	diskHungUntil time.Duration
@@ -38,12 +41,12 @@ type disk struct {
 	memory  memory.Snapshot
 	knows   knowledge
 	unclean bool // the last run did not stop cleanly
-	ours    bool // that run used this very folder, on this boot
+	copied  bool // it is a copy, and no daemon has written a lease from it since
 }
 
-// A trap springs when the host's lease comes to a certain step.
+// A trap springs when the host's lease or guard comes to a certain step.
 type trap struct {
-	phase  string // claim, renewal or release
+	phase  string // claim, renewal, release, or beat for whatever the guard does
 	step   string // if set, the only one that counts
 	skip   int    // steps of that phase to let pass
 	name   string
@@ -77,6 +80,7 @@ func (h *host) calmSince() time.Duration {
 }
 
 func (h *host) stepClock(by time.Duration) {
+	by = min(max(h.offset+by, -h.mostOffset), h.mostOffset) - h.offset
 	h.logf(h.name, "clock steps by %v", by)
 	h.offset += by
 	if p := h.process; p != nil {
@@ -88,6 +92,19 @@ func (h *host) cut(d time.Duration) {
 	h.logf(h.name, "cut off for %v", d)
 	h.cutUntil = max(h.cutUntil, h.now+d)
 	h.trouble(d)
+}
+
+func (h *host) deny(d time.Duration) {
+	h.logf(h.name, "denied for %v", d)
+	h.deniedUntil = max(h.deniedUntil, h.now+d)
+	h.trouble(d)
+}
+
+// loseHolds ends what the host's process holds in the store, as the end of its agent does.
+func (h *host) loseHolds() {
+	if p := h.process; p != nil {
+		h.consul.end(p.holder)
+	}
 }
 
 func (h *host) flake(d time.Duration) {
@@ -133,8 +150,19 @@ func (h *host) stop(then func()) {
 
 func (h *host) replaceDisk(with disk) {
 	h.crash()
-	with.ours = false
 	h.disk, h.amnesiac = with, true
+}
+
+// vanish ends a host with all that it has stored, as the end of a pod does. What starts under its name next is a newcomer.
+func (h *host) vanish() {
+	h.replaceDisk(disk{})
+	h.runFolder = runFolder{}
+}
+
+// copy returns what a daemon finds in a copy of the state folder, which package state tells from the original.
+func (d disk) copy() disk {
+	d.copied, d.memory.Member, d.memory.LastWrites, d.knows.leaseWrites = true, "", memory.LastWrites{}, 0
+	return d
 }
 
 func (h *host) setShards(shards lease.Numbers) {

@@ -127,12 +127,16 @@ func (p *process) clockStepped(by time.Duration) {
 			p.smallSteps = back
 		}
 	}
+	if by < 0 && p.layout.Bits(layout.Shard) > 0 {
+		// Each shard's lanes learn of the step when they are next used, and take their clients to have gone on until then.
+		back += lease.LaneReach(p.host.reservation())
+	}
 	p.absorbedBy = max(p.absorbedBy, p.host.mono()) + 2*back
 	if by >= 0 {
 		clear(p.covered)
 		p.host.trouble(0)
 	}
-	p.node.Issuer.Lanes().Now()
+	p.node.Issuer.NewCursor() // which reads the clock
 }
 
 // lead returns the most by which the daemon's time may be ahead of the wall clock.
@@ -200,18 +204,16 @@ func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
 }
 
 // cover notes that a daemon in good health owes three quarters of its TTL from now on, 45 s by default, or nearly all of a long reservation.
-// The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
+// A young claim owes less. The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
 func (p *process) cover(id uint64) {
-	number, ttl, settled := p.numberOf(id), p.host.ttl, p.host.calmSince()
-	if p.crashed && ttl > lease.ShortReservation {
-		settled = max(settled, p.started+time.Minute+p.host.suspended)
+	number, ttl, fence := p.numberOf(id), p.host.ttl, p.consul.fence().Max(p.node.Guard.Standing().Fence)
+	g := p.limits.granted[number]
+	if p.now < max(p.host.calmSince(), p.distrustedAt)+ttl/5 || g.holder != p || p.tickOf(id) < fence.For(number) {
+		return
 	}
-	if p.now >= settled+ttl/5 && p.limits.granted[number].holder == p && p.tickOf(id) >= max(p.consul.fleet.FenceFor(number), p.knows.fleet.FenceFor(number)) {
-		p.covered[number] = p.now + ttl*3/4
-		if granted := p.node.Leases.LastReservation(); granted.WhyShort == "" {
-			p.covered[number] = p.now + granted.Reservation*99/100 - ttl/4
-		}
-	}
+	asked, _ := lease.AskedTerms(p.layout, p.host.choices, ttl, p.host.reservation())
+	reach := min(asked.Min(p.consul.fleet.Terms()).For(number), 25*p.host.wall().Sub(g.since))
+	p.covered[number] = max(p.covered[number], p.now+reach-max(reach-ttl, 0)/100-ttl/4)
 }
 
 func (p *process) checkRefusal(request ids.Request, refusal *ids.Refusal) {
@@ -229,11 +231,11 @@ func (p *process) checkRefusal(request ids.Request, refusal *ids.Refusal) {
 			due = due && (p.now >= until || p.stopping || sharded && (!request.HasShard || number != request.Shard))
 		}
 	case protocol.Clock:
-		due = p.lead() > p.tolerance || p.tickOf(request.After) > p.layout.TickAt(p.host.wall())
+		due = p.lead() > p.tolerance || p.tickOf(request.After) > p.layout.TickAt(p.host.wall()) || p.clocksMayDisagree()
 	case protocol.Exhausted:
 		due = !origin.Add(p.now + p.fastest).Before(p.layout.End())
 	case protocol.NotFound:
-		due = sharded && !p.node.Leases.Shards().Has(request.Shard)
+		due = sharded && !p.node.Leases.Allowed().Has(request.Shard)
 	case protocol.Busy:
 	default:
 		p.fail(failsClosed, "%s refused IDs with %v: %s", p.name, refusal.Status, refusal.Reason)

@@ -35,9 +35,6 @@ type laneClient struct {
 
 // startLaneClients starts two, which call in the same ticks as the callers of every process.
 func (h *host) startLaneClients() {
-	if h.layout.Bits(layout.Shard) > 0 {
-		return
-	}
 	for range 2 {
 		c := &laneClient{host: h, born: h.mono()}
 		var next func()
@@ -114,7 +111,9 @@ func (c *laneClient) draw() {
 			c.fail(positive, "a lane of %s gave %d", by.name, id)
 		}
 		by.record(protocol.Run{First: id, Length: 1, Step: 1})
-		c.last, by.highest = id, max(by.highest, id)
+		if c.last = id; c.layout.Bits(layout.Shard) == 0 { // Shards are ordered each by itself.
+			by.highest = max(by.highest, id)
+		}
 	}
 	if c.last == earlier {
 		return
@@ -127,8 +126,9 @@ func (c *laneClient) draw() {
 	if p == nil || p == by && c.chance(0.8) {
 		return
 	}
-	if span := p.span(0); p != by && span != nil && span.Number == c.numberOf(c.last) && span.Covers(c.tickOf(c.last), c.mono()) {
+	if span := p.span(c.numberOf(c.last)); p != by && span != nil && span.Number == c.numberOf(c.last) && span.Floor <= c.tickOf(c.last) {
 		c.reached[laneBesideSuccessor]++
 	}
-	p.after(0, func() { p.takeIDs(p.connection, ids.Request{Count: everything}) })
+	request := ids.Request{Count: everything, Shard: c.layout.Value(c.last, layout.Shard), HasShard: c.layout.Bits(layout.Shard) > 0}
+	p.after(0, func() { p.takeIDs(p.connection, request) })
 }

@@ -23,6 +23,7 @@ func (s *story) askForLanes(h *host, holders []lanes.Holder) {
 func TestLanesDoNotPileUpOverManyResumes(t *testing.T) {
 	s := tell(t, "sonyflake", 16)
 	a := s.startHost()
+	s.run(time.Minute) // From then on, lanes reach a minute ahead.
 	for range 12 {
 		holders := make([]lanes.Holder, 1)
 		for range 15 {
@@ -41,6 +42,7 @@ func TestLanesDoNotPileUpOverManyResumes(t *testing.T) {
 func TestClockStepBehindInheritedLanesIsAbsorbed(t *testing.T) {
 	s := tell(t, "thread", 16)
 	a := s.startHost()
+	s.run(time.Minute) // From then on, lanes reach a minute ahead.
 	s.askForLanes(a, make([]lanes.Holder, 1))
 	a.crash()
 	a.start()
@@ -48,7 +50,8 @@ func TestClockStepBehindInheritedLanesIsAbsorbed(t *testing.T) {
 	s.run(4 * time.Second)
 	used := a.wall()
 	a.offset -= 3 * time.Second
-	if now := a.process.node.Issuer.Lanes().Now(); now.Time.Before(used) {
+	a.process.node.Issuer.NewCursor() // which reads the clock
+	if now := a.process.clock.Now(); now.Time.Before(used) {
 		t.Errorf("the daemon's time is %v, before the client's %v", now.Time, used)
 	}
 }

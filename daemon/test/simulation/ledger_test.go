@@ -45,7 +45,7 @@ func (p *process) record(run protocol.Run) {
 			continue
 		}
 		if earlier.by != p && p.tickOf(id) < p.limits.excusedBelow[p.numberOf(id)] {
-			p.note(p.name, repeatedID)
+			p.limits.noteRepeat(p, repeatedID)
 			continue
 		}
 		p.fail(uniqueIDs, "%s issued the duplicate %d (number %d, tick %d), which %s had issued at %.6fs",
@@ -61,6 +61,9 @@ func (p *process) occupy(firstID, lastID uint64) {
 	if span == nil || span.Number != number {
 		p.fail(failsClosed, "%s issued IDs of the number %d after giving it up", p.name, number)
 		return
+	}
+	if p.unvouched[number] {
+		p.fail(vouched, "%s issued IDs of the number %d, which it claimed from a store that nobody had vouched for", p.name, number)
 	}
 	all, floor := p.tenures[number], span.Floor
 	i := slices.IndexFunc(all, func(t tenure) bool { return t.by == p && t.floor == floor })
@@ -78,7 +81,7 @@ func (p *process) occupy(firstID, lastID uint64) {
 }
 
 func (p *process) span(shard uint64) *lease.Span {
-	if !p.node.Leases.Sharded() {
+	if !lease.LeasesShards(p.layout) {
 		return p.node.Leases.Machine().Span()
 	}
 	if grant := p.node.Leases.Shard(shard); grant != nil {

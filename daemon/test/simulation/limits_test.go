@@ -2,151 +2,135 @@ package simulation
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/store"
-	"example.com/idgen/protocol"
 )
 
-// A limit is a case in which a store that went back can cause repeats; docs/recovery.md states each.
-// Faults are not held back to avoid them. When one comes about, it excuses repeats of the counter's
-// blocks that it concerns, or of that one number below its forgotten ceiling, and all else is still checked.
+// A limit is a case in which values can repeat; docs/recovery.md states each. When one comes about, it excuses repeats
+// of the counter's blocks that it concerns, or of that one number below its forgotten ceiling, and all else is still checked.
 type limit string
 
 const (
-	// Before any fence, a daemon whose memory holds nothing that the store has lost writes a record that went back.
-	newcomer limit = "limit: a write before anyone noticed"
-	// A forgotten ceiling came from a clock more than the tolerance ahead of what the fencing daemon's shows.
-	clockAhead limit = "limit: clocks beyond the tolerance"
-	// A forgotten ceiling came from a longer lease-ttl than the store or the fencing daemon knows of.
-	unknownTTL limit = "limit: a forgotten lease-ttl"
-	// A write was prepared before a rollback and lands after it, since the records that it checks are as they were.
-	// It is as blind as a newcomer's. If it is a fence, it ends too early.
-	inFlight limit = "limit: a write in flight across the rollback"
-	// A recovery skips less than a host took that was down or out of reach since the fence, or has lost its state folder.
-	unreported limit = "limit: a recovery without every host's report"
+	// A snapshot is restored before its pulse has fallen silent, and the daemon that is granted something knows no better.
+	youngSnapshot limit = "limit: a young snapshot"
+	// A witness that was away from the moment of the snapshot vouches for it, while all who know better are absent.
+	absentWitness limit = "limit: a witness that was away"
+	// A fence falls short of a forgotten ceiling, and clocks have differed by more than the tolerance.
+	wrongClocks limit = "limit: clocks beyond the tolerance"
+	// The operator gives a margin that is too small, or says that nothing was lost when something was.
+	smallMargin limit = "limit: a margin that is too small"
+	// A machine is cloned or reverted with its memory, and serves what it had in hand.
+	clonedMemory limit = "limit: cloned memory"
 )
 
 // What else is counted of limits.
 const (
-	passedCheck   = "a write passes a changed fleet record that has the old index"
+	passedCheck   = "a write passes a changed record that has the old index"
 	anyLimit      = "limit: any"
 	repeatedID    = "limit: an ID did repeat"
 	repeatedValue = "limit: a value or key did repeat"
+	anyRepeat     = "limit: anything did repeat"
 )
 
-// limits follows what rollbacks have lost. It does not look into the daemons.
+// A lossState is what the store says of the last rollback.
+type lossState int
+
+const (
+	fenced    lossState = iota // or there was no rollback
+	doubted                    // a newcomer's fence and block cover it, until somebody lifts them
+	unnoticed                  // nothing covers it
+)
+
+// limits follows what rollbacks have lost, and holds each grant against the rule that a store which may have lost
+// writes grants nothing new until a witness or an operator vouches for it. It does not look into the daemons.
 type limits struct {
 	*world
-	rollbacks    int
-	unnoticed    bool // no fence since the last rollback
-	loweredEarly bool // a clock that is ahead, or a rollback, has made a live lease stop counting
-	fencedAt     time.Duration
+	rollbacks            int
+	state                lossState
+	restored             *snapshot // by the last rollback
+	young                bool      // whether that was a young snapshot
+	fooled               limit     // why somebody has vouched for it, if anybody has
+	wentBackAt, fencedAt time.Duration
+
 	granted      map[uint64]grant // as stored, by number
 	forgotten    map[uint64]grant // the highest that a rollback took away
 	excusedBelow map[uint64]int64
 }
 
-// A grant is a stored ceiling, with the clock and TTL of the write that first reached it.
+// A grant is a stored ceiling, and the claim that wrote it.
 type grant struct {
 	ceiling int64
-	clock   time.Time
-	ttl     time.Duration
+	claim   string
 	holder  *process
-	under   fleet.Record // the fleet record that allowed its TTL
+	since   time.Time // when the holder first wrote it, on its own clock
 }
 
-// knowledge is the latest of a daemon's confirmed writes and of the fences that it has read, which it must remember.
+// knowledge is the latest that a daemon has read or written, all of which it must remember.
 type knowledge struct {
-	fleet         fleet.Record
-	leaseKey      string
-	leaseWrites   uint64
-	watchedKey    string // the record that it last saw change while it waited for a number
-	watchedWrites uint64
-	counters      [maxCounters]position
+	fleet       fleet.Record
+	pulse       uint64
+	number      uint64
+	leaseWrites uint64
+	counters    [maxCounters]position
 }
 
 // basis is what a commit rests on.
 type basis struct {
-	knew      knowledge    // when the read before it was sent
-	fleet     fleet.Record // as that read found it
-	rollbacks int          // until then
-	clock     time.Time    // the daemon's time when the commit was sent
+	knew   knowledge     // when the read before it was sent
+	sentAt time.Duration // of the commit
+	clock  time.Time     // the daemon's time then
+	word   *word         // what the operator said, if the commit is a command's
 }
 
-// learn notes the last op of a commit that was confirmed.
+// see notes the fleet record and the pulse's count, which the daemon has read or written. A new fence stands in for what it knew.
+func (k *knowledge) see(r fleet.Record, pulse uint64) {
+	switch {
+	case r.Identity == "" || k.fleet.Identity != "" && r.Identity != k.fleet.Identity && r.FenceID <= k.fleet.FenceID:
+	case r.FenceID > k.fleet.FenceID:
+		k.fleet, k.pulse, k.leaseWrites = r, pulse, 0
+	case r.FenceID == k.fleet.FenceID && r.Writes >= k.fleet.Writes && pulse >= k.pulse:
+		k.fleet, k.pulse = r, pulse
+	}
+}
+
+// learn notes a write that was confirmed.
 func (p *process) learn(on basis, op store.Op, sent time.Duration) {
-	if _, ok := fleet.NumberOf(op.Key); ok {
-		p.knows.fleet, p.knows.leaseKey, p.knows.leaseWrites = on.fleet, op.Key, decoded[fleet.Machine](op.Value).Writes
-		p.knows.watchedWrites = 0
-		p.servesUntil = max(p.servesUntil, sent+reach(decoded[fleet.Machine](op.Value)))
-	} else if op.Key != fleet.Key {
-		p.learnCounter(op)
-	} else if p.knows.fleet = decoded[fleet.Record](op.Value); p.knows.fleet.Fence != on.fleet.Fence {
-		p.knows.leaseKey, p.knows.leaseWrites, p.knows.watchedWrites = "", 0, 0 // its fence stands in for that
-	}
-}
-
-// see notes a fleet record that was read. A new fence stands in for what the daemon knew of its lease.
-func (k *knowledge) see(read fleet.Record) {
-	if read.Identity == k.fleet.Identity && read.Fence > k.fleet.Fence {
-		k.fleet, k.leaseKey, k.leaseWrites, k.watchedWrites = read, "", 0, 0
-	}
-}
-
-// watch notes the records that a daemon without a number has read of the numbers that it waits for.
-func (p *process) watch(entries []store.Entry) {
-	var latest store.Entry
-	for _, entry := range entries {
-		number, ok := fleet.NumberOf(entry.Key)
-		if ok && p.node.Leases.Allowed().Has(number) && entry.Session != "" && entry.Index > latest.Index {
-			latest = entry
+	if number, ok := fleet.NumberOf(op.Over.Key); ok {
+		machine := decoded[fleet.Machine](op.Value)
+		p.knows.number, p.knows.leaseWrites = number, machine.Writes
+		p.servesUntil = max(p.servesUntil, sent+min(p.layout.TimeOf(machine.Ceiling).Sub(on.clock), machine.Terms().For(number)))
+	} else if c := p.counterAt(op.Over.Key); c != nil {
+		c.confirmed = true
+		if reached := decoded[counterRecord](op.Value).position(); p.knows.counters[c.slot].before(reached) {
+			p.knows.counters[c.slot] = reached
 		}
 	}
-	machine := decoded[fleet.Machine](latest.Value)
-	if len(p.node.Leases.Held()) == 0 && p.lastStatus == protocol.NoLease && latest.Exists() && !strings.HasPrefix(machine.Host, p.host.name+".") {
-		p.knows.watchedKey, p.knows.watchedWrites = latest.Key, machine.Writes
-	}
 }
 
-// witness reports whether the store shows less of the fleet or the lease than a daemon knows.
-func (l *limits) witness(k knowledge) bool {
+// knowsBetter reports whether the store shows less of the fleet, the pulse or the lease than a daemon knows.
+func (l *limits) knowsBetter(k knowledge) bool {
 	stored := l.consul.fleet
-	return k.fleet.Identity != "" && (k.fleet.Identity != stored.Identity || k.fleet.Writes > stored.Writes || k.fleet.Fence > stored.Fence) ||
-		k.leaseWrites > decoded[fleet.Machine](l.consul.table.Entries[k.leaseKey].Value).Writes ||
-		k.watchedWrites > decoded[fleet.Machine](l.consul.table.Entries[k.watchedKey].Value).Writes
+	switch {
+	case k.fleet.Identity == "" || stored.FenceID > k.fleet.FenceID:
+		return false
+	case k.fleet.Identity != stored.Identity || k.fleet.Writes > stored.Writes || k.fleet.FenceID > stored.FenceID:
+		return true
+	}
+	return k.pulse > l.consul.pulse.Count || k.leaseWrites > l.consul.machine(k.number).Writes
 }
 
-// blind returns why the sender of a commit that is about to land cannot know of a rollback, if so.
-func (l *limits) blind(on basis, ops []store.Op) limit {
-	switch outdated := on.rollbacks != l.rollbacks; {
-	case ops[0].Key != fleet.Key:
-		return "" // nothing excuses a write that does not check the fleet record
-	case outdated && on.fleet != l.consul.fleet:
-		l.reached[passedCheck]++
-		return "" // The store's receipt tells the sender.
-	case outdated && l.unnoticed:
-		return inFlight
-	case !l.unnoticed || l.witness(on.knew):
-		return ""
-	}
-	for _, c := range l.counters {
-		if c.key() == ops[len(ops)-1].Key && l.stored(c).position().before(on.knew.counters[c.slot]) {
-			return ""
-		}
-	}
-	return newcomer
-}
-
-func (l *limits) wentBack(before, after *store.Table) {
+func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	l.rollbacks++
-	l.unnoticed = true
+	l.state, l.restored, l.fooled, l.wentBackAt = unnoticed, to, "", l.now
+	l.young = l.now-to.takenAt <= l.consul.silence()+l.skew()
 	for number, g := range l.granted {
 		key := fleet.MachineKey(number)
-		if !bytes.Equal(before.Entries[key].Value, after.Entries[key].Value) && g.ceiling > l.forgotten[number].ceiling {
+		if !bytes.Equal(before.Entries[key].Value, to.table.Entries[key].Value) && g.ceiling > l.forgotten[number].ceiling {
 			l.forgotten[number] = g
 		}
 		g.holder = nil
@@ -154,90 +138,159 @@ func (l *limits) wentBack(before, after *store.Table) {
 	}
 	for _, c := range l.counters {
 		c.record = l.stored(c)
-		c.behind = c.behind || !bytes.Equal(before.Entries[c.key()].Value, after.Entries[c.key()].Value)
+		c.behind = c.behind || !bytes.Equal(before.Entries[c.key()].Value, to.table.Entries[c.key()].Value)
+	}
+	for _, h := range l.hosts {
+		h.runFolder.duty.contactBeforeRollback = h.runFolder.duty.contactAt
+		if p := h.process; p != nil {
+			p.knewBetter = l.knowsBetter(p.knows)
+		}
 	}
 }
 
-func (l *limits) leaseWritten(p *process, number uint64, op store.Op, blind limit) {
+// pulseWritten judges a beat, which is a fence, a doubt, or somebody's word that the store can be trusted.
+func (l *limits) pulseWritten(p *process, on basis, oldFleet fleet.Record, oldPulse pulseRecord) {
+	stored, pulse := l.consul.fleet, l.consul.pulse
+	if oldFleet.NeedsRecovery && !stored.NeedsRecovery {
+		l.note(p.name, "recover")
+	}
+	lifted := oldPulse.doubted() && !pulse.doubted()
+	switch {
+	case stored.FenceID != oldFleet.FenceID:
+		l.note(p.name, "fence")
+		if l.rollbacks == 0 && on.word == nil {
+			l.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
+		}
+		l.state, l.fencedAt = fenced, l.now
+		l.excuseShortFence()
+	case oldFleet.Identity == "":
+		l.state = fenced // The operator founds a fleet only where no lease of another can be left.
+	case pulse.doubted() && pulse.Doubt != oldPulse.Doubt:
+		l.note(p.name, "doubt")
+		if l.state != fenced {
+			l.state = doubted
+			l.excuseShortFence()
+		}
+	case l.state == fenced && lifted && on.word == nil:
+		l.note(p.name, "doubt lifted by a witness")
+	case l.state == unnoticed && l.fooled == "" || l.state == doubted && lifted:
+		l.state = unnoticed
+		if l.fooled == "" {
+			l.fooled = l.whyFooled(p, on)
+		}
+	}
+}
+
+// whyFooled returns the limit that lets a daemon vouch for a store which has gone back, if there is one.
+func (l *limits) whyFooled(p *process, on basis) limit {
+	duty, c := p.host.runFolder.duty, l.consul
+	wasThere := duty.since <= l.restored.takenAt && duty.contactBeforeRollback >= l.restored.beatAt-c.silence()-l.skew()
+	contradicted := slices.ContainsFunc(l.hosts, func(h *host) bool {
+		other := h.process
+		return other != nil && other.knewBetter && (other == p || !other.stopping && h.troubledUntil <= l.now-c.rollCall())
+	})
+	switch {
+	case on.word != nil:
+		return smallMargin
+	case l.young:
+		return youngSnapshot
+	case wasThere && !contradicted:
+		return absentWitness
+	}
+	return ""
+}
+
+// judge returns the limit that excuses a grant which is landing, or else whether it breaks the rule.
+func (l *limits) judge(senderKnowsBetter bool) (excuse limit, unvouched bool) {
+	switch {
+	case l.state != unnoticed:
+		return "", false
+	case senderKnowsBetter:
+		return "", true
+	case l.young:
+		return youngSnapshot, false
+	}
+	return l.fooled, l.fooled == ""
+}
+
+func (l *limits) leaseWritten(p *process, on basis, number uint64, op store.Op) {
 	machine, g := decoded[fleet.Machine](op.Value), l.granted[number]
-	if op.Verb == store.Lock {
-		l.checkLease(p, number, machine)
+	claim, _, _ := strings.Cut(machine.Nonce, "-")
+	if op.Verb == store.Hold {
+		l.checkLease(p, on, number, machine)
 	}
 	if g.holder != nil && g.holder != p {
 		delete(g.holder.covered, number)
 	}
-	if machine.Ceiling > g.ceiling {
-		g.clock, g.ttl, g.under = time.UnixMilli(machine.TimeMS), reach(machine), l.consul.fleet
+	if g.holder != p || g.claim != claim {
+		g.since = on.clock
 	}
-	g.ceiling, g.holder = max(g.ceiling, machine.Ceiling), p
+	g.ceiling, g.claim, g.holder = max(g.ceiling, machine.Ceiling), claim, p
 	l.granted[number] = g
-	if blind != "" && l.forgotten[number].ceiling > 0 {
+
+	// The sender's own lease is left out of what it knows, since this very write has made up for that.
+	on.knew.leaseWrites = 0
+	excuse, unvouched := l.judge(l.knowsBetter(on.knew))
+	p.unvouched[number] = unvouched && (p.span(number) == nil || p.unvouched[number])
+	if lost := l.forgotten[number]; excuse != "" && lost.claim != claim && l.mayBeLive(lost.ceiling) {
 		// The forgotten holder may come back and renew across the fence, while this one still serves its own span.
-		l.excuseNumber(number, blind, machine.Ceiling)
+		l.excuseNumber(number, excuse, max(machine.Ceiling, lost.ceiling))
 	}
 }
 
-// reach returns how far ahead a lease says that it reserves.
-func reach(machine fleet.Machine) time.Duration {
-	return time.Duration(max(machine.TTLMS, machine.ReservationMS)) * time.Millisecond
+// mayBeLive reports whether a ceiling lies ahead of the slowest clock that there has been.
+func (l *limits) mayBeLive(ceiling int64) bool {
+	return l.layout.TimeOf(ceiling).After(origin.Add(l.now + l.slowest))
 }
 
-// checkLease holds a reservation that has landed against the fleet record.
-func (l *limits) checkLease(p *process, number uint64, machine fleet.Machine) {
-	rules, long := l.consul.fleet, machine.ReservationMS > machine.TTLMS
+// checkLease holds a reservation that has landed against the fleet's terms, on which the length of every fence rests.
+func (l *limits) checkLease(p *process, on basis, number uint64, machine fleet.Machine) {
+	if l.layout.TickAt(on.clock) < l.consul.fence().For(number) {
+		l.reached["renewal across a fence"]++
+	}
+	if machine.Ceiling <= max(l.granted[number].ceiling, machine.Floor) {
+		return
+	}
+	reach, evens := l.layout.TimeOf(machine.Ceiling-1).Sub(on.clock), p.host.choices.Evens()
+	long := reach > p.host.ttl
 	if long {
 		l.reached["long reservation"]++
 	}
-	if rules.Format == fleet.Format2 && l.layout.TickAt(time.UnixMilli(machine.TimeMS)) < rules.FenceFor(number) {
-		l.reached["renewal across a fence"]++
-	}
 	switch {
-	case long && (number%2 == 0 || p.host.choices.Len() < 3 || lease.LeasesShards(l.layout) || l.rollbacks == 0 && rules.Format == fleet.Format1):
+	case long && (number%2 == 0 || evens == 0 || lease.LeasesShards(l.layout)):
 		l.fail(longOnlyIfSafe, "%s reserved the number %d of %s for long", p.name, number, p.host.choices)
-	case l.rollbacks == 0 && reach(machine) > rules.LongestLease(number):
-		l.fail(leasesCounted, "%s took a lease of %v, longer than the fleet record allows", p.name, reach(machine))
+	case l.rollbacks == 0 && reach > l.consul.fleet.Terms().For(number):
+		l.fail(leasesCounted, "%s took a lease of %v, longer than the fleet record allows", p.name, reach)
 	}
 }
 
-// ttlLowered checks that the fleet's longest TTL still covers every lease that is live on the lowering daemon's clock.
-func (l *limits) ttlLowered(p *process, on basis) {
+// excuseShortFence excuses the numbers that a fence cannot protect, if clocks have been wrong. The fence also says when it
+// was raised. If that is too early, the holder before a forgotten one may renew across it.
+func (l *limits) excuseShortFence() {
+	if l.skew() <= l.tolerance {
+		return
+	}
 	for number := range l.numbers {
-		machine := decoded[fleet.Machine](l.consul.table.Entries[fleet.MachineKey(number)].Value)
-		if machine.Released || reach(machine) <= l.consul.fleet.LongestLease(number) {
-			continue
-		}
-		l.loweredEarly = l.loweredEarly || l.layout.TimeOf(machine.Ceiling).After(origin.Add(l.now+l.slowest))
-		if l.rollbacks == 0 && l.layout.TimeOf(machine.Ceiling).After(on.clock) {
-			l.fail(leasesCounted, "%s lowered the longest TTL below that of the live number %d", p.name, number)
+		if ceiling := l.forgotten[number].ceiling; ceiling > l.consul.fence().RaisedAt {
+			l.excuseNumber(number, wrongClocks, ceiling)
 		}
 	}
 }
 
-func (l *limits) fenced(on basis, fence fleet.Record) {
-	l.unnoticed, l.fencedAt = false, l.now
-	for number := range l.numbers {
-		g, end := l.forgotten[number], fence.FenceFor(number)
-		// In format 2 the fence also says when it was raised. If that is too early, the holder before a forgotten one may renew across it.
-		tooEarly := fence.Format == fleet.Format2 && g.ceiling > fence.FencedAt
-		switch {
-		case g.ceiling <= end && !tooEarly:
-		case on.rollbacks != l.rollbacks:
-			l.excuseNumber(number, inFlight, 0)
-		case g.clock.Add(time.Millisecond).After(on.clock.Add(l.tolerance)):
-			l.excuseNumber(number, clockAhead, 0)
-		case g.ceiling <= end:
-		case l.layout.TimeOf(end).Before(on.clock.Add(g.ttl+l.tolerance)) && (l.loweredEarly || l.rollbacks > 1 || on.knew.fleet.Writes < g.under.Writes):
-			l.excuseNumber(number, unknownTTL, 0)
-		}
-	}
-}
-
-// excuseNumber excuses repeats of a number below its forgotten ceiling, or below ceiling if that is higher.
+// excuseNumber excuses repeats of a number below a ceiling.
 func (l *limits) excuseNumber(number uint64, why limit, ceiling int64) {
-	ceiling = max(ceiling, l.forgotten[number].ceiling)
 	if ceiling > l.excusedBelow[number] {
-		l.note(fleet.MachineKey(number), string(why))
-		l.reached[anyLimit]++
+		l.noteLimit(fleet.MachineKey(number), why)
 		l.excusedBelow[number] = ceiling
 	}
+}
+
+func (l *limits) noteLimit(subject string, why limit) {
+	l.note(subject, string(why))
+	l.reached[anyLimit]++
+}
+
+func (l *limits) noteRepeat(p *process, what string) {
+	l.note(p.name, what)
+	l.reached[anyRepeat]++
 }

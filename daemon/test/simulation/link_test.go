@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 )
@@ -25,12 +27,13 @@ type fate struct {
 	lands    bool
 	landing  time.Duration // after sending
 	answered bool
+	mishap   error         // what the caller is told if it is not answered, other than that the outcome is unknown
 	ending   time.Duration // when the caller goes on, with the answer or an error
 }
 
 func (l link) fate(kind string) fate {
 	c, limit := l.consul, min(max(l.host.ttl/6, 2*time.Second), 5*time.Second)
-	writes := kind == "commit" || kind == "open" || kind == "end"
+	writes := kind == "commit" || kind == "let go"
 	out, failure := c.latency(), oneOf(l.rand, c.latency(), limit, limit)
 	late := func(landing time.Duration) fate {
 		l.host.trouble(landing)
@@ -40,17 +43,21 @@ func (l link) fate(kind string) fate {
 		return fate{lands: true, landing: landing, ending: failure}
 	}
 	switch {
+	case kind == "commit" && l.now < l.host.retriedUntil:
+		return l.retriedByProxy()
 	case l.now < l.host.cutUntil, kind == "commit" && l.now < l.host.readOnlyUntil:
 		return fate{ending: failure}
-	case l.now < c.downUntil && (kind != "renew" || l.now >= c.deposedUntil):
+	case l.now < l.host.deniedUntil:
+		return fate{ending: out, mishap: store.ErrDenied}
+	case l.now < c.downUntil:
 		if writes && l.chance(0.5) {
 			return late(max(c.downUntil-l.now, failure) + l.upTo(time.Second))
 		}
 		return fate{ending: failure}
 	case l.now >= l.host.flakyUntil || l.chance(0.6):
-		return fate{true, out, true, out + c.latency()}
+		return fate{lands: true, landing: out, answered: true, ending: out + c.latency()}
 	}
-	switch l.rand.IntN(4) {
+	switch l.rand.IntN(5) {
 	case 0:
 		l.note(l.name, "request lost")
 		return fate{ending: failure}
@@ -61,10 +68,21 @@ func (l link) fate(kind string) fate {
 		if writes {
 			return late(failure + l.upTo(2*l.host.ttl))
 		}
+	case 3:
+		if kind == "commit" {
+			return l.retriedByProxy()
+		}
 	}
 	l.note(l.name, "slow call")
 	out = l.upTo(limit / 2)
-	return fate{true, out, true, out + l.upTo(limit/2)}
+	return fate{lands: true, landing: out, answered: true, ending: out + l.upTo(limit/2)}
+}
+
+// retriedByProxy is the fate of a commit that lands, and is then sent again and refused.
+func (l link) retriedByProxy() fate {
+	l.note(l.name, "conflict reported for a write that landed")
+	out := l.consul.latency()
+	return fate{lands: true, landing: out, mishap: store.ErrConflict, ending: out + l.consul.latency()}
 }
 
 // call parks the running task while apply travels to the servers and its outcome back.
@@ -93,8 +111,8 @@ func call[T any](ctx context.Context, l link, kind string, apply func() (T, erro
 	case ctx.Err() != nil:
 		result, err = none, ctx.Err()
 	case !f.answered:
-		l.logf(l.name, "%s: no answer", kind)
-		return none, errUnknown
+		l.logf(l.name, "%s: no true answer", kind)
+		return none, cmp.Or(f.mishap, errUnknown)
 	case err != nil:
 		l.logf(l.name, "%s: %v", kind, err)
 	}
@@ -111,43 +129,50 @@ func (l link) checkSize(ops int) {
 
 func (l link) Read(ctx context.Context, keys ...string) ([]store.Entry, error) {
 	l.checkSize(len(keys))
-	t, on := l.running, basis{knew: l.knows}
+	var stored fleet.Record
+	var pulse uint64
+	l.running.basis.knew = l.knows
 	entries, err := call(ctx, l, "read", func() ([]store.Entry, error) {
-		on.fleet, on.rollbacks = l.consul.fleet, l.limits.rollbacks
+		stored, pulse = l.consul.fleet, l.consul.pulse.Count
 		return l.consul.table.Read(keys...), nil
 	})
-	if err == nil {
-		l.knows.see(on.fleet)
-		on.knew.see(on.fleet)
-		if t.name == leaseTask && t.listedUnder == on.fleet.Fence {
-			l.watch(append(t.listed, entries...))
-		}
+	if err == nil && slices.Contains(keys, restore.PulseKey) {
+		l.host.runFolder.duty.contactAt = l.now
+		l.knows.see(stored, pulse)
 	}
-	t.basis, t.listed, t.listedUnder = on, nil, on.fleet.Fence
 	return entries, err
 }
 
 func (l link) List(ctx context.Context, folder string) ([]store.Entry, error) {
-	t := l.running
-	entries, err := call(ctx, l, "list", func() ([]store.Entry, error) { return l.consul.table.List(folder), nil })
-	t.listed = entries
-	return entries, err
+	return call(ctx, l, "list", func() ([]store.Entry, error) { return l.consul.table.List(folder), nil })
 }
 
-func (l link) Commit(ctx context.Context, ops ...store.Op) (store.Receipt, error) {
+func (l link) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 	l.checkSize(len(ops))
-	on, sent := l.running.basis, l.clock.Now()
-	on.clock = sent.Time
-	receipt, err := call(ctx, l, "commit", func() (store.Receipt, error) { return l.consul.commit(l.process, on, ops) })
-	if err == nil && decoded[fleet.Record](receipt.FirstValue) == on.fleet {
-		l.learn(on, ops[len(ops)-1], sent.Mono)
-		for _, op := range ops {
-			if slices.ContainsFunc(l.counters, func(c *tracked) bool { return c.key() == op.Key }) && op.Verb == store.Put {
-				l.learnCounter(op)
-			}
+	c, on, sent, holding := l.consul, l.running.basis, l.clock.Now(), ""
+	on.sentAt, on.clock = l.now, sent.Time
+	if slices.ContainsFunc(ops, func(op store.Op) bool { return op.Verb == store.Hold }) {
+		if _, alive := c.holders[l.holder]; !alive {
+			l.holder = c.open(l.host.ttl)
+		}
+		holding = l.holder
+	}
+	var stored fleet.Record
+	var pulse uint64
+	index, err := call(ctx, l, "commit", func() (uint64, error) {
+		defer func() { stored, pulse = c.fleet, c.pulse.Count }()
+		return c.commit(l.process, holding, on, ops)
+	})
+	if err != nil {
+		return 0, err
+	}
+	l.knows.see(stored, pulse)
+	for _, op := range ops {
+		if op.Verb != store.Check {
+			l.learn(on, op, sent.Mono)
 		}
 	}
-	return receipt, err
+	return index, nil
 }
 
 func (l link) Wait(ctx context.Context, key string, index uint64, limit time.Duration) error {
@@ -163,19 +188,22 @@ func (l link) Wait(ctx context.Context, key string, index uint64, limit time.Dur
 	return ctx.Err()
 }
 
-func (l link) OpenSession(ctx context.Context, ttl time.Duration) (string, error) {
-	return call(ctx, l, "open", func() (string, error) { return l.consul.open(ttl), nil })
-}
-
-func (l link) RenewSession(ctx context.Context, id string) error {
-	_, err := call(ctx, l, "renew", func() (any, error) { return nil, l.consul.renew(id) })
-	return err
-}
-
-func (l link) EndSession(ctx context.Context, id string) error {
-	_, err := call(ctx, l, "end", func() (any, error) {
-		l.consul.end(id)
+func (l link) LetGo(ctx context.Context) error {
+	if l.holder != "" {
+		l.oldHolders, l.holder = append(l.oldHolders, l.holder), ""
+	}
+	ending := l.oldHolders
+	if len(ending) == 0 {
+		return nil
+	}
+	_, err := call(ctx, l, "let go", func() (any, error) {
+		for _, name := range ending {
+			l.consul.end(name)
+		}
 		return nil, nil
 	})
+	if err == nil {
+		l.oldHolders = nil
+	}
 	return err
 }

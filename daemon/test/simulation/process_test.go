@@ -16,6 +16,7 @@ import (
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/state"
 	"example.com/idgen/daemon/internal/state/memory"
@@ -23,9 +24,10 @@ import (
 
 const maxWait = time.Second
 
-// These are the tasks that claim, renew and release, themselves or through tasks that they start.
+// These are the tasks that claim, renew, release and beat the pulse, themselves or through tasks that they start.
 const (
 	leaseTask = "lease" // as package node names it
+	guardTask = "guard" // likewise
 	stopTask  = "stop"
 )
 
@@ -35,7 +37,6 @@ type process struct {
 	host    *host
 	name    string
 	started time.Duration
-	crashed bool // whether the process before it did
 
 	clock *clock.Clock
 	node  *node.Node
@@ -48,7 +49,13 @@ type process struct {
 	dead        bool
 	afterExit   func()
 
-	knows knowledge
+	holder     string   // the name of its holds in the store
+	oldHolders []string // those that it has yet to end
+
+	knows        knowledge
+	knewBetter   bool            // than the store, when that last went back
+	unvouched    map[uint64]bool // the numbers that it has claimed against the rule
+	distrustedAt time.Duration   // when it last did not trust the store
 	idCallers
 	counterCallers
 }
@@ -57,21 +64,22 @@ func (h *host) start() {
 	if h.process != nil {
 		return
 	}
-	p := &process{world: h.world, host: h, name: fmt.Sprintf("%s.%d", h.name, len(h.processes)), started: h.now, crashed: h.disk.unclean, knows: h.disk.knows}
+	p := &process{
+		world: h.world, host: h, name: fmt.Sprintf("%s.%d", h.name, len(h.processes)), started: h.now,
+		unvouched: map[uint64]bool{}, knows: h.disk.knows,
+	}
 	h.process, h.processes = p, append(h.processes, p)
 	p.logf(p.name, "starts with lease-ttl %v and the numbers %s; its clock is off by %v", h.ttl, h.choices, h.offset)
-	if !h.disk.ours {
-		h.disk.memory.Session = ""
-	}
 	h.disk.memory.Member = cmp.Or(h.disk.memory.Member, p.name)
-	h.disk.unclean, h.disk.ours = true, true
+	past := state.Past{Memory: h.disk.memory, Crashed: h.disk.unclean, Copied: h.disk.copied}
+	h.disk.unclean = true
+	h.takeUpDuty()
 
 	p.commands, p.endCommands = context.WithCancel(context.Background())
 	p.clock = clock.New(p.readClocks, p.tolerance)
 	p.node = node.New(node.Config{
 		Store: link{p}, Clock: p.clock, Scheduler: p, Log: p.logger(),
-		Past: state.Past{Memory: h.disk.memory, Crashed: p.crashed, StaleSession: h.disk.memory.Session}, Save: p.save,
-		Resume: h.openResumeRecord(),
+		Past: past, Save: p.save, Resume: h.openResumeRecord(),
 		Layout: p.layout, Numbers: h.choices, TTL: h.ttl, Reservation: h.reservation(), Host: p.name, Identity: "fleet-of-" + p.name,
 		IDs: ids.Config{Workers: p.workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()},
 	})
@@ -118,7 +126,7 @@ func (p *process) save(update memory.Update) error {
 		p.host.amnesiac = true
 		knew := p.knows
 		schedule.Sleep(context.Background(), p, hang)
-		p.host.disk.memory, p.host.disk.knows = snapshot, knew
+		p.host.disk.keep(snapshot, knew)
 		return nil
 	}
 	switch {
@@ -127,21 +135,41 @@ func (p *process) save(update memory.Update) error {
 		p.host.amnesiac = true
 		return errors.New("the disk is full")
 	default:
-		p.host.disk.memory, p.host.disk.knows = snapshot, p.knows
+		p.host.disk.keep(snapshot, p.knows)
 	}
 	return nil
+}
+
+func (d *disk) keep(snapshot memory.Snapshot, knows knowledge) {
+	d.memory, d.knows, d.copied = snapshot, knows, d.copied && snapshot.Number == nil
+}
+
+// noteTrust notes if the daemon does not trust the store, which then owes its callers less. It must have a reason.
+func (p *process) noteTrust() {
+	standing, c := p.node.Guard.Standing(), p.consul
+	if standing.Trust == restore.Trusted {
+		return
+	}
+	p.distrustedAt = p.now
+	excused := c.fleet.Format != fleet.Format || c.seemsSilent() || p.clocksMayDisagree()
+	if !excused && p.now > max(p.host.calmSince(), c.revivedAt)+c.silence() {
+		p.fail(available, "%s does not trust a store whose pulse is beating: %s", p.name, standing.Reason)
+	}
 }
 
 // reach springs the host's trap if the lease has come to its step.
 func (p *process) reach(when, step string) {
 	trap := p.host.trap
-	if trap == nil || p.dead || !p.running.forLease {
+	if trap == nil || p.dead || !p.running.trapped {
 		return
 	}
 	phase := "renewal"
-	if p.stopping {
+	switch {
+	case p.running.name == guardTask:
+		phase = "beat"
+	case p.stopping:
 		phase = "release"
-	} else if len(p.node.Leases.Held()) == 0 {
+	case len(p.node.Leases.Held()) == 0:
 		phase = "claim"
 	}
 	if phase != trap.phase || trap.step != "" && step != trap.step {
@@ -156,7 +184,7 @@ func (p *process) reach(when, step string) {
 
 // refuseToRun follows the remedy of the one fatal error that a fleet with equal settings can meet.
 func (p *process) refuseToRun(err error) {
-	if mismatch, ok := errors.AsType[*fleet.MismatchError](err); !ok || mismatch.Setting != "state-dir" || p.limits.rollbacks == 0 {
+	if mismatch, ok := errors.AsType[*restore.MismatchError](err); !ok || mismatch.Setting != "state-dir" || p.limits.rollbacks == 0 {
 		p.fail(servesAgain, "%s gave up: %v", p.name, err)
 	}
 	if !p.dead {
@@ -185,7 +213,7 @@ func (p *process) stop(then func()) {
 			if p.node.Leases.LeftForResuming() {
 				p.note(p.name, "lease kept at a fence")
 			}
-			p.host.disk.unclean, p.host.disk.ours = false, false
+			p.host.disk.unclean = false
 		}
 		p.exit()
 	})
@@ -195,7 +223,7 @@ func (p *process) exit() {
 	if p.dead {
 		return
 	}
-	p.dead, p.host.process = true, nil
+	p.dead, p.host.process, p.host.runFolder.duty.aliveAt = true, nil, p.now
 	p.world.after(0, p.unwind)
 	if p.afterExit != nil {
 		p.afterExit()

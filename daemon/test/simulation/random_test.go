@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
 // simulate runs the world that a seed stands for. Every tenth seed also has a world of tenants, which it runs next.
-func simulate(seed uint64, only promise, trace io.Writer) *world {
-	first := simulateFleet(seed, only, trace)
-	if first.broken != nil || seed%10 != 0 {
+// A daring world seeks out the cases in which the manual allows repeats, to show that nothing else repeats even there.
+func simulate(seed uint64, daring bool, only promise, trace io.Writer) *world {
+	first := simulateFleet(seed, daring, only, trace)
+	if first.broken != nil || seed%10 != 0 || daring {
 		return first
 	}
 	second := simulateTenants(seed, only, trace)
@@ -25,16 +25,22 @@ func simulate(seed uint64, only promise, trace io.Writer) *world {
 	return second
 }
 
-func simulateFleet(seed uint64, only promise, trace io.Writer) *world {
+func simulateFleet(seed uint64, daring bool, only promise, trace io.Writer) *world {
 	w := newWorld(seed, randomSettings(rand.New(rand.NewPCG(seed, 0))))
 	defer w.close()
-	w.only, w.trace = only, trace
+	w.daring, w.only, w.trace = daring, only, trace
 	w.logf("world", "%s in ticks of %v, %d numbers, clock-tolerance %v, max-age %v", w.layout, w.layout.Tick, w.numbers, w.tolerance, w.maxAge)
+	goesBack := oneOf(w.rand, 0, 0, 0.1, 0.3)
+	if daring {
+		goesBack = 0.2
+	} else if goesBack > 0 {
+		w.keepClocksRight()
+	}
 	w.populate()
 	w.addCounters()
 	w.repeat(w.ttl/2, w.operate)
 	w.repeat(w.ttl/4, w.drawSomewhere)
-	w.operator.margin = oneOf[uint64](w.rand, 0, 0, 500, 700_000, 3_000_000)
+	w.operator.away = w.chance(0.3)
 	if len(w.counters) > 0 && w.chance(0.4) {
 		w.repeat(2*w.ttl, w.administer)
 	}
@@ -42,10 +48,15 @@ func simulateFleet(seed uint64, only promise, trace io.Writer) *world {
 	// Each world has only some kinds of fault, so that those meet each other often.
 	menu := slices.DeleteFunc(slices.Clone(faults), func(fault) bool { return w.chance(0.65) })
 	menu = append(menu, oneOf(w.rand, faults...))
-	goesBack := oneOf(w.rand, 0, 0, 0, 0.1, 0.1, 0.3)
+	if daring {
+		menu = append(menu, clones...)
+	}
+	if goesBack == 0 {
+		menu = append(menu, termsRaised)
+	}
 	if goesBack > 0 {
-		w.after(w.upTo(w.ttl), func() { w.consul.snapshot() })
-		w.run(w.ttl)
+		w.after(w.between(w.ttl/2, w.ttl), func() { w.consul.snapshot() })
+		w.run(2 * w.ttl)
 	}
 	if w.chance(0.3) {
 		w.run(aftermath + w.ttl/2) // a fleet in good health is owed more
@@ -82,7 +93,7 @@ func randomSettings(r *rand.Rand) settings {
 		ttl:     oneOf[time.Duration](r, 3, 3, 3, 3, 3, 6, 6, 6, 6, 10, 10, 60) * time.Second,
 		maxAge:  oneOf[time.Duration](r, 0, 10, 10, 10, 30) * time.Millisecond,
 	}
-	s.long, s.format = oneOf(r, 0, 3*s.ttl, 3*s.ttl, 8*s.ttl), oneOf(r, fleet.Format1, fleet.Format2, fleet.Format2, fleet.Format2)
+	s.long = oneOf(r, 0, 3*s.ttl, 3*s.ttl, 8*s.ttl)
 	s.tolerance = oneOf(r, 0, s.ttl/6, s.ttl/6, s.ttl)
 	if lease.LeasesShards(s.layout) {
 		s.numbers = min(s.numbers, 6)
@@ -94,9 +105,13 @@ func randomSettings(r *rand.Rand) settings {
 	return s
 }
 
+// keepClocksRight keeps all clocks within the tolerance of each other, with room for their drift.
+func (w *world) keepClocksRight() { w.mostOffset = w.tolerance / 4 }
+
 func (w *world) populate() {
-	w.consul.maxOps = oneOf(w.rand, 5, 31) // so that a few shards need several batches
+	w.consul.maxOps = oneOf(w.rand, 7, 31) // so that a few shards need several batches
 	skew, drifts, mixed := oneOf(w.rand, 0, 5*time.Millisecond, w.tolerance/2, w.ttl), w.chance(0.5), w.chance(0.2)
+	skew, drifts = min(skew, w.mostOffset), drifts && w.mostOffset > 0
 	for range 2 + w.rand.IntN(3) {
 		h := w.addHost()
 		h.offset = w.between(-skew, skew)
@@ -110,7 +125,10 @@ func (w *world) populate() {
 		if lease.LeasesShards(w.layout) {
 			h.choices = w.someNumbers()
 		}
-		w.after(w.upTo(2*w.ttl), h.start)
+		w.after(w.upTo(2*w.ttl), func() {
+			h.start()
+			w.foundIfNew()
+		})
 		h.startLaneClients()
 	}
 	if !lease.LeasesShards(w.layout) && uint64(len(w.hosts)) > w.numbers {

@@ -3,266 +3,189 @@
 package simulation
 
 import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/layout"
 )
 
-// All along, these stories are checked against the same promises as the random worlds.
-
-func TestDaemonServesThrough45SecondsWithoutConsulAndThenFailsClosed(t *testing.T) {
-	s := tellInFormat1(t, "thread", 1024)
-	a := s.startHost()
-	s.run(69 * time.Second)
-
-	s.consul.loseQuorum(30 * time.Minute)
-	s.run(45 * time.Second)
-	s.wantIDs(a, protocol.OK)
-	s.run(15 * time.Second)
-	s.wantIDs(a, protocol.NoLease)
-
-	s.run(29*time.Minute + aftermath)
-	s.wantIDs(a, protocol.OK)
+// A scenario is a story that is told in a file under testdata, one sentence to a line. The daemons have their default
+// settings and 16 machine numbers. Callers ask each for IDs all along, and every promise is checked as in the random worlds.
+type scenario struct {
+	*story
+	named    map[string]*host
+	snapshot *snapshot
+	image    image
 }
 
-func TestCleanStopHandsTheNumberOverAtOnce(t *testing.T) {
-	s := tell(t, "thread", 1)
-	a, b := s.startHost(), s.startHost()
-	s.wantIDs(b, protocol.NoLease)
-
-	a.stop(nil)
-	s.run(time.Second / 4)
-	s.wantIDs(b, protocol.OK)
+// A sentence is a pattern, and what a line that matches it does. If the pattern starts with
+// HOST, the line may name several, as in "a and b stop", and do is called for each of them.
+type sentence struct {
+	pattern string
+	do      func(s *scenario, h *host, argument string)
 }
 
-func TestSuccessorWaitsForTheCeilingOfAHolderThatIsCutOff(t *testing.T) {
-	s := tell(t, "thread", 1)
-	a, b := s.startHost(), s.startHost()
+var sentences = []sentence{
+	{`the layout is (\S+)`, func(s *scenario, _ *host, name string) { s.layout = must(layout.Parse(name)) }},
+	{`(\S+) pass(?:es)?`, func(s *scenario, _ *host, d string) { s.run(duration(d)) }},
 
-	a.cut(time.Hour)
-	s.consul.end(s.consul.liveSessions()[0])
-	s.run(50 * time.Second)
-	s.wantIDs(a, protocol.OK)
-	s.wantIDs(b, protocol.NoLease)
+	{`a snapshot is taken`, func(s *scenario, _ *host, _ string) { s.snapshot = s.consul.snapshot() }},
+	{`the snapshot is restored`, func(s *scenario, _ *host, _ string) { s.consul.restore(s.snapshot) }},
+	{`the store is wiped`, func(s *scenario, _ *host, _ string) { s.consul.wipe() }},
+	{`the store is down for (\S+)`, func(s *scenario, _ *host, d string) { s.consul.loseQuorum(duration(d)) }},
 
-	s.run(11 * time.Second)
-	s.wantIDs(a, protocol.NoLease)
-	s.wantIDs(b, protocol.OK)
+	{`HOST starts?(?: on the numbers? (\S+))?`, (*scenario).start},
+	{`HOST stops?`, func(s *scenario, h *host, _ string) { h.stop(nil); s.run(moment) }},
+	{`HOST crash(?:es)?`, func(_ *scenario, h *host, _ string) { h.crash() }},
+	{`HOST (?:goes with its folders|go with their folders)`, func(_ *scenario, h *host, _ string) { h.vanish() }},
+	{`HOST (?:is|are) cut off for (\S+)`, func(_ *scenario, h *host, d string) { h.cut(duration(d)) }},
+	{`HOST (?:is|are) denied for (\S+)`, func(_ *scenario, h *host, d string) { h.deny(duration(d)) }},
+	{`HOST is suspended for (\S+)`, func(_ *scenario, h *host, d string) { h.suspend(duration(d)) }},
+	{`HOST has a clock that is (\S+) ahead`, func(_ *scenario, h *host, d string) { h.stepClock(duration(d)) }},
+	{`HOST has a proxy that repeats each write for (\S+)`, func(s *scenario, h *host, d string) {
+		h.retriedUntil = s.now + duration(d)
+		h.trouble(duration(d))
+	}},
+	{`HOST gets? a copy of the state folder of (\w+)`, func(s *scenario, h *host, of string) { h.replaceDisk(s.host(of).disk.copy()) }},
+	{`HOST is saved as an image, with its memory`, func(s *scenario, h *host, _ string) { s.image = h.image() }},
+	{`HOST starts from the image`, func(s *scenario, h *host, _ string) { h.become(s.image); s.start(h, "") }},
+
+	{`HOST runs idgen (.*), which is refused`, func(s *scenario, h *host, line string) { s.want(s.command(h, line) != nil, "the command succeeds") }},
+	{`HOST runs idgen (.*)`, func(s *scenario, h *host, line string) {
+		err := s.command(h, line)
+		s.want(err == nil, "the command fails: %v", err)
+	}},
+
+	{`HOST serves? IDs`, func(s *scenario, h *host, _ string) { s.wantIDs(h, protocol.OK) }},
+	{`HOST refuses? IDs with (\w+)`, func(s *scenario, h *host, status string) { s.wantIDs(h, statusNamed(status)) }},
+	{`HOST serves? (\d+) values?`, func(s *scenario, h *host, count string) {
+		s.wantValues(h, s.counters[0], must(strconv.ParseUint(count, 10, 64)))
+	}},
+	{`HOST refuses? values with (\w+)`, func(s *scenario, h *host, status string) { s.wantValue(h, s.counters[0], statusNamed(status)) }},
+	{`HOST has no number`, func(s *scenario, h *host, _ string) {
+		s.want(len(h.process.node.Leases.Held()) == 0, "it has one")
+	}},
+	{`(\d+) fences? (?:has|have) been raised`, func(s *scenario, _ *host, count string) {
+		s.want(fmt.Sprint(s.reached["fence"]) == count, "the count is %d", s.reached["fence"])
+	}},
+	{`(\d+) doubts? (?:has|have) been recorded`, func(s *scenario, _ *host, count string) {
+		s.want(fmt.Sprint(s.reached["doubt"]) == count, "the count is %d", s.reached["doubt"])
+	}},
+	{`IDs have repeated, because of (.*)`, func(s *scenario, _ *host, why string) { s.wantLimit(limit("limit: "+why), repeatedID) }},
+	{`values have repeated, because of (.*)`, func(s *scenario, _ *host, why string) { s.wantLimit(limit("limit: "+why), repeatedValue) }},
 }
 
-func TestPartitionStepTheClockBackRestart(t *testing.T) {
-	s := tellInFormat1(t, "thread", 1)
-	a := s.startHost()
-	a.cut(20 * time.Second)
-
-	a.stepClock(-5 * time.Second)
-	s.wantIDs(a, protocol.OK)
-	a.stepClock(-30 * time.Second)
-	s.wantIDs(a, protocol.Clock)
-
-	a.crash()
-	a.start()
-	s.run(90 * time.Second) // the ceiling is 60 s ahead, and the clock 35 s behind
-	s.wantIDs(a, protocol.NoLease)
-	s.run(6 * time.Second)
-	s.wantIDs(a, protocol.OK)
-}
-
-func TestCrashLoopTiesUpFewNumbers(t *testing.T) {
-	s := tellInFormat1(t, "thread", 1024)
-	a := s.startHost()
-	for range 30 {
-		a.crash()
-		a.start()
-		s.run(time.Second / 2)
-		s.wantIDs(a, protocol.OK)
+func TestScenarios(t *testing.T) {
+	paths := must(filepath.Glob("testdata/*/*.txt"))
+	if len(paths) == 0 {
+		t.Fatal("there are no scenarios")
 	}
+	patterns := make([]*regexp.Regexp, len(sentences))
+	for i, each := range sentences {
+		patterns[i] = regexp.MustCompile("^" + strings.Replace(each.pattern, "HOST", `(?P<hosts>\w+(?: and \w+)*)`, 1) + "$")
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
+			s := &scenario{story: tell(t, "thread", 16), named: map[string]*host{}}
+			for i, line := range strings.Split(string(must(os.ReadFile(path))), "\n") {
+				line, _, _ = strings.Cut(line, "#")
+				if line = strings.TrimSpace(line); line != "" && s.broken == nil {
+					s.place = fmt.Sprintf("%s:%d: %s: ", path, i+1, line)
+					s.say(line, patterns)
+				}
+			}
+		})
+	}
+}
 
-	tiedUp := 0
-	for _, entry := range s.consul.table.List(fleet.MachineFolder) {
-		if entry.Session != "" || decoded[fleet.Machine](entry.Value).Ceiling > s.layout.TickAt(a.wall()) {
-			tiedUp++
+// say carries out one line.
+func (s *scenario) say(line string, patterns []*regexp.Regexp) {
+	s.logf("story", "%s", line)
+	for i, pattern := range patterns {
+		match := pattern.FindStringSubmatch(line)
+		switch {
+		case match == nil:
+			continue
+		case pattern.SubexpIndex("hosts") < 0:
+			sentences[i].do(s, nil, match[len(match)-1])
+		default:
+			for name := range strings.SplitSeq(match[1], " and ") {
+				sentences[i].do(s, s.host(name), match[len(match)-1])
+			}
+		}
+		return
+	}
+	s.want(false, "there is no such sentence")
+}
+
+func (s *scenario) host(name string) *host {
+	if s.named[name] == nil {
+		s.named[name] = s.addHost()
+		s.named[name].name = name
+	}
+	return s.named[name]
+}
+
+func (s *scenario) start(h *host, numbers string) {
+	if numbers != "" {
+		h.choices = must(lease.ParseNumbers(numbers, s.layout.Size(lease.Field(s.layout))))
+	}
+	h.start()
+	s.run(moment)
+}
+
+// command runs one of the operator's commands to its end.
+func (s *scenario) command(h *host, line string) error {
+	p := h.process
+	switch name, argument, _ := strings.Cut(line, "="); name {
+	case "init":
+		return s.await(p.found())
+	case "sequence create orders":
+		if len(s.counters) == 0 {
+			s.addSequence("orders", 1, protocol.SequenceSettings{})
+		}
+		return s.await(p.create(s.counters[0]))
+	case "pool create links":
+		if len(s.counters) == 0 {
+			s.addPool("links", 1, protocol.PoolSettings{})
+		}
+		return s.await(p.create(s.counters[0]))
+	case "recover --nothing-lost":
+		return s.await(p.vouch())
+	case "recover --margin":
+		return s.await(p.recoverAllBy(must(strconv.ParseUint(argument, 10, 64))))
+	case "fleet raise --lease-ttl":
+		return s.await(p.command(line, nil, func(ctx context.Context) error {
+			_, err := p.node.Guard.RaiseTerms(ctx, fleet.Terms{TTL: duration(argument)})
+			return err
+		}))
+	case "export":
+		p.export()
+		return nil
+	case "import":
+		return s.await(p.importFile(s.operator.exports[0]))
+	}
+	s.want(false, "there is no such command")
+	return nil
+}
+
+func duration(text string) time.Duration { return must(time.ParseDuration(text)) }
+
+func statusNamed(name string) protocol.Status {
+	for status := range protocol.Status(32) {
+		if status.String() == name {
+			return status
 		}
 	}
-	if tiedUp > 10 {
-		t.Errorf("%d numbers are held or reserved, want at most 10", tiedUp)
-	}
-}
-
-func TestRollbackFencesIDsAndBlocksCountersUntilRecover(t *testing.T) {
-	for name, snapshot := range map[string]bool{"restore": true, "wipe": false} {
-		t.Run(name, func(t *testing.T) {
-			s := tellInFormat1(t, "thread", 2)
-			a := s.startHost()
-			orders := s.createSequence(a)
-			old := s.consul.snapshot()
-			b := s.startHost()
-			s.wantValue(b, orders, protocol.OK)
-			s.run(20 * time.Second)
-			b.stop(nil)
-			s.wantValue(a, orders, protocol.OK)
-
-			if snapshot {
-				s.consul.restore(old)
-			} else {
-				s.consul.wipe()
-			}
-			s.run(time.Second)
-			c := s.startHost()
-			s.wantIDs(a, protocol.OK) // what was confirmed stays usable
-			s.wantIDs(c, protocol.NoLease)
-
-			s.run(70 * time.Second)
-			for _, h := range []*host{a, c} {
-				s.wantIDs(h, protocol.OK)
-				s.wantValue(h, orders, protocol.Blocked)
-			}
-			c.process.recover()
-			s.run(time.Second)
-			s.wantValue(a, orders, protocol.OK)
-			s.wantValue(c, orders, protocol.OK)
-		})
-	}
-}
-
-func TestRestoreAfterAWipeIsFencedAgain(t *testing.T) {
-	s := tell(t, "instagram", 1)
-	a := s.startHost()
-	a.stop(nil)
-	s.run(moment)
-	backup := s.consul.snapshot()
-	a.start()
-	s.run(moment)
-	b := s.startHost()
-
-	a.cut(time.Hour)
-	s.consul.wipe()
-	s.run(time.Second)
-	s.consul.restore(backup) // its fleet record has as many writes as the new one, but no fence
-	s.run(20 * time.Second)
-	s.wantIDs(a, protocol.OK)
-	s.wantIDs(b, protocol.NoLease)
-}
-
-func TestShardMovedSinceTheSnapshotIsServedAfterARestore(t *testing.T) {
-	s := tell(t, "instagram", 1)
-	a, b := s.startHost(), s.startHost()
-	old := s.consul.snapshot()
-	a.setShards(lease.Of())
-	s.run(time.Second)
-	s.wantIDs(b, protocol.OK)
-
-	s.consul.restore(old) // this brings back the lock of a session that lives on
-	s.run(2 * time.Minute)
-	s.wantIDs(b, protocol.OK)
-}
-
-func TestMachineLostSinceTheSnapshotIsFreeAfterARestore(t *testing.T) {
-	s := tell(t, "thread", 2)
-	a := s.startHost()
-	old := s.consul.snapshot()
-	a.cut(65 * time.Second)
-	s.consul.end(a.disk.memory.Session)
-	s.consul.depose(80 * time.Second) // so that nobody tells a that its session has ended
-	b, c := s.startHost(), s.startHost()
-	s.run(78 * time.Second)
-	s.wantIDs(a, protocol.NoLease)
-
-	b.crash()
-	c.crash()
-	s.run(time.Second)
-	s.consul.restore(old) // that session and its lock are back
-	s.run(time.Second)
-	d := s.startHost()
-	s.run(3 * time.Minute)
-	s.wantIDs(a, protocol.OK)
-	s.wantIDs(d, protocol.OK)
-}
-
-func TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing(t *testing.T) {
-	s := tell(t, "instagram", 2)
-	witness := s.addHost()
-	witness.choices = lease.Of(0)
-	witness.start()
-	s.run(moment)
-	slow := s.addHost()
-	slow.choices = lease.Of(1)
-	slow.trap = &trap{phase: "claim", step: "open", name: "pause", spring: func(*process) { slow.pause(15 * time.Second) }}
-	slow.start()
-	s.run(moment)
-
-	s.forgetHolder(s.startHost()) // the new fleet record is the first write again
-	s.run(time.Minute)
-	if s.reached[passedCheck] == 0 {
-		t.Error("no write passed the check, so the story shows nothing")
-	}
-}
-
-func TestDaemonThatWaitsForANumberNoticesARestore(t *testing.T) {
-	for _, layoutName := range []string{"thread", "instagram"} {
-		s := tell(t, layoutName, 1)
-		s.startHost().stop(nil)
-		s.run(moment)
-		old := s.consul.snapshot()
-		holder, waiter := s.startHost(), s.startHost()
-
-		holder.cut(time.Hour)
-		s.consul.restore(old)
-		s.run(50 * time.Second)
-		s.wantIDs(holder, protocol.OK)
-		s.wantIDs(waiter, protocol.NoLease)
-		s.run(21 * time.Second)
-		s.wantIDs(waiter, protocol.OK)
-	}
-}
-
-func TestLongLeaseStopsCountingWithinAMinute(t *testing.T) {
-	for name, end := range map[string]func(*story, *host){
-		"released": func(_ *story, h *host) { h.stop(nil) },
-		"run out": func(s *story, h *host) {
-			h.crash()
-			s.run(2*time.Hour - time.Minute)
-			if s.consul.fleet.LongestTTL() != 2*time.Hour {
-				s.t.Errorf("the lease stopped counting before it ran out")
-			}
-			s.run(time.Minute)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := tell(t, "thread", 4)
-			s.startHost()
-			patient := s.addHost()
-			patient.ttl = 2 * time.Hour
-			patient.start()
-			s.run(time.Minute)
-			end(s, patient)
-			s.run(time.Minute)
-
-			s.consul.wipe()
-			s.run(time.Second)
-			newcomer := s.startHost()
-			s.run(70 * time.Second)
-			s.wantIDs(newcomer, protocol.OK)
-		})
-	}
-}
-
-func TestClaimBelowAnUnreleasedCeilingRaisesAFence(t *testing.T) {
-	s := tell(t, "instagram", 1)
-	s.mayRepeat = true // The newcomer cannot know.
-	s.startHost().stop(nil)
-	s.run(moment)
-	old := s.consul.snapshot()
-	holder := s.startHost()
-
-	holder.cut(25 * time.Second)
-	s.consul.restore(old)
-	s.startHost() // Its writes soon make up the count that the holder remembers.
-	s.run(35 * time.Second)
-	if !s.consul.fleet.NeedsRecovery {
-		t.Error("no fence was raised")
-	}
+	panic("there is no status " + name)
 }

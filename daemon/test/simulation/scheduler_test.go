@@ -7,17 +7,16 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/internal/schedule"
-	"example.com/idgen/daemon/internal/store"
 )
 
 // A task stands for a goroutine. It runs until it waits, and only one runs at a time.
 type task struct {
-	p        *process
-	name     string
-	forLease bool
-	resume   func() (struct{}, bool)
-	stop     func()
-	yield    func(struct{}) bool
+	p       *process
+	name    string
+	trapped bool // whether a trap can spring at its calls
+	resume  func() (struct{}, bool)
+	stop    func()
+	yield   func(struct{}) bool
 
 	// These describe the present wait.
 	turn     int // counts the waits, so that only the first wake-up of each takes effect
@@ -27,9 +26,6 @@ type task struct {
 
 	stall time.Duration // for how long the next reading of the clock holds it up
 	basis basis         // of its next commit
-
-	listed      []store.Entry // what it has listed since its last read
-	listedUnder int64         // the fence at that read
 }
 
 // killed unwinds the tasks of a dead process.
@@ -37,9 +33,9 @@ type killed struct{}
 
 // Go implements schedule.Scheduler.
 func (p *process) Go(name string, body func()) {
-	t := &task{p: p, name: name, forLease: name == leaseTask || name == stopTask}
+	t := &task{p: p, name: name, trapped: name == leaseTask || name == guardTask || name == stopTask}
 	if parent := p.running; parent != nil && parent.p == p && name != "watch" {
-		t.basis, t.forLease = parent.basis, t.forLease || parent.forLease
+		t.basis, t.trapped = parent.basis, t.trapped || parent.trapped
 	}
 	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		defer func() { p.survive(recover()) }()
@@ -94,6 +90,7 @@ func (p *process) poll() {
 		}
 	}
 	p.collectWaiters()
+	p.noteTrust()
 }
 
 // wakeAfter ends the task's present or coming wait after a delay.

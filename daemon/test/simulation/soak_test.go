@@ -26,8 +26,14 @@ func needSoak(t *testing.T) {
 
 func TestSoakFurtherSeeds(t *testing.T) {
 	needSoak(t)
-	end := time.Now().Add(*soakTime)
-	explore(*firstSeed+*seeds, func(uint64) bool { return time.Now().Before(end) }).report(t)
+	soakFor := func(d time.Duration, daring bool) survey {
+		end := time.Now().Add(d)
+		s := explore(*firstSeed+*seeds, daring, func(uint64) bool { return time.Now().Before(end) })
+		s.report(t)
+		return s
+	}
+	soakFor(*soakTime-*soakTime/daringEvery, false).wantFewExcused(t)
+	soakFor(*soakTime/daringEvery, true)
 }
 
 func TestSoakFleetOf1024(t *testing.T) {
@@ -50,7 +56,9 @@ func TestSoakFleetOf1024(t *testing.T) {
 			t.Fatalf("at %v: %s; violation: %v", w.now, unserved, w.broken)
 		}
 	}
-	for range 1024 {
+	w.addHost().start()
+	w.foundIfNew()
+	for range 1023 {
 		w.after(w.between(0, 10*time.Second), w.addHost().start)
 	}
 	measure("while all 1,024 daemons start within 10 s", 30*time.Second)
@@ -68,7 +76,7 @@ func TestSoakFleetOf1024(t *testing.T) {
 	measure("after a restore", 90*time.Second)
 	t.Logf("fences raised for that restore: %d, the last after %v", w.reached["fence"], (w.limits.fencedAt - restored).Round(time.Millisecond))
 	w.hosts[0].process.recover()
-	w.run(time.Second)
+	w.run(5 * time.Second)
 	requireServing()
 
 	w.hosts[0].process.create(w.addSequence("orders", 1, protocol.SequenceSettings{}))

@@ -3,12 +3,13 @@
 package simulation
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/ids"
+	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -18,24 +19,18 @@ type story struct {
 	*world
 	t         *testing.T
 	mayRepeat bool
+	place     string // in the file that tells the story, if there is one
 }
 
 func defaults(layoutName string, numbers uint64) settings {
 	return settings{
 		layout: must(layout.Parse(layoutName)), numbers: numbers, workers: 1,
-		ttl: time.Minute, long: 6 * time.Hour, format: fleet.Format2, tolerance: 10 * time.Second, maxAge: 10 * time.Millisecond,
+		ttl: time.Minute, long: 6 * time.Hour, tolerance: 10 * time.Second, maxAge: 10 * time.Millisecond,
 	}
 }
 
 func tell(t *testing.T, layoutName string, numbers uint64) *story {
 	return tellWith(t, defaults(layoutName, numbers))
-}
-
-// tellInFormat1 is tell in a fleet that has not been upgraded, and so has only short reservations and never resumes.
-func tellInFormat1(t *testing.T, layoutName string, numbers uint64) *story {
-	settings := defaults(layoutName, numbers)
-	settings.format = fleet.Format1
-	return tellWith(t, settings)
 }
 
 func tellWith(t *testing.T, settings settings) *story {
@@ -47,7 +42,7 @@ func tellWith(t *testing.T, settings settings) *story {
 		if s.broken != nil {
 			t.Error(s.broken)
 		}
-		if !s.mayRepeat && s.reached[repeatedID]+s.reached[repeatedValue] > 0 {
+		if !s.mayRepeat && s.reached[anyRepeat] > 0 {
 			t.Error("a value was repeated")
 		}
 		if t.Failed() {
@@ -68,11 +63,29 @@ func skipIfShort(t *testing.T) {
 // moment is enough for a few calls to a healthy store.
 const moment = 100 * time.Millisecond
 
-func (s *story) startHost() *host {
+// startHost starts a daemon. If it is the first, the operator founds the fleet with it.
+func (s *story) startHost() *host { return s.startOn(lease.Range(0, s.numbers-1)) }
+
+func (s *story) startPinned(number uint64) *host { return s.startOn(lease.Of(number)) }
+
+func (s *story) startOn(numbers lease.Numbers) *host {
 	h := s.addHost()
+	h.choices = numbers
 	h.start()
+	if len(s.hosts) == 1 && s.consul.fleet.Identity == "" {
+		h.process.found()
+	}
 	s.run(moment)
 	return h
+}
+
+// await runs until a command has ended, and for a moment more.
+func (s *story) await(o *outcome) error {
+	for s.broken == nil && !o.done {
+		s.run(moment)
+	}
+	s.run(moment)
+	return o.err
 }
 
 func (s *story) createSequence(h *host) *tracked {
@@ -82,18 +95,34 @@ func (s *story) createSequence(h *host) *tracked {
 	return c
 }
 
+func (s *story) want(holds bool, format string, args ...any) {
+	s.t.Helper()
+	if !holds {
+		s.t.Fatalf("%sat %v, %s", s.place, s.now, fmt.Sprintf(format, args...))
+	}
+}
+
 func (s *story) wantIDs(h *host, want protocol.Status) {
 	s.t.Helper()
-	if got := h.process.takeIDs(h.process.connect(), ids.Request{Count: 1}); got != want {
-		s.t.Fatalf("at %v, %s answers a request for IDs with %v, want %v", s.now, h.name, got, want)
-	}
+	got := h.process.takeIDs(h.process.connect(), ids.Request{Count: 1})
+	s.want(got == want, "%s answers a request for IDs with %v, want %v", h.name, got, want)
 }
 
 func (s *story) wantValue(h *host, c *tracked, want protocol.Status) {
 	s.t.Helper()
 	d := h.process.draw(c, 1)
-	if s.run(maxWait); !d.done || d.status != want {
-		s.t.Fatalf("at %v, %s answers a request for %s with %v (done: %t), want %v", s.now, h.name, c.name, d.status, d.done, want)
+	s.run(maxWait)
+	s.want(d.done && d.status == want, "%s answers a request for %s with %v (done: %t), want %v", h.name, c.name, d.status, d.done, want)
+}
+
+// wantValues has a caller draw so many values. That takes a moment, or several if they do not come from one block.
+func (s *story) wantValues(h *host, c *tracked, count uint64) {
+	s.t.Helper()
+	for count > 0 && s.broken == nil {
+		d := h.process.draw(c, count)
+		s.run(moment)
+		s.want(s.broken != nil || d.done && d.status == protocol.OK, "%s answers a request for %s with %v (done: %t)", h.name, c.name, d.status, d.done)
+		count -= d.served
 	}
 }
 

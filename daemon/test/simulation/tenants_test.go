@@ -12,7 +12,7 @@ import (
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
-	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -51,12 +51,14 @@ func (w *world) addTenants() *tenants {
 // simulateTenants runs the world of tenants that a seed stands for.
 func simulateTenants(seed uint64, only promise, trace io.Writer) *world {
 	s := randomSettings(rand.New(rand.NewPCG(seed, 0)))
-	s.layout, s.numbers, s.workers, s.format = must(layout.Parse("thread")), 12, 1, fleet.Format2
+	s.layout, s.numbers, s.workers = must(layout.Parse("thread")), 12, 1
 	s.ttl, s.tolerance, s.long = 6*time.Second, time.Second, min(s.long, 18*time.Second)
 	w := newWorld(seed, s)
 	defer w.close()
 	w.only, w.trace = only, trace
 	w.addTenants()
+	w.keepClocksRight()
+	w.repeat(w.ttl/2, w.operate)
 	w.populate()
 	w.consul.maxOps = 31 // A scope, its family and the list of changes go into one transaction.
 	w.repeat(w.ttl/20, w.tenants.drawSomewhere)
@@ -108,6 +110,8 @@ func (t *tenants) draw(p *process, kind *counter.Kind, name string) {
 		}
 		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
 			t.reached[kind.Name+" refused with "+refusal.Status.String()]++
+		} else if errors.Is(err, store.ErrDenied) {
+			t.reached[kind.Name+" refused for lack of a right"]++
 		} else if err != nil {
 			t.fail(failsClosed, "%s refused %s with %v", p.name, name, err)
 		} else {
@@ -170,22 +174,19 @@ func kindOf(name string) *counter.Kind {
 
 // create makes a counter with settings of any sort, unless it exists.
 func (t *tenants) create(p *process, name string) {
-	var fresh counter.Record
+	var fresh func() counter.Record
 	if name == poolName {
-		pool := must(keys.New(protocol.PoolSettings{Alphabet: "digits", Prefix: oneOf(t.rand, "", "", "1", "a"), MaxLength: new(10)}))
-		for i := range pool.Secret {
-			pool.Secret[i] = byte(t.rand.Uint32())
-		}
-		fresh = pool
+		settings := protocol.PoolSettings{Prefix: oneOf(t.rand, "", "", "1", "a"), MaxLength: new(10)}
+		fresh = func() counter.Record { return t.newPool(settings) }
 	} else {
 		settings := protocol.SequenceSettings{Start: new(t.rand.Uint64N(50)), Stride: new(1 + t.rand.Uint64N(5)), Block: new(oneOf[uint64](t.rand, 0, 1, 20))}
 		if name == familyName {
 			settings.Scoped, settings.MaxScopes = new(true), new(uint64(maxScopes))
 		}
-		fresh = must(sequence.New(settings))
+		fresh = func() counter.Record { return must(sequence.New(settings)) }
 	}
 	t.command(p, "create", func(a *counter.Allocator) error {
-		_, _, err := a.Create(p.commands, kindOf(name), name, fresh)
+		_, err := a.Create(p.commands, kindOf(name), name, declared(fresh))
 		return err
 	})
 }
@@ -292,10 +293,11 @@ func (t *tenants) goBack() {
 	forgetful.replaceDisk(disk{})
 
 	deleted := slices.DeleteFunc([]string{familyName, plainName, poolName}, func(name string) bool { return counter.Live(t.stored(kindOf(name), name)) })
-	if t.chance(0.3) {
+	t.operator.away = true
+	if old := t.anySnapshot(); old == nil || t.chance(0.3) {
 		t.consul.wipe()
 	} else {
-		t.consul.restore(oneOf(t.rand, t.consul.snapshots...))
+		t.consul.restore(old)
 	}
 	clear(t.deletedAt)
 	t.run(4 * t.ttl)
@@ -314,19 +316,17 @@ func (t *tenants) goBack() {
 		t.run(time.Second)
 	}
 	forgetful.start()
-	t.resting = false
+	t.resting, t.operator.away = false, false
 }
 
 func (t *tenants) recover(h *host) {
-	for attempts := 0; t.broken == nil && t.consul.fleet.NeedsRecovery; attempts++ {
+	for attempts := 0; t.broken == nil && t.anyBlocked(); attempts++ {
 		if attempts == 10 {
 			t.fail(servesAgain, "the counters stay blocked")
 		}
-		p := h.process
-		t.command(p, "recover", func(a *counter.Allocator) error {
-			_, err := a.Recover(p.commands, counter.Margins{General: tenantsMargin}, true)
-			return err
-		})
+		if p := h.process; p != nil {
+			p.recover()
+		}
 		t.run(t.ttl)
 	}
 }

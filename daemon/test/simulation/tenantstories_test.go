@@ -15,8 +15,8 @@ func TestDeleteOfAFamilyEndsTheBlocksOfItsScopesEverywhere(t *testing.T) {
 	tenants := s.addTenants()
 	admin, holder := s.startHost().process, s.startHost().process
 	tenants.command(admin, "create", func(a *counter.Allocator) error {
-		family := must(sequence.New(protocol.SequenceSettings{Scoped: new(true), Block: new(uint64(1000))}))
-		_, _, err := a.Create(admin.commands, sequence.Kind, familyName, family)
+		family := sequence.Declared(protocol.SequenceSettings{Scoped: new(true), Block: new(uint64(1000))})
+		_, err := a.Create(admin.commands, sequence.Kind, familyName, family)
 		return err
 	})
 	s.run(moment)

@@ -4,11 +4,11 @@ import (
 	"container/heap"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"runtime/debug"
 	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -30,6 +30,7 @@ const (
 	available      promise = "available"
 	failsClosed    promise = "fails-closed"
 	positive       promise = "positive"
+	vouched        promise = "vouched"
 	noFalseFence   promise = "no-false-fence"
 	leasesCounted  promise = "leases-counted"
 	longOnlyIfSafe promise = "long-only-if-safe"
@@ -53,10 +54,10 @@ type settings struct {
 	numbers   uint64 // the machines or shards in use
 	ttl       time.Duration
 	long      time.Duration // the reservation; no more than ttl for none
-	format    int           // in which the fleet starts
 	tolerance time.Duration
 	maxAge    time.Duration
 	workers   int
+	daring    bool // whether faults may go where the manual promises nothing
 }
 
 // A world is a fleet, its store and its callers, on one thread in virtual time.
@@ -79,6 +80,7 @@ type world struct {
 	limits   limits
 
 	slowest, fastest time.Duration // the extremes of all wall clocks' errors so far
+	mostOffset       time.Duration // no fault sets a clock further from the true time
 
 	reached map[string]int // how often each fault and rare state came about
 	only    promise        // if set, other promises go unchecked
@@ -89,12 +91,9 @@ type world struct {
 func newWorld(seed uint64, s settings) *world {
 	w := &world{
 		settings: s, rand: rand.New(rand.NewPCG(seed, 1)),
-		issued: map[uint64][]issue{}, tenures: map[uint64][]tenure{}, reached: map[string]int{},
+		mostOffset: math.MaxInt64, issued: map[uint64][]issue{}, tenures: map[uint64][]tenure{}, reached: map[string]int{},
 	}
 	w.consul = newConsul(w)
-	if s.format == fleet.Format1 {
-		w.consul.foundInFormat1()
-	}
 	w.limits = limits{world: w, granted: map[uint64]grant{}, forgotten: map[uint64]grant{}, excusedBelow: map[uint64]int64{}}
 	return w
 }
@@ -174,6 +173,16 @@ func (w *world) logf(who, format string, args ...any) {
 func (w *world) note(who, what string) {
 	w.reached[what]++
 	w.logf(who, "* %s", what)
+}
+
+// skew returns the most by which two clocks can have differed so far.
+func (w *world) skew() time.Duration { return w.fastest - w.slowest }
+
+// clocksMayDisagree reports whether one host can find the time of another's beat to be far from its own.
+// For a while it seems so too when a second restore brings a later beat than the first did.
+func (w *world) clocksMayDisagree() bool {
+	silence := w.consul.silence()
+	return w.skew() > min(w.tolerance, silence/2) || w.limits.rollbacks > 1 && w.now < max(w.limits.wentBackAt, w.consul.revivedAt)+3*silence
 }
 
 func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
