@@ -25,8 +25,10 @@ const (
 var (
 	// decoration is what database shells print around rows: rules, and a count.
 	decoration = regexp.MustCompile(`^([-+=| ]*|\(\d+ rows?( affected)?\)|\d+ rows? in set.*)$`)
-	// heading is the title of a column of values.
+	// heading is what can be the title of a column, and cannot be a value.
 	heading = regexp.MustCompile(`^[\pL?]`)
+	// valueHeading is a title that only a column of values would have.
+	valueHeading = regexp.MustCompile(`(?i)^(value|max|highest|coalesce)`)
 )
 
 // Read reads the file at path, or stdin if that is "-". A first line of headings is passed over.
@@ -65,7 +67,7 @@ func separator(text []byte) rune {
 }
 
 func parse(text []byte) (values []protocol.HighestValue, err error) {
-	reader := csv.NewReader(bytes.NewReader(text))
+	reader := csv.NewReader(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))))
 	reader.Comma, reader.Comment, reader.FieldsPerRecord = separator(text), '#', -1
 	reader.TrimLeadingSpace = reader.Comma != '\t'
 	scoped, withoutScope := map[string]bool{}, map[string]int{}
@@ -81,10 +83,14 @@ func parse(text []byte) (values []protocol.HighestValue, err error) {
 		}
 		last := cells[len(cells)-1]
 		isHeadings := first && len(cells) > 1 && heading.MatchString(last) && !strings.EqualFold(last, "null")
+		line, _ := reader.FieldPos(0)
 		if first = false; isHeadings {
+			// Scopes may be numbers, so only the headings can show that the columns are in another order.
+			if i := slices.IndexFunc(cells[:len(cells)-1], valueHeading.MatchString); i >= 0 {
+				return nil, fmt.Errorf("line %d: the column %.40q must be the last; %s", line, cells[i], form)
+			}
 			continue
 		}
-		line, _ := reader.FieldPos(0)
 		value, err := parseRow(cells)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
@@ -130,8 +136,8 @@ func parseRow(cells []string) (value protocol.HighestValue, err error) {
 	if err = protocol.CheckName(name); err == nil && isScope {
 		err = protocol.CheckScope(scope)
 	}
-	if err != nil {
-		return value, err
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		return value, errors.New(refusal.Message)
 	}
 	digits := cells[len(cells)-1]
 	if slices.Contains([]string{"", "null", `\n`}, strings.ToLower(digits)) {

@@ -11,7 +11,7 @@ import (
 func TestWhatSQLClientsExport(t *testing.T) {
 	want := []protocol.HighestValue{{Name: "orders", Value: 9007199254740993}, {Name: "invoices/42", Value: 17}}
 	for name, text := range map[string]string{
-		"plain":           "orders,9007199254740993\ninvoices/42,17",
+		"plain":           "orders,9007199254740993\rinvoices/42,17",
 		"with scopes":     "name,scope,value\norders,,9007199254740993\ninvoices,42,17\n",
 		"a spreadsheet":   "\uFEFF\"Name\";\"Max\"\r\n\"orders\";\"9007199254740993\"\r\n;\r\n\"invoices/42\";\"17\"\r\n",
 		"mysql --batch":   "name\tscope\tmax(id)\norders\t\t9007199254740993\ninvoices\t42\t17\n",
@@ -27,18 +27,19 @@ func TestWhatSQLClientsExport(t *testing.T) {
 
 func TestWhatCouldBeMisreadIsRefused(t *testing.T) {
 	for text, phrase := range map[string]string{
-		"":                          "no values",
-		"name,max\n":                "no values",
-		"orders,NULL\nrows,5":       "line 1: orders has no value",
-		"rows,5\norders,":           "line 2: orders has no value",
-		"orders,1.23E+18":           "plain digits",
-		"orders;100.000":            "plain digits",
-		"orders\t1,234":             "plain digits",
-		"orders,-1":                 "plain digits",
-		"orders,5\nrows,many":       "line 2",
-		"orders,5\nrows":            "two or three cells",
-		"invoices,a,5\ninvoices,,9": "line 2: the scope is empty",
-		"my orders,5":               "my orders",
+		"":                                "no values",
+		"name,max\n":                      "no values",
+		"orders,NULL\nrows,5":             "line 1: orders has no value",
+		"rows,5\norders,":                 "line 2: orders has no value",
+		"orders,1.23E+18":                 "plain digits",
+		"orders;100.000":                  "plain digits",
+		"orders\t1,234":                   "plain digits",
+		"orders,-1":                       "plain digits",
+		"orders,5\nrows,many":             "line 2",
+		"orders,5\nrows":                  "two or three cells",
+		"invoices,a,5\ninvoices,,9":       "line 2: the scope is empty",
+		"name,max,tenant\ninvoices,17,42": `"max" must be the last`,
+		"my orders,5":                     "my orders",
 	} {
 		if got, err := Read("-", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("%q: got %v, %v; want %q", text, got, err, phrase)

@@ -36,23 +36,24 @@ func (f Fleet) Recover(ctx context.Context, request Request, apply bool) (protoc
 		return protocol.Recovery{}, err
 	}
 	if request.NothingLost {
-		return f.vouch(ctx, standing, apply)
+		if request.neverLost, err = f.vouch(ctx, standing, apply); err != nil {
+			return protocol.Recovery{}, err
+		}
 	}
 	p, err := f.newPlan(ctx, request)
 	if err != nil {
 		return protocol.Recovery{}, err
 	}
-	if err := p.checkNames(); err != nil {
-		return protocol.Recovery{}, err
-	}
 	stopped := standing.Blocked || standing.Trust != restore.Trusted
-	report := protocol.Recovery{Blocked: stopped || p.anyBlocked, Applied: apply, Scope: protocol.ScopeAll}
-	if !stopped && request.Margin == 0 && !request.All && p.coversBlocked {
-		report.Scope, p.due = protocol.ScopeBlocked, p.covered()
+	report := protocol.Recovery{Blocked: stopped || p.any(func(o outcome) bool { return o.wasBlocked }), Applied: apply, Scope: protocol.ScopeAll}
+	finishes := !stopped && request.Margin == 0 && !request.All && p.any(func(o outcome) bool { return o.wasBlocked && o.covered })
+	if finishes || request.NothingLost {
+		report.Scope = protocol.ScopeBlocked
+		p.leaveOthers()
 	}
 	switch {
 	case !apply:
-		return p.preview(report)
+		return p.describe(report), nil
 	case report.Scope == protocol.ScopeBlocked:
 		return f.skipAll(ctx, p, report)
 	}
@@ -102,47 +103,36 @@ func (f Fleet) afterLoss(ctx context.Context, request Request, report protocol.R
 	return report, f.Guard.Unblock(ctx, fenceID)
 }
 
-// skipAll skips the counters that are due, blocks those among them that it cannot skip, and enters both in the report.
+// skipAll skips the counters of a plan, blocks those that it cannot skip, and enters both in the report.
 func (f Fleet) skipAll(ctx context.Context, p *plan, report protocol.Recovery) (protocol.Recovery, error) {
-	outcomes := make([]outcome, len(p.due))
-	err := f.Counters.UpdateAll(ctx, "skipping ahead", p.due, func(i int, current counter.Record, _ restore.View) (next counter.Record, err error) {
-		next, outcomes[i], err = p.skip(counter.Named{Kind: p.due[i].Kind, Name: p.due[i].Name, Record: current})
+	due := make([]counter.Named, len(p.outcomes))
+	for i, o := range p.outcomes {
+		due[i] = counter.Named{Kind: o.kind, Name: o.name}
+	}
+	err := f.Counters.UpdateAll(ctx, "skipping ahead", due, func(i int, current counter.Record, _ restore.View) (next counter.Record, err error) {
+		next, p.outcomes[i], err = p.skip(counter.Named{Kind: due[i].Kind, Name: due[i].Name, Record: current})
 		return next, err
 	})
 	if err != nil {
 		return report, err
 	}
-	return p.describe(report, outcomes), f.Counters.Recount(ctx)
+	return p.describe(report), f.Counters.Recount(ctx)
 }
 
-// vouch takes the operator's word that nothing was lost. That frees the counters that were created
-// during the doubt, but not those that came from a backup or that a real loss has left blocked.
-func (f Fleet) vouch(ctx context.Context, standing restore.Standing, apply bool) (protocol.Recovery, error) {
-	report := protocol.Recovery{Blocked: standing.Blocked || standing.Trust != restore.Trusted, Applied: apply, Scope: protocol.ScopeBlocked}
+// vouch takes the operator's word that the store has lost nothing, and reports whether it never has. Only then are the counters
+// freed that were created during the doubt. Those that came from a backup, or that a real loss has left blocked, need a margin.
+func (f Fleet) vouch(ctx context.Context, standing restore.Standing, apply bool) (neverLost bool, err error) {
 	if apply || standing.Fleet.NeedsRecovery { // Vouch refuses the latter, and says why.
 		if err := f.Guard.Vouch(ctx); err != nil {
-			return report, err
+			return false, err
 		}
 	}
 	past, err := f.Counters.Past(ctx)
 	if err != nil {
-		return report, err
+		return false, err
 	}
-	p, err := f.newPlan(ctx, Request{Named: map[string]uint64{}})
-	if err != nil {
-		return report, err
-	}
-	p.due, report.Blocked = p.blocked(), report.Blocked || p.anyBlocked
-	for _, c := range p.due {
-		//safeguard:backups-need-a-margin
-		if c.Record.Common().Unproven && past.IsZero() {
-			p.request.Named[qualifiedName(c)] = 0
-		}
-	}
-	if !apply {
-		return p.preview(report)
-	}
-	return f.skipAll(ctx, p, report)
+	//safeguard:backups-need-a-margin
+	return past.IsZero(), nil
 }
 
 // blocksInHand returns how many blocks of one counter the fleet may hold: two in each

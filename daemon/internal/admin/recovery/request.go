@@ -17,6 +17,8 @@ type Request struct {
 
 	All       bool    // take it for a new loss, even if it could be finishing an earlier recovery
 	Allowance *uint64 // for blocks in hand, in place of counter.Allowance
+
+	neverLost bool // the fleet has never lost a write, so no counter has a forgotten predecessor
 }
 
 // check refuses a request that makes several statements. One that makes none can only ask how things stand.
