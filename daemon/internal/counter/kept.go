@@ -14,6 +14,7 @@ import (
 	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/state/memory"
+	"example.com/idgen/daemon/internal/state/resume"
 )
 
 // A clean stop leaves the blocks in hand to the next process, as a parcel in the resume record. Package resume sees to it that a
@@ -71,10 +72,11 @@ func (a *Allocator) Stop() {
 		//safeguard:kept-blocks-leave-the-hand
 		b.blocks = nil
 	})
-	if counters == 0 || a.config.Guard.Standing().Blocked {
+	end := a.now() // Encoding many blocks takes a while.
+	if counters == 0 || a.config.Guard.Standing().Blocked || end.Jumps != now.Jumps {
 		return
 	}
-	if err := a.config.Resume.LeaveParcel(parcel.Bytes(), now.Wall); err != nil {
+	if err := a.config.Resume.LeaveParcel(parcel.Bytes(), end.Wall); err != nil {
 		a.config.Log.Info("the values in hand of sequences and pools are skipped, since they cannot be kept", zap.Error(err))
 	}
 }
@@ -97,7 +99,7 @@ type resumption struct {
 	done     chan struct{}
 
 	// These are as they were at the start.
-	parcel []byte
+	parcel resume.Parcel
 	store  storeMark
 	start  moment
 }
@@ -118,7 +120,7 @@ func (r *resumption) end() {
 
 // resume puts the blocks that the last process left into buffers. It runs in the background, so that IDs do not wait for it.
 func (a *Allocator) resume(ctx context.Context) {
-	r, in := &a.resuming, json.NewDecoder(bytes.NewReader(a.resuming.parcel))
+	r, in := &a.resuming, json.NewDecoder(bytes.NewReader(a.resuming.parcel.Open()))
 	r.parcel = nil
 	var header keptHeader
 	//safeguard:kept-blocks-same-fence

@@ -60,17 +60,18 @@ func (a *Allocator) admit(at address) error {
 	_, known := a.config.Memory.Counter(at.group().key())
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	switch q := a.queues[at.group()]; {
-	case q == nil && !known && a.lookups >= maxLookups:
+	q := a.queues[at.group()]
+	if q == nil && !known && a.lookups >= maxLookups {
 		return protocol.Errorf(protocol.Busy, "%d new names are being looked up in the store; try again", a.lookups)
-	//safeguard:new-scopes-are-bounded
-	case q == nil || len(*q.line(awaited)) < q.room:
-		return nil
-	case q.failure != nil:
-		return errNotGranted(at, q.failure)
-	default:
-		return protocol.Errorf(protocol.Busy, "scopes of the %s are being asked for faster than the store can start them; try again", q)
 	}
+	//safeguard:new-scopes-are-bounded
+	if q != nil && len(*q.line(awaited)) >= q.room {
+		if q.failure != nil {
+			return errNotGranted(at, q.failure)
+		}
+		return protocol.Errorf(protocol.Busy, "scopes of the %s are being asked for faster than the store can start them; try again", q.address)
+	}
+	return nil
 }
 
 // notGranted returns the error for a caller who has run out of time.

@@ -55,7 +55,7 @@ func (f *Folder) load() error {
 	f.counters = map[string]memory.Counter{}
 	f.journal, err = durable.OpenJournal(path, f.notes.Memory.Recent, f.notes.Log, func(key string, value json.RawMessage) error {
 		var counter memory.Counter
-		err := json.Unmarshal(value, &counter)
+		err := counter.UnmarshalJSON(value)
 		f.counters[key] = counter
 		return err
 	})

@@ -1,6 +1,7 @@
 package benchmarks
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,17 +17,17 @@ import (
 
 // These two studies print figures beside others of the same run. Like TestMeasure, they only report a missed target.
 
-func counterStudy(t *testing.T) *benchmark {
+func needMeasuring(t *testing.T) {
 	if !*measureFlag {
 		t.Skip("`make bench` runs this, with -measure")
 	}
-	return newBenchmark(t, 0)
 }
 
 // TestMeasureScopeOverload asks for new scopes twice as fast as a store that is 5 ms away can start them.
 func TestMeasureScopeOverload(t *testing.T) {
 	const span = 5 * time.Second
-	b := counterStudy(t)
+	needMeasuring(t)
+	b := newBenchmark(t, 0)
 	link, member := b.consul().NewFleet().Proxied(t)
 	d := b.startDaemon(member.Flags("--max-connections", "10000")...).daemon
 	link.Delay(5 * time.Millisecond)
@@ -107,31 +108,39 @@ func (b *benchmark) startScopes(d *harness.Daemon, family string, callers int, r
 
 // TestMeasureManyCounters draws from many scopes, or imports many pools, and then restarts the daemon.
 func TestMeasureManyCounters(t *testing.T) {
-	b := counterStudy(t)
+	needMeasuring(t)
 	for _, store := range []string{onEmbedded, onConsul} {
 		var fewest time.Duration
 		for _, size := range []struct{ scopes, pools int }{{scopes: 30_000}, {scopes: 300_000}, {pools: 30_000}} {
-			flags := []string{"--max-wait", "1m"}
-			if store == onConsul {
-				flags = harness.NewFleetOnItsOwnServer(t).Flags(flags...)
-			}
-			s := b.startDaemon(flags...)
-			b.drawFromScopes(s.daemon, size.scopes)
-			b.importPools(s.daemon, size.pools)
-			firstID := time.Hour
-			for range 5 {
-				s.daemon.Stop()
-				firstID = min(firstID, b.timeToFirstID(s.daemon))
-			}
-			if s.pid = s.daemon.PID(); fewest == 0 {
-				fewest = firstID
-			}
-			time.Sleep(5 * time.Second) // It resumes its blocks in the background.
-			fmt.Printf("%s, %d scopes, %d pools: first ID after %v (%.2f times that with the fewest), %.0f MiB idle (the target is 64)\n", store,
-				size.scopes, size.pools, firstID.Round(time.Millisecond), firstID.Seconds()/fewest.Seconds(), b.memory(s, "VmRSS")/(1<<20))
-			s.daemon.Kill()
+			t.Run(fmt.Sprintf("%s, %d scopes, %d pools", store, size.scopes, size.pools), func(t *testing.T) {
+				firstID, used, restarted := newBenchmark(t, 0).studyCounters(store, size.scopes, size.pools)
+				fewest = cmp.Or(fewest, firstID)
+				fmt.Printf("first ID after %v (%.2f times that with the fewest); idle in %.0f MiB, and in %.0f after a restart (the target is 64)\n",
+					firstID.Round(time.Millisecond), firstID.Seconds()/fewest.Seconds(), used/(1<<20), restarted/(1<<20))
+			})
 		}
 	}
+}
+
+// studyCounters returns the shortest time to the first ID, and the memory of the idle daemon before and after the restarts.
+func (b *benchmark) studyCounters(store string, scopes, pools int) (firstID time.Duration, used, restarted float64) {
+	const settling = 45 * time.Second
+	flags := []string{"--max-wait", "1m"}
+	if store == onConsul {
+		flags = harness.NewFleetOnItsOwnServer(b.t).Flags(flags...)
+	}
+	s := b.startDaemon(flags...)
+	b.drawFromScopes(s.daemon, scopes)
+	b.importPools(s.daemon, pools)
+	time.Sleep(settling)
+	firstID, used = time.Hour, b.memory(s, "VmRSS")
+	for range 5 {
+		s.daemon.Stop()
+		firstID = min(firstID, b.timeToFirstID(s.daemon))
+	}
+	s.pid = s.daemon.PID()
+	time.Sleep(settling)
+	return firstID, used, b.memory(s, "VmRSS")
 }
 
 func (b *benchmark) drawFromScopes(d *harness.Daemon, count int) {
@@ -160,7 +169,7 @@ func (b *benchmark) importPools(d *harness.Daemon, count int) {
 	}
 	var file map[string]any
 	b.must(json.Unmarshal([]byte(d.Run("export")), &file))
-	delete(file, "machines")
+	file["machines"] = map[string]any{}
 	pools := file["pools"].(map[string]any)
 	for i := range count {
 		pools[fmt.Sprint("p", i)] = pools["p0"]

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
 	"maps"
@@ -14,12 +15,21 @@ type Counter struct {
 	Record        json.RawMessage `json:"record"`
 }
 
-// UnmarshalJSON reads a counter from the state folder. Earlier releases saved a pool's length and base only inside its record.
+// UnmarshalJSON reads a counter from the state folder, where a checksum vouches for it. It passes over the record, which is
+// the last field and by far the largest, because the first ID has to wait for this.
 func (c *Counter) UnmarshalJSON(data []byte) error {
 	type plain Counter
-	if err := json.Unmarshal(data, (*plain)(c)); err != nil || c.Length > 0 || c.Value > 0 {
+	head, record, _ := bytes.Cut(bytes.TrimSuffix(data, []byte("}")), []byte(`,"record":`))
+	if err := json.Unmarshal(append(slices.Clip(head), '}'), (*plain)(c)); err != nil {
 		return err
 	}
+	if record != nil {
+		c.Record = bytes.Clone(record)
+	}
+	if c.Length > 0 || c.Value > 0 {
+		return nil
+	}
+	// Earlier releases saved a pool's length and base only inside its record.
 	var pool struct {
 		Length int    `json:"length"`
 		Base   uint64 `json:"base,string"`

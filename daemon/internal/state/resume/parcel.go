@@ -13,10 +13,11 @@ import (
 	"example.com/idgen/daemon/internal/clock"
 )
 
-// A parcel is data that one process leaves for the next at a clean stop, and that must never reach two processes.
+// A Parcel is data that one process leaves for the next at a clean stop, and that must never reach two processes.
 //
 // It lies in slots that are void as leases, so a release that knows no parcels sees only free slots. Load reads it and wipes those
 // slots before it returns. A crash before then leaves the parcel whole and unused, or torn, which its checksum shows.
+type Parcel []byte
 
 const (
 	parcelTag   = 0x70617263_656C2031 // in the mark's word of each slot of a parcel
@@ -48,9 +49,8 @@ func (r *Record) LeaveParcel(data []byte, wall time.Time) error {
 	if !ok {
 		return errors.Join(errors.New("there is no resume record"), r.Lasting())
 	}
-	var packed bytes.Buffer
-	out := gzip.NewWriter(&packed) // This also gives the parcel its checksum.
-	_, _ = out.Write(binary.LittleEndian.AppendUint64(nil, uint64(booted.UnixNano())))
+	packed := bytes.NewBuffer(binary.LittleEndian.AppendUint64(nil, uint64(booted.UnixNano())))
+	out := gzip.NewWriter(packed) // This also gives the parcel its checksum.
 	_, _ = out.Write(data)
 	if err := out.Close(); err != nil {
 		return err
@@ -87,23 +87,31 @@ func (r *Record) collectParcel(slots []*Slot) {
 }
 
 // TakeParcel returns what the last process left, or nil. It does so once. wall is the wall clock now.
-func (r *Record) TakeParcel(wall time.Time) []byte {
-	packed := r.parcel
+func (r *Record) TakeParcel(wall time.Time) Parcel {
+	found := r.parcel
 	r.parcel = nil
 	booted, ok := r.bootTime(wall)
-	in, err := gzip.NewReader(bytes.NewReader(packed))
-	if !ok || err != nil {
-		return nil
-	}
-	in.Multistream(false)
-	data, err := io.ReadAll(in)
-	if err != nil || len(data) < 8 {
+	if !ok || found == nil {
 		return nil
 	}
 	// A virtual machine that was saved between the two processes can be started twice.
 	//safeguard:parcel-no-jump
-	if booted.Sub(time.Unix(0, int64(binary.LittleEndian.Uint64(data)))).Abs() >= clock.LeastJump {
+	if booted.Sub(time.Unix(0, int64(binary.LittleEndian.Uint64(found)))).Abs() >= clock.LeastJump {
 		return nil
 	}
-	return data[8:]
+	return found[8:]
+}
+
+// Open returns the data of a parcel, or nil if it is torn.
+func (p Parcel) Open() []byte {
+	in, err := gzip.NewReader(bytes.NewReader(p))
+	if err != nil {
+		return nil
+	}
+	in.Multistream(false) // The rest of the last slot follows.
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return nil
+	}
+	return data
 }

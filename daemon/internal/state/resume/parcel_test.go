@@ -28,7 +28,7 @@ func TestAParcelIsTakenOnceAndLeavesTheLeaseAlone(t *testing.T) {
 	if found, why := record.Found(); len(found) != 1 || why != nil {
 		t.Errorf("found %d leases: %v", len(found), why)
 	}
-	if got := record.TakeParcel(now); !bytes.Equal(got, data) {
+	if got := record.TakeParcel(now).Open(); !bytes.Equal(got, data) {
 		t.Errorf("the parcel has %d bytes", len(got))
 	}
 	if record.TakeParcel(now) != nil || load(t, pages, binding).TakeParcel(now) != nil {
@@ -45,7 +45,7 @@ func TestAParcelThatACrashHasTornIsLost(t *testing.T) {
 			torn.pages = append(torn.pages, slices.Clone(words))
 		}
 		clear(torn.pages[page])
-		if load(t, torn, binding).TakeParcel(now) != nil {
+		if load(t, torn, binding).TakeParcel(now).Open() != nil {
 			t.Errorf("the parcel came without the page %d", page)
 		}
 	}
