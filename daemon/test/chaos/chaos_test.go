@@ -5,58 +5,82 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"text/tabwriter"
 	"time"
 )
 
 var (
-	size = flag.String("chaos", "", "run the chaos test: restore, short, full or billion")
+	size = flag.String("chaos", "", "run the chaos test: restore, unwitnessed, short, full or billion")
 	seed = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
 )
 
-// goal is the minimum that a run must cover, and its time limit. Every run has restores,
-// and one with rounds has every other kind of fault too.
+// goal is the minimum that one world must cover, and its time limit. It has each
+// of its losses, and if it has rounds, every other kind of fault too.
 type goal struct {
 	values uint64
 	faults int
-	round  time.Duration // how long the faults of a round last; 0 for a run without rounds
+	round  time.Duration // how long the faults of a round last; 0 for a world without rounds
+	losses []loss
 	limit  time.Duration
 }
 
-var goals = map[string]goal{
-	"restore": {values: 1, faults: 1, limit: 2 * time.Minute},
-	"short":   {values: 1_000_000, faults: 1, round: 4 * time.Second, limit: 4 * time.Minute},
-	"full":    {values: 100_000_000, faults: 300, round: 15 * time.Second, limit: 8 * time.Minute},
-	"billion": {values: 1_000_000_000, faults: 1000, round: 15 * time.Second, limit: 15 * time.Minute},
+var (
+	allLosses   = slices.Concat(witnessedLosses, unwitnessedLosses)
+	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute}
+)
+
+// goals holds the worlds of each size of run. They run side by side, since they mostly wait.
+var goals = map[string][]goal{
+	"restore":     {{values: 1, faults: 1, losses: witnessedLosses, limit: 2 * time.Minute}},
+	"unwitnessed": {unwitnessed},
+	"short":       {{values: 1_000_000, faults: 1, round: 4 * time.Second, losses: witnessedLosses, limit: 4 * time.Minute}, unwitnessed},
+	"full":        {{values: 100_000_000, faults: 300, round: 15 * time.Second, losses: allLosses, limit: 12 * time.Minute}},
+	"billion":     {{values: 1_000_000_000, faults: 1000, round: 15 * time.Second, losses: allLosses, limit: 25 * time.Minute}},
 }
 
 func TestChaos(t *testing.T) {
 	if *size == "" {
 		t.Skip("`make chaos` runs this, with -chaos")
 	}
-	goal, known := goals[*size]
+	worlds, known := goals[*size]
 	if !known {
-		t.Fatalf("-chaos is %q; use restore, short, full or billion", *size)
+		t.Fatalf("-chaos is %q; use restore, unwitnessed, short, full or billion", *size)
 	}
 	for *seed == 0 {
 		*seed = rand.Uint64N(1_000_000)
 	}
 	fmt.Printf("chaos: -chaos=%s -seed=%d\n", *size, *seed)
 
-	w := newWorld(t, rand.New(rand.NewPCG(*seed, 0)))
+	var running sync.WaitGroup
+	for i, goal := range worlds {
+		running.Go(func() {
+			t.Run(fmt.Sprint("world-", i+1), func(t *testing.T) { newWorld(t, rand.New(rand.NewPCG(*seed, uint64(i)))).run(goal) })
+		})
+	}
+	running.Wait()
+}
+
+// run goes through all the store's faults, one in each round, and then through the losses, until the goal is reached.
+func (w *world) run(g goal) {
 	defer w.report()
-	for !w.reached(goal) && !t.Failed() {
-		if goal.round > 0 {
-			w.round(goal.round)
+	for !w.reached(g) && !w.t.Failed() {
+		if w.restoreOld == nil {
+			w.restoreOld = w.store.snapshot()
 		}
-		if w.consulDeck.empty() {
-			w.restoreTwice()
+		if g.round > 0 {
+			w.round(g.round)
 		}
-		if time.Since(w.began) > goal.limit {
-			t.Fatalf("%v was not enough for %d values, %d faults and every kind of fault", goal.limit, goal.values, goal.faults)
+		if w.storeDeck.empty() {
+			for _, l := range g.losses {
+				w.suffer(l)
+			}
+		}
+		if time.Since(w.began) > g.limit {
+			w.t.Fatalf("%v was not enough for %d values, %d faults and every kind of fault", g.limit, g.values, g.faults)
 		}
 	}
 }
@@ -78,9 +102,9 @@ func (w *world) totals() (values uint64, faults int) {
 
 func (w *world) reached(g goal) bool {
 	values, faults := w.totals()
-	kinds := 1
+	kinds := len(g.losses)
 	if g.round > 0 {
-		kinds += len(hostFaults) + len(consulFaults)
+		kinds += len(hostFaults) + len(w.storeDeck.all)
 	}
 	return values >= g.values && faults >= g.faults && len(w.faults) == kinds
 }
@@ -88,7 +112,9 @@ func (w *world) reached(g goal) bool {
 // report ends the load, checks every value, and prints what the run covered.
 func (w *world) report() {
 	w.traffic.stop()
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var text strings.Builder
+	defer func() { fmt.Print(text.String()) }() // in one piece, since another world may be reporting too
+	out := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	defer out.Flush()
 	fmt.Fprintln(out, "\nVALUES\tCOUNT\tDUPLICATES")
 	for _, b := range w.ledgers {
@@ -108,6 +134,7 @@ func (w *world) report() {
 			fmt.Fprintf(out, "%s\t%d\n", name, table.counts[name])
 		}
 	}
+	fmt.Fprintf(out, "\nAn operator had to vouch for a fleet %d times, after a round had left it no witness.\n", w.vouched)
 	values, faults := w.totals()
 	fmt.Fprintf(out, "\n%d values and %d faults in %v, with -seed=%d\n", values, faults, time.Since(w.began).Round(time.Second), *seed)
 }

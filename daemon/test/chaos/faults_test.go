@@ -3,6 +3,8 @@ package chaos
 import (
 	"errors"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"slices"
 	"syscall"
 	"time"
@@ -48,6 +50,8 @@ var hostFaults = []fault[*host]{
 		defer h.start()
 		return h.step(-leaseTTL)
 	}},
+	{"state folder: a copy runs beside it", (*host).startCopy},
+	{"state folder: an older copy is put back", (*host).keepCopy},
 	{"link: dropped", func(h *host) func() { h.link.Drop(); return h.link.Heal }},
 	{"link: refused", func(h *host) func() { h.link.Refuse(); return h.link.Heal }},
 	{"link: slow", func(h *host) func() { h.link.Delay(leaseTTL * 3 / 4); return h.link.Heal }},
@@ -64,34 +68,34 @@ func (h *host) step(offset time.Duration) (end func()) {
 	return func() { h.Clock.Set(0) }
 }
 
-var consulFaults = []fault[*world]{
-	{"Consul: leader killed", func(w *world) func() {
-		leader := w.cluster.Leader()
-		leader.Kill()
-		return leader.Start
-	}},
-	{"Consul: leader frozen", func(w *world) func() {
-		leader := w.cluster.Leader()
-		leader.Signal(syscall.SIGSTOP)
-		return func() { leader.Signal(syscall.SIGCONT) }
-	}},
-	{"Consul: quorum lost", func(w *world) func() {
-		order := w.random.Perm(len(w.cluster.Servers))
-		first, second := w.cluster.Servers[order[0]], w.cluster.Servers[order[1]]
-		first.Kill()
-		second.Kill()
-		return func() { first.Start(); second.Start() }
-	}},
-	{"Consul: agent restarted", func(w *world) func() { w.agent.Stop(); return w.agent.Start }},
-	{"Consul: all sessions destroyed", func(w *world) func() {
-		harness.Eventually(w.t, "sessions to be destroyed", func() error {
-			sessions, _, err := w.agent.API.Session().List(nil)
-			for _, session := range sessions {
-				_, failure := w.agent.API.Session().Destroy(session.ID, nil)
-				err = errors.Join(err, failure)
-			}
-			return err
-		})
-		return func() {}
-	}},
+// copyFolder copies a state folder, which may be in use.
+func (h *host) copyFolder(to string) {
+	harness.Eventually(h.world.t, "a copy", func() error { return exec.Command("cp", "-aT", h.StateDir, to).Run() })
+}
+
+// startCopy starts another host from a copy of this one's state folder, with the same callers.
+func (h *host) startCopy() (end func()) {
+	clone := &host{Daemon: harness.NewDaemon(h.world.t, h.Flags...), name: "a copy of " + h.name}
+	clone.Binary, clone.Unattended = h.Binary, true
+	h.copyFolder(clone.StateDir)
+	clone.start()
+	h.fleet.daemons = append(h.fleet.daemons, clone.Daemon)
+	stopCalls := h.world.callLike(h, clone)
+	return func() {
+		clone.Kill()
+		stopCalls()
+	}
+}
+
+// keepCopy copies the state folder. The function that it returns restarts the daemon on that older copy.
+func (h *host) keepCopy() (end func()) {
+	older := h.StateDir + ".older"
+	h.copyFolder(older)
+	return func() {
+		h.Kill()
+		if err := errors.Join(os.RemoveAll(h.StateDir), os.Rename(older, h.StateDir)); err != nil {
+			h.world.t.Fatal(err)
+		}
+		h.start()
+	}
 }

@@ -8,13 +8,13 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// addLaneFleet starts daemons whose reservations are long enough for lanes. Each has a caller that
+// addLaneFleet starts daemons with long reservations, and so with lanes that outlast a fault. Each has a caller that
 // takes every ID of its rings, so a lane that the daemon or a successor has lost track of is sure to repeat one.
 func (w *world) addLaneFleet() {
 	const daemons = 2
-	w.addFleet("lane-host", daemons, "--machines", "0-7", "--workers", "2", "--reservation", (5 * leaseTTL).String())
-	hosts := w.hosts[len(w.hosts)-daemons:]
-	ledger := w.addLedger("IDs beside and from lanes")
+	w.byLane = w.addFleet("lane-host", daemons, "--machines", "0-7", "--workers", "2", "--reservation", longReservation.String())
+	w.laneIDs = w.addLedger("IDs beside and from lanes")
+	hosts, ledger := w.byLane.hosts, w.laneIDs
 	w.addCallers(hosts, daemons, ledger, 25*time.Millisecond, drawIDs(protocol.MaxCount))
 	var drawn atomic.Uint64
 	w.t.Cleanup(func() {

@@ -8,28 +8,24 @@ import (
 	"example.com/idgen/daemon/test/internal/harness"
 )
 
-const restoreName = "Consul: snapshot restored"
-
-// restoreTwice takes Consul back to before the last few rounds, and then by only a few seconds.
+// restoreTwice takes the store back to before the last few rounds, and then by only a few seconds.
 func (w *world) restoreTwice() {
 	w.restore()
+	w.waitRecovered()
+	w.fences = w.currentFences()
 	w.snapshotWithFreeShards()
 	w.restore()
 }
 
-// restore takes Consul back to the last snapshot, under load.
+// restore takes the store back to the last snapshot, under load.
 //
-// In each fleet, one holder is cut off just before, and serves on under a claim that Consul forgets. The daemons that
-// wait for a number keep running. No other fault is active, because uniqueness across a restore holds only if
-// the daemon that notices it has a good clock.
+// In each fleet, one holder is cut off just before, and serves on under a claim that the store forgets. The daemons that
+// wait for a number keep running.
 func (w *world) restore() {
-	w.note(restoreName)
-	w.faults[restoreName]++
 	forgotten, shardHolder := w.handOver(), w.shardHolder()
 	forgotten.link.Drop()
 	shardHolder.link.Drop()
-	w.traffic.mayBlock.Store(true)
-	w.cluster.Leader().Restore(w.snapshot)
+	w.restoreOld()
 	w.waitFenced()
 
 	// The newcomer remembers nothing, and finds the number free. Only the fence keeps it from the forgotten ticks.
@@ -39,10 +35,6 @@ func (w *world) restore() {
 	w.waitPast(newcomer, forgotten.caller.highest.Load())
 	forgotten.leave()
 	newcomer.leave()
-
-	w.waitRecovered()
-	w.traffic.mayBlock.Store(false)
-	w.fences, w.snapshot = w.currentFences(), w.cluster.Leader().Snapshot()
 }
 
 // snapshotWithFreeShards takes a snapshot in which nobody holds the shards. Then one daemon takes them all and the
@@ -51,10 +43,15 @@ func (w *world) snapshotWithFreeShards() {
 	for _, h := range w.byShard.hosts {
 		h.Stop()
 	}
-	w.snapshot = w.cluster.Leader().Snapshot()
+	w.restoreOld = w.store.snapshot()
 	holder, waiter := w.byShard.hosts[0], w.byShard.hosts[1]
 	holder.start()
-	holder.WaitHolding(allShards)
+	harness.Eventually(w.t, holder.name+" to take the shards", func() error {
+		if status := holder.Status(); status.Shards != allShards {
+			return errors.Join(errors.New(status.Reason), w.vouchIfDoubted()) // A slow snapshot leaves the fleet silent.
+		}
+		return nil
+	})
 	waiter.start()
 	harness.Eventually(w.t, waiter.name+" to see the holder", func() error {
 		if reason := waiter.Status().Reason; !strings.Contains(reason, "is held by") {
@@ -102,11 +99,7 @@ func (w *world) recoverCounters() {
 	for _, f := range w.fleets {
 		h := f.hosts[w.random.IntN(len(f.hosts))]
 		harness.Eventually(w.t, "idgen recover", func() error {
-			result := h.Try("recover")
-			if result.Code != 0 && strings.Contains(result.Stderr, "have not reported") { // A holder in the snapshot may be without a number now.
-				result = h.Try("recover", "--margin", "50000000")
-			}
-			return result.Err()
+			return h.Try("recover", "--margin", "50000000").Err()
 		})
 	}
 }

@@ -1,7 +1,9 @@
 package chaos
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -15,21 +17,52 @@ type episode struct {
 	begin         func() (end func())
 }
 
-// round starts with one fault on Consul, and keeps several daemons under faults until it has lasted its length.
-// Then it demands that the fleets recover by themselves.
+// round starts with one fault on the store, and keeps several daemons under faults until it has lasted its length.
+// Then it demands that the fleets recover by themselves, unless the faults have left one with no witness.
 func (w *world) round(length time.Duration) {
+	doubts, blocked := w.byMachine.doubts(), w.traffic.blocked.Load()
 	w.play(w.planRound(length))
-	w.waitRecovered()
+	w.waitUntil(func(since time.Time) error { return errors.Join(w.vouchIfDoubted(), w.servedSince(since)) })
 	w.wantNoNewFence()
+	if w.traffic.blocked.Load() > blocked && w.byMachine.doubts() == doubts {
+		w.t.Error("counters were blocked, though no daemon had doubted the store")
+	}
+}
+
+// vouchIfDoubted is the operator, who knows that a round loses no writes. It returns nil if no fleet was in doubt or silent.
+func (w *world) vouchIfDoubted() error {
+	for _, f := range w.fleets {
+		pulse, err := w.read(f, "pulse")
+		switch {
+		case err != nil:
+			return err
+		case pulse.Doubt != nil:
+			if f.hosts[0].Try("recover", "--nothing-lost").Err() == nil {
+				w.vouched++
+			}
+			return errors.New(f.hosts[0].name + "'s fleet was in doubt")
+		case time.Since(time.UnixMilli(pulse.TimeMS)).Abs() > silence:
+			return errors.New(f.hosts[0].name + "'s fleet is silent")
+		}
+	}
+	return nil
+}
+
+// doubts returns how often a daemon of the fleet has found silence and no witness.
+func (f *fleet) doubts() (count int) {
+	for _, d := range f.daemons {
+		count += strings.Count(d.Log(), "odd numbers are fenced")
+	}
+	return count
 }
 
 // planRound makes all of a round's choices beforehand, so that they depend on the seed and not on timing.
 // Whenever the fault of one daemon ends, another begins on a daemon that has none.
 func (w *world) planRound(length time.Duration) []episode {
-	consulFault := w.consulDeck.deal(w.random)
+	storeFault := w.storeDeck.deal(w.random)
 	plan := []episode{{
-		fault: consulFault.name, target: "Consul", until: min(w.between(time.Second, 3*leaseTTL+time.Second), length),
-		begin: func() func() { return consulFault.begin(w) },
+		fault: storeFault.name, target: "the store", until: min(w.between(time.Second, 3*leaseTTL+time.Second), length),
+		begin: func() func() { return storeFault.begin(w.random) },
 	}}
 	nextStart := make([]time.Duration, victims)
 	busyUntil := map[*host]time.Duration{}

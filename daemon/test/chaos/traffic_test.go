@@ -84,14 +84,16 @@ type traffic struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
-	mayBlock atomic.Bool // from a restore until the recovery
+	mayBlock atomic.Bool  // from a loss until the recovery
+	blocked  atomic.Int64 // how many calls were answered BLOCKED at other times
 
 	mutex    sync.Mutex
 	failures map[string]int
+	callers  map[*caller]bool // whether each is running
 }
 
 func newTraffic(t *testing.T) *traffic {
-	tr := &traffic{t: t, failures: map[string]int{}}
+	tr := &traffic{t: t, failures: map[string]int{}, callers: map[*caller]bool{}}
 	tr.ctx, tr.cancel = context.WithCancel(t.Context())
 	t.Cleanup(tr.stop)
 	return tr
@@ -106,8 +108,10 @@ func (tr *traffic) stop() {
 func (tr *traffic) start(c *caller) (stop func()) {
 	ctx, cancel := context.WithCancel(tr.ctx)
 	done := make(chan struct{})
+	tr.setRunning(c, true)
 	tr.running.Go(func() {
 		defer close(done)
+		defer tr.setRunning(c, false)
 		for ; ctx.Err() == nil; time.Sleep(c.pause) {
 			if conn, err := harness.Dial(c.socket); err != nil {
 				tr.record(c, time.Now(), err)
@@ -120,6 +124,27 @@ func (tr *traffic) start(c *caller) (stop func()) {
 		cancel()
 		<-done
 	}
+}
+
+func (tr *traffic) setRunning(c *caller, running bool) {
+	tr.mutex.Lock()
+	defer tr.mutex.Unlock()
+	tr.callers[c] = running
+}
+
+// calledSince returns nil if each running caller has had an outcome, of whatever kind, for a call that began after since.
+func (tr *traffic) calledSince(since time.Time) error {
+	tr.mutex.Lock()
+	defer tr.mutex.Unlock()
+	for c, running := range tr.callers {
+		c.mutex.Lock()
+		began := c.began
+		c.mutex.Unlock()
+		if running && began.Before(since) {
+			return fmt.Errorf("%s has not answered yet", c.source)
+		}
+	}
+	return nil
 }
 
 // drawUntilBroken draws until the connection breaks.
@@ -156,7 +181,10 @@ func (tr *traffic) record(c *caller, began time.Time, err error) (usable bool) {
 	refusal, refused := errors.AsType[*protocol.Error](err)
 	if refused {
 		kind = refusal.Status.String()
-		explained = refusal.Status.Retryable() || refusal.Status == protocol.Blocked && tr.mayBlock.Load()
+		explained = refusal.Status.Retryable() || refusal.Status == protocol.Blocked
+		if refusal.Status == protocol.Blocked && !tr.mayBlock.Load() {
+			tr.blocked.Add(1)
+		}
 	}
 	if !explained {
 		tr.t.Errorf("%s: %s answered: %v", c.ledger.name, c.source, err)

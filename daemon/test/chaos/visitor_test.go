@@ -26,7 +26,8 @@ const runUp = 2 * time.Second
 
 func (w *world) newVisitingHost() *host {
 	w.visitors++
-	return w.newHost(w.byMachine, fmt.Sprint("visitor-", w.visitors), w.cluster.Addrs(), "--machines", fmt.Sprint(machines), "--workers", "1")
+	return w.newHost(w.byMachine, fmt.Sprint("visitor-", w.visitors), 0, "--machines", fmt.Sprint(machines), "--workers", "1",
+		"--clock-tolerance", "1m") // or it would refuse to claim a number with its clock behind
 }
 
 // arriveBefore starts a visitor whose clock is about to reach a past moment. The clock stays
@@ -62,8 +63,8 @@ func (w *world) waitPast(v *visitor, id uint64) {
 		return nil
 	})
 	v.servedAt = time.Now()
-	if err := w.machineIDs.Check(); err != nil {
-		w.t.Fatalf("%s: %v", w.machineIDs.name, err)
+	if err := v.caller.ledger.Check(); err != nil {
+		w.t.Fatalf("%s: %v", v.caller.ledger.name, err)
 	}
 }
 

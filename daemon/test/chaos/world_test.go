@@ -15,47 +15,54 @@ import (
 const (
 	leaseTTL  = 2 * time.Second
 	tolerance = 2 * time.Second
+	silence   = 3 * time.Second // after which a store on that lease-ttl is no longer trusted
+
+	longReservation = 5 * leaseTTL
 
 	machines  = 3 // one fewer than the daemons that compete for them; the visitors have the next number
 	shards    = 2 // two daemons both want all of them
 	allShards = "0-1"
 )
 
-// host is a daemon with a clock and a link to Consul of its own.
+// host is a daemon with a clock and a link to the store of its own.
 type host struct {
 	*harness.Daemon
-	name string
-	link *harness.Proxy
+	name    string
+	link    *harness.Proxy
+	world   *world
+	fleet   *fleet
+	callers []*caller
 }
 
 type fleet struct {
 	harness.Fleet
-	hosts []*host
+	hosts   []*host
+	daemons []*harness.Daemon // of its hosts and their copies
 }
 
-// world is two fleets under load, one that leases machine numbers and one that leases shards, on three Consul servers.
+// world is three fleets under load on one store: one that leases machine numbers, one that leases shards, and one with long reservations.
 type world struct {
 	t      *testing.T
 	random *rand.Rand
 	began  time.Time
 
-	cluster *harness.Cluster
-	agent   *harness.Consul
+	store   store
 	fleets  []*fleet
 	hosts   []*host // without the visitors
 	traffic *traffic
 	ledgers []*namedLedger
 	needs   []need
 
-	byMachine, byShard *fleet
-	machineIDs         *namedLedger
-	visitors           int // how many have come
+	byMachine, byShard, byLane      *fleet
+	machineIDs, laneIDs, keptValues *namedLedger
+	visitors                        int // how many have come
 
 	hostDeck   deck[*host]
-	consulDeck deck[*world]
+	storeDeck  deck[*rand.Rand]
 	faults     map[string]int
-	fences     []int64 // of each fleet, as the last restore left them
-	snapshot   []byte
+	fences     []int64 // of each fleet, as the last loss left them
+	restoreOld func()  // takes the store back to before the last few rounds
+	vouched    int
 }
 
 // need says how many of a group of callers must be served when no fault is active.
@@ -64,20 +71,22 @@ type need struct {
 	least   int
 }
 
+var createCounters = [][]string{
+	{"sequence", "create", "demand"}, {"sequence", "create", "fixed", "--block", "500"}, {"sequence", "create", "strict", "--block", "1"},
+	{"sequence", "create", "kept", "--block", "1000"}, {"keys", "create", "links"},
+}
+
 func newWorld(t *testing.T, random *rand.Rand) *world {
 	harness.PlainBinary(t)
 	w := &world{
-		t: t, random: random, began: time.Now(), cluster: harness.StartCluster(t, harness.FastTuning), faults: map[string]int{},
-		hostDeck: deck[*host]{all: hostFaults}, consulDeck: deck[*world]{all: consulFaults},
+		t: t, random: random, began: time.Now(), store: startStore(t, random), faults: map[string]int{},
+		hostDeck: deck[*host]{all: hostFaults},
 	}
-	w.agent = w.cluster.StartAgent()
+	w.storeDeck.all = w.store.faults()
 	w.byMachine = w.addFleet("machine-host", machines+1, "--machines", fmt.Sprint("0-", machines-1), "--workers", "2")
 	w.byShard = w.addFleet("shard-host", 2, "--layout", "instagram", "--shards", allShards)
 	byMachine, byShard := w.byMachine.hosts, w.byShard.hosts
-	for _, command := range [][]string{
-		{"sequence", "create", "demand"}, {"sequence", "create", "fixed", "--block", "500"},
-		{"sequence", "create", "strict", "--block", "1"}, {"keys", "create", "links"},
-	} {
+	for _, command := range createCounters {
 		harness.Eventually(t, "a counter to be created", func() error { return byMachine[0].Try(command...).Err() })
 	}
 
@@ -96,37 +105,35 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 500"), 100*time.Millisecond, drawSequence("fixed", 100))
 	w.addCallers(byMachine, all, w.addLedger("sequence, blocks of 1"), 250*time.Millisecond, drawSequence("strict", 3))
 	w.addCallers(byMachine, all, w.addLedger("short keys"), 100*time.Millisecond, drawKeys("links", 100))
+	w.keptValues = w.addLedger("sequence, from kept blocks")
 	w.addLaneFleet()
 
 	w.waitRecovered()
-	w.began, w.fences, w.snapshot = time.Now(), make([]int64, len(w.fleets)), w.cluster.Leader().Snapshot()
+	w.began, w.fences = time.Now(), make([]int64, len(w.fleets))
 	return w
 }
 
-// addFleet starts daemons. Half reach Consul through the agent, and half through a balancer in front of the servers.
+// addFleet starts daemons, and founds their fleet.
 func (w *world) addFleet(name string, count int, flags ...string) *fleet {
-	f := &fleet{Fleet: w.agent.NewFleet()}
+	f := &fleet{Fleet: w.store.newFleet()}
 	for i := range count {
-		backends := w.cluster.Addrs()
-		if i%2 == 1 {
-			backends = []string{w.agent.Addr}
-		}
-		h := w.newHost(f, fmt.Sprint(name, "-", i), backends, flags...)
+		h := w.newHost(f, fmt.Sprint(name, "-", i), i, flags...)
 		h.start()
-		f.hosts = append(f.hosts, h)
+		f.hosts, f.daemons = append(f.hosts, h), append(f.daemons, h.Daemon)
 	}
+	harness.Eventually(w.t, "idgen init", func() error { return f.hosts[0].Try("init").Err() })
 	w.fleets, w.hosts = append(w.fleets, f), append(w.hosts, f.hosts...)
 	return f
 }
 
 // newHost prepares a daemon of a fleet. Its own flags override the common ones.
-func (w *world) newHost(f *fleet, name string, backends []string, flags ...string) *host {
+func (w *world) newHost(f *fleet, name string, turn int, flags ...string) *host {
 	// Without spread, two holders of one number in one tick would issue the very same IDs.
 	// With a long max-age, a caller that pauses misses no tick.
 	common := []string{"--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false", "--max-age", "60ms"}
-	h := &host{name: name, link: harness.StartProxy(w.t, backends...)}
+	h := &host{name: name, link: w.store.newLink(turn), world: w, fleet: f}
 	h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(append(common, flags...)...)...)
-	h.Binary, h.Clock = harness.PlainBinary(w.t), harness.NewClock(w.t, 0)
+	h.Binary, h.Clock, h.Unattended = harness.PlainBinary(w.t), harness.NewClock(w.t, 0), true
 	return h
 }
 
@@ -140,29 +147,47 @@ func (w *world) addCallers(hosts []*host, least int, ledger *namedLedger, pause 
 	for _, h := range hosts {
 		c := &caller{source: h.name, socket: h.Socket, ledger: ledger, pause: pause, draw: next}
 		w.traffic.start(c)
-		n.callers = append(n.callers, c)
+		n.callers, h.callers = append(n.callers, c), append(h.callers, c)
 	}
 	w.needs = append(w.needs, n)
+}
+
+// callLike gives a host the same kinds of callers as a model has, until stop is called.
+func (w *world) callLike(model, h *host) (stop func()) {
+	var stops []func()
+	for _, c := range model.callers {
+		stops = append(stops, w.traffic.start(&caller{source: h.name, socket: h.Socket, ledger: c.ledger, pause: c.pause, draw: c.draw}))
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
 }
 
 // waitRecovered waits until every number and shard is being served, and every counter on every host.
 func (w *world) waitRecovered() {
 	w.t.Helper()
+	w.waitUntil(w.servedSince)
+}
+
+// waitUntil waits until the store is healthy, and then until recovered, which is told since when it has been, returns nil.
+func (w *world) waitUntil(recovered func(since time.Time) error) {
+	w.t.Helper()
 	const slow = 10 * time.Second
 	began := time.Now()
-	w.cluster.WaitHealthy()
-	w.agent.WaitReady()
+	w.store.waitHealthy()
 	since := time.Now()
 	var lastFailure error
 	harness.Eventually(w.t, "the fleets to recover", func() error {
-		err := w.servedSince(since)
+		err := recovered(since)
 		if err != nil && time.Since(since) < slow {
 			lastFailure = err
 		}
 		return err
 	})
 	if took := time.Since(began); took > slow {
-		w.note("the recovery took %v, of which Consul's took %v; it was held up by %v",
+		w.note("the recovery took %v, of which the store's took %v; it was held up by %v",
 			took.Round(time.Second), since.Sub(began).Round(time.Second), lastFailure)
 	}
 }
@@ -183,17 +208,28 @@ func (w *world) servedSince(since time.Time) error {
 	return nil
 }
 
-// readFences returns the fence of each fleet. It reads Consul directly, not through the faulty links.
+// stored has the fields of the fleet record and of the pulse that the run looks at.
+type stored struct {
+	Fence  int64
+	TimeMS int64 `json:"time_ms"`
+	Doubt  json.RawMessage
+}
+
+func (w *world) read(f *fleet, key string) (record stored, err error) {
+	value, err := w.store.read(f.Fleet, key)
+	if err == nil && json.Unmarshal(value, &record) != nil {
+		err = fmt.Errorf("the record %s is %q", key, value)
+	}
+	return record, err
+}
+
+// readFences returns the fence of each fleet.
 func (w *world) readFences() ([]int64, error) {
 	var fences []int64
 	for _, f := range w.fleets {
-		pair, _, err := w.agent.API.KV().Get(f.Prefix+"/fleet", nil)
+		record, err := w.read(f, "fleet")
 		if err != nil {
 			return nil, err
-		}
-		var record struct{ Fence int64 }
-		if pair == nil || json.Unmarshal(pair.Value, &record) != nil {
-			return nil, fmt.Errorf("the fleet record is %v", pair)
 		}
 		fences = append(fences, record.Fence)
 	}

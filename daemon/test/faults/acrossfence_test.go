@@ -62,13 +62,13 @@ func restoreFleet(t *testing.T, restores int) *restoredFleet {
 		return startPlain(t, fleet.Flags(append(flags, "--spread=false")...)...)
 	}
 	long, short := start(f.fleet), start(f.fleet, "--machines", "0")
-	f.connected = []*stream{f.stream(long), f.stream(short)}
+	f.connected = []*stream{f.stream(long.WaitReserved(time.Minute)), f.stream(short.WaitReserved(50 * time.Second))}
 	snapshot := consul.Snapshot()
 	createCounters(long) // A daemon notices a restore by what it remembers having written since the snapshot.
 
 	lostLong, lostShort := start(f.fleet.Via(f.link.Addr)), start(f.fleet.Via(f.link.Addr), "--machines", "2")
 	lostNumber := *lostLong.Status().Machine
-	f.cutOff = f.stream(lostLong)
+	f.cutOff = f.stream(lostLong.WaitReserved(3 * time.Minute))
 	f.stream(lostShort).waitServed()
 	f.link.Refuse()
 	lostCeiling := decode(t, f.fleet.Record(numberKey(t, lostLong)).Value).Ceiling
@@ -106,7 +106,7 @@ func TestConnectedHolderOfShardsServesAcrossTheFence(t *testing.T) {
 	consul, v := harness.StartConsul(t, harness.ConsulOptions{}), newValues(t)
 	fleet := consul.NewFleet()
 	d := harness.StartDaemon(t, fleet.Flags(leasings["shards"].flags("6-7", "--lease-ttl", "12s", "--clock-tolerance", "2s")...)...)
-	unbroken, snapshot := v.stream(d), consul.Snapshot()
+	unbroken, snapshot := v.stream(d.WaitReserved(10*time.Second)), consul.Snapshot()
 	createCounters(d)
 	consul.Restore(snapshot)
 	time.Sleep(time.Until(timeOf(d, waitFenced(t, fleet))))

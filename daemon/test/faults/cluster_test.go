@@ -3,6 +3,7 @@ package faults
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 )
@@ -17,7 +18,7 @@ func TestConsulMaintenanceFailsNoCallForIDs(t *testing.T) {
 	viaBalancer := harness.StartDaemon(t, fleet.Via(harness.StartProxy(t, cluster.Addrs()...).Addr).Flags()...)
 	keys := []string{numberKey(t, viaAgent), numberKey(t, viaBalancer)}
 	v := newValues(t)
-	streams := []*stream{v.stream(viaAgent), v.stream(viaBalancer)}
+	streams := []*stream{v.stream(viaAgent.WaitReserved(time.Minute)), v.stream(viaBalancer.WaitReserved(time.Minute))}
 
 	// A fault is over once both leases have been renewed. Until then a daemon could still be serving from the
 	// reservation that it made before the fault.

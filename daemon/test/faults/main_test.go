@@ -70,7 +70,7 @@ func startPlain(t *testing.T, flags ...string) *harness.Daemon {
 	return d.Start().WaitReady()
 }
 
-// stored has the fields of the fleet's and the machines' records that the tests look at.
+// stored has the fields of the fleet's record, the pulse and the machines' records that the tests look at.
 type stored struct {
 	Identity       string
 	Format         int
@@ -78,6 +78,7 @@ type stored struct {
 	LongFence      int64 `json:"long_fence"`
 	Writes         uint64
 	TimeMS         int64 `json:"time_ms"`
+	Doubt          json.RawMessage
 }
 
 func decode(t *testing.T, value []byte) (record stored) {

@@ -30,7 +30,7 @@ func startResumable(t *testing.T, prepare func(*harness.Daemon)) resumable {
 	if prepare != nil {
 		prepare(r.Daemon)
 	}
-	r.key = numberKey(t, r.Start())
+	r.key = numberKey(t, r.Start().WaitReady().WaitReserved(time.Minute))
 	r.streamAcrossRestarts(r.Daemon).waitServed()
 	return r
 }
@@ -78,10 +78,11 @@ func withFlags(flags ...string) func(*testing.T, *harness.Daemon) {
 	return func(_ *testing.T, d *harness.Daemon) { d.Flags = append(d.Flags, flags...) }
 }
 
-// These are positions in the resume record, whose first 128 bytes are its header.
+// These are positions in the resume record, which starts with its header.
 const (
-	markOffset    = 128 + 3
-	ceilingOffset = 128 + 8*8 + 3
+	headerSize    = 128
+	markOffset    = headerSize + 3
+	ceilingOffset = headerSize + 8*8 + 3
 )
 
 var hindrances = map[string]hindrance{
@@ -111,11 +112,7 @@ var hindrances = map[string]hindrance{
 		check(t, os.Chmod(d.RunDir, 0o777))
 		d.Flags = append(d.Flags, "--run-dir", d.RunDir)
 	}, "written by others"},
-	"other workers":       {withFlags("--workers", "7"), "other settings"},
-	"another reservation": {withFlags("--reservation", "1h"), "other settings"},
-	"other numbers": {func(_ *testing.T, d *harness.Daemon) {
-		d.Flags = append(d.Flags, "--machines", "0,2")
-	}, "other numbers"},
+	"other numbers": {withFlags("--machines", "0,2"), "other numbers"},
 }
 
 func TestNoResumeAfter(t *testing.T) {

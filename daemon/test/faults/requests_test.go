@@ -97,7 +97,6 @@ func TestHTTPRequestLimits(t *testing.T) {
 		"an operator's body": {unix, post(1<<20) + strings.Repeat(" ", 1<<20), 200, "ids"},
 		"past that":          {unix, post(4<<20+1) + strings.Repeat(" ", 4096), 413, "4194304"},
 		"in chunks":          {unix, chunked + "400001\r\n" + strings.Repeat(" ", 4<<20+1), 413, "4194304"},
-		"past an import's":   {unix, strings.Replace(post(64<<20+1), "sequences/orders/next", "import", 1) + strings.Repeat(" ", 4096), 413, "67108864"},
 	} {
 		if err := exchange(c.dial(), c.request, c.status, c.phrase); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -195,7 +194,7 @@ func TestCallsToAStuckStoreAreBounded(t *testing.T) {
 	v := newValues(t)
 	createCounters(d)
 	v.drawAll(d)
-	s := v.stream(d)
+	s := v.stream(d.WaitReserved(2 * time.Minute))
 	link.Drop()
 
 	asked := 0

@@ -69,10 +69,13 @@ func TestStoreGoesBackUnderRunningDaemons(t *testing.T) {
 			newcomer.Flags = flags(fleet, "2")
 			v.wantBlocked(witness, forgotten, newcomer.Start())
 
-			// The newcomer remembers least, so it must rely on what the others have put back.
-			check(t, lacks(newcomer.Run("recover"), "Recovered", "orders", "strict", "links"))
-			v.drawAll(newcomer, witness, forgotten)
 			witness.Run("sequence", "create", "later")
+			check(t, failure(witness.Try("sequence", "next", "later"), "idgen recover"))
+
+			// The newcomer remembers least, so it must rely on what the others have put back.
+			check(t, lacks(newcomer.Run("recover", "--margin", "1000000"), "Recovered", "orders", "strict", "links"))
+			v.drawAll(newcomer, witness, forgotten)
+			witness.Run("sequence", "next", "later")
 		})
 	})
 }
@@ -90,7 +93,7 @@ func TestStoreGoesBackWhileTheOnlyDaemonIsDown(t *testing.T) {
 		goBack()
 
 		v.wantBlocked(d.Start())
-		d.Run("recover")
+		d.Run("recover", "--margin", "1000000")
 		v.drawAll(d)
 	})
 }
@@ -122,7 +125,7 @@ func waitFenced(t *testing.T, fleet harness.Fleet) (fence int64) {
 	return fence
 }
 
-// wantBlocked waits until each daemon knows of the fence. From then on it may serve no counter, and create none.
+// wantBlocked waits until each daemon knows of the fence. From then on it may serve no counter.
 func (v *values) wantBlocked(daemons ...*harness.Daemon) {
 	v.t.Helper()
 	for _, d := range daemons {
@@ -138,9 +141,6 @@ func (v *values) wantBlocked(daemons ...*harness.Daemon) {
 			}
 			return errors.Join(wrong...)
 		})
-		check(v.t,
-			failure(d.Try("sequence", "create", "later"), "idgen recover"),
-			failure(d.Try("keys", "create", "later"), "idgen recover"))
 	}
 }
 
@@ -148,6 +148,9 @@ func wantNoFence(t *testing.T, fleet harness.Fleet, running ...*harness.Daemon) 
 	t.Helper()
 	if record := fleet.Record("fleet").Value; decode(t, record).Fence != 0 {
 		t.Errorf("a fence was raised: %s", record)
+	}
+	if pulse := fleet.Record("pulse"); pulse != nil && decode(t, pulse.Value).Doubt != nil {
+		t.Errorf("the store is in doubt: %s", pulse.Value)
 	}
 	for _, d := range running {
 		if d.Status().Blocked {
@@ -165,6 +168,7 @@ func TestOrdinaryEventsRaiseNoFence(t *testing.T) {
 		first, second := harness.StartDaemon(t, flags...), harness.NewDaemon(t, flags...)
 		createCounters(first)
 		v.drawAll(first)
+		harness.StartDaemon(t, fleet.Flags(l.flags("8", "--lease-ttl", "2s")...)...) // It keeps the store from falling silent.
 		for _, end := range []func(*harness.Daemon){(*harness.Daemon).Stop, (*harness.Daemon).Kill} {
 			// A restart, a change of holder, and the return of one whose memory is out of date.
 			for _, pair := range [][2]*harness.Daemon{{first, first}, {first, second}, {second, first}} {

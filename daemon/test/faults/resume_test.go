@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,10 +18,11 @@ func TestRestartsWhileConsulIsDead(t *testing.T) {
 	d := startPlain(t, fleet.Flags()...)
 	createCounters(d)
 	v.drawAll(d)
-	key, load := numberKey(t, d), v.streamAcrossRestarts(d)
+	key, load := numberKey(t, d.WaitReserved(2*time.Minute)), v.streamAcrossRestarts(d)
 	load.waitServed()
 
 	consul.Kill()
+	reservedUntil := time.Now().Add(time.Duration(d.Status().LeaseLeftMS) * time.Millisecond)
 	for i := range restarts {
 		for _, end := range []func(){d.Kill, d.Stop} {
 			before := v.firstID(d)
@@ -28,13 +30,13 @@ func TestRestartsWhileConsulIsDead(t *testing.T) {
 			if after := v.firstID(d.Start()); after <= before {
 				t.Fatalf("restart %d went from the ID %d to %d", i+1, before, after)
 			}
-			if status := d.Status(); !status.Resumed || status.LeaseLeftMS < (5*time.Hour).Milliseconds() {
+			if status := d.Status(); !status.Resumed || status.LeaseLeftMS < (time.Until(reservedUntil)-5*time.Second).Milliseconds() {
 				t.Fatalf("after restart %d the status is %+v", i+1, status)
 			}
 		}
 	}
 	load.waitServed()
-	check(t, refusal(v.tryCounters(d.Dial())[0], protocol.Store)) // Blocks of sequences are never resumed.
+	check(t, refusal(v.tryCounters(d.Dial())[0], protocol.Store)) // Blocks of sequences do not outlast a crash.
 
 	unbroken := v.stream(d)
 	consul.Restart()
@@ -45,6 +47,38 @@ func TestRestartsWhileConsulIsDead(t *testing.T) {
 	if records := fleet.Records("machines/"); len(records) != 1 || numberKey(t, d) != key {
 		t.Errorf("the daemon went from %s to %s, and used %d numbers", key, numberKey(t, d), len(records))
 	}
+}
+
+func TestASettingThatIsChangedBackKeepsTheResume(t *testing.T) {
+	t.Parallel()
+	each(t, map[string][]string{
+		"numbers":     {"--machines", "0,2"},
+		"workers":     {"--workers", "7"},
+		"reservation": {"--reservation", "1h"},
+		"lease-ttl":   {"--lease-ttl", "20s"},
+		"prefix":      {"--consul-prefix", "mistyped"},
+		"layout":      {"--layout", "js53"},
+	}, func(t *testing.T, change []string) {
+		r := startResumable(t, nil)
+		right := r.Flags
+		r.link.Refuse()
+		r.Kill()
+		r.Flags = slices.Concat(right, change)
+		r.Start()
+		harness.Eventually(t, "the daemon to answer or to exit", func() error {
+			if !r.Running() {
+				return nil
+			}
+			return onNewConnection(r.Daemon, func(conn *harness.Conn) error { _, err := conn.Info(); return err })
+		})
+		r.Kill()
+
+		r.Flags = right
+		if !r.Start().WaitListening().Status().Resumed {
+			t.Fatalf("the status is %+v", r.Status())
+		}
+		r.stream(r.Daemon).waitServed()
+	})
 }
 
 func TestPinnedNumbersServeAtOnceAfterACrash(t *testing.T) {
@@ -78,14 +112,15 @@ func TestPinnedNumbersAreTiedUpNoLongerThanInTheRelease(t *testing.T) {
 			fleet := consul.NewFleet()
 			d := harness.NewDaemon(t, fleet.Flags(l.flags("7")...)...)
 			d.Binary = binary
-			pair := fleet.Record(fmt.Sprint("machines/", d.Start().WaitReady().Machines().Machines[0].Number))
+			d.Start().WaitReady().WaitReserved(50 * time.Second)
+			pair := fleet.Record("machines/7")
 			session, _, err := consul.API.Session().Info(pair.Session, nil)
 			check(t, err)
 			record := decode(t, pair.Value)
 			return session.TTL, timeOf(d, record.Ceiling).Sub(time.UnixMilli(record.TimeMS))
 		}
 		oldTTL, oldReserved := measure(harness.ReleasedBinary(t))
-		if ttl, reserved := measure(harness.Binary(t)); ttl != oldTTL || reserved.Round(time.Second) != oldReserved.Round(time.Second) {
+		if ttl, reserved := measure(harness.Binary(t)); ttl != oldTTL || reserved.Round(time.Second) > oldReserved.Round(time.Second) {
 			t.Errorf("the session's TTL went from %s to %s, and the reservation from %v to %v", oldTTL, ttl, oldReserved, reserved)
 		}
 	})
@@ -97,6 +132,7 @@ func TestPinnedNumbersFailOverDespiteALongReservation(t *testing.T) {
 		fleet, v := harness.SharedConsul(t).NewFleet(), newValues(t)
 		flags := fleet.Flags(l.flags("7", "--lease-ttl", "3s", "--reservation", "6h")...)
 		first := harness.StartDaemon(t, flags...)
+		harness.StartDaemon(t, fleet.Flags(l.flags("8", "--lease-ttl", "3s")...)...) // It keeps the store from falling silent.
 		first.Kill()
 		v.streamAcrossRestarts(first.Start()).waitServed()
 		standby := v.stream(harness.NewDaemon(t, flags...).Start())

@@ -62,7 +62,11 @@ func TestDeletedSocketComesBack(t *testing.T) {
 func TestHealthFailsWhileTheSocketCannotComeBack(t *testing.T) {
 	t.Parallel()
 	addr := harness.FreeAddr(t)
-	d, tcp := harness.StartDaemon(t, "--http", addr), harness.NewHTTP(t, "tcp", addr)
+	const token = "a-token-that-is-long-enough-for-the-daemon"
+	tokenFile := filepath.Join(harness.Dir(t), "token")
+	check(t, os.WriteFile(tokenFile, []byte(token), 0o600))
+	d, tcp := harness.StartDaemon(t, "--http", addr, "--http-token-file", tokenFile), harness.NewHTTP(t, "tcp", addr)
+	tcp.Header.Set("Authorization", "Bearer "+token)
 	obstacle := filepath.Join(d.Dir, "obstacle")
 	check(t, os.WriteFile(obstacle, []byte("precious"), 0o600), os.Rename(obstacle, d.Socket))
 	waitHealth(t, tcp, http.StatusServiceUnavailable, d.Socket, "not a socket")

@@ -20,7 +20,7 @@ func fenceFarAhead(t *testing.T, v *values) (*harness.Consul, harness.Fleet, *ha
 	consul.Wipe()
 	waitFenced(t, fleet)
 	v.wantBlocked(ahead)
-	ahead.Run("recover")
+	ahead.Run("recover", "--margin", "1000000")
 	ahead.Stop()
 
 	waiting := harness.NewDaemon(t, flags...).Start().WaitListening()
@@ -41,7 +41,7 @@ func TestAFenceFromAClockFarAheadIsLeftBehindUnderANewPrefix(t *testing.T) {
 
 	moved := harness.StartDaemon(t, consul.NewFleet().Flags()...)
 	moved.Import(export)
-	moved.Run("recover")
+	moved.Run("recover", "--margin", "1000000")
 	v.drawAll(moved.WaitReady())
 }
 

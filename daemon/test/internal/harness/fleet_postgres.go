@@ -54,12 +54,12 @@ func sharedPostgres(t testing.TB) *Postgres {
 func newPostgresFleet(t testing.TB, p *Postgres) Fleet {
 	schema := "test_" + randomName()
 	pasts.Store(schema, &past{}) // PostgreSQL vouches for itself.
-	return Fleet{Addr: p.Addr, Prefix: schema, server: postgresServer{t, p.URL("postgres")}}
+	return Fleet{Addr: p.Addr, Prefix: schema, server: postgresServer{t, p}}
 }
 
 type postgresServer struct {
-	t   testing.TB
-	url string
+	t      testing.TB
+	server *Postgres
 }
 
 func (postgresServer) kind() string { return "postgres" }
@@ -70,6 +70,12 @@ func (postgresServer) flags(addr, schema string) []string {
 
 func (postgresServer) startProxy(t testing.TB, addr string) *Proxy {
 	return StartPostgresProxy(t, addr)
+}
+
+func (p postgresServer) wipe(schema string) {
+	p.t.Helper()
+	_, err := p.server.Query(p.server.URL("postgres"), "DELETE FROM "+schema+".records")
+	must(p.t, err)
 }
 
 func (p postgresServer) record(schema, key string) *api.KVPair {
@@ -90,7 +96,7 @@ func (p postgresServer) selectRecords(schema, condition, argument string) (pairs
 	const undefinedTable = "42P01"
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	conn, err := pgconn.Connect(ctx, p.url+"?sslmode=disable")
+	conn, err := pgconn.Connect(ctx, p.server.URL("postgres")+"?sslmode=disable")
 	must(p.t, err)
 	defer conn.Close(ctx)
 	result := conn.ExecParams(ctx, "SELECT key, convert_from(value, 'UTF8'), version, CASE WHEN held_until > now() THEN holder END FROM "+
@@ -106,3 +112,6 @@ func (p postgresServer) selectRecords(schema, condition, argument string) (pairs
 	}
 	return pairs
 }
+
+// NewFleet returns a schema that no other test uses, in the database postgres.
+func (p *Postgres) NewFleet(t testing.TB) Fleet { return newPostgresFleet(t, p) }
