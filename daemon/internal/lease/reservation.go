@@ -10,9 +10,9 @@ import (
 const (
 	// ShortReservation is all that a new claim reserves, so that a job which is killed at once ties up its number only briefly.
 	ShortReservation = 3 * time.Second
-	growth           = 60 // an older claim reserves this many times its age
+	timePerLease     = 10 * time.Millisecond // more for each further lease, since a round for thousands of shards takes seconds
+	growth           = 60                    // an older claim reserves this many times its age
 
-	//safeguard:early-renewal
 	renewalsPerReservation = 6 // which leaves most of one in hand for an outage
 	longestLane            = time.Minute
 )
@@ -90,10 +90,12 @@ func (s situation) reservation(c claim) Reservation {
 	terms, age := s.terms(), s.now.Time.Sub(time.UnixMilli(c.startedMS))
 	longest := terms.For(c.number)
 	r := Reservation{Length: longest}
+	// Shards have no spare numbers to use up, and one round over thousands of them can outlast a short reservation.
 	//safeguard:young-claims-reserve-little
-	if age < longest/growth {
-		r.Length = min(longest, max(growth*age, ShortReservation))
+	if age < longest/growth && !LeasesShards(s.Layout) {
+		r.Length = min(longest, max(growth*age, ShortReservation+time.Duration(s.otherLeases)*timePerLease))
 	}
+	//safeguard:early-renewal
 	r.pause = min(s.LongestPause, max(r.Length/renewalsPerReservation, min(time.Second, r.Length/3)))
 	if r.Length < longest {
 		r.pause = min(r.pause, max(age, time.Second)) // Its reservation doubles each time.

@@ -21,7 +21,7 @@ func TestStatusSaysFirstThatCountersFail(t *testing.T) {
 	d.Run("sequence", "create", "orders")
 	d.Run("sequence", "next", "orders")
 	wantMentions(t, d.Run("status"), "ready: serving IDs", fleet.Prefix, "In hand", "sequence orders: 999 values")
-	if left := d.Metric(`idgen_counter_seconds_left{kind="sequence",name="orders"}`); left <= 0 {
+	if left := d.Metric(`idgen_values_seconds_left{kind="sequence",name="orders"}`); left <= 0 {
 		t.Errorf("the values in hand are said to last %v s", left)
 	}
 

@@ -112,7 +112,7 @@ func collectOutlook(out sink, status protocol.DaemonStatus) {
 	out.gauge("counters_failing", "Sequences and pools that have refused a caller within a minute, and granted nothing since.", float64(status.CountersFailing))
 	for _, stock := range status.InHand {
 		if !stock.Strict {
-			out.gauge("counter_seconds_left", "How long the values in hand would last without the store.", float64(stock.LastsMS)/1000, "kind", stock.Kind, "name", stock.Name)
+			out.gauge("values_seconds_left", "How long the values in hand would last without the store.", float64(stock.LastsMS)/1000, "kind", stock.Kind, "name", stock.Name)
 		}
 	}
 	out.flag("can_resume", "Whether the next process on this host could resume the lease.", status.CannotResumeReason == "")
