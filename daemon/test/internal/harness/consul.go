@@ -79,6 +79,7 @@ func SharedConsul(t testing.TB) *Consul {
 	first := shared.users == 0
 	if first {
 		shared.consul = newConsul(t, ConsulOptions{}, "-dev")
+		pasts.Delete(shared.consul.Addr) // Its address alone names no fleet.
 	}
 	view := *shared.consul
 	view.t = t

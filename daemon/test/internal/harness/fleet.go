@@ -24,6 +24,7 @@ type fleetServer interface {
 	startProxy(t testing.TB, addr string) *Proxy
 	record(prefix, key string) *api.KVPair
 	records(prefix, folder string) api.KVPairs
+	wipe(prefix string)
 }
 
 // SharedStore returns the store on which NewFleet puts fleets: consul, or postgres if IDGEN_TEST_STORE says so.
@@ -95,6 +96,14 @@ func (f Fleet) Record(key string) *api.KVPair { return f.server.record(f.Prefix,
 // Records reads all keys in a folder below the prefix, such as machines/, past any proxy.
 func (f Fleet) Records(folder string) api.KVPairs { return f.server.records(f.Prefix, folder) }
 
+// Wipe deletes all the fleet's keys, and leaves the rest of its server alone.
+func (f Fleet) Wipe() {
+	if known, found := pasts.Load(f.Prefix); found {
+		known.(*past).wiped.Store(true)
+	}
+	f.server.wipe(f.Prefix)
+}
+
 type consulServer struct{ *Consul }
 
 func (consulServer) kind() string { return "consul" }
@@ -104,6 +113,12 @@ func (consulServer) flags(addr, prefix string) []string {
 }
 
 func (consulServer) startProxy(t testing.TB, addr string) *Proxy { return StartProxy(t, addr) }
+
+func (c consulServer) wipe(prefix string) {
+	c.t.Helper()
+	_, err := c.API.KV().DeleteTree(prefix+"/", nil)
+	must(c.t, err)
+}
 
 func (c consulServer) record(prefix, key string) *api.KVPair {
 	c.t.Helper()

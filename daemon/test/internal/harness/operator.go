@@ -26,8 +26,8 @@ var pasts sync.Map
 
 // past is what the operator knows of one fleet.
 type past struct {
-	founded  atomic.Bool
-	wentBack *atomic.Bool // of its server; nil if the operator never vouches for that
+	founded, wiped atomic.Bool
+	wentBack       *atomic.Bool // of its server; nil if the operator never vouches for that
 }
 
 // flag returns the last value that the daemon's flags give a setting, or "".
@@ -55,7 +55,7 @@ func (d *Daemon) past() *past {
 
 func (d *Daemon) mayVouch() bool {
 	wentBack := d.past().wentBack
-	return !d.Unattended && d.starting && wentBack != nil && !wentBack.Load()
+	return !d.Unattended && d.starting && wentBack != nil && !wentBack.Load() && !d.past().wiped.Load()
 }
 
 // attend does what a daemon that is not ready asks for, where the operator may. A failure is left to the next try.

@@ -35,6 +35,7 @@ var writingVerb = regexp.MustCompile(`"Verb":"(set|cas|lock|unlock|delete[a-z-]*
 
 type faults struct {
 	drop      bool
+	readOnly  bool
 	delay     time.Duration
 	loseEvery int64
 }
@@ -68,6 +69,9 @@ func (p *Proxy) Delay(roundTrip time.Duration) { p.change(func(f *faults) { f.de
 
 // LoseReplies makes the proxy drop the reply to one in every so many committed writes, and close that connection.
 func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery = int64(every) }) }
+
+// RefuseWrites closes the connection of each write before that reaches the store. Reads go on.
+func (p *Proxy) RefuseWrites() { p.change(func(f *faults) { f.readOnly = true }) }
 
 // Heal ends all faults.
 func (p *Proxy) Heal() {
@@ -130,6 +134,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		defer cancel()
 	}
 	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
+	hangUpIf(writes && p.current().readOnly)
 	request, err := http.NewRequestWithContext(ctx, r.Method, "http://consul"+r.RequestURI, bytes.NewReader(body))
 	hangUpIf(err != nil)
 	request.Header = r.Header

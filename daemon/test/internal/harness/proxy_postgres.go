@@ -58,10 +58,11 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 		})
 	}()
 	p.carry(server, client, func(request []byte) bool {
-		if bytes.Contains(request, []byte(".commit_ops(")) && p.losesThisReply() {
-			loseReply.Store(true)
+		if !bytes.Contains(request, []byte(".commit_ops(")) {
+			return true
 		}
-		return true
+		loseReply.Store(p.losesThisReply())
+		return !p.current().readOnly
 	})
 }
 
