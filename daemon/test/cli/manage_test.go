@@ -104,7 +104,7 @@ func TestSetAndDelete(t *testing.T) {
 	d.Run("sequence", "create", "orders")
 	wantOutput(t, d.Run("sequence", "next", "orders"), "14\n")
 
-	d.Run("keys", "create", "links", "--filter=false")
+	d.Run("keys", "create", "links", "--filter=false", "--new") // After a recovery, a name may have had a past.
 	wantText(t, d.Try("keys", "create", "links").Stderr, "nothing changed")
 	wantFailure(t, d.Try("keys", "set", "links", "--prefix", "p"), 2, "prefix cannot change, because")
 	words := writeFile(t, d, "words.txt", "\ufeff# ours\r\nAcme\r\ntwo words\r\n")

@@ -33,7 +33,7 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 		"token --length 272":                   "from 16 to 128",
 		"sequence create a//b":                 "not a valid name",
 		"sequence show ../x":                   "not a valid name",
-		"sequence advance orders":              "advance NAME VALUE",
+		"sequence advance orders":              "advance {NAME VALUE",
 		"sequence advance orders many":         "not a whole number",
 		"keys next " + strings.Repeat("k", 99): "not a valid name",
 		"keys create links --ttl 30":           "has no unit",
@@ -45,7 +45,7 @@ func TestWrongUsageExitsWith2AndNamesTheRemedy(t *testing.T) {
 		"bounds yesterday":                     "not a time",
 		"bounds --layout thread 2020-01-01":    "the layout lasts from 2026",
 		"export --state-dir x":                 "go with --retire",
-		"import":                               "standard input is not the whole output",
+		"import":                               "give the whole output",
 	} {
 		wantFailure(t, d.Try(strings.Fields(line)...), 2, want)
 	}

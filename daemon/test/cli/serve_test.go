@@ -74,7 +74,7 @@ func TestStatusAndMachinesInAFleet(t *testing.T) {
 	t.Parallel()
 	flags := harness.SharedConsul(t).NewFleet().Flags("--machines", "5")
 	first := harness.StartDaemon(t, flags...)
-	wantText(t, first.Run("status"), "Status ready", "Machine 5", "without Consul")
+	wantText(t, first.Run("status"), "Status ready", "Machine 5", "without the store")
 	host, _ := os.Hostname()
 	wantText(t, first.Run("machines"), "MACHINE HOST STATE CEILING", "5 "+host+" held", "this daemon")
 	if fleet := parseJSON[protocol.Machines](t, first.Run("machines", "--json")); len(fleet.Machines) != 1 || !fleet.Machines[0].Self {

@@ -18,8 +18,8 @@ func wantStoreUnchanged(t *testing.T, consul *harness.Consul) {
 		pairs, _, err := consul.API.KV().List("", nil)
 		must(t, err)
 		for _, pair := range pairs {
-			if strings.Contains(pair.Key, "/machines/") {
-				pair.ModifyIndex = 0 // renewals go on
+			if strings.Contains(pair.Key, "/machines/") || strings.HasSuffix(pair.Key, "/pulse") {
+				pair.ModifyIndex = 0 // renewals and beats go on
 			}
 			records = append(records, fmt.Sprint(pair.Key, "@", pair.ModifyIndex))
 		}
@@ -125,7 +125,8 @@ func TestNobodyAdministersOverTCP(t *testing.T) {
 		{http.MethodPost, "/v1/import", d.Run("export")},
 		{http.MethodGet, "/v1/recover", ""},
 		{http.MethodPost, "/v1/recover", ""},
-		{http.MethodPost, "/v1/fleet/upgrade", ""},
+		{http.MethodPost, "/v1/fleet/init", ""},
+		{http.MethodPost, "/v1/fleet/raise?lease_ttl_ms=120000", ""},
 		{http.MethodGet, "/v1/fleet/reclaim/4", ""},
 		{http.MethodPost, "/v1/fleet/reclaim/4", ""},
 		{http.MethodGet, "/v1/fleet/lower-fence", ""},
@@ -133,27 +134,21 @@ func TestNobodyAdministersOverTCP(t *testing.T) {
 	} {
 		wantProblem(t, tcp.Do(request.method, request.path, request.body), 403, "FORBIDDEN")
 	}
-	tcp.JSON(http.MethodGet, "/v1/fleet/upgrade", "", nil) // It says no more than the status does.
 }
 
-func TestOnlyTheOwnerUpgradesTheFleet(t *testing.T) {
+func TestOnlyTheOwnerFoundsTheFleet(t *testing.T) {
 	t.Parallel()
 	harness.NeedRoot(t)
 	const owner, stranger = harness.Nobody - 1, harness.Nobody
-	flags := newFleet(t).Flags()
-	founder := harness.NewDaemon(t, flags...)
-	founder.Binary = harness.ReleasedBinary(t)
-	founder.Start().WaitReady().Stop()
-	d := harness.NewDaemon(t, flags...)
+	fleet := newFleet(t)
+	d := harness.NewDaemon(t, fleet.Flags()...)
 	d.User = owner
-	d.Start().WaitReady()
-	as := func(user int, command string) harness.Result {
-		return d.Exec(harness.Command{Args: strings.Fields(command), User: user})
-	}
+	waitNotReady(t, d.Start(), "idgen init")
+	initAs := func(user int) harness.Result { return d.Exec(harness.Command{Args: []string{"init"}, User: user}) }
 
-	wantFailure(t, as(stranger, "fleet upgrade"), "root")
-	wantMentions(t, as(stranger, "fleet upgrade --dry-run").Stdout, "is due")
-	wantMentions(t, as(owner, "fleet upgrade").Stdout, "now in format 2")
+	wantFailure(t, initAs(stranger), "root")
+	wantNoRecords(t, fleet)
+	wantMentions(t, initAs(owner).Stdout, "Founded the fleet")
 }
 
 func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
@@ -168,8 +163,8 @@ func TestAnotherUserDrawsButDoesNotAdminister(t *testing.T) {
 		return d.Exec(harness.Command{Args: strings.Fields(command), Stdin: backup, User: user})
 	}
 	administration := []string{
-		"sequence create new", "keys create new", "sequence advance orders 5000", "recover",
-		"fleet reclaim 4 --yes", "fleet lower-fence --yes", "export", "import",
+		"sequence create new", "keys create new", "sequence advance orders 5000", "recover --nothing-lost", "init",
+		"fleet raise --lease-ttl 2m", "fleet reclaim 4 --yes", "fleet lower-fence --yes", "export", "import",
 	}
 
 	counters := func() string { return d.HTTP().Get("/v1/sequences").Body + d.HTTP().Get("/v1/keys").Body }

@@ -15,8 +15,11 @@ import (
 func TestMetricsSayWhoDrewWhat(t *testing.T) {
 	t.Parallel()
 	harness.NeedRoot(t)
-	d, tcp := newOnTCP(t, newFleet(t).Flags("--http-ids")...)
+	d, tcp := newOnTCP(t, newFleet(t).Flags(append(quickRollCall, "--http-ids")...)...)
+	d.Clock = harness.NewClock(t, 0)
 	createCounters(t, d.Start().WaitReady())
+	d.Clock.Set(fullAge) // A young claim's lanes end within moments.
+	d.WaitReserved(time.Hour)
 	d.Run("sequence", "create", "invoices", "--scoped")
 
 	must(t, d.Exec(harness.Command{Args: []string{"sequence", "next", "orders", "--count", "700"}, User: harness.Nobody}).Err())
@@ -28,7 +31,7 @@ func TestMetricsSayWhoDrewWhat(t *testing.T) {
 	conn := d.Dial()
 	nextID(t, conn)
 	harness.Eventually(t, "a lane", func() error {
-		_, err := conn.Lane(time.Now(), time.Hour)
+		_, err := conn.Lane(time.Now().Add(fullAge), time.Hour)
 		return err
 	})
 

@@ -48,7 +48,7 @@ func TestKilledAndRestartedWithItsClockSetBack(t *testing.T) {
 
 func TestKilledAndRestartedAnHourBackTakesAnotherNumber(t *testing.T) {
 	t.Parallel()
-	d := startWithClock(t, newFleet(t).Flags()...)
+	d := startWithClock(t, newFleet(t).Flags("--lease-ttl", "6s")...) // On PostgreSQL it waits for its own hold to end.
 	before := nextID(t, d.Dial())
 	d.Kill()
 	d.Clock.Set(-time.Hour)
@@ -119,10 +119,56 @@ func TestWithNoToleranceRefusesUntilTheClockHasPassed(t *testing.T) {
 	}
 }
 
+func TestAJumpForwardStopsIDsUntilARenewal(t *testing.T) {
+	t.Parallel()
+	proxy, fleet := newFleet(t).Proxied(t)
+	d := startWithClock(t, fleet.Flags()...)
+	l := startLoad(t, d.WaitReserved(3*time.Minute), newLedger(t), ids(10))
+	proxy.Refuse()
+	l.waitServed(5)
+
+	// The reservation covers the new time, but a machine that was reverted to a snapshot would see the same jump.
+	d.Clock.Set(5 * time.Second)
+	jumped := time.Now()
+	l.waitAnswered(jumped, 2)
+	for _, c := range served(l.history()) {
+		if c.began.After(jumped) {
+			t.Fatalf("it issued %d after the jump, without its store", c.lowest)
+		}
+	}
+	proxy.Heal()
+	l.waitServed(5)
+}
+
+func TestANewcomerWhoseClockIsAYearAheadClaimsNothing(t *testing.T) {
+	t.Parallel()
+	fleet := newFleet(t)
+	// The tolerance is also how long the newcomer would wait for a witness.
+	flags := fleet.Flags("--lease-ttl", "6s", "--clock-tolerance", "5m")
+	member := harness.StartDaemon(t, flags...)
+	d := harness.NewDaemon(t, flags...)
+	d.Clock, d.Unattended = harness.NewClock(t, 365*24*time.Hour), true
+
+	if status := waitNotReady(t, d.Start(), "clock"); status.Code != "CLOCK" || status.Machine != nil {
+		t.Errorf("status: %+v", status)
+	}
+	_, err := d.Dial().IDs(1)
+	wantRefusal(t, err, protocol.Clock, "clock")
+	waitForBeats(t, fleet, 4*time.Second)
+	if records, last := fleet.Records("machines/"), lastBeat(t, fleet); len(records) != 1 || last.After(time.Now()) {
+		t.Errorf("%d numbers were claimed, and the pulse is of %v", len(records), last)
+	}
+	wantUnfenced(t, member.WaitReady())
+
+	d.Clock.Set(0)
+	d.Kill() // Its own time does not go back a year.
+	nextID(t, d.Start().WaitReady().Dial())
+}
+
 func TestFollowsAStepForward(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(t *testing.T, store []string) {
-		d := startWithClock(t, store...)
+		d := startWithClock(t, append(store, quickRollCall...)...)
 		l := startLoad(t, d, newLedger(t), ids(10))
 		l.waitServed(1)
 		d.Clock.Set(time.Hour)

@@ -31,18 +31,30 @@ func dialKeepAlive(t *testing.T, network, addr string) keepAlive {
 	return keepAlive{t, conn, bufio.NewReader(conn)}
 }
 
-// want sends a request without a Content-Length, as `curl -X POST` does, and checks the status and the Connection header.
+// want sends a request, and checks the status and the Connection header of the reply.
 func (k keepAlive) want(request string, status int, closes bool) {
+	k.t.Helper()
+	k.send(request)
+	k.receive(status, closes)
+}
+
+// send sends a request without a Content-Length, as `curl -X POST` does.
+func (k keepAlive) send(request string) {
 	k.t.Helper()
 	_, err := fmt.Fprintf(k.conn, "%s HTTP/1.1\r\nHost: idgen\r\n\r\n", request)
 	must(k.t, err)
+}
+
+func (k keepAlive) receive(status int, closes bool) (body []byte) {
+	k.t.Helper()
 	reply, err := http.ReadResponse(k.reader, nil)
 	must(k.t, err)
 	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
+	body, err = io.ReadAll(reply.Body)
 	if must(k.t, err); reply.StatusCode != status || reply.Close != closes {
-		k.t.Fatalf("%s: got %d with close=%t, want %d with close=%t: %s", request, reply.StatusCode, reply.Close, status, closes, body)
+		k.t.Fatalf("got %d with close=%t, want %d with close=%t: %s", reply.StatusCode, reply.Close, status, closes, body)
 	}
+	return body
 }
 
 const stillOpen = "closing the HTTP connections"
@@ -94,7 +106,7 @@ func TestADaemonWithoutALeaseSendsCallersOfIDsElsewhere(t *testing.T) {
 	addr := harness.FreeAddr(t)
 	harness.NewDaemon(t, "--consul", harness.FreeAddr(t), "--http", addr, "--http-ids", "--max-wait", "10ms").Start().WaitListening()
 	caller := dialKeepAlive(t, "tcp", addr)
-	for _, request := range []string{"GET /healthz", "POST /v1/uuids", "POST /v1/tokens", "POST /v1/objectids", "GET /v1/bounds?from=now"} {
+	for _, request := range []string{"GET /healthz", "POST /v1/uuids", "POST /v1/tokens", "POST /v1/objectids", "GET /metrics"} {
 		caller.want(request, 200, false)
 	}
 	caller.want("POST /v1/ids", 503, true)

@@ -115,8 +115,7 @@ func TestNumberPassesOnWithoutARepeat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			consul, ledger := harness.SharedConsul(t), newLedger(t)
-			fleet := consul.NewFleet()
+			fleet, ledger := newFleet(t), newLedger(t)
 			flags := fleet.Flags("--machines", "5", "--lease-ttl", "3s")
 			first, second := harness.StartDaemon(t, flags...), harness.NewDaemon(t, flags...)
 			if tc.slower > 0 {
@@ -130,8 +129,10 @@ func TestNumberPassesOnWithoutARepeat(t *testing.T) {
 			first.Signal(tc.signal)
 			secondLoad.waitServed(20)
 			lowest := served(secondLoad.history())[0].lowest
-			if entry, _, err := consul.API.Session().Info(session, nil); entry != nil || err != nil {
-				t.Errorf("the second serves, yet the first's session is %+v, %v", entry, err)
+			if fleet.Store() == "consul" {
+				if entry, _, err := harness.SharedConsul(t).API.Session().Info(session, nil); entry != nil || err != nil {
+					t.Errorf("the second serves, yet the first's session is %+v, %v", entry, err)
+				}
 			}
 			if at := timeOf(mustLayout(t, "thread"), lowest); tc.signal != syscall.SIGTERM && at.Before(ceiling) {
 				t.Errorf("the second issued an ID of %v, below the first's ceiling of %v", at, ceiling)

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -140,7 +142,7 @@ func (p *expiringPool) drain(conn *harness.Conn) {
 
 func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 	t.Parallel()
-	flags, clock := newFleet(t).Flags(), harness.NewClock(t, 0)
+	flags, clock := newFleet(t).Flags(quickRollCall...), harness.NewClock(t, 0)
 	busy := startPlain(t, clock, flags...)
 	pool, conn := newExpiringPool(t, busy), busy.Dial()
 	pauseWithABlock := func() (resume func()) {
@@ -175,22 +177,24 @@ func TestKeysComeBackOnlyAfterExpiryAndQuarantine(t *testing.T) {
 
 func TestPoolRecordStaysSmall(t *testing.T) {
 	t.Parallel()
-	fleet := newFleet(t)
-	d := startPlain(t, harness.NewClock(t, 0), fleet.Flags()...)
+	d := startPlain(t, harness.NewClock(t, 0)) // On a shared store, each step would cost a roll call.
 	d.Run("keys", "create", "pins", "--length", "8", "--ttl", "1m", "--quarantine", "40h")
 	conn := d.Dial()
 	// If the pool stored a mark for each step, it would pass its limit on marks before the first one expired.
 	const steps, step = 600, 5 * time.Minute
-	var lastWrite uint64
+	var last []byte
 	for i := range steps {
 		d.Clock.Set(time.Duration(i) * step)
 		_, _, err := nextKeys(t, conn, 1)
 		must(t, err)
-		record := fleet.Record("pools/pins")
-		if len(record.Value) >= 16_000 || record.ModifyIndex == lastWrite {
-			t.Fatalf("at step %d, the record has %d bytes, and its index went from %d to %d", i, len(record.Value), lastWrite, record.ModifyIndex)
+		var export struct{ Pools map[string]json.RawMessage }
+		d.HTTP().JSON(http.MethodGet, "/v1/export", "", &export)
+		var record bytes.Buffer
+		must(t, json.Compact(&record, export.Pools["pins"]))
+		if record.Len() >= 16_000 || bytes.Equal(record.Bytes(), last) {
+			t.Fatalf("at step %d, the record is too long or unchanged: %s", i, &record)
 		}
-		lastWrite = record.ModifyIndex
+		last = record.Bytes()
 	}
 	var pool protocol.Pool
 	if d.HTTP().JSON(http.MethodGet, "/v1/keys/pins", "", &pool); pool.Recovered == 0 {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -34,28 +35,42 @@ func wantRow(t *testing.T, table string, cells ...string) {
 func TestMachinesDescribesEachHolder(t *testing.T) {
 	t.Parallel()
 	fleet := newFleet(t)
-	long := harness.StartDaemon(t, fleet.Flags("--machines", "11-99")...)
-	harness.StartDaemon(t, fleet.Flags("--machines", "2", "--lease-ttl", "45s")...)
-	harness.StartDaemon(t, fleet.Flags("--machines", "4")...).Stop()
+	clock := harness.NewClock(t, 0)
+	start := func(flags ...string) *harness.Daemon {
+		d := harness.NewDaemon(t, fleet.Flags(flags...)...)
+		d.Clock = clock
+		return d.Start().WaitReady()
+	}
+	long, short := start("--machines", "11-99", "--lease-ttl", "12s", "--reservation", "6h"), start("--machines", "2", "--lease-ttl", "9s")
+	start("--machines", "4").Stop()
+	clock.Set(fullAge)
+	long.WaitReserved(time.Hour)
+	short.WaitReserved(5 * time.Second)
 
 	table, release := long.Run("machines"), releaseOf(long)
 	wantRow(t, table, fmt.Sprint(*long.Status().Machine), "*", "held", "*", release, "2", "6h", "this daemon")
-	wantRow(t, table, "2", "*", "held", "*", release, "2", "45s")
+	wantRow(t, table, "2", "*", "held", "*", release, "2", "9s")
 	wantRow(t, table, "4", "*", "*", "*", release, "2", "-")
 }
 
-func TestMachinesShowsWhatWasLastSeenWhileConsulIsDown(t *testing.T) {
+func TestMachinesShowsWhatWasLastSeenWhileTheStoreIsDown(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*harness.Proxy){"refusing": (*harness.Proxy).Refuse, "silent": (*harness.Proxy).Drop} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fleet := newFleet(t)
-			proxy, viaProxy := proxied(t, fleet)
+			proxy, viaProxy := fleet.Proxied(t)
 			other := harness.StartDaemon(t, fleet.Flags("--machines", "2")...)
 			began := time.Now()
 			// A pinned daemon needs no listing for its lease, so only its watch on the fleet can have seen the other.
-			d := harness.StartDaemon(t, viaProxy.Flags("--machines", "4", "--log-level", "debug")...)
-			d.WaitLogged("looked at the fleet's numbers")
+			d := harness.StartDaemon(t, viaProxy.Flags("--machines", "4")...)
+			d.WaitReserved(45 * time.Second)
+			harness.Eventually(t, "a listing", func() error {
+				if !strings.Contains(d.HTTP().Get("/metrics").Body, "\nidgen_numbers_in_use ") {
+					return errors.New("no metric counts the numbers yet")
+				}
+				return nil
+			})
 			fault(proxy)
 			var seen protocol.Machines
 			must(t, json.Unmarshal([]byte(d.Try("machines", "--json").Stdout), &seen))
@@ -67,8 +82,8 @@ func TestMachinesShowsWhatWasLastSeenWhileConsulIsDown(t *testing.T) {
 			other.Stop()
 			result := d.Try("machines")
 			wantFailure(t, result, "last seen at "+seen.SeenAt.Format(time.RFC3339), "the store did not answer")
-			wantRow(t, result.Stdout, "2", "*", "held", "*", release, "2", "1m")
-			wantRow(t, result.Stdout, "4", "*", "held", "*", release, "2", "1m", "this daemon")
+			wantRow(t, result.Stdout, "2", "*", "held", "*", release, "2", "*")
+			wantRow(t, result.Stdout, "4", "*", "held", "*", release, "2", "*", "this daemon")
 			if name == "refusing" {
 				wantProblem(t, d.HTTP().Get("/v1/machines"), 503, "STORE") // A program that did not ask for an old list gets none.
 			}
@@ -76,16 +91,16 @@ func TestMachinesShowsWhatWasLastSeenWhileConsulIsDown(t *testing.T) {
 			proxy.Heal()
 			harness.Eventually(t, "a fresh list", func() error { return d.Try("machines").Err() })
 			if now := d.Machines(); now.Machines[0].State == "held" || now.StoreError != "" || !now.SeenAt.IsZero() {
-				t.Errorf("with Consul back, the list is %+v", now)
+				t.Errorf("with the store back, the list is %+v", now)
 			}
 		})
 	}
 }
 
-func TestMachinesListsItsOwnNumberAfterARestartWithoutConsul(t *testing.T) {
+func TestMachinesListsItsOwnNumberAfterARestartWithoutTheStore(t *testing.T) {
 	t.Parallel()
-	proxy, fleet := proxied(t, newFleet(t))
-	d := harness.StartDaemon(t, fleet.Flags()...)
+	proxy, fleet := newFleet(t).Proxied(t)
+	d := harness.StartDaemon(t, fleet.Flags()...).WaitReserved(time.Minute)
 	proxy.Refuse()
 	d.Kill()
 	result := d.Start().WaitReady().Try("machines")

@@ -34,23 +34,16 @@ func must(t *testing.T, err error) {
 
 func newFleet(t *testing.T) harness.Fleet {
 	t.Helper()
-	return harness.SharedConsul(t).NewFleet()
+	return harness.NewFleet(t)
 }
 
-// proxied puts a faulty network between a daemon and its fleet.
-func proxied(t *testing.T, fleet harness.Fleet) (*harness.Proxy, harness.Fleet) {
-	t.Helper()
-	proxy := harness.StartProxy(t, fleet.Addr)
-	return proxy, fleet.Via(proxy.Addr)
-}
-
-// onEachStore runs a test twice, with the flags that select each store.
+// onEachStore runs a test twice, with the flags that select the embedded store and the shared one.
 func onEachStore(t *testing.T, test func(t *testing.T, store []string)) {
 	t.Run("local", func(t *testing.T) {
 		t.Parallel()
 		test(t, nil)
 	})
-	t.Run("consul", func(t *testing.T) {
+	t.Run(harness.SharedStore(t), func(t *testing.T) {
 		t.Parallel()
 		test(t, newFleet(t).Flags())
 	})
@@ -144,6 +137,13 @@ func waitNotReady(t *testing.T, d *harness.Daemon, text string) protocol.DaemonS
 		return nil
 	})
 	return status
+}
+
+func wantNoRecords(t *testing.T, fleet harness.Fleet) {
+	t.Helper()
+	if records := fleet.Records(""); len(records) > 0 {
+		t.Errorf("%s was written", records[0].Key)
+	}
 }
 
 func writeFile(t *testing.T, path, text string) {

@@ -13,13 +13,13 @@ import (
 	"example.com/idgen/protocol"
 )
 
-func TestCutOffFromConsul(t *testing.T) {
+func TestCutOffFromTheStore(t *testing.T) {
 	t.Parallel()
 	const ttl, nearTheEnd = 6 * time.Second, 250 * time.Millisecond
 	for name, cut := range map[string]func(*harness.Proxy){"refused": (*harness.Proxy).Refuse, "dropped": (*harness.Proxy).Drop} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			proxy, fleet := proxied(t, newFleet(t))
+			proxy, fleet := newFleet(t).Proxied(t)
 			d := harness.StartDaemon(t, fleet.Flags("--lease-ttl", ttl.String())...)
 			l := startLoad(t, d, newLedger(t), ids(100))
 			l.waitServed(1)
@@ -44,7 +44,7 @@ func TestCutOffFromConsul(t *testing.T) {
 					wantRefusal(t, c.err, protocol.NoLease)
 				}
 			}
-			waitNotReady(t, d, "consul")
+			waitNotReady(t, d, fleet.Store())
 			if _, err := d.Dial().Call(protocol.OpUUID7, 1, nil); err != nil {
 				t.Errorf("a UUID needs no lease, yet: %v", err)
 			}

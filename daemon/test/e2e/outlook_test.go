@@ -12,6 +12,12 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// fullAge is an age at which a claim has its whole reservation. Tests step the daemon's clock to get there.
+const fullAge = 10 * time.Minute
+
+// quickRollCall holds flags for a daemon whose clock will step far ahead. It then takes its store for silent, and this makes that brief.
+var quickRollCall = []string{"--lease-ttl", "6s", "--reservation", "6h"}
+
 func TestHowFarADaemonReserves(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
@@ -20,31 +26,32 @@ func TestHowFarADaemonReserves(t *testing.T) {
 		limit      string
 	}{
 		"by default":                    {want: 6 * time.Hour},
-		"with a lease-ttl":              {flags: "--lease-ttl 2m", want: 2 * time.Minute, limit: "setting"},
-		"with the default lease-ttl":    {flags: "--lease-ttl 1m", want: time.Minute, limit: "setting"},
-		"with that in the environment":  {env: "IDGEN_LEASE_TTL=1m", want: time.Minute, limit: "setting"},
-		"with both settings":            {flags: "--lease-ttl 1m --reservation 2h", want: 2 * time.Hour},
-		"with a pinned number":          {flags: "--machines 5", want: time.Minute, limit: "crowded"},
-		"with only even numbers to use": {flags: "--machines 0,2,4,6", want: time.Minute, limit: "even"},
+		"with a lease-ttl":              {env: "IDGEN_LEASE_TTL=6s", want: 6 * time.Hour},
+		"with both settings":            {flags: "--lease-ttl 6s --reservation 2h", want: 2 * time.Hour},
+		"with both the same":            {flags: "--lease-ttl 2m --reservation 2m", want: 2 * time.Minute, limit: "setting"},
+		"with two numbers to use":       {flags: "--machines 4-5", env: "IDGEN_LEASE_TTL=6s", want: 6 * time.Hour},
+		"with a pinned number":          {flags: "--machines 5", want: time.Minute, limit: "pinned"},
+		"with only odd numbers to use":  {flags: "--machines 1,3,5,7", want: time.Minute, limit: "pinned"},
+		"with only even numbers to use": {flags: "--machines 0,2,4,6", want: time.Minute, limit: "pinned"},
 		"with shards":                   {flags: "--layout instagram --shards 5", want: time.Minute, limit: "shards"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			d := harness.NewDaemon(t, newFleet(t).Flags(strings.Fields(tc.flags)...)...)
-			d.Env = strings.Fields(tc.env)
+			d.Env, d.Clock = strings.Fields(tc.env), harness.NewClock(t, 0)
 			began := time.Now()
 			d.Start().WaitReady()
+			if tc.limit == "" {
+				d.Clock.Set(fullAge)
+			}
 			var status protocol.DaemonStatus
-			harness.Eventually(t, "a reservation", func() error {
-				if status = d.Status(); status.ReservationMS == 0 {
+			harness.Eventually(t, fmt.Sprintf("%v under the limit %q", tc.want, tc.limit), func() error {
+				if status = d.Status(); !status.Ready || status.ReservationMS != tc.want.Milliseconds() || status.ShortReservation != tc.limit {
 					return fmt.Errorf("the status is %+v", status)
 				}
 				return nil
 			})
-			if status.ReservationMS != tc.want.Milliseconds() || status.ShortReservation != tc.limit {
-				t.Errorf("want %v under the limit %q; the status is %+v", tc.want, tc.limit, status)
-			}
-			if ceiling := d.Machines().Machines[0].Ceiling; ceiling.Before(began.Add(tc.want)) || time.Until(ceiling) > tc.want+time.Second {
+			if ceiling := d.Machines().Machines[0].Ceiling.Add(-d.Clock.Offset()); ceiling.Before(began.Add(tc.want)) || time.Until(ceiling) > tc.want+time.Second {
 				t.Errorf("the stored ceiling is %v ahead, want %v", time.Until(ceiling), tc.want)
 			}
 			if tc.limit != "" {
@@ -55,12 +62,29 @@ func TestHowFarADaemonReserves(t *testing.T) {
 	}
 }
 
+func TestAReservationGrowsWithTheAgeOfItsClaim(t *testing.T) {
+	t.Parallel()
+	d := harness.NewDaemon(t, newFleet(t).Flags()...)
+	began := time.Now()
+	d.Start().WaitReady()
+	harness.Eventually(t, "a reservation of three minutes", func() error {
+		ahead := time.Until(d.Machines().Machines[0].Ceiling)
+		if age := time.Since(began); ahead > max(60*age, 3*time.Second)+time.Second {
+			t.Fatalf("at an age of at most %v, the ceiling is %v ahead", age, ahead)
+		}
+		if ahead < 3*time.Minute {
+			return fmt.Errorf("the ceiling is %v ahead", ahead)
+		}
+		return nil
+	})
+}
+
 func TestStatusWarnsOfAStoreThatDidNotAnswerJustNow(t *testing.T) {
 	t.Parallel()
 	const warning = "did not answer just now"
-	proxy, fleet := proxied(t, newFleet(t))
-	// With renewals 30 s apart, only the status's own look at the store can find the fault.
-	d := harness.StartDaemon(t, fleet.Flags("--lease-ttl", "10m")...)
+	proxy, fleet := newFleet(t).Proxied(t)
+	// With renewals seconds apart, it is mostly the status's own look at the store that finds the fault.
+	d := harness.StartDaemon(t, fleet.Flags()...).WaitReserved(3 * time.Minute)
 	waitWarned := func(want bool) {
 		t.Helper()
 		harness.Eventually(t, fmt.Sprint("the warning to be ", want), func() error {
@@ -82,13 +106,13 @@ func TestStatusWarnsOfAFenceAhead(t *testing.T) {
 	t.Parallel()
 	consul := harness.StartConsul(t, harness.ConsulOptions{})
 	// A ceiling that lies within the tolerance does not let its holder renew across a fence.
-	d := harness.StartDaemon(t, consul.NewFleet().Flags("--lease-ttl", "2m", "--clock-tolerance", "5m")...)
+	d := harness.StartDaemon(t, consul.NewFleet().Flags("--lease-ttl", "2m", "--clock-tolerance", "5m")...).WaitReserved(90 * time.Second)
 	if status := d.Run("status"); strings.Contains(status, "fence") {
 		t.Errorf("before any restore the status is:\n%s", status)
 	}
 	consul.Wipe()
 	harness.Eventually(t, "a warning", func() error {
-		if status := d.Run("status"); !strings.Contains(status, "a fence lies ahead: IDs will pause from") {
+		if status := d.Try("status").Stdout; !strings.Contains(status, "a fence lies ahead: IDs will pause from") {
 			return fmt.Errorf("the status is:\n%s", status)
 		}
 		return nil
@@ -117,10 +141,12 @@ func (c *writeCounter) look(t *testing.T) {
 
 func TestIdleEmbeddedStoreRarelyWrites(t *testing.T) {
 	t.Parallel()
-	watch := func(flags ...string) *writeCounter {
-		return &writeCounter{path: filepath.Join(harness.StartDaemon(t, flags...).StateDir, "store.json")}
+	watch := func(d *harness.Daemon) *writeCounter {
+		return &writeCounter{path: filepath.Join(d.StateDir, "store.json")}
 	}
-	everySecond, idle := watch("--reservation", "3s"), watch()
+	aged := startWithClock(t)
+	aged.Clock.Set(fullAge)
+	everySecond, idle := watch(harness.StartDaemon(t, "--lease-ttl", "3s")), watch(aged.WaitReserved(time.Hour))
 	harness.Eventually(t, "five writes under a short reservation", func() error {
 		everySecond.look(t)
 		idle.look(t)

@@ -49,7 +49,7 @@ func TestShippedPolicySufficesOverTLS(t *testing.T) {
 	d, _ := newSecured(t, consul, consul.NewToken(shippedPolicy(t)).SecretID)
 	createCounters(t, d.Start().WaitReady())
 	newEveryKind(t).drawFrom(d)
-	for _, command := range []string{"machines", "sequence advance orders 1000000", "sequence show", "keys show", "recover"} {
+	for _, command := range []string{"machines", "sequence advance orders 1000000", "sequence show", "keys show", "fleet raise --lease-ttl 2m", "recover --nothing-lost"} {
 		d.Run(strings.Fields(command)...)
 	}
 	d.Import(d.Run("export"))
@@ -114,6 +114,8 @@ func TestMissingRightIsReportedAsSuch(t *testing.T) {
 			if rules != "" {
 				lacking = consul.NewToken(rules).SecretID
 			}
+			founder, _ := newSecured(t, consul, good)
+			founder.Start().WaitReady()
 			d, tokenFile := newSecured(t, consul, lacking)
 			reason := waitNotReady(t, d.Start(), "token").Reason
 			if !regexp.MustCompile(`(?i)denied|ACL`).MatchString(reason) {
@@ -148,7 +150,7 @@ func poolSecret(t *testing.T, export string) []string {
 func TestSecretsAppearOnlyInExport(t *testing.T) {
 	t.Parallel()
 	const consulToken = "5ec2e7ed-1111-4222-8333-444444444444"
-	proxy, fleet := proxied(t, newFleet(t))
+	proxy, fleet := newFleet(t).Proxied(t)
 	d, tcp := newOnTCP(t, fleet.Flags("--http-ids", "--log-level", "debug", "--lease-ttl", "6s")...)
 	d.Env = []string{"CONSUL_HTTP_TOKEN=" + consulToken}
 	shown := map[string]string{"the creation": d.Start().WaitReady().Run("keys", "create", "links", "--json")}
@@ -167,7 +169,7 @@ func TestSecretsAppearOnlyInExport(t *testing.T) {
 	shown["a refused import"] = fmt.Sprint(other.Exec(harness.Command{Args: []string{"import"}, Stdin: export}), other.Log())
 
 	proxy.Refuse()
-	shown["an outage"] = fmt.Sprint(waitNotReady(t, d, "consul"), d.Try("keys", "show"))
+	shown["an outage"] = fmt.Sprint(waitNotReady(t, d, fleet.Store()), d.Try("keys", "show"))
 	proxy.Heal()
 	d.WaitReady().Stop()
 	shown["the log"] = d.Log() + d.Stdout()

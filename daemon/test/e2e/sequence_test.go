@@ -12,11 +12,11 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// startThree starts three daemons of one fleet, each with its own link to Consul.
+// startThree starts three daemons of one fleet, each with its own link to the store.
 func startThree(t *testing.T) (daemons []*harness.Daemon, links []*harness.Proxy) {
 	fleet := newFleet(t)
 	for range 3 {
-		proxy, member := proxied(t, fleet)
+		proxy, member := fleet.Proxied(t)
 		daemons, links = append(daemons, harness.StartDaemon(t, member.Flags()...)), append(links, proxy)
 	}
 	return daemons, links
@@ -77,7 +77,7 @@ func TestCountersRepeatNothingUnderFaults(t *testing.T) {
 
 // Not parallel: a thousand callers must be served within the default max-wait.
 func TestThousandCallersOnSmallBlocksFromAFarStore(t *testing.T) {
-	proxy, fleet := proxied(t, newFleet(t))
+	proxy, fleet := newFleet(t).Proxied(t)
 	d, ledger := harness.StartDaemon(t, fleet.Flags()...), newLedger(t)
 	d.Run("sequence", "create", "orders", "--block", "10")
 	conns := make([]*harness.Conn, 1000)

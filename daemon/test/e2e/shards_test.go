@@ -119,7 +119,7 @@ func TestOneHostHoldsAllShardsWithin128MB(t *testing.T) {
 		harness.Skip(t, "/proc, to read a process's memory", "use Linux")
 	}
 	// So many writes would slow down the other users of a shared server.
-	fleet := harness.StartConsul(t, harness.ConsulOptions{}).NewFleet()
+	fleet := harness.NewFleetOnItsOwnServer(t)
 	d := harness.NewDaemon(t, fleet.Flags("--layout", "instagram", "--shards", "0-8191")...)
 	d.Binary = harness.PlainBinary(t)
 	d.Start().WaitReady().WaitHolding("0-8191")

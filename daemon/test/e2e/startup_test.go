@@ -106,7 +106,7 @@ func TestSettingsThatDoNotFitAreRefused(t *testing.T) {
 		} {
 			refused := d
 			if store != nil {
-				refused = harness.NewDaemon(t) // it knows the fleet from Consul alone
+				refused = harness.NewDaemon(t) // it knows the fleet from the store alone
 			}
 			refused.Flags = append([]string{tc.flag, tc.value}, store...)
 			if code := wantNoStart(t, refused, tc.ours, tc.theirs); code != 2 {
@@ -124,7 +124,5 @@ func TestEpochInTheFutureIsRefused(t *testing.T) {
 	if code := wantNoStart(t, harness.NewDaemon(t, fleet.Flags("--epoch", "2199-01-01")...), "2199-01-01", "clock"); code != 2 {
 		t.Errorf("exit code %d, want 2", code)
 	}
-	if records := fleet.Records(""); len(records) > 0 {
-		t.Errorf("the refused daemon wrote %s", records[0].Key)
-	}
+	wantNoRecords(t, fleet)
 }

@@ -33,16 +33,15 @@ func listenAsSystemd(t *testing.T, d *harness.Daemon) (saidReady func() bool) {
 
 func TestALayoutOtherThanTheFleetsFailsTheStart(t *testing.T) {
 	t.Parallel()
-	consul := harness.SharedConsul(t)
-	fleet := consul.NewFleet()
-	proxy := harness.StartProxy(t, consul.Addr)
-	member := harness.StartDaemon(t, fleet.Via(proxy.Addr).Flags()...)
+	fleet := newFleet(t)
+	proxy, viaProxy := fleet.Proxied(t)
+	member := harness.StartDaemon(t, viaProxy.Flags()...)
 	member.Stop()
 	proxy.Refuse()
 	member.Flags = append(member.Flags, "--layout", "snowflake")
 
 	for name, d := range map[string]*harness.Daemon{
-		"a newcomer": harness.NewDaemon(t, fleet.Flags("--layout", "snowflake")...), "a member, with Consul away": member,
+		"a newcomer": harness.NewDaemon(t, fleet.Flags("--layout", "snowflake")...), "a member, with the store away": member,
 	} {
 		saidReady := listenAsSystemd(t, d)
 		result := d.StartAndWait()
@@ -57,13 +56,12 @@ func TestALayoutOtherThanTheFleetsFailsTheStart(t *testing.T) {
 
 func TestAStoreThatIsAwayDoesNotFailTheStart(t *testing.T) {
 	t.Parallel()
-	consul := harness.SharedConsul(t)
 	for name, fault := range map[string]func(*harness.Proxy){
 		"healthy": (*harness.Proxy).Heal, "refusing": (*harness.Proxy).Refuse, "silent": (*harness.Proxy).Drop,
 	} {
-		proxy := harness.StartProxy(t, consul.Addr)
+		proxy, fleet := newFleet(t).Proxied(t)
 		fault(proxy)
-		d := harness.NewDaemon(t, consul.NewFleet().Via(proxy.Addr).Flags()...)
+		d := harness.NewDaemon(t, fleet.Flags()...)
 		saidReady := listenAsSystemd(t, d)
 		d.Start()
 		harness.Eventually(t, "READY=1 with a "+name+" store", func() error {
