@@ -14,11 +14,8 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// The conformance drivers are programs written against each client; ../conformance/README.md describes them.
-const (
-	releasedGoDriver = "daemon/e2e/conformance/godriver"
-	todaysGoDriver   = "daemon/test/conformance/godriver"
-)
+// goDriver is the Go client's conformance driver. Those are programs written against each client; ../conformance/README.md describes them.
+const goDriver = "daemon/test/conformance/godriver"
 
 // clients maps each folder under clients/ to the tools that its driver needs.
 var clients = map[string][]string{
@@ -41,6 +38,7 @@ var conversation = [][2]string{
 	{"parallel 4 take 2", `ok \d+ \d+( / \d+ \d+){3}`},
 	{"shard 200 3", `ok( \d+){3}`},
 	{"sequence orders 3", `ok 1 2 3`},
+	{"scoped invoices acme 3", `ok 1 2 3`},
 	{"keys links 3", `ok( [\w-]{6}@\d{13}){3}`},
 	{"uuid4 2", `ok( \w{8}-\w{4}-4\w{3}-\w{4}-\w{12}){2}`},
 	{"uuid7 2", `ok( \w{8}-\w{4}-7\w{3}-\w{4}-\w{12}){2}`},
@@ -48,6 +46,8 @@ var conversation = [][2]string{
 	{"tokens 2 32 -", `ok( [0-9A-Za-z]{32}){2}`},
 	{"tokens 2 20 digits", `ok( \d{20}){2}`},
 	{"decode 4194304513", `ok 1767225601000( shard=0| machine=1| counter=1){3}`},
+	{"bounds 1767225601000 1767225601000", `ok 4194304000 4198498303`},
+	{"layout time:41,machine:10,counter:12 1577836800000 10 false decode 4194308097", `ok 1577836810000( machine=1| counter=1){2}`},
 	{"sequence absent 1", `error NOT_FOUND .*absent.*`},
 	{"tokens 1 32 runes", `error (ARGUMENT|BAD_REQUEST) .*`},
 }
@@ -82,7 +82,7 @@ func buildReleasedDriver(t *testing.T, language string) string {
 	t.Helper()
 	folder := filepath.Join("clients", language)
 	if language == "go" {
-		folder = releasedGoDriver
+		folder = goDriver
 		harness.BuildInRelease(t, folder, "go", "build", "-buildvcs=false", "-o", "build/driver", ".")
 	} else {
 		harness.BuildInRelease(t, folder, "make", "driver")
@@ -93,7 +93,7 @@ func buildReleasedDriver(t *testing.T, language string) string {
 func buildTodaysDriver(t *testing.T, language string) string {
 	t.Helper()
 	if language == "go" {
-		return buildOnTodaysModule(t, "./"+todaysGoDriver)
+		return buildOnTodaysModule(t, "./"+goDriver)
 	}
 	folder := filepath.Join(harness.Root(t), "clients", language)
 	check(t, harness.RunIn(folder, "make", "driver"))
@@ -112,7 +112,7 @@ func buildReleasedDriverOnTodaysClient(t *testing.T, language string) string {
 	t.Helper()
 	source := harness.ReleasedSource(t)
 	if language == "go" {
-		return buildOnTodaysModule(t, filepath.Join(source, releasedGoDriver, "main.go"))
+		return buildOnTodaysModule(t, filepath.Join(source, goDriver, "main.go"))
 	}
 	buildTodaysDriver(t, language) // which compiles Node's dist/, so that the copy needs no node_modules
 	scratch := harness.Dir(t)
@@ -125,9 +125,6 @@ func buildReleasedDriverOnTodaysClient(t *testing.T, language string) string {
 		}
 	}
 	check(t, harness.RunIn(scratch, "cp", "-R", filepath.Join(source, "clients", language, "test"), "."))
-	if language == "c" { // Today's recipe links in a clock that only today's driver defines.
-		check(t, harness.RunIn(scratch, "cp", filepath.Join(source, "clients", language, "Makefile"), "."))
-	}
 	check(t, harness.RunIn(scratch, "make", "--old-file", "dist/index.js", "driver"))
 	return filepath.Join(scratch, "build", "driver")
 }

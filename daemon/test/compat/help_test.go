@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 )
@@ -26,7 +27,7 @@ type flagHelp struct {
 
 var (
 	flagLine    = regexp.MustCompile(`(?m)^  (?:-(\w), |    )--([\w-]+)( \S+)?  .*?(?:\(default (\S+)\))?$`)
-	commandLine = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
+	commandLine = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z]`)
 )
 
 // readHelp parses the help of a command such as "keys next". The empty command is idgen itself.
@@ -62,14 +63,26 @@ func readHelp(t *testing.T, v version, command string) help {
 	return parsed
 }
 
+// removedCommand has nothing left to do, since today's daemon migrates a fleet by itself. Its route has gone with it.
+const removedCommand, removedRoute = "fleet upgrade", "/v1/fleet/upgrade"
+
 // releasedCommands returns the help of a command of the release, and of all below it.
 func releasedCommands(t *testing.T, command string) map[string]help {
 	t.Helper()
 	all := map[string]help{command: readHelp(t, released, command)}
 	for _, child := range all[command].commands {
-		maps.Copy(all, releasedCommands(t, strings.TrimSpace(command+" "+child)))
+		if child = strings.TrimSpace(command + " " + child); child != removedCommand {
+			maps.Copy(all, releasedCommands(t, child))
+		}
 	}
 	return all
+}
+
+// longer reports whether both texts are durations, and the first is the longer.
+func longer(a, b string) bool {
+	first, firstErr := time.ParseDuration(a)
+	second, secondErr := time.ParseDuration(b)
+	return firstErr == nil && secondErr == nil && first > second
 }
 
 func TestCommandsAndFlagsStillExist(t *testing.T) {
@@ -88,7 +101,7 @@ func TestCommandsAndFlagsStillExist(t *testing.T) {
 				t.Errorf("idgen %s has lost --%s", command, name)
 			case is.takesValue != was.takesValue,
 				was.short != "" && is.short != was.short,
-				was.fallback != "" && is.fallback != was.fallback:
+				was.fallback != "" && is.fallback != was.fallback && !(name == "timeout" && longer(is.fallback, was.fallback)):
 				t.Errorf("idgen %s --%s was %+v, and is %+v", command, name, was, is)
 			}
 		}

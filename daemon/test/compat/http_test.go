@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,60 +21,116 @@ import (
 
 // request is a call of one route that the release describes.
 type request struct {
-	method, path string
-	operation    *openapi3.Operation
+	method, path, body string
+	operation          *openapi3.Operation
 }
+
+// bodies holds the body of each route that takes one.
+var bodies = map[string]string{
+	"PUT /v1/sequences/{name}":          `{"start":"1","stride":"1"}`,
+	"PATCH /v1/sequences/{name}":        `{"max":"9223372036854775807"}`,
+	"POST /v1/sequences/{name}/advance": `{"value":"5000"}`,
+	"PUT /v1/keys/{name}":               `{"length":6,"alphabet":"base64url","ttl_ms":3600000}`,
+	"PATCH /v1/keys/{name}":             `{"max_length":8}`,
+	"POST /v1/apply":                    `{"sequences":{"declared":{"start":"7"}}}`,
+}
+
+// examples holds a value for each parameter whose description allows too much to guess one.
+var examples = map[string]any{"scope": "acme", "prefix": "i", "from": "now", "to": "2040-01-01", "counter_margin": "orders=10", "margin": 10}
 
 func TestRoutesStillWork(t *testing.T) {
 	t.Parallel()
-	addr := harness.FreeAddr(t)
+	addr, tokenFile := harness.FreeAddr(t), filepath.Join(harness.Dir(t), "token")
+	check(t, os.WriteFile(tokenFile, []byte("sesame\n"), 0o600))
+	tcp := harness.NewHTTP(t, "tcp", addr)
+	tcp.Header.Set("Authorization", "Bearer sesame")
 	before := released.startWithCounters(t, "--layout", everyField)
-	now := today.newDaemon(t, "--layout", everyField, "--http", addr, "--http-ids").Start().WaitReady()
+	now := today.newDaemon(t, "--layout", everyField, "--http", addr, "--http-ids", "--http-token-file", tokenFile).Start().WaitReady()
 	// Both daemons get the same pool, since an import refuses one with another secret.
+	before.Run("sequence", "advance", "invoices", "5", "--scope", "acme")
 	export := before.Run("export")
 	for _, d := range []*harness.Daemon{before, now} {
 		d.Import(export)
-		d.Run("recover")
-	}
-	bodies := map[string]string{
-		"PUT /v1/sequences/orders":          `{"start":"1","stride":"1"}`,
-		"POST /v1/sequences/orders/advance": `{"value":"5000"}`,
-		"PUT /v1/keys/links":                `{"length":6,"alphabet":"base64url","ttl_ms":3600000}`,
-		"POST /v1/import":                   export,
+		d.Run("recover", "--margin", "10")
 	}
 	for _, r := range releasedRequests(t, before) {
-		route, _, _ := strings.Cut(r.method+" "+r.path, "?")
 		t.Run(r.method+" "+r.path, func(t *testing.T) {
-			want := before.HTTP().Do(r.method, r.path, bodies[route])
+			before, now := before, now
+			switch r.path {
+			case "/v1/import":
+				r.body = export
+			case "/v1/import?final=true": // A store that has taken in a backup takes no file as final.
+				r.body = retiredExport(t)
+				before, now = released.startWithCounters(t), today.startWithCounters(t)
+			}
+			want := before.HTTP().Do(r.method, r.path, r.body)
 			check(t, answersWith(want, http.StatusOK))
-			r.compare(t, now.HTTP().Do(r.method, r.path, bodies[route]), want)
-			if !slices.Contains(r.operation.Tags, "admin") {
-				r.compare(t, harness.NewHTTP(t, "tcp", addr).Do(r.method, r.path, bodies[route]), want)
+			r.compare(t, now.HTTP().Do(r.method, r.path, r.body), want)
+			if !slices.Contains(r.operation.Tags, "admin") && r.path != "/v1/callers" { // That lists no processes over TCP.
+				r.compare(t, tcp.Do(r.method, r.path, r.body), want)
 			}
 		})
 	}
 }
 
-// releasedRequests calls each route of the daemon's description bare, and then with each of its parameters.
+// releasedRequests calls each route of the daemon's description with the parameters that it needs, and then with each of the others.
 func releasedRequests(t *testing.T, d *harness.Daemon) []request {
 	t.Helper()
 	description, err := openapi3.NewLoader().LoadFromData([]byte(d.HTTP().Get("/openapi.yaml").Body))
 	check(t, err)
 	var all []request
-	// In this order, the import that blocks the counters comes last but for the recovery.
-	patterns := slices.Sorted(maps.Keys(description.Paths.Map()))
-	patterns = slices.DeleteFunc(patterns, func(pattern string) bool { return pattern == "/v1/import" || pattern == "/v1/recover" })
-	for _, pattern := range append(patterns, "/v1/import", "/v1/recover") {
-		path := strings.NewReplacer("sequences/{name}", "sequences/orders", "keys/{name}", "keys/links").Replace(pattern)
+	for _, pattern := range slices.Sorted(maps.Keys(description.Paths.Map())) {
 		operations := description.Paths.Value(pattern).Operations()
 		for _, method := range slices.Sorted(maps.Keys(operations)) {
-			operation := operations[method]
-			all = append(all, request{method, path, operation})
-			for _, parameter := range operation.Parameters {
-				for _, value := range samples(parameter.Value.Schema.Value) {
-					query := url.Values{parameter.Value.Name: {fmt.Sprint(value)}}
-					all = append(all, request{method, path + "?" + query.Encode(), operation})
+			for _, query := range queries(operations[method]) {
+				if pattern != removedRoute {
+					all = append(all, request{method, pathOf(pattern, query), bodies[method+" "+pattern], operations[method]})
 				}
+			}
+		}
+	}
+	// An import blocks the counters until the recovery, and nothing can follow a deletion.
+	stage := func(r request) int {
+		return slices.IndexFunc([]string{"POST /v1/import", "GET /v1/recover", "POST /v1/recover", "DELETE"}, func(start string) bool {
+			return strings.HasPrefix(r.method+" "+r.path, start)
+		})
+	}
+	slices.SortStableFunc(all, func(a, b request) int { return stage(a) - stage(b) })
+	return all
+}
+
+// retiredExport returns the export of a store of the release that will issue nothing more.
+func retiredExport(t *testing.T) string {
+	t.Helper()
+	d := released.newDaemon(t).Start().WaitReady()
+	d.Run("sequence", "create", "moved")
+	d.Stop()
+	return d.Run("export", "--retire", "--state-dir", d.StateDir)
+}
+
+func pathOf(pattern string, query url.Values) string {
+	sequence := "sequences/orders"
+	if query.Has("scope") || strings.HasSuffix(pattern, "/scopes") {
+		sequence = "sequences/invoices"
+	}
+	path := strings.NewReplacer("sequences/{name}", sequence, "keys/{name}", "keys/links", "reclaim/{name}", "reclaim/4").Replace(pattern)
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+func queries(operation *openapi3.Operation) []url.Values {
+	needed := url.Values{}
+	for _, parameter := range operation.Parameters {
+		// The release had a default margin. Today a recovery must be given one.
+		if p := parameter.Value; p.Required || p.Name == "margin" {
+			needed.Set(p.Name, fmt.Sprint(samples(p)[0]))
+		}
+	}
+	all := []url.Values{needed}
+	for _, parameter := range operation.Parameters {
+		for _, value := range samples(parameter.Value) {
+			if query := maps.Clone(needed); !query.Has(parameter.Value.Name) {
+				query.Set(parameter.Value.Name, fmt.Sprint(value))
+				all = append(all, query)
 			}
 		}
 	}
@@ -80,10 +138,14 @@ func releasedRequests(t *testing.T, d *harness.Daemon) []request {
 }
 
 // samples returns values that a parameter must accept: all that it lists, or else its limits.
-func samples(schema *openapi3.Schema) []any {
-	switch {
+func samples(parameter *openapi3.Parameter) []any {
+	switch schema := parameter.Schema.Value; {
+	case examples[parameter.Name] != nil:
+		return []any{examples[parameter.Name]}
 	case len(schema.Enum) > 0:
 		return schema.Enum
+	case schema.Type.Is("boolean"):
+		return []any{true}
 	case schema.Min != nil && schema.Max != nil:
 		return []any{*schema.Min, *schema.Max}
 	}

@@ -50,11 +50,12 @@ func (v version) newDaemon(t *testing.T, flags ...string) *harness.Daemon {
 	return d
 }
 
-// startWithCounters starts a daemon that has the sequence "orders" and the pool "links".
+// startWithCounters starts a daemon that has the sequence "orders", the family "invoices" and the pool "links".
 func (v version) startWithCounters(t *testing.T, flags ...string) *harness.Daemon {
 	t.Helper()
 	d := v.newDaemon(t, flags...).Start().WaitReady()
 	d.Run("sequence", "create", "orders")
+	d.Run("sequence", "create", "invoices", "--scoped")
 	d.Run("keys", "create", "links", "--ttl", "1h")
 	return d
 }
@@ -98,9 +99,13 @@ func (s shape) add(path string, value any) {
 	}
 }
 
+// removedField finds the fields of a recovery that told of other daemons' reports and of their memory. Today it consults neither.
+// Warnings are left out too, since they come and go.
+var removedField = regexp.MustCompile(`^\.(wait_ms|counters\[]\.remembered|warnings(\[])?) `)
+
 // keeps returns an error unless s has all that earlier has. It may have more.
 func (s shape) keeps(earlier shape) error {
-	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(earlier)), func(path string) bool { return s[path] })
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(earlier)), func(path string) bool { return s[path] || removedField.MatchString(path) })
 	if len(lost) > 0 {
 		return fmt.Errorf("the JSON has lost the release's %q", lost)
 	}

@@ -18,12 +18,16 @@ var (
 	// buildLabel finds labels whose values differ between builds.
 	buildLabel = regexp.MustCompile(`version="[^"]*"`)
 	// steadyMetric finds the series whose values follow from the requests alone.
-	steadyMetric = regexp.MustCompile(`^idgen_(issued_total|errors_total|ready|store_up|blocked|numbers_|clock_steps_total|build_info)`)
+	steadyMetric = regexp.MustCompile(`^idgen_(issued_total|errors_total|caller_issued_total|caller_drawn_total|id_capacity|fleet_format|can_resume|disk_up|short_reservation|ready|store_up|blocked|numbers_|clock_steps_total|build_info)`)
 )
 
 func TestMetricsStillWork(t *testing.T) {
 	t.Parallel()
-	before, now := released.startWithCounters(t), today.startWithCounters(t)
+	// Only a fleet's short reservation has all the metrics.
+	start := func(v version) *harness.Daemon {
+		return v.startWithCounters(t, harness.SharedConsul(t).NewFleet().Flags("--lease-ttl", "1m")...)
+	}
+	before, now := start(released), start(today)
 	for _, d := range []*harness.Daemon{before, now} {
 		for _, route := range []string{"ids", "uuids", "objectids", "tokens", "sequences/orders/next", "keys/links/next", "keys/absent/next"} {
 			d.HTTP().Get("/v1/" + route + "?count=7")
@@ -31,7 +35,7 @@ func TestMetricsStillWork(t *testing.T) {
 	}
 
 	// Some series appear only after a scrape has set off a reading of the store. The release's manual says when all are there.
-	manual, err := os.ReadFile(filepath.Join(harness.ReleasedSource(t), "docs", "operations.md"))
+	manual, err := os.ReadFile(filepath.Join(harness.ReleasedSource(t), "docs", "monitoring.md"))
 	check(t, err)
 	_, table, _ := strings.Cut(string(manual), "| Metric ")
 	table, _, _ = strings.Cut(table, "\n\n")

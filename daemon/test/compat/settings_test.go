@@ -91,6 +91,23 @@ var trials = map[string]func(trial) error{
 		return matches(session.TTL, `^47s$`)
 	},
 
+	"reservation": func(r trial) error {
+		r.start("90s", harness.SharedConsul(r.t).NewFleet().Flags()...)
+		r.WaitReserved(80 * time.Second)
+		harness.Eventually(r.t, "the whole reservation", func() error {
+			return matches(r.HTTP().Get("/v1/status").Body, `"reservation_ms":90000\b`)
+		})
+		return nil
+	},
+	"run-dir": func(r trial) error {
+		folder := filepath.Join(harness.MemoryDir(r.t), "elsewhere")
+		r.start(folder)
+		if records, err := os.ReadDir(folder); len(records) == 0 {
+			return fmt.Errorf("no resume record is in %s: %w", folder, err)
+		}
+		return nil
+	},
+
 	"spread": func(r trial) error {
 		r.start("false")
 		return matches(r.Run("decode", strings.TrimSpace(r.Run("next"))), `counter=0\b`)
