@@ -26,11 +26,12 @@ check "each alert links to that" prints "" awk '
 
 state=$work/alerts-state
 "$idgen" serve --store local --machines 0-7 --state-dir "$state" >"$work/alerts-daemon.log" 2>&1 &
-trap 'kill $!; wait' EXIT
+daemon=$!
+trap 'kill "$daemon"; wait' EXIT
 require "a daemon starts" eventually "$idgen" status
 require "it creates a sequence" "$idgen" sequence create orders
 require "it creates a family" "$idgen" sequence create invoices --scoped
-require "it serves a scope" "$idgen" sequence next invoices/acme
+require "it serves a scope" "$idgen" sequence next invoices --scope acme
 require "it creates a pool" "$idgen" keys create links
 
 scrape() { curl --silent --show-error --fail --noproxy '*' --unix-socket "$IDGEN_SOCKET" http://localhost/metrics; }

@@ -31,7 +31,7 @@ require "idgen init founds the fleet" mentions '^Founded' "$idgen" init
 for n in 1 2 3; do require "daemon $n serves" eventually "$idgen" next --socket "/run/daemon-$n.sock"; done
 require "a sequence is created" "$idgen" sequence create orders
 require "a family is created" "$idgen" sequence create invoices --scoped
-require "it serves a scope" "$idgen" sequence next invoices/acme
+require "it serves a scope" "$idgen" sequence next invoices --scope acme
 require "a pool is created" "$idgen" keys create links
 require "an export is taken" "$idgen" export --to /run/state-1/exports
 

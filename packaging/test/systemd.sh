@@ -230,7 +230,7 @@ remove_and_purge() {
   systemctl --quiet enable --now idgen idgen-export.timer
 
   require "purge: done" dpkg --purge idgen
-  check "purge: no setting or unit link is left" prints "" find /etc -path '/etc/idgen/*' -o -name 'idgen*.*'
+  check "purge: no setting or unit link is left" prints "" find /etc -name 'idgen*.*' -o -name .timer-offered
   check "purge: nothing is left in /run" prints "" find /run -maxdepth 1 -name 'idgen*'
   check "purge: the state folder is kept" state_is_kept
 }

@@ -5,7 +5,8 @@ as_postgres() { setpriv --reuid postgres --regid postgres --clear-groups env --c
 
 start_postgres() { # PASSWORD
   local programs=(/usr/lib/postgresql/*/bin) data=/tmp/postgres
-  as_postgres "${programs[-1]}/initdb" --no-sync --pwfile /dev/stdin "$data" <<<"$1" &&
+  echo "$1" >/tmp/postgres-password &&
+    as_postgres "${programs[-1]}/initdb" --no-sync --pwfile /tmp/postgres-password "$data" &&
     echo 'hostssl all all all scram-sha-256' >"$data/pg_hba.conf" &&
     as_postgres openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=postgres \
       -addext "subjectAltName=IP:$node_address" -keyout "$data/server.key" -out "$data/server.crt" &&
