@@ -82,7 +82,7 @@ func restoreFleet(t *testing.T, restores int) *restoredFleet {
 	if left := time.Until(timeOf(long, f.fence)); left > 71*time.Second || record.LongFence < lostCeiling {
 		t.Errorf("the short fence is %v ahead, and the long one at %d, for a forgotten ceiling of %d", left, record.LongFence, lostCeiling)
 	}
-	check(t, lacks(long.Run("status"), "a fence is up until", "this daemon serves on"))
+	check(t, lacks(long.Run("status", "--ids-only"), "a fence is up until", "this daemon serves on"))
 
 	f.newcomer = harness.NewDaemon(t, f.fleet.Flags("--spread=false", "--machines", fmt.Sprint("2,", lostNumber))...)
 	conn := f.newcomer.Start().WaitListening().Dial()

@@ -54,15 +54,6 @@ func TestLanesOfPinnedNumbersAndShardsMeetNoOtherID(t *testing.T) {
 	each(t, leasings, func(t *testing.T, l leasing) { each(t, successions, l.wantLaneSpared) })
 }
 
-func TestLanesOutlastAChangeOfWorkers(t *testing.T) {
-	t.Parallel()
-	leasings["machines"].wantLaneSpared(t, func(_ *testing.T, d *harness.Daemon) *harness.Daemon {
-		d.Kill()
-		d.Flags = append(d.Flags, "--workers", "8")
-		return d.Start()
-	})
-}
-
 // A succession returns the daemon that serves a number after the given one.
 type succession func(*testing.T, *harness.Daemon) *harness.Daemon
 

@@ -155,17 +155,16 @@ func copyFolder(t *testing.T, from, to string) {
 type clone struct {
 	runFolder string // own, shared or copied
 	samePath  bool   // whether it sees its state folder where the original sees its own, as containers do
-	why       string
 }
 
 func TestCloneOfARunningDaemonDoesNotResume(t *testing.T) {
 	t.Parallel()
 	each(t, map[string]clone{
-		"own run folder":                   {"own", false, "no resume record"},
-		"shared run folder":                {"shared", false, "no resume record"},
-		"copied run folder":                {"copied", false, "no resume record"},
-		"shared run folder, the same path": {"shared", true, "has locked it"},
-		"copied run folder, the same path": {"copied", true, "is a copy"},
+		"own run folder":                   {"own", false},
+		"shared run folder":                {"shared", false},
+		"copied run folder":                {"copied", false},
+		"shared run folder, the same path": {"shared", true},
+		"copied run folder, the same path": {"copied", true},
 	}, func(t *testing.T, c clone) {
 		original := startResumable(t, nil)
 		unbroken := original.stream(original.Daemon)
@@ -182,7 +181,7 @@ func TestCloneOfARunningDaemonDoesNotResume(t *testing.T) {
 			twin.StateDir = original.StateDir
 		}
 		original.link.Refuse()
-		original.wantClaimsAnew(t, twin, c.why)
+		original.wantClaimsAnew(t, twin, "no resume record") // A copy is a new member, with a record of its own.
 		twin.Stop()
 		unbroken.wantUnbroken("a clone")
 

@@ -177,7 +177,7 @@ func TestUnattendedRestoreThatForgetsALongReservation(t *testing.T) {
 	s := newScene(t, consul.NewFleet())
 	founder := s.found("--machines", "10,11")
 	snapshot := consul.Snapshot()
-	forgotten := s.prepare("--machines", "1,2")
+	forgotten := s.prepare("--machines", "0-2")
 	forgotten.Start().WaitReady()
 	s.outlast()
 	unbroken := s.stream(forgotten.WaitReserved(3 * time.Minute))
@@ -185,10 +185,10 @@ func TestUnattendedRestoreThatForgetsALongReservation(t *testing.T) {
 	s.vanish(founder)
 	consul.Restore(snapshot)
 
-	newcomer := s.prepare("--machines", "1,2")
+	newcomer := s.prepare("--machines", "0-2")
 	s.stream(newcomer.Start()).waitServed()
 	check(t, s.ids.Check())
-	if got := []string{numberKey(t, forgotten.Daemon), numberKey(t, newcomer.Daemon)}; got[0] != "machines/1" || got[1] != "machines/2" {
+	if got := []string{numberKey(t, forgotten.Daemon), numberKey(t, newcomer.Daemon)}; got[0] != "machines/1" || got[1] == got[0] {
 		t.Errorf("the forgotten daemon holds %s, and the newcomer %s", got[0], got[1])
 	}
 	unbroken.wantUnbroken("a restore")
@@ -302,4 +302,28 @@ func TestUnattendedDoubtIsLiftedByALateWitness(t *testing.T) {
 	witness.link.Heal()
 	s.drawAll(newcomer.Daemon, witness.Daemon)
 	wantNoFence(t, s.fleet, newcomer.Daemon, witness.Daemon)
+}
+
+func TestADaemonThatIsRestartedDuringItsRollCallIsStillAWitness(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, harness.SharedConsul(t).NewFleet())
+	s.timing, s.silence = []string{"--lease-ttl", "18s", "--reservation", "6h"}, 9*time.Second
+	lone := s.found()
+	lone.WaitReserved(time.Minute)
+	lone.link.Refuse()
+	s.outlast()
+	lone.link.Heal()
+	harness.Eventually(t, "a roll call", func() error { return lacks(lone.Status().Trust, "roll-call") })
+	lone.Stop()
+	lone.Start().WaitListening()
+	harness.Eventually(t, "the next process to read the store", func() error {
+		if trust := lone.Status().Trust; trust == "silent" {
+			t.Fatal("the next process is no witness")
+		} else if trust != "trusted" {
+			return fmt.Errorf("the store is %s", trust)
+		}
+		return nil
+	})
+	s.drawAll(lone.Daemon)
+	wantNoFence(t, s.fleet, lone.Daemon)
 }

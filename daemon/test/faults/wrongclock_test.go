@@ -23,11 +23,12 @@ func fenceFarAhead(t *testing.T, v *values) (*harness.Consul, harness.Fleet, *ha
 	ahead.Run("recover", "--margin", "1000000")
 	ahead.Stop()
 
+	// Beats from the future are no sign of life, so the newcomer first waits for a witness, and then blocks the counters.
 	waiting := harness.NewDaemon(t, flags...).Start().WaitListening()
 	conn := waiting.Dial()
 	harness.Eventually(t, "the fence to hold the newcomer", func() error {
 		_, err := conn.IDs(1)
-		return refusal(err, protocol.NoLease, "fence")
+		return refusal(err, protocol.NoLease, "a fence holds IDs")
 	})
 	return consul, fleet, waiting
 }
@@ -57,6 +58,8 @@ func TestAFenceFromAClockFarAheadCanBeLowered(t *testing.T) {
 		t.Fatal("the fleet record changed without a yes")
 	}
 	check(t, lacks(waiting.Run("fleet", "lower-fence", "--yes"), "Lowered the fence"))
+	v.wantBlocked(waiting)
+	waiting.Run("recover", "--margin", "1000000")
 	v.drawAll(waiting)
 	check(t, lacks(waiting.Run("fleet", "lower-fence", "--yes"), "Nothing to do"))
 
