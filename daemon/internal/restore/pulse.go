@@ -62,6 +62,8 @@ func timingOf(terms fleet.Terms, tolerance time.Duration) timing {
 }
 
 // silence is for how long a beat vouches for the store.
+//
+//safeguard:silence
 func (t timing) silence() time.Duration { return 3 * t.interval }
 
 // rollCall is how long it takes every daemon in reach to read the store.

@@ -94,7 +94,6 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 		next.stranger = now.Mono + t.silence()
 	}
 
-	//safeguard:silence
 	if now.Mono < next.vouches {
 		next.last, next.follows, next.watchedSince = found.beat, next.vouches, nil
 		return next, Trusted

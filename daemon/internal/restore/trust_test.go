@@ -22,12 +22,13 @@ type look struct {
 func TestJudge(t *testing.T) {
 	const year = 365 * 24 * 3600
 	for name, looks := range map[string][]look{
-		"a newcomer beside a running daemon": {{at: 100, count: 5, dated: 71, want: Trusted}},
-		"a newcomer in silence":              {{at: 100, count: 5, dated: 70, want: Silent}, {at: 102, count: 6, dated: 101, want: Trusted}},
-		"a beat from the future":             {{at: 100, count: 5, dated: 111, want: Silent}},
-		"a witness of an outage":             {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 6, dated: 105, want: RollCall}},
-		"a daemon that was cut off before":   {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 60, dated: 500, want: Silent}},
-		"a clock that is a year ahead":       {{at: 100, count: 5, dated: 95, ahead: year, want: Silent}, {at: 106, count: 6, dated: 105, ahead: year, want: WrongClock}},
+		"a newcomer beside a running daemon":    {{at: 100, count: 5, dated: 71, want: Trusted}},
+		"a newcomer in silence":                 {{at: 100, count: 5, dated: 70, want: Silent}, {at: 102, count: 6, dated: 101, want: Trusted}},
+		"a newcomer in a store without a pulse": {{at: 100, want: Silent}},
+		"a beat from the future":                {{at: 100, count: 5, dated: 111, want: Silent}},
+		"a witness of an outage":                {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 6, dated: 105, want: RollCall}},
+		"a daemon that was cut off before":      {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 60, dated: 500, want: Silent}},
+		"a clock that is a year ahead":          {{at: 100, count: 5, dated: 95, ahead: year, want: Silent}, {at: 106, count: 6, dated: 105, ahead: year, want: WrongClock}},
 		"a running daemon whose clock steps": {
 			{at: 100, count: 5, dated: 95, want: Trusted}, {at: 110, count: 6, dated: 105, ahead: year, want: Trusted},
 			{at: 120, count: 7, dated: 115, ahead: year, want: Trusted}, {at: 130, count: 8, dated: 125, ahead: year, want: Trusted},

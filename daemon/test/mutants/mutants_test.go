@@ -1,60 +1,25 @@
 package mutants
 
-var mutants = []mutant{
+import "slices"
+
+// The first mutant is found only when a test has waited in vain, so it starts early.
+var mutants = slices.Concat(ofTheEdges, ofLeases, ofResuming, ofLanes, ofFences, ofTrust, ofCounters, ofRecovery, ofStores)
+
+var ofLeases = []mutant{
 	{"floor", skip, by(seeds("unique-ids"), chaos)},
 	{"confirmed-ceiling", skip, by(seeds("unique-ids"))},
 	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
 	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
-	{"second-look-at-the-span", alwaysTrue, by(test("internal/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
-	{"early-renewal", setTo("2"), by(seeds("available"))},
-	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
-	{"counters-leave-the-general-turns", skip, by(testOfBinary("test/faults", "TestCallersWhoWaitForACounterLeaveTurnsForIDs"))},
-	{"strict-order", alwaysFalse, by(seeds("strict-order"))},
+	{"second-look-at-the-span", returns("true"), by(test("internal/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
+	{"early-renewal", tripled, by(seeds("available"))},
+	{"held-to-the-fleet", returns("s.Terms"), by(seeds("leases-counted"))},
+	{"long-needs-an-even-number", skip, by(test("internal/lease", "TestALongReservationNeedsOddAndEvenNumbers"))},
+	{"young-claims-reserve-little", skip, by(story("TestKilledJobsDoNotUseUpTheOddNumbers"))},
+	{"jump-ends-the-span", skip, by(scenario("suspended-machine"))},
+	{"migration-waits-for-all", skip, by(story("TestFormat1IsMigratedOnceNoDaemonOfTheFirstReleaseHoldsANumber"))},
+}
 
-	{"creation-follows-the-tombstone", skip, by(seeds("no-false-fence"))},
-	{"scopes-start-at-the-family", skip, by(seeds("unique-values"))},
-	{"max-scopes", skip, by(seeds("bounded-scopes"))},
-	{"lost-revision", skip, by(seeds("stays-deleted"))},
-	{"scopes-follow-their-family", skip, by(story("TestDeleteOfAFamilyEndsTheBlocksOfItsScopesEverywhere"))},
-	{"retired-keys", alwaysTrue, by(test("internal/counter/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
-
-	{"fence", returnsZero, by(seeds("unique-ids"), chaos)},
-	{"fence-as-floor", zeroTerm(1), by(seeds("unique-ids"))},
-	{"counters-stop-at-a-fence", skip, by(seeds("unique-values"))},
-	{"recovery-skips", skip, by(seeds("unique-values"))},
-	{"skip-carries", skip, by(seeds("keys-rest"))},
-	{"compare-by-length", skip, by(
-		test("internal/counter", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
-		test("internal/server/service", "TestAnImportComparesPoolsByLength"),
-	)},
-	{"changes-are-announced", skip, by(test("internal/counter", "TestOneAuditBringsEveryChange"))},
-	{"missed-changes", skip, by(test("internal/counter", "TestOneAuditBringsEveryChange"))},
-	{"full-audit-at-a-fence", skip, by(test("internal/counter", "TestWhatMakesAnAuditPutBackEverything"))},
-	{"log-checksum", skip, by(test("internal/state/durable", "TestNoDamageAndNoOlderLogGivesAnotherTable"))},
-	{"never-use-up", skip, by(seeds("never-used-up"))},
-	{"write-count", skip, by(test("internal/fleet", "TestDetectRollback"))},
-	{"remembered-reads", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
-	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
-	{"fleet-record-comes-back", skip, by(story("TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing"))},
-	{"announced-lease", skip, by(seeds("leases-counted"))},
-	{"live-leases-count", skip, by(seeds("leases-counted"))},
-	{"no-founding-elsewhere", skip, by(test("internal/fleet", "TestCheckMayJoin"))},
-	{"remembered-layout", skip, by(test("internal/fleet", "TestCheckMayJoin"))},
-	{"recovery-awaits-reports", skip, by(story("TestRecoverCannotSkipWhatNobodyReports"))},
-
-	{"long-only-if-odd", skip, by(seeds("long-only-if-safe"))},
-	{"long-only-while-roomy", skip, by(seeds("long-only-if-safe"))},
-	{"upgrade-waits-for-all", skip, by(story("TestUpgradeWaitsForDaemonsOfTheFirstRelease"))},
-	{"lost-upgrade", skip, by(story("TestRestoreToBeforeTheUpgradeKeepsTheLongFence"))},
-
-	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
-	{"long-fence", skip, by(story("TestOddNumberStaysFencedForTheLongestReservation"))},
-	{"holders-cross-the-fence", alwaysFalse, by(story("TestConnectedHoldersServeThroughTwoRestores"))},
-	{"crossing-needs-a-live-ceiling", skip, by(story("TestHolderWhoseCeilingHadPassedDoesNotCrossTheFence"))},
-	{"no-claim-before-the-fence", alwaysFalse, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
-	{"no-renewal-before-the-fence", skip, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
-	{"pinned-number-stays-at-a-fence", skip, by(story("TestPinnedDaemonRestartsBehindAFence"))},
-
+var ofResuming = []mutant{
 	{"mark-before-issuing", skip, by(seeds("unique-ids"))},
 	{"resume-from-the-mark", skip, by(seeds("unique-ids"))},
 	{"void-before-a-release", skip, by(seeds("unique-ids"))},
@@ -62,23 +27,135 @@ var mutants = []mutant{
 	{"void-when-lost", skip, by(story("TestLostNumberIsNotResumed"))},
 	{"resume-with-a-new-nonce", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
 	{"twin-gives-up", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
-	{"resume-no-copy", skip, by(seeds("unique-ids"))},
+	{"twin-drops-blocks", skip, by(scenario("twin-drops-its-blocks"))},
 	{"resume-same-fleet", skip, by(story("TestLeaseOfAnotherFleetIsNotResumed"))},
+	{"resume-no-copy", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
 	{"resume-undamaged", skip, by(test("internal/state/resume", "TestNoFlippedBitChangesWhatIsResumed"))},
 	{"resume-same-boot", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
-	{"resume-same-settings", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
+	{"resume-other-workers", skip, by(test("internal/state/resume", "TestWithOtherWorkersTheLanesAreWaitedOut"))},
 	{"resume-lock", skip, by(test("internal/state/resume", "TestOneProcessAtATimeHasARecord"))},
 	{"resume-on-tmpfs", skip, by(test("internal/state/resume", "TestARunFolderMustBePrivateAndInMemory"))},
-
-	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
-	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
-	{"inherited-lanes", skip, by(seeds("unique-ids"))},
-	{"release-spares-lanes", zeroTerm(1), by(seeds("unique-ids"))},
-	{"unseen-clock-step", skip, by(lanesNeverMeet)},
 }
 
 var lanesNeverMeet = test("internal/ids/lanes", "TestLanesAndRingsNeverMeetAndKeepOrder")
 
-func by(all ...evidence) []evidence { return all }
+var ofLanes = []mutant{
+	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
+	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
+	{"unseen-clock-step", skip, by(lanesNeverMeet)},
+	{"inherited-lanes", skip, by(seeds("unique-ids"))},
+	{"release-spares-lanes", zeroTerm(1), by(seeds("unique-ids"))},
+}
 
-func story(name string) evidence { return test("test/simulation", name) }
+var ofFences = []mutant{
+	{"fence", returns("0"), by(seeds("unique-ids"), chaos)},
+	{"fence-as-floor", skip, by(seeds("unique-ids"))},
+	{"long-fence", skip, by(scenario("forgotten-daemon-cut-off"))},
+	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
+	{"holders-cross-the-fence", returns("false"), by(story("TestConnectedHoldersServeThroughTwoRestores"))},
+	{"crossing-needs-a-live-ceiling", skip, by(story("TestHolderWhoseCeilingHadPassedDoesNotCrossTheFence"))},
+	{"no-claim-before-the-fence", returns("false"), by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
+	{"no-renewal-before-the-fence", skip, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
+	{"pinned-number-stays-at-a-fence", skip, by(story("TestPinnedDaemonRestartsBehindAFence"))},
+
+	{"pulse-count", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
+	{"write-count", skip, by(test("internal/restore", "TestFindLoss"))},
+	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
+	{"index-repeated", skip, by(story("TestWriteThatReplacesAFenceWithTheOldIndexRaisesAnother"))},
+	{"no-founding-elsewhere", skip, by(test("internal/restore", "TestCheckMayJoin"))},
+	{"remembered-layout", skip, by(test("internal/restore", "TestCheckMayJoin"))},
+}
+
+var ofTrust = []mutant{
+	{"silence", returns("1000 * time.Hour"), by(seeds("unique-values"))},
+	{"claims-need-trust", skip, by(test("internal/lease", "TestStepAfterARead"))},
+	{"renewals-need-trust", skip, by(test("internal/lease", "TestStepAfterARead"))},
+	{"stopped-is-no-witness", skip, by(test("internal/restore", "TestJudge"))},
+	{"cut-off-is-no-witness", skip, by(scenario("cut-off-daemon-first"))},
+	{"own-beat-makes-a-witness", skip, by(test("internal/restore", "TestAWitnessWhoseBeatLandedUnconfirmedIsStillOne"))},
+	{"roll-call", skip, by(scenario("roll-call"))},
+	{"roll-call-is-no-sign-of-life", skip, by(test("internal/lease", "TestStepAfterARead"))},
+	{"future-is-no-sign-of-life", skip, by(test("internal/restore", "TestJudge"))},
+	{"incarnation", skip, by(test("internal/restore", "TestJudge"))},
+	{"jump-ends-the-trust", skip, by(scenario("suspended-since-the-snapshot"))},
+	{"checked-grants", skip, by(story("TestGrantFailsIfTheStoreGoesBackAfterItsRead"))},
+	{"grants-need-a-fresh-view", skip, by(scenario("write-in-flight"))},
+	{"beats-need-a-fresh-view", skip, by(story("TestDaemonThatWasHeldUpDoesNotBeatOnWhatItReadLongAgo"))},
+	{"doubt-fences", skip, by(seeds("unique-ids"))},
+	{"doubt-blocks", skip, by(scenario("all-daemons-gone"))},
+	{"doubt-keeps-the-evidence", skip, by(scenario("doubt-hides-nothing"))},
+	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
+	{"no-vouching-for-a-loss", skip, by(scenario("newcomer-first"))},
+}
+
+var ofCounters = []mutant{
+	{"quarantine", zeroTerm(2), by(seeds("keys-rest"))},
+	{"strict-order", returns("false"), by(seeds("strict-order"))},
+	{"creation-follows-the-tombstone", skip, by(seeds("no-false-fence"))},
+	{"scopes-start-at-the-family", skip, by(seeds("unique-values"))},
+	{"max-scopes", skip, by(seeds("bounded-scopes"))},
+	{"lost-revision", skip, by(seeds("stays-deleted"))},
+	{"scopes-follow-their-family", skip, by(story("TestDeleteOfAFamilyEndsTheBlocksOfItsScopesEverywhere"))},
+	{"retired-keys", returns("true"), by(test("internal/counter/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
+	{"family-keeps-its-name", skip, by(testOfBinary("test/faults", "TestANameStaysAPlainSequenceOrAFamily"))},
+	{"changes-are-announced", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
+	{"missed-changes", skip, by(test("internal/counter", "TestWhatADaemonReadsFollowsWhatItHolds"))},
+	{"receipts-are-recent", force, by(test("internal/counter", "TestDaemonsThatDoNotConfirmAreNamed"))},
+	{"new-scopes-are-bounded", skip, by(test("internal/counter", "TestAFloodOfNewScopesIsServedAtTheStoresPaceAndStarvesNobody"))},
+
+	{"counters-stop-at-a-fence", skip, by(scenario("all-daemons-gone"))},
+	{"blocks-end-at-a-fence", skip, by(test("internal/counter", "TestBlocksInHandEndAtAJumpAndAtAFence"))},
+	{"blocks-end-with-their-generation", skip, by(test("internal/counter", "TestBlocksInHandEndAtAJumpAndAtAFence"))},
+	{"blocks-end-at-a-jump", skip, by(scenario("suspended-machine"))},
+	{"kept-blocks-leave-the-hand", skip, by(test("internal/counter", "TestAStoppedProcessServesNothingThatItHasKept"))},
+	{"kept-blocks-same-fence", skip, by(test("internal/counter", "TestWhatEndsKeptBlocks"))},
+	{"kept-blocks-await-the-audit", skip, by(test("internal/counter", "TestWhatEndsKeptBlocks"))},
+	{"parcel-taken-once", skip, by(seeds("unique-values"))},
+	{"parcel-same-boot", force, by(test("internal/counter", "TestWhatEndsKeptBlocks"))},
+	{"parcel-no-jump", skip, by(test("internal/counter", "TestWhatEndsKeptBlocks"))},
+}
+
+var ofRecovery = []mutant{
+	{"recovery-skips", skip, by(seeds("unique-values"))},
+	{"skip-carries", skip, by(test("internal/counter/keys", "TestASkipCarriesOverIntoTheNextLength"))},
+	{"never-use-up", skip, by(seeds("never-used-up"))},
+	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"))},
+	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"))},
+	{"recovery-meets-no-second-restore", skip, by(story("TestRecoveryThatMeetsASecondRestoreUnblocksNothing"))},
+	{"compare-by-length", skip, by(
+		test("internal/admin/recovery", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),
+		test("internal/server/service", "TestAnImportComparesPoolsByLength"),
+	)},
+
+	{"created-blocked", skip, by(test("internal/admin/recovery", "Test.*"))},
+	{"forgotten-secret", skip, by(scenario("pool-created-again"))},
+	{"new-names-pass-the-margins", skip, by(test("internal/admin/recovery", "TestWhereAPoolWithoutARecordStartsAfterARecovery"))},
+	{"unbounded-past", skip, by(test("internal/admin/recovery", "TestWhereAPoolWithoutARecordStartsAfterARecovery"))},
+	{"nothing-is-new-while-blocked", skip, by(testOfBinary("test/faults", "TestForgottenNamesRepeatNothing"))},
+
+	{"backups-need-a-margin", returns("true, nil"), by(test("internal/admin/recovery", "Test.*"))},
+	{"backups-forget-names", skip, by(testOfBinary("test/faults", "TestANameThatABackupLacksStartsBlocked"))},
+	{"final-only-if-said", skip, by(scenario("import-of-a-backup"))},
+	{"no-final-after-a-loss", skip, by(testOfBinary("test/faults", "TestRetiredExportImportedASecondTime"))},
+	{"whole-exports-only", skip, by(test("internal/admin/backup", "TestAFileThatLacksAPartOrAFieldIsRefused"))},
+	{"whole-records-only", skip, by(test("internal/admin/backup", "TestAFileThatLacksAPartOrAFieldIsRefused"))},
+}
+
+var ofStores = []mutant{
+	{"log-checksum", skip, by(test("internal/state/durable", "TestNoDamageAndNoOlderLogGivesAnotherTable"))},
+	{"archive-checksum", skip, by(test("internal/store/embedded", "TestADamagedScopeIsAnErrorThatSparesOtherKeys"))},
+	{"listed-index", skip, by(test("internal/store/embedded", "TestAnEntryThatChangesWhileItIsListedCannotBeOverwritten"))},
+	{"copied-store", skip, by(test("internal/store/embedded", "TestACopyHasABrokenHistoryUntilItIsWritten"))},
+	{"copied-folder", skip, by(testOfBinary("test/faults", "TestACopyOfTheEmbeddedStoreWaitsForRecovery"))},
+	{"copy-is-a-new-member", skip, by(test("internal/state", "TestACopyIsANewMemberUntilItHasANumber"))},
+	{"consul-first-value", skip, by(test("test/stores", "TestAnotherValueAtTheSameIndexIsNoticed"))},
+	{"postgres-history", skip, by(test("test/stores", "TestABaseBackupIsNoticed"))},
+}
+
+var ofTheEdges = []mutant{
+	{"counters-leave-the-general-turns", skip, by(testOfBinary("test/faults", "TestCallersWhoWaitForACounterLeaveTurnsForIDs"))},
+	{"founding-expires", skip, by(testOfBinary("test/e2e", "TestInitFoundsOnlyUntilItsTime"))},
+	{"no-scheduled-export-of-a-loss", skip, by(testOfBinary("test/e2e", "TestAWipeDoesNotCrowdOutTheScheduledExports"))},
+	{"drain-limit", skip, by(test("internal/server/service", "TestOneUserCannotUseUpACounterQuickly"))},
+	{"tcp-needs-a-token", skip, by(testOfBinary("test/e2e", "TestTCPWithoutATokenGivesNothingAway"))},
+}

@@ -1,13 +1,14 @@
 package mutants
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
+	"sync"
 	"testing"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -22,47 +23,65 @@ type mutant struct {
 	caughtBy  []evidence
 }
 
-// Evidence runs tests against the build that an overlay describes. It returns their output, and what a failure looks like there.
-type evidence func(t *testing.T, overlay string) (output []byte, failure string)
+// Evidence is a run of one package's tests.
+type evidence struct {
+	folder      string // below daemon
+	args        []string
+	failure     string // a pattern of what the output must then show
+	needsDaemon bool   // whether the tests start the built daemon
+}
 
 // seeds is the simulation's usual seeds, checking one promise. The real code passes these very seeds.
 func seeds(promise string) evidence {
-	return func(t *testing.T, overlay string) ([]byte, string) {
-		return goTest(t, nil, "-overlay", overlay, "./daemon/test/simulation", "-run", "Seeds", "-only", promise),
-			fmt.Sprintf(`seed \d+ broke %q.*`, promise)
-	}
+	return evidence{folder: "test/simulation", args: []string{"-test.run=Seeds", "-only", promise}, failure: fmt.Sprintf(`seed \d+ broke %q.*`, promise)}
 }
 
-// test is one test that runs the daemon's code in its own process. The folder lies below daemon.
+// test is one test, or one subtest, that runs the daemon's code in its own process.
 func test(folder, name string) evidence {
-	return func(t *testing.T, overlay string) ([]byte, string) {
-		return goTest(t, nil, "-overlay", overlay, "./daemon/"+folder, "-run", "^"+name+"$"), "--- FAIL: " + name + `.*`
-	}
+	return evidence{folder: folder, args: []string{"-test.run=^" + name + "$"}, failure: "--- FAIL: " + name + ` .*`}
 }
 
-// testOfBinary is one test that runs the built daemon. The folder lies below daemon.
+func story(name string) evidence { return test("test/simulation", name) }
+
+func scenario(name string) evidence { return story("TestScenarios/" + name) }
+
+// testOfBinary is one test that runs the built daemon.
 func testOfBinary(folder, name string) evidence {
-	return func(t *testing.T, overlay string) ([]byte, string) {
-		return goTest(t, withBinary(t, overlay), "./daemon/"+folder, "-run", "^"+name+"$"), "--- FAIL: " + name + `.*`
-	}
+	e := test(folder, name)
+	e.needsDaemon = true
+	return e
 }
 
 // chaos is the restores of the chaos run, with the handovers around them. The built binary must issue some ID twice there.
-func chaos(t *testing.T, overlay string) ([]byte, string) {
-	return goTest(t, withBinary(t, overlay), "./daemon/test/chaos", "-run", "^TestChaos$", "-chaos", "restore"),
-		`IDs by \w+: \d+ was issued twice.*`
+var chaos = evidence{"test/chaos", []string{"-test.run=^TestChaos$", "-chaos", "restore"}, `IDs by \w+: \d+ was issued twice.*`, true}
+
+func by(all ...evidence) []evidence { return all }
+
+// A workshop builds each program once, with all mutants in it.
+type workshop struct {
+	root, folder, overlay string
+	builds                sync.Map // of func() error, by the program's path
 }
 
-// withBinary builds the mutant, and returns the environment that makes tests run it.
-func withBinary(t *testing.T, overlay string) []string {
-	binary := filepath.Join(t.TempDir(), "idgen")
-	must(t, harness.RunIn(harness.Root(t), "go", "build", "-overlay", overlay, "-o", binary, "./cmd/idgen"))
-	return []string{"IDGEN_TEST_BINARY=" + binary}
+// build returns the path of what the go command makes of a package.
+func (w *workshop) build(t *testing.T, pkg string, command ...string) string {
+	t.Helper()
+	path := filepath.Join(w.folder, strings.ReplaceAll(pkg, "/", "_"))
+	once, _ := w.builds.LoadOrStore(path, sync.OnceValue(func() error {
+		return harness.RunIn(w.root, "go", append(command, "-overlay", w.overlay, "-ldflags=-s -w", "-o", path, pkg)...)
+	}))
+	must(t, once.(func() error)())
+	return path
 }
 
-func goTest(t *testing.T, env []string, args ...string) []byte {
-	command := exec.CommandContext(t.Context(), "go", append([]string{"test", "-count=1", "-vet=off", "-ldflags=-s -w"}, args...)...)
-	command.Dir, command.Env = harness.Root(t), append(append(os.Environ(), "RAPID_NOFAILFILE=true"), env...)
+// run returns the output of the evidence while a safeguard is missing.
+func (w *workshop) run(t *testing.T, e evidence, safeguard string) []byte {
+	tests := w.build(t, "./daemon/"+e.folder, "test", "-c", "-vet=off")
+	command := exec.CommandContext(t.Context(), tests, append([]string{"-test.timeout=5m", "-test.failfast"}, e.args...)...)
+	command.Dir, command.Env = filepath.Join(w.root, "daemon", e.folder), append(os.Environ(), "RAPID_NOFAILFILE=true", "RAPID_SHRINKTIME=0s", "MUTANT="+safeguard)
+	if e.needsDaemon {
+		command.Env = append(command.Env, "IDGEN_TEST_BINARY="+w.build(t, "./cmd/idgen", "build"))
+	}
 	output, _ := command.CombinedOutput() // The output must show the expected failure, which says more than the exit code.
 	return output
 }
@@ -77,8 +96,8 @@ func must(t *testing.T, err error) {
 func TestEachMarkHasItsMutant(t *testing.T) {
 	sites := findSites(t)
 	for _, m := range mutants {
-		if s, ok := sites[m.safeguard]; !ok || m.change(s) == s.source {
-			t.Errorf("no code is marked %s%s, or its mutant changes nothing", markPrefix, m.safeguard)
+		if s, ok := sites[m.safeguard]; !ok || len(m.change(s)) == 0 || len(m.caughtBy) == 0 {
+			t.Errorf("no code is marked %s%s, or its mutant lacks a change or evidence", markPrefix, m.safeguard)
 		}
 		delete(sites, m.safeguard)
 	}
@@ -91,30 +110,19 @@ func TestEachMissingSafeguardIsFound(t *testing.T) {
 	if !*enabled {
 		t.Skip("this takes minutes; run `make mutants`")
 	}
-	sites := findSites(t)
+	w := &workshop{root: harness.Root(t), folder: t.TempDir()}
+	w.overlay = writeOverlay(t, w.folder)
 	for _, m := range mutants {
 		t.Run(m.safeguard, func(t *testing.T) {
 			t.Parallel()
-			overlay := writeOverlay(t, sites[m.safeguard], m.change)
-			for _, run := range m.caughtBy {
-				output, failure := run(t, overlay)
-				found := regexp.MustCompile(failure).Find(output)
+			for _, e := range m.caughtBy {
+				output := w.run(t, e, m.safeguard)
+				found := regexp.MustCompile(e.failure).Find(output)
 				if found == nil {
-					t.Fatalf("nothing matches %s in:\n%s", failure, output[max(len(output)-3000, 0):])
+					t.Fatalf("nothing matches %s in:\n%s", e.failure, output[max(len(output)-3000, 0):])
 				}
 				t.Logf("%.300s", found)
 			}
 		})
 	}
-}
-
-// writeOverlay returns the path of a file for the go command's -overlay flag.
-func writeOverlay(t *testing.T, s site, mutate change) string {
-	folder := t.TempDir()
-	changed, overlay := filepath.Join(folder, "mutant.go"), filepath.Join(folder, "overlay.json")
-	description, err := json.Marshal(map[string]any{"Replace": map[string]string{s.path: changed}})
-	must(t, err)
-	must(t, os.WriteFile(changed, []byte(mutate(s)), 0o600))
-	must(t, os.WriteFile(overlay, description, 0o600))
-	return overlay
 }

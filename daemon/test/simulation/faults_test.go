@@ -198,9 +198,9 @@ func overtakeClaim(h *host) {
 	h.stop(h.startSoon)
 }
 
-// setTrap picks a step of a claim, renewal, release or beat, and sees to it that one comes.
+// setTrap picks a step of a claim, renewal, release, beat or draw, and sees to it that a claim or a release comes.
 func (h *host) setTrap(name string, spring func(*process)) {
-	h.trap = &trap{phase: oneOf(h.rand, "claim", "renewal", "release", "beat"), skip: h.rand.IntN(12), name: name, spring: spring}
+	h.trap = &trap{phase: oneOf(h.rand, "claim", "renewal", "release", "beat", "draw"), skip: h.rand.IntN(12), name: name, spring: spring}
 	if h.trap.phase == "claim" || h.trap.phase == "release" {
 		h.stop(h.startSoon)
 	}

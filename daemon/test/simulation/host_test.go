@@ -44,9 +44,9 @@ type disk struct {
 	copied  bool // it is a copy, and no daemon has written a lease from it since
 }
 
-// A trap springs when the host's lease or guard comes to a certain step.
+// A trap springs when the host's daemon comes to a certain step.
 type trap struct {
-	phase  string // claim, renewal, release, or beat for whatever the guard does
+	phase  string // claim, renewal, release, draw, or beat for whatever the guard does
 	step   string // if set, the only one that counts
 	skip   int    // steps of that phase to let pass
 	name   string

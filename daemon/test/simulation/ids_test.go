@@ -110,7 +110,9 @@ func (p *process) probeEdges() {
 // stallRequest starts a request whose thread loses the processor between reading the clock and taking from the ring.
 func (p *process) stallRequest(d time.Duration) {
 	p.Go(requestTask, func() {
-		c := p.connect() // which reads the clock too
+		// The first request for a shard reads the clock under a lock, where a stall would stop the simulation's one thread.
+		c := p.connect()
+		p.takeIDs(&connection{cursor: c.cursor, last: c.last}, ids.Request{Count: 1})
 		p.running.stall = d
 		p.takeIDs(c, ids.Request{Count: everything})
 	})

@@ -3,11 +3,13 @@
 package simulation
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 )
 
@@ -200,7 +202,28 @@ func TestClaimThatPassesAFenceWithTheOldIndexGrantsNothing(t *testing.T) {
 	if s.reached[passedCheck] == 0 {
 		t.Error("no write passed the check, so the story shows nothing")
 	}
-	s.want(s.reached["fence"] == 2, "%d fences were raised, want a second one for the write that passed", s.reached["fence"])
+}
+
+func TestWriteThatReplacesAFenceWithTheOldIndexRaisesAnother(t *testing.T) {
+	s := tell(t, "instagram", 1)
+	witness, slow := s.startHost(), s.startOn(lease.Of())
+	p := slow.process
+	slow.trap = &trap{phase: "claim", step: "commit", name: "cut", spring: func(*process) {
+		slow.cut(time.Second)
+		schedule.Sleep(p.commands, p, time.Second)
+	}}
+	p.command("fleet raise", nil, func(ctx context.Context) error {
+		p.running.trapped = true
+		_, err := p.node.Guard.RaiseTerms(ctx, fleet.Terms{TTL: time.Hour})
+		return err
+	})
+	s.run(moment)
+
+	s.consul.wipe()
+	s.run(moment)
+	witness.vanish()
+	s.run(time.Minute)
+	s.want(s.reached[passedCheck] == 1 && s.consul.fleet.NeedsRecovery, "want a write that passed, and a block: %+v", s.consul.fleet)
 }
 
 func TestDaemonThatWaitsForANumberNoticesARestore(t *testing.T) {

@@ -127,7 +127,7 @@ func (l *limits) knowsBetter(k knowledge) bool {
 func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	l.rollbacks++
 	l.state, l.restored, l.fooled, l.wentBackAt = unnoticed, to, "", l.now
-	l.young = l.now-to.takenAt <= l.consul.silence()+l.skew()
+	l.young = l.now-to.takenAt <= l.youngAge()
 	for number, g := range l.granted {
 		key := fleet.MachineKey(number)
 		if !bytes.Equal(before.Entries[key].Value, to.table.Entries[key].Value) && g.ceiling > l.forgotten[number].ceiling {
@@ -146,6 +146,15 @@ func (l *limits) wentBack(before *store.Table, to *snapshot) {
 			p.knewBetter = l.knowsBetter(p.knows)
 		}
 	}
+}
+
+// youngAge returns up to what age a snapshot is young. The beat that a second restore
+// brings looks like one that has just arrived, and for those a daemon allows for the whole tolerance.
+func (l *limits) youngAge() time.Duration {
+	if l.rollbacks > 1 {
+		return l.consul.silence() + max(l.skew(), l.tolerance)
+	}
+	return l.consul.silence() + l.skew()
 }
 
 // pulseWritten judges a beat, which is a fence, a doubt, or somebody's word that the store can be trusted.

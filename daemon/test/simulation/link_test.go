@@ -85,14 +85,23 @@ func (l link) retriedByProxy() fate {
 	return fate{lands: true, landing: out, mishap: store.ErrConflict, ending: out + l.consul.latency()}
 }
 
-// call parks the running task while apply travels to the servers and its outcome back.
+// approach lets a trap spring just before a call, and then holds the running task up if it has to.
+func (l link) approach(kind string) {
+	if l.reach("before", kind); l.dead || l.now < l.pausedUntil {
+		l.running.wakeAfter(0)
+		l.running.park()
+	}
+}
+
 func call[T any](ctx context.Context, l link, kind string, apply func() (T, error)) (T, error) {
+	l.approach(kind)
+	return send(ctx, l, kind, apply)
+}
+
+// send parks the running task while apply travels to the servers and its outcome back.
+func send[T any](ctx context.Context, l link, kind string, apply func() (T, error)) (T, error) {
 	var none, result T
 	t, err := l.running, errUnknown
-	if l.reach("before", kind); l.dead || l.now < l.pausedUntil {
-		t.wakeAfter(0)
-		t.park()
-	}
 	if ctx.Err() != nil {
 		return none, ctx.Err()
 	}
@@ -151,6 +160,7 @@ func (l link) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 	l.checkSize(len(ops))
 	c, on, sent, holding := l.consul, l.running.basis, l.clock.Now(), ""
 	on.sentAt, on.clock = l.now, sent.Time
+	l.approach("commit")
 	if slices.ContainsFunc(ops, func(op store.Op) bool { return op.Verb == store.Hold }) {
 		if _, alive := c.holders[l.holder]; !alive {
 			l.holder = c.open(l.host.ttl)
@@ -159,7 +169,7 @@ func (l link) Commit(ctx context.Context, ops ...store.Op) (uint64, error) {
 	}
 	var stored fleet.Record
 	var pulse uint64
-	index, err := call(ctx, l, "commit", func() (uint64, error) {
+	index, err := send(ctx, l, "commit", func() (uint64, error) {
 		defer func() { stored, pulse = c.fleet, c.pulse.Count }()
 		return c.commit(l.process, holding, on, ops)
 	})

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"example.com/idgen/daemon/internal/admin/backup"
@@ -184,7 +183,6 @@ func (p *process) runRecover(what string, said *word, request recovery.Request) 
 		report, err := recovery.Fleet{Guard: p.node.Guard, Counters: p.node.Counters, Store: link{p}, Clock: p.clock}.Recover(ctx, request, true)
 		if err == nil && len(report.Refused) > 0 {
 			p.reached["recovery refuses a counter"]++
-			return fmt.Errorf("refused: %+v", report.Refused)
 		}
 		return err
 	})

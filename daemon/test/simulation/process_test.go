@@ -24,11 +24,12 @@ import (
 
 const maxWait = time.Second
 
-// These are the tasks that claim, renew, release and beat the pulse, themselves or through tasks that they start.
+// These are the tasks that claim, renew, release, beat the pulse and take blocks, themselves or through tasks that they start.
 const (
-	leaseTask = "lease" // as package node names it
-	guardTask = "guard" // likewise
-	stopTask  = "stop"
+	leaseTask  = "lease"  // as package node names it
+	guardTask  = "guard"  // likewise
+	refillTask = "refill" // as package counter names it
+	stopTask   = "stop"
 )
 
 // A process is one run of the daemon: a real node, for which it is the scheduler, the clock and the disk.
@@ -167,6 +168,8 @@ func (p *process) reach(when, step string) {
 	switch {
 	case p.running.name == guardTask:
 		phase = "beat"
+	case p.running.name == refillTask:
+		phase = "draw"
 	case p.stopping:
 		phase = "release"
 	case len(p.node.Leases.Held()) == 0:

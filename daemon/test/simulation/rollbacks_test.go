@@ -63,7 +63,9 @@ var rollbacks = []fault{
 }
 
 // oldAge is the age beyond which a snapshot is no longer young.
-func (w *world) oldAge() time.Duration { return w.consul.silence() + w.skew() + w.ttl/10 }
+func (w *world) oldAge() time.Duration {
+	return w.consul.silence() + max(w.skew(), w.tolerance) + w.ttl/10
+}
 
 // anySnapshot returns one that is no longer young, unless the world is daring. It returns nil if there is none.
 func (w *world) anySnapshot() *snapshot {

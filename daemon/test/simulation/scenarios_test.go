@@ -23,9 +23,9 @@ import (
 // settings and 16 machine numbers. Callers ask each for IDs all along, and every promise is checked as in the random worlds.
 type scenario struct {
 	*story
-	named    map[string]*host
-	snapshot *snapshot
-	image    image
+	named     map[string]*host
+	snapshots map[string]*snapshot // by the word before "snapshot"
+	image     image
 }
 
 // A sentence is a pattern, and what a line that matches it does. If the pattern starts with
@@ -39,8 +39,8 @@ var sentences = []sentence{
 	{`the layout is (\S+)`, func(s *scenario, _ *host, name string) { s.layout = must(layout.Parse(name)) }},
 	{`(\S+) pass(?:es)?`, func(s *scenario, _ *host, d string) { s.run(duration(d)) }},
 
-	{`a snapshot is taken`, func(s *scenario, _ *host, _ string) { s.snapshot = s.consul.snapshot() }},
-	{`the snapshot is restored`, func(s *scenario, _ *host, _ string) { s.consul.restore(s.snapshot) }},
+	{`a (later )?snapshot is taken`, func(s *scenario, _ *host, which string) { s.snapshots[which] = s.consul.snapshot() }},
+	{`the (later )?snapshot is restored`, func(s *scenario, _ *host, which string) { s.consul.restore(s.snapshots[which]) }},
 	{`the store is wiped`, func(s *scenario, _ *host, _ string) { s.consul.wipe() }},
 	{`the store is down for (\S+)`, func(s *scenario, _ *host, d string) { s.consul.loseQuorum(duration(d)) }},
 
@@ -51,6 +51,11 @@ var sentences = []sentence{
 	{`HOST (?:is|are) cut off for (\S+)`, func(_ *scenario, h *host, d string) { h.cut(duration(d)) }},
 	{`HOST (?:is|are) denied for (\S+)`, func(_ *scenario, h *host, d string) { h.deny(duration(d)) }},
 	{`HOST is suspended for (\S+)`, func(_ *scenario, h *host, d string) { h.suspend(duration(d)) }},
+	{`HOST asks for a value, and is paused for (\S+) before its next write`, func(s *scenario, h *host, d string) {
+		h.trap = &trap{phase: "draw", step: "commit", name: "pause", spring: func(*process) { h.pause(duration(d)) }}
+		h.process.draw(s.counters[0], 1)
+		s.run(moment)
+	}},
 	{`HOST has a clock that is (\S+) ahead`, func(_ *scenario, h *host, d string) { h.stepClock(duration(d)) }},
 	{`HOST has a proxy that repeats each write for (\S+)`, func(s *scenario, h *host, d string) {
 		h.retriedUntil = s.now + duration(d)
@@ -96,7 +101,7 @@ func TestScenarios(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
-			s := &scenario{story: tell(t, "thread", 16), named: map[string]*host{}}
+			s := &scenario{story: tell(t, "thread", 16), named: map[string]*host{}, snapshots: map[string]*snapshot{}}
 			for i, line := range strings.Split(string(must(os.ReadFile(path))), "\n") {
 				line, _, _ = strings.Cut(line, "#")
 				if line = strings.TrimSpace(line); line != "" && s.broken == nil {

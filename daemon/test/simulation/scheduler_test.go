@@ -33,7 +33,7 @@ type killed struct{}
 
 // Go implements schedule.Scheduler.
 func (p *process) Go(name string, body func()) {
-	t := &task{p: p, name: name, trapped: name == leaseTask || name == guardTask || name == stopTask}
+	t := &task{p: p, name: name, trapped: name == leaseTask || name == guardTask || name == refillTask || name == stopTask}
 	if parent := p.running; parent != nil && parent.p == p && name != "watch" {
 		t.basis, t.trapped = parent.basis, t.trapped || parent.trapped
 	}

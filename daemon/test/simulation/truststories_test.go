@@ -3,12 +3,14 @@
 package simulation
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
 
 	"example.com/idgen/daemon/internal/fleet"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 )
@@ -90,4 +92,59 @@ func TestFormat1IsMigratedOnceNoDaemonOfTheFirstReleaseHoldsANumber(t *testing.T
 	s.wantIDs(successor, protocol.NoLease)
 	s.run(time.Minute)
 	s.wantIDs(successor, protocol.OK)
+}
+
+func TestGrantFailsIfTheStoreGoesBackAfterItsRead(t *testing.T) {
+	s := tell(t, "thread", 16)
+	gone, a := s.startHost(), s.startHost()
+	orders := s.createSequence(a)
+	s.wantValue(gone, orders, protocol.OK)
+	old := s.consul.snapshot()
+	s.run(time.Minute)
+
+	// The sequence is as it was in the snapshot, so only the check of the pulse can stop the write.
+	a.trap = &trap{phase: "draw", step: "commit", name: "restore", spring: func(*process) { s.consul.restore(old) }}
+	s.wantValue(a, orders, protocol.Blocked)
+}
+
+func TestDaemonThatWasHeldUpDoesNotBeatOnWhatItReadLongAgo(t *testing.T) {
+	s := tell(t, "thread", 16)
+	s.startHost().stop(nil)
+	s.run(40 * time.Second)
+	slow := s.startHost()
+	s.run(67 * time.Second)
+
+	// It is about to record a doubt, which it dates from when it first saw the silence.
+	slow.trap = &trap{phase: "beat", step: "list", name: "pause", spring: func(p *process) {
+		slow.cut(5 * time.Minute)
+		schedule.Sleep(p.commands, p, 5*time.Minute)
+	}}
+	s.run(5 * time.Second)
+	old, forgotten := s.consul.snapshot(), s.startPinned(2)
+	s.await(forgotten.process.vouch())
+	s.run(4*time.Minute + 50*time.Second)
+	forgotten.cut(time.Hour)
+	s.consul.restore(old)
+
+	s.run(30 * time.Second)
+	s.wantIDs(slow, protocol.NoLease)
+}
+
+func TestRecoveryThatMeetsASecondRestoreUnblocksNothing(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	orders := s.createSequence(a)
+	old := s.consul.snapshot()
+	s.wantValue(a, orders, protocol.OK)
+	s.run(time.Minute)
+
+	guard := a.process.node.Guard
+	err := s.await(a.process.command("recover", &word{}, func(ctx context.Context) error {
+		fenceID := must(guard.DeclareLoss(ctx))
+		s.consul.restore(old)
+		schedule.Sleep(ctx, a.process, 20*time.Second) // The daemon raises a second fence meanwhile.
+		return guard.Unblock(ctx, fenceID)
+	}))
+	s.want(err != nil, "the recovery succeeds")
+	s.wantValue(a, orders, protocol.Blocked)
 }

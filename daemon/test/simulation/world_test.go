@@ -182,7 +182,7 @@ func (w *world) skew() time.Duration { return w.fastest - w.slowest }
 // For a while it seems so too when a second restore brings a later beat than the first did.
 func (w *world) clocksMayDisagree() bool {
 	silence := w.consul.silence()
-	return w.skew() > min(w.tolerance, silence/2) || w.limits.rollbacks > 1 && w.now < max(w.limits.wentBackAt, w.consul.revivedAt)+3*silence
+	return w.skew() > w.tolerance || w.limits.rollbacks > 1 && w.now < max(w.limits.wentBackAt, w.consul.revivedAt)+3*silence
 }
 
 func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
