@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/counter/sequence"
 	"example.com/idgen/daemon/internal/node/nodetest"
@@ -14,7 +15,7 @@ func TestASteadyDemandIsServedThroughAnOutageWithARestart(t *testing.T) {
 	inRig(t, func(t *testing.T, r *rig) {
 		h := r.startHost("a")
 		h.create("orders", protocol.SequenceSettings{})
-		h.createPool("links", protocol.PoolSettings{Filter: new(false)})
+		h.createPool("links", protocol.PoolSettings{Alphabet: "digits"}) // It starts with only a million keys.
 		var last uint64
 		seen := map[string]bool{}
 		drawFor := func(span time.Duration) {
@@ -92,5 +93,26 @@ func TestTheOutlookNamesACounterThatFailsUntilItServesAgain(t *testing.T) {
 		if value, failures := h.next("invoices/acme"), h.Counters.Outlook().Failures; value != 2 || len(failures) > 0 {
 			t.Errorf("after the value %d, the failures are %+v", value, failures)
 		}
+	})
+}
+
+func TestAPoolKeepsItsStockAcrossTheEndOfALength(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		h := r.startHost("a")
+		h.createPool("codes", protocol.PoolSettings{Alphabet: "digits"})
+		draw := func(count uint64) (last counter.Block) {
+			for ; count > 0; count -= last.Count {
+				var err error
+				last, err = h.take(keys.Kind, "codes", min(count, 1000))
+				nodetest.Check(t, err)
+			}
+			return last
+		}
+		if length := draw(1_000_000).Record.(*keys.Record).Length; length != 6 {
+			t.Errorf("the millionth key has the length %d", length)
+		}
+		time.Sleep(time.Second)
+		h.cutOff.Store(true)
+		draw(36_000)
 	})
 }

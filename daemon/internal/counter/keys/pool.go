@@ -57,22 +57,23 @@ func (r *Record) free() uint64 {
 	return r.space(r.Length) - min(r.Next-r.Tail, r.space(r.Length))
 }
 
-// Policy implements counter.Record.
+// Policy implements counter.Record. Its blocks shrink towards the pool's end, and never hold much of one length.
 func (r *Record) Policy() counter.Policy {
 	policy := counter.Policy{
-		Least: 1000, Most: min(r.free()/64, math.MaxUint32), Hold: time.Duration(r.HoldMS) * time.Millisecond,
+		Least: 1000, Most: min(r.Left()/64, r.space(r.Length)/16, math.MaxUint32), Hold: time.Duration(r.HoldMS) * time.Millisecond,
 		Capacity: r.space(r.FirstLength), Reuses: r.TTLMS > 0,
 	}
 	if policy.Hold > 0 {
 		policy.Least = 16 // what is left of a block at the end of its hold is lost for a whole lap
+		policy.Most = min(policy.Most, r.free()/16)
 	}
 	return policy
 }
 
-// Reserve implements counter.Record. The pool grows only for a caller who is waiting.
+// Reserve implements counter.Record. A pool whose keys come back grows only for a caller who is waiting.
 func (r *Record) Reserve(want uint64, urgent bool, now time.Time) (uint64, error) {
 	r.Tidy(now)
-	if r.free() == 0 && (!urgent || !r.grow()) {
+	if r.free() == 0 && (!urgent && r.TTLMS > 0 || !r.grow()) {
 		remedy := "raise that with `idgen keys set`, or create another with longer keys or another prefix"
 		if len(r.Marks) > 0 {
 			remedy = "wait for keys to come back, from " + r.returnTime(r.Marks[0]).UTC().Format(time.RFC3339) + " on, or " + remedy

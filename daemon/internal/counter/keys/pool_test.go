@@ -52,8 +52,8 @@ func TestTheMappingFromPositionsToKeysIsPinned(t *testing.T) {
 	}
 }
 
-func TestAFullPoolGrowsOnlyForAWaitingCallerAndThenIsExhausted(t *testing.T) {
-	r := newPool(t, protocol.PoolSettings{Alphabet: "digits", MaxLength: new(7)})
+func TestAFullPoolWithATTLGrowsOnlyForAWaitingCallerAndThenIsExhausted(t *testing.T) {
+	r := newPool(t, protocol.PoolSettings{Alphabet: "digits", MaxLength: new(7), TTLMS: 1000})
 	for _, step := range []struct {
 		urgent bool
 		count  uint64
