@@ -51,8 +51,12 @@ func TestABackupIsBlockedUntilRecovered(t *testing.T) {
 	if plan := parseJSON[protocol.Recovery](t, d.Run("recover", "--dry-run", "--margin", "500", "--json")); !plan.Blocked || plan.Applied {
 		t.Errorf("got %+v", plan)
 	}
-	wantFailure(t, d.Try("recover"), 2, "--margin N", "--seen FILE")
-	wantFailure(t, d.Try("recover", "--nothing-lost"), 1, "leaves blocked the sequence orders")
+	plain, vouched := d.Try("recover"), d.Try("recover", "--nothing-lost")
+	wantText(t, plain.Stdout+plain.Stderr, "sequence orders 11", "an hour", "--margin N", "--seen FILE")
+	wantText(t, vouched.Stderr, "leaves blocked the sequence orders")
+	if plain.Code != 2 || vouched.Code != 1 {
+		t.Errorf("the exit codes are %d and %d, want 2 and 1", plain.Code, vouched.Code)
+	}
 	wantFailure(t, d.Try("recover", "--nothing-lost", "--margin", "5"), 2, "nothing-lost")
 	wantFailure(t, d.Try("sequence", "next", "orders"), 1, "BLOCKED", "idgen recover")
 
@@ -97,7 +101,7 @@ func TestAdvanceTakesAFileOfNamesScopesAndValues(t *testing.T) {
 
 	wantFailure(t, advance("invoices,another,5"), 1, "nothing was advanced", "max-scopes")
 	wantFailure(t, advance("typo,5"), 1, "NOT_FOUND", "typo")
-	wantFailure(t, advance("orders,a,5"), 2, "has no scopes")
+	wantFailure(t, advance("orders/a,5"), 2, "has no scopes")
 	wantText(t, advance("", "--dry-run").Stdout, "would advance 3,001")
 	wantFailure(t, d.Try("sequence", "show", "invoices", "--scope", "t0"), 1, "not in use")
 

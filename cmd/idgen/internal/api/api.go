@@ -97,7 +97,10 @@ func (c Client) exchange(ctx context.Context, method, path string, body io.Reade
 	}
 	client := http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := c.dial(ctx)
+			return answeredEarly{conn}, err
+		},
 	}}
 	response, err := client.Do(request)
 	if err != nil {
@@ -123,6 +126,18 @@ func (c Client) dial(ctx context.Context) (net.Conn, error) {
 		}
 		time.Sleep(pause)
 	}
+}
+
+// answeredEarly is a connection on which the daemon may refuse a long body before it has all been sent.
+type answeredEarly struct{ net.Conn }
+
+// Write holds a failure back for a moment. Package http would otherwise report it in place of the answer that says why.
+func (c answeredEarly) Write(data []byte) (int, error) {
+	n, err := c.Conn.Write(data)
+	if err != nil {
+		time.Sleep(time.Second)
+	}
+	return n, err
 }
 
 func (c Client) explain(err error) error {

@@ -38,7 +38,7 @@ func (c call) importFile() error {
 	}
 	defer func() {
 		// A caller who is still sending would miss a refusal.
-		const mostDiscarded = 256 << 20
+		const mostDiscarded = 64 << 20
 		if _, err := io.CopyN(io.Discard, body, mostDiscarded); err != io.EOF { //nolint:errorlint // CopyN returns io.EOF itself.
 			c.SetConnectionClose()
 		}

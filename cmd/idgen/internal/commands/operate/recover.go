@@ -55,8 +55,11 @@ If a recovery is interrupted, run the same command again.`,
 		"how many values of a counter daemons may have in hand (default by its margin and its rate)")
 	all := flags.Bool("all", false, "take it for a new loss, even if the margins name counters that are still blocked")
 	dryRun, yes := flags.Bool("dry-run", false, "show the plan, and change nothing"), cli.AddYes(command)
-	command.MarkFlagsMutuallyExclusive("margin", "seen", "nothing-lost")
 	command.RunE = func(*cobra.Command, []string) (err error) {
+		chosen := flags.Changed("margin") || flags.Changed("seen") || *nothingLost
+		if flags.Changed("margin") && flags.Changed("seen") || *nothingLost && (flags.Changed("margin") || flags.Changed("seen")) {
+			return cli.Usagef("give only one of --margin, --seen and --nothing-lost; a second run can finish the counters that the first leaves blocked")
+		}
 		query := margins.query()
 		if allowance.Given {
 			query.Set("allowance", allowance.String())
@@ -69,7 +72,6 @@ If a recovery is interrupted, run the same command again.`,
 				return cli.UsageError{Err: err}
 			}
 		}
-		chosen := flags.Changed("margin") || flags.Changed("seen") || *nothingLost
 		if !chosen || *dryRun || !*yes && !*nothingLost && cli.CanAsk(command) {
 			plan, err := request.send(false)
 			switch {

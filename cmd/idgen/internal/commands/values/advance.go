@@ -42,9 +42,10 @@ and names those that it could not reach.`,
 	dryRun := command.Flags().Bool("dry-run", false, "show what would be skipped, and change nothing")
 	yes := command.Flags().Bool("yes", false, "do not ask")
 	file := command.Flags().String("file", "", "a `file` of names, scopes and values, or - for standard input")
-	command.MarkFlagsMutuallyExclusive("file", "scope")
 	command.RunE = func(_ *cobra.Command, args []string) error {
-		if len(args) == 0 {
+		if len(args) == 0 && scope.name != "" {
+			return cli.Usagef("--scope does not go with --file; name the scopes in the file")
+		} else if len(args) == 0 {
 			return advanceFromFile(r, *file, *dryRun)
 		}
 		value := cli.Number{Most: math.MaxInt64}
