@@ -13,7 +13,7 @@ import (
 func (k *Keeper) situation() situation {
 	random := k.config.Scheduler
 	return situation{
-		Settings: &k.config.Settings, standing: k.view.Standing, now: k.beat(), stopping: k.stopping, otherLeases: max(len(k.leases)-1, 0),
+		Settings: &k.config.Settings, standing: k.view.Standing, now: k.beat(), stopping: k.stopping,
 		random: [4]uint64{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}, lastNumber: k.config.Memory.Recall().Number,
 	}
 }

@@ -70,12 +70,11 @@ type (
 // A situation is all that a step depends on beside the lease and the event.
 type situation struct {
 	*Settings
-	standing    restore.Standing
-	now         clock.Instant
-	random      [4]uint64
-	lastNumber  *uint64 // that the daemon had, in this process or an earlier one
-	otherLeases int     // how many more the daemon has
-	stopping    bool    // whether the process is about to end
+	standing   restore.Standing
+	now        clock.Instant
+	random     [4]uint64
+	lastNumber *uint64 // that the daemon had, in this process or an earlier one
+	stopping   bool    // whether the process is about to end
 }
 
 func (s situation) tick() int64 { return s.Layout.TickAt(s.now.Time) }

@@ -10,8 +10,7 @@ import (
 const (
 	// ShortReservation is all that a new claim reserves, so that a job which is killed at once ties up its number only briefly.
 	ShortReservation = 3 * time.Second
-	timePerLease     = 10 * time.Millisecond // more for each further lease, since a round for thousands of shards takes seconds
-	growth           = 60                    // an older claim reserves this many times its age
+	growth           = 60 // an older claim reserves this many times its age
 
 	renewalsPerReservation = 6 // which leaves most of one in hand for an outage
 	longestLane            = time.Minute
@@ -93,7 +92,7 @@ func (s situation) reservation(c claim) Reservation {
 	// Shards have no spare numbers to use up, and one round over thousands of them can outlast a short reservation.
 	//safeguard:young-claims-reserve-little
 	if age < longest/growth && !LeasesShards(s.Layout) {
-		r.Length = min(longest, max(growth*age, ShortReservation+time.Duration(s.otherLeases)*timePerLease))
+		r.Length = min(longest, max(growth*age, ShortReservation))
 	}
 	//safeguard:early-renewal
 	r.pause = min(s.LongestPause, max(r.Length/renewalsPerReservation, min(time.Second, r.Length/3)))
