@@ -31,13 +31,17 @@ mutants:
 
 test: test-clients test-go
 
+# These end-to-end tests run again on PostgreSQL. For all of them: IDGEN_TEST_STORE=postgres go test ./daemon/test/e2e
+ON_POSTGRES := Init|Newcomer|Terms|StartsAndStops|SecondClaimant|CutOff|ShardMoves|StrictOrder|RoutesOnTheSocket|SecretsAppear
+
 # The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-go:
 	go test -vet=off -count 1 ./daemon/test/simulation
 	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
 	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
-	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v /simulation)
+	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v /simulation) && \
+	IDGEN_TEST_STORE=postgres $(GO_TEST) -count 1 ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
 
 test-clients:
 	$(call for_clients,test)
@@ -67,7 +71,7 @@ fuzz:
 	done
 
 bench:
-	go test ./daemon/test/benchmarks -count 1 -v -timeout 30m -run TestMeasure -measure -docs docs
+	go test ./daemon/test/benchmarks -vet=off -count 1 -v -timeout 30m -run '^TestMeasure(ScopeOverload)?$$' -measure -docs docs
 
 dist:
 	packaging/dist.sh

@@ -19,7 +19,7 @@ import (
 
 func needMeasuring(t *testing.T) {
 	if !*measureFlag {
-		t.Skip("`make bench` runs this, with -measure")
+		t.Skip("this is a benchmark, which runs with -measure; see docs/performance.md")
 	}
 }
 
@@ -136,7 +136,7 @@ func (b *benchmark) studyCounters(store string, scopes, pools int) (firstID time
 	firstID, used = time.Hour, b.memory(s, "VmRSS")
 	for range 5 {
 		s.daemon.Stop()
-		firstID = min(firstID, b.timeToFirstID(s.daemon))
+		firstID = min(firstID, b.timeFirstID(s.daemon))
 	}
 	s.pid = s.daemon.PID()
 	time.Sleep(settling)
@@ -177,22 +177,4 @@ func (b *benchmark) importPools(d *harness.Daemon, count int) {
 	text, err := json.Marshal(file)
 	b.must(err)
 	d.Import(string(text))
-}
-
-// timeToFirstID starts a daemon that is stopped.
-func (b *benchmark) timeToFirstID(d *harness.Daemon) time.Duration {
-	start := time.Now()
-	d.Start()
-	for ; time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
-		conn, err := harness.Dial(d.Socket)
-		if err != nil {
-			continue
-		}
-		_, err = conn.IDs(1)
-		if _ = conn.Close(); err == nil {
-			return time.Since(start)
-		}
-	}
-	b.t.Fatal("the daemon has issued no ID within a minute")
-	return 0
 }

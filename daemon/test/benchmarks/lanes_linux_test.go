@@ -44,7 +44,7 @@ func (b *benchmark) rareCalls(language string, program func() string) (trials []
 	measured := lazily(func() (all []figures) {
 		var runs []*pacedRun
 		for _, p := range paces {
-			runs = append(runs, b.startPaced(program(), b.standard(), b.renewal()/2, b.renewal(), p))
+			runs = append(runs, b.startPaced(program(), b.standard(), b.renewal()*3/10, b.renewal()*7/10, p))
 		}
 		for _, run := range runs {
 			all = append(all, b.finishPaced(run))

@@ -83,12 +83,13 @@ func (l load) perSecond() float64 {
 	return counted / l.window.Seconds()
 }
 
-func (l load) p99() float64 {
+// latency returns a quantile of the time that a step took.
+func (l load) latency(q float64) float64 {
 	var latencies []float64
 	for _, t := range l.results {
 		latencies = append(latencies, t.latencies...)
 	}
-	return quantile(latencies, 0.99)
+	return quantile(latencies, q)
 }
 
 // leastShare returns what the worst-served worker got, as a fraction of the mean.
@@ -113,8 +114,8 @@ func TestDriveCountsOnlyTheWindow(t *testing.T) {
 			return 10, nil
 		}}
 		l, err := drive([]worker{greedy, modest}, time.Second)
-		if err != nil || l.perSecond() != 8000 || l.leastShare() != 0.5 || l.p99() != 0.002 {
-			t.Errorf("got %v a second, a least share of %v, a p99 of %v and the error %v", l.perSecond(), l.leastShare(), l.p99(), err)
+		if err != nil || l.perSecond() != 8000 || l.leastShare() != 0.5 || l.latency(0.99) != 0.002 {
+			t.Errorf("got %v a second, a least share of %v, a p99 of %v and the error %v", l.perSecond(), l.leastShare(), l.latency(0.99), err)
 		}
 	})
 }

@@ -25,7 +25,9 @@ import (
 var (
 	measureFlag = flag.Bool("measure", false, "run the benchmark")
 	rowsFlag    = flag.String("rows", "", "measure only the rows whose first column matches this `regexp`, in either case")
-	roundsFlag  = flag.Int("rounds", 15, "how often to run each trial")
+	omitFlag    = flag.String("omit", "^$", "leave out the rows that match this `regexp`")
+	besideFlag  = flag.String("beside", "", "compare each row with the idgen `binary` of another version, in place of its baseline")
+	roundsFlag  = flag.Int("rounds", 7, "how often to run each trial")
 	windowFlag  = flag.Duration("window", 300*time.Millisecond, "how long a trial counts, after its warm-up")
 	profileFlag = flag.String("profile", "", "then save in this `file` a CPU profile of the daemon under the first row's load")
 	docsFlag    = flag.String("docs", "", "rewrite performance.md and performance.svg in this `folder`")
@@ -39,16 +41,19 @@ type trial struct {
 	server func() *server // nil if the trial needs no server; returns nil if a tool is missing
 	run    func(*server) figures
 	last   bool // runs just once, after the rounds, since it would disturb them
+	owner  *benchmark
 }
 
 // benchmark holds the servers and settings of one run.
 type benchmark struct {
 	t       *testing.T
 	window  time.Duration
+	binary  string // empty for the one that this checkout builds
 	shrink  int    // divides the larger numbers of connections, names and shards
 	profile string // the file in which to save a CPU profile, if any
 
 	consul   func() *harness.Consul
+	postgres func() *harness.Postgres
 	standard func() *server // a daemon with the default settings, on Consul
 	versions []string
 	pending  []func() error
@@ -61,6 +66,7 @@ func newBenchmark(t *testing.T, window time.Duration) *benchmark {
 		b.versions = append(b.versions, version)
 		return harness.StartConsul(t, harness.ConsulOptions{Durable: true})
 	})
+	b.postgres = lazily(b.startPostgres)
 	b.standard = lazily(func() *server { return b.startMember(1) })
 	return b
 }
@@ -85,12 +91,39 @@ func (b *benchmark) prepare(rows []row) [][]trial {
 			needed := slices.ContainsFunc(rows, func(r row) bool { return r.series.trial == t.name || r.baseline.series.trial == t.name })
 			return !needed || t.server != nil && t.server() == nil
 		})
+		for j := range groups[i] {
+			groups[i][j].owner = b
+		}
 	}
 	fmt.Printf("setting up took %.1f s\n", time.Since(start).Seconds())
 	return groups
 }
 
-func (b *benchmark) perform(t trial, into results) {
+// prepareBeside is prepare for this binary and another. It returns rows that divide the figures of one by those of the other.
+func (b *benchmark) prepareBeside(binary string, rows []row) ([]row, [][]trial) {
+	const suffix = ", by the other binary"
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].baseline, rows[i].target = baseline{}, noTarget
+	}
+	other := newBenchmark(b.t, b.window)
+	other.binary, other.shrink, other.consul, other.postgres = binary, b.shrink, b.consul, b.postgres
+	groups := b.prepare(rows)
+	for i, group := range other.prepare(rows) {
+		for j, t := range group {
+			t.name += suffix
+			groups[i] = slices.Insert(groups[i], 2*j+1, t)
+		}
+	}
+	for i, r := range rows {
+		rows[i].baseline = baseline{name: filepath.Base(binary), series: series{r.series.trial + suffix, r.series.figure}}
+	}
+	return rows, groups
+}
+
+// perform runs a trial, enters its figures, and then makes its checks.
+func (t trial) perform(into results) {
+	b := t.owner
 	var s *server
 	if t.server != nil {
 		s = t.server()
@@ -106,24 +139,30 @@ func (b *benchmark) perform(t trial, into results) {
 	b.pending = nil
 }
 
-// measure runs every trial once in each round. It rotates the groups, and the trials within each, so that no trial
-// always follows the same other one.
+// measure runs every trial once in each round. It rotates the groups, and the trials within each, and takes those
+// backwards in every second round, so that no trial always follows the same other one.
 func (b *benchmark) measure(groups [][]trial, rounds int) results {
 	all := results{}
 	for round := range rounds {
 		start := time.Now()
 		for _, group := range rotated(groups, round) {
-			for _, t := range rotated(group, round) {
+			if group = rotated(group, round); round%2 == 1 {
+				slices.Reverse(group)
+			}
+			for _, t := range group {
 				if !t.last {
-					b.perform(t, all)
+					t.perform(all)
 				}
 			}
 		}
 		fmt.Printf("round %d of %d took %.1f s\n", round+1, rounds, time.Since(start).Seconds())
 	}
 	for _, t := range slices.Concat(groups...) {
-		if t.last {
-			b.perform(t, all)
+		if start := time.Now(); t.last {
+			t.perform(all)
+			if took := time.Since(start); took > time.Second {
+				fmt.Printf("the trial %q took %.1f s\n", t.name, took.Seconds())
+			}
 		}
 	}
 	return all
@@ -140,7 +179,7 @@ func (b *benchmark) saveProfile(groups [][]trial, r row) {
 	_, err := fmt.Fprintf(conn, "GET /debug/pprof/profile?seconds=%d HTTP/1.1\r\nHost: idgen\r\n\r\n", profileSeconds)
 	b.must(err)
 	for start := time.Now(); time.Since(start) < profileSeconds*time.Second; {
-		b.perform(trials[i], results{})
+		trials[i].perform(results{})
 	}
 	b.must(conn.SetReadDeadline(time.Now().Add(harness.Patience)))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -181,31 +220,42 @@ func fromRoot(t *testing.T, path string) string {
 	return filepath.Join(harness.Root(t), path)
 }
 
+// selectRows returns the rows whose first column matches one pattern and not the other, in either case and without backticks.
+func (b *benchmark) selectRows(wanted, unwanted string) []row {
+	matches := func(pattern string, r row) bool {
+		found, err := regexp.MatchString("(?i)"+pattern, strings.ReplaceAll(r.work, "`", ""))
+		b.must(err)
+		return found
+	}
+	return slices.DeleteFunc(allRows(), func(r row) bool { return !matches(wanted, r) || matches(unwanted, r) })
+}
+
 // TestMeasure is the benchmark. A wrong value or an error fails it; a missed target is only reported.
 func TestMeasure(t *testing.T) {
-	if !*measureFlag {
-		t.Skip("`make bench` runs this, with -measure")
-	}
+	needMeasuring(t)
 	b := newBenchmark(t, *windowFlag)
 	b.profile = fromRoot(t, *profileFlag)
 	docs := fromRoot(t, *docsFlag)
-	pattern, err := regexp.Compile("(?i)" + *rowsFlag)
-	b.must(err)
-	rows := slices.DeleteFunc(allRows(), func(r row) bool { return !pattern.MatchString(strings.ReplaceAll(r.work, "`", "")) })
+	rows := b.selectRows(*rowsFlag, *omitFlag)
 	switch {
 	case harness.Race:
 		t.Fatal("the race detector would slow the load; leave out -race")
 	case *roundsFlag < 1 || b.window <= 0:
 		t.Fatal("-rounds and -window must be above zero")
 	case len(rows) == 0:
-		t.Fatalf("-rows %q matches none of these:\n%s", *rowsFlag, table(allRows(), nil))
-	case docs != "" && len(rows) < len(allRows()):
-		t.Fatal("-docs needs the whole table; leave out one of -docs and -rows")
+		t.Fatalf("-rows and -omit leave none of these:\n%s", table(allRows(), nil))
+	case docs != "" && (len(rows) < len(allRows()) || *besideFlag != ""):
+		t.Fatal("-docs needs the ordinary run; leave out either -docs, or -rows, -omit and -beside")
 	case docs != "":
 		b.pages(docs, "", nil) // so that a wrong folder fails now, and not after minutes
 	}
 
-	groups := b.prepare(rows)
+	var groups [][]trial
+	if *besideFlag == "" {
+		groups = b.prepare(rows)
+	} else {
+		rows, groups = b.prepareBeside(fromRoot(t, *besideFlag), rows)
+	}
 	all := b.measure(groups, *roundsFlag)
 	conditions := b.conditions(*roundsFlag)
 	report := conditions + "\n\n" + table(rows, all)
@@ -224,7 +274,7 @@ func TestMeasure(t *testing.T) {
 func TestEveryRowCanBeMeasured(t *testing.T) {
 	b := newBenchmark(t, 20*time.Millisecond)
 	b.shrink = 16
-	rows := allRows()
+	rows := b.selectRows("", "^500 daemons") // Those come from a benchmark of package stores, which cannot be made small.
 	groups := b.prepare(rows)
 	all := b.measure(groups, 1)
 
@@ -253,7 +303,22 @@ func TestEveryRowCanBeMeasured(t *testing.T) {
 		Bars []struct{} `xml:"rect"`
 	}
 	b.must(xml.Unmarshal([]byte(pages["performance.svg"]), &drawn))
-	if len(drawn.Bars) == 0 || !strings.Contains(pages["performance.md"], rows[0].work) {
+	if len(drawn.Bars) == 0 || !strings.Contains(pages["performance.md"], expectations[0].title) {
 		t.Errorf("the chart has no bars, or the page no table:\n%s", pages)
+	}
+}
+
+func TestARowCanBeMeasuredBesideAnotherBinary(t *testing.T) {
+	b := newBenchmark(t, 20*time.Millisecond)
+	rows, groups := b.prepareBeside(harness.ReleasedBinary(t), b.selectRows("^Idle on the embedded store: resident", "^$"))
+	if score, _ := rows[0].judge(b.measure(groups, 1)); score.median <= 0 {
+		t.Errorf("the ratio is %v", score.median)
+	}
+	var binaries []string
+	for _, trial := range slices.Concat(groups...) {
+		binaries = append(binaries, trial.server().daemon.Binary)
+	}
+	if want := []string{harness.PlainBinary(t), harness.ReleasedBinary(t)}; !slices.Equal(binaries, want) {
+		t.Errorf("the trials ran %q, not %q", binaries, want)
 	}
 }

@@ -12,6 +12,7 @@ import (
 func (b *benchmark) restartWithoutConsul(*server) figures {
 	consul := harness.StartConsul(b.t, harness.ConsulOptions{})
 	d := b.startDaemon(consul.NewFleet().Flags()...).daemon
+	d.WaitReserved(2 * time.Minute) // A claim reserves little in its first seconds.
 	consul.Kill()
 	var delays []time.Duration
 	for range max(b.scaled(25), 1) {

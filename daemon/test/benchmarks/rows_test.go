@@ -1,6 +1,9 @@
 package benchmarks
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	capacity   = 8_192_000 // IDs a second of the default layout
@@ -11,20 +14,6 @@ var (
 	tripConnections = []int{1, 8, 64}
 	httpConnections = []int{1, 8}
 )
-
-// headlines names the rows that a user cares about most, with which docs/performance.md opens.
-var headlines = []string{
-	"Go `Next`, once each 50 ms: median",
-	"Python `next`, once each 50 ms: median",
-	"Node.js `next`, once each 50 ms: median",
-	"Daemon's share of a core, 200 processes once each 50 ms",
-	"Go `Next`, one goroutine, beside bwmarrin",
-	"One ID a round trip, 1 connection",
-	"HTTP, one ID a request, 1 connection",
-	"From exec to the first ID, on Consul",
-	"From exec to the first ID, with Consul dead: slowest of 50 restarts",
-	"Idle on Consul: resident",
-}
 
 // otherLanguages are the clients that have a benchmark program of their own.
 var otherLanguages = []struct {
@@ -75,7 +64,22 @@ func at(name string, connections int) string {
 	return fmt.Sprintf("%s, %d connections", name, connections)
 }
 
-// allRows is every target, in the order of the tables.
+// storeRows compare the stores. None of them is on the path of an ID, and each is on that of a block.
+func storeRows() []row {
+	consul := func(trial string) baseline { return baseline{name: "on Consul", series: series{trial, rate}} }
+	bare := baseline{name: "bare UPDATE", series: series{"bare update", medianCall}}
+	return []row{
+		{"Go `Next`, one goroutine, on PostgreSQL", series{"next on PostgreSQL", rate}, consul("next"), atLeast(0.99)},
+		{"One ID a round trip, 8 connections, on PostgreSQL", series{at("idgen on PostgreSQL", 8), rate}, consul(at("idgen", 8)), atLeast(0.9)},
+		{"A block of a sequence on PostgreSQL", series{"block on " + onPostgres, medianCall}, bare, atMost(1.5)},
+		{"A block of a sequence on Consul", series{"block on " + onConsul, medianCall}, baseline{}, noTarget},
+		{"A block of a sequence on the embedded store", series{"block on " + onEmbedded, medianCall}, baseline{}, noTarget},
+		{"500 daemons on PostgreSQL: renewals", series{"renewals", rate}, baseline{}, atLeast(50)},
+		{"500 daemons on PostgreSQL: table after 10,000 renewals", series{"renewals", tableAfter}, baseline{name: "before", series: series{"renewals", tableBefore}}, atMost(1.5)},
+	}
+}
+
+// allRows is every target, in the order of the table.
 func allRows() []row {
 	ofCapacity := baseline{name: "capacity", constant: capacity}
 	against := func(name, trial string, f figure) baseline { return baseline{name: name, series: series{trial, f}} }
@@ -105,7 +109,7 @@ func allRows() []row {
 	for _, n := range httpConnections {
 		rows = append(rows, row{at("HTTP, one ID a request", n), series{at("HTTP", n), rate}, against("fasthttp", at("fasthttp", n), rate), atLeast(0.85)})
 	}
-	rows = append(rows, scaleRows()...)
+	rows = slices.Concat(rows, storeRows(), scaleRows())
 	return append(rows, []row{
 		{"Batches of 1,000 IDs", series{"batch", rate}, ofCapacity, atLeast(0.99)},
 		{"Batches of 1,000 sequence values", series{"sequence", rate}, bulk, atLeast(0.7)},
@@ -125,6 +129,8 @@ func allRows() []row {
 		{"From exec to the first ID, with Consul dead: slowest of 50 restarts", series{"resume", delay}, baseline{}, atMost(0.1)},
 		{"Idle on Consul: share of a core", series{"idle Consul", cpu}, baseline{}, atMost(0.002)},
 		{"Idle on Consul: resident", series{"idle Consul", resident}, baseline{}, atMost(25e6)},
+		{"Idle on PostgreSQL: share of a core", series{"idle PostgreSQL", cpu}, baseline{}, atMost(0.002)},
+		{"Idle on PostgreSQL: resident", series{"idle PostgreSQL", resident}, baseline{}, atMost(25e6)},
 		{"Idle on the embedded store: share of a core", series{"idle embedded", cpu}, baseline{}, atMost(0.002)},
 		{"Idle on the embedded store: resident", series{"idle embedded", resident}, baseline{}, atMost(25e6)},
 		{"8,192 shards: peak resident", series{"shards", resident}, baseline{}, atMost(128e6)},

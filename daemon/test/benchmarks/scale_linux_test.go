@@ -34,10 +34,10 @@ func (b *benchmark) costSince(s *server, before usage, items float64) figures {
 	}
 }
 
-// scaleTrials all take their figures from one study, which runs once.
+// scaleTrials run once. All but that of scopes take their figures from one study.
 func (b *benchmark) scaleTrials() []trial {
 	study := lazily(b.studyScale)
-	trials := []trial{{name: "scopes", run: func(*server) figures { return study()["scopes"] }, last: true}}
+	trials := []trial{{name: "scopes", run: b.allScopes, last: true}}
 	for _, store := range []string{onConsul, onEmbedded} {
 		for _, work := range []string{"block", "create", "idle", "export", "import", "recover"} {
 			for _, name := range []string{scaleTrial(work, store, false), scaleTrial(work, store, true)} {
@@ -72,17 +72,14 @@ func (b *benchmark) studyScale() map[string]figures {
 			subjects = append(subjects, s)
 		}
 	}
-	// The first audit after a recovery checks every counter once more, and must be over by the time that the rest is measured.
-	settled := time.After(2*b.renewal() + b.renewal()/2)
-	found["scopes"] = b.allScopes()
-	<-settled
+	time.Sleep(b.renewal()) // The checks that follow a recovery must be over by the time that the rest is measured.
 
 	var before []usage
 	for _, s := range subjects {
 		b.useBesideOthers(s, found)
 		before = append(before, b.usageOf(s.server))
 	}
-	time.Sleep(3 * b.renewal())
+	time.Sleep(2 * b.renewal())
 	for i, s := range subjects {
 		found[scaleTrial("idle", s.store, s.many)] = b.costSince(s.server, before[i], time.Since(before[i].at).Seconds())
 	}
@@ -102,13 +99,18 @@ func (s subject) createPair(name string) {
 	s.daemon.HTTP().JSON(http.MethodPut, "/v1/keys/"+name, fmt.Sprintf(`{"prefix":"%s_"}`, name), nil)
 }
 
+// review scrapes the daemon, which makes it weigh the counters that it has lately used. It would otherwise do so
+// some seconds later, and that would be counted as a part of whatever is measured then.
+func (s subject) review() { s.daemon.Metric("go_memstats_mallocs_total") }
+
 // transfer gives a daemon its counters. Since it has written them all, it remembers them all from then on.
 func (b *benchmark) transfer(s subject, into map[string]figures) {
 	s.createPair("c0")
 	file := b.multiplied(s.server, s.pairs)
 	b.enterCost(into, s, "import", 2*s.pairs, func() { s.daemon.Import(file) })
-	b.enterCost(into, s, "recover", 2*s.pairs, func() { s.daemon.Run("recover") })
+	b.enterCost(into, s, "recover", 2*s.pairs, func() { s.daemon.Run("recover", "--margin", "1000") })
 	b.enterCost(into, s, "export", 2*s.pairs, func() { s.daemon.Run("export") })
+	s.review()
 }
 
 func (b *benchmark) useBesideOthers(s subject, into map[string]figures) {
@@ -119,6 +121,7 @@ func (b *benchmark) useBesideOthers(s subject, into map[string]figures) {
 			_, err := conn.Sequence(fmt.Sprint("c", i%s.pairs), 1)
 			b.must(err)
 		}
+		s.review()
 	})
 	s.createPair("first") // Creates share a listing of the pools, which this one makes.
 	b.enterCost(into, s, "create", 2*creates, func() {
@@ -132,7 +135,7 @@ func (b *benchmark) useBesideOthers(s subject, into map[string]figures) {
 func (b *benchmark) multiplied(s *server, count int) string {
 	var file map[string]any
 	b.must(json.Unmarshal([]byte(s.daemon.Run("export")), &file))
-	delete(file, "machines")
+	file["machines"] = map[string]any{}
 	for _, section := range []string{"sequences", "pools"} {
 		records := file[section].(map[string]any)
 		for i := range count {
@@ -144,18 +147,15 @@ func (b *benchmark) multiplied(s *server, count int) string {
 	return string(text)
 }
 
-// allScopes finds the peak memory of a daemon that starts many scopes and holds a block of each.
-// The embedded store is the harder case, since that daemon also holds every record.
-func (b *benchmark) allScopes() figures {
+// allScopes finds the peak memory of a daemon that starts many scopes and holds a block of each, and then times its restart.
+// The embedded store is the harder case, since that daemon also keeps every record.
+func (b *benchmark) allScopes(*server) figures {
 	d := b.newDaemon("--max-wait", "1m")
-	d.StateDir = harness.MemoryDir(b.t) // Scopes start one after another, and waiting for a disk each time would take minutes.
+	d.StateDir = harness.MemoryDir(b.t) // The disk would only make the trial longer.
 	s := &server{daemon: d.Start().WaitReady(), pid: d.PID()}
 	defer d.Kill()
-	d.Run("sequence", "create", "orders", "--scoped")
-	conn := d.Dial()
-	for i := range b.scaled(manyScopes) / b.shrink {
-		_, err := conn.Sequence(fmt.Sprint("orders/tenant-", i), 1)
-		b.must(err)
-	}
-	return figures{resident: b.memory(s, "VmHWM")}
+	b.drawFromScopes(d, b.scaled(manyScopes)/b.shrink)
+	peak := b.memory(s, "VmHWM")
+	d.Stop()
+	return figures{resident: peak, delay: b.timeFirstID(d).Seconds()}
 }

@@ -1,17 +1,12 @@
 package benchmarks
 
-// These figures go on from those that all trials have.
-const (
-	bytesWritten = daemonAllocations + 1 + iota // to the disk and to sockets, for each item or second
-	bytesRead
-)
-
 const (
 	fewCounters  = 100
 	manyCounters = 10_000
 	manyScopes   = 100_000
 
 	onConsul   = "Consul"
+	onPostgres = "PostgreSQL"
 	onEmbedded = "the embedded store"
 )
 
@@ -44,5 +39,7 @@ func scaleRows() (rows []row) {
 		}
 		rows = append(rows, row{"10,000 counters on " + store + ": recover takes", series{scaleTrial("recover", store, true), delay}, baseline{}, atMost(60)})
 	}
-	return append(rows, row{"100,000 scopes in use, on the embedded store: peak resident", series{"scopes", resident}, baseline{}, atMost(128e6)})
+	return append(rows,
+		row{"100,000 scopes in use, on the embedded store: peak resident", series{"scopes", resident}, baseline{}, atMost(128e6)},
+		row{"100,000 scopes in use, on the embedded store: from exec to the first ID", series{"scopes", delay}, baseline{}, noTarget})
 }

@@ -2,6 +2,7 @@ package benchmarks
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -45,7 +46,7 @@ func (b *benchmark) newDaemon(flags ...string) *harness.Daemon {
 		flags = append(flags, "--pprof")
 	}
 	d := harness.NewDaemon(b.t, flags...)
-	d.Binary = harness.PlainBinary(b.t)
+	d.Binary = cmp.Or(b.binary, harness.PlainBinary(b.t))
 	return d
 }
 

@@ -28,6 +28,10 @@ const (
 	resident          // bytes
 	clientAllocations // for each ID
 	daemonAllocations
+	bytesWritten // to the disk and to sockets, for each item or second
+	bytesRead
+	tableBefore // bytes, like the next
+	tableAfter
 )
 
 // figures are what one trial yields in one round.
@@ -70,7 +74,7 @@ type row struct {
 // The verdicts.
 const (
 	met        = "met"
-	missed     = "**MISSED**"
+	missed     = "MISSED"
 	unmeasured = "not measured"
 )
 
@@ -143,7 +147,7 @@ func (f figure) format(value float64) string {
 		return digits(value*1e6) + " µs"
 	case cpu, leastShare:
 		return percent(value)
-	case resident:
+	case resident, tableBefore, tableAfter:
 		return digits(value/1e6) + " MB"
 	default:
 		return digits(math.Round(value*1e4) / 1e4)
@@ -158,45 +162,24 @@ func digits(value float64) string {
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
-// table is Markdown, aligned so that it reads in a terminal too.
+// table is the benchmark's report: each row with its target and verdict.
 func table(rows []row, all results) string {
+	var lines [][]string
+	for _, r := range rows {
+		lines = append(lines, r.cells(all))
+	}
+	return markdown([]string{"Work", "idgen", "Against", "Result (quartiles)", "Target", "Verdict"}, lines)
+}
+
+// markdown returns a table that is aligned, so that it reads in a terminal too.
+func markdown(header []string, lines [][]string) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
-	line := func(cells ...string) { fmt.Fprintf(columns, "| %s\t|\n", strings.Join(cells, "\t| ")) }
-	line("Work", "idgen", "Against", "Result (quartiles)", "Target", "Verdict")
-	line("---", "---", "---", "---", "---", "---")
-	for _, r := range rows {
-		line(r.cells(all)...)
+	for _, cells := range append([][]string{header, slices.Repeat([]string{"---"}, len(header))}, lines...) {
+		fmt.Fprintf(columns, "| %s\t|\n", strings.Join(cells, "\t| "))
 	}
 	_ = columns.Flush()
 	return text.String()
-}
-
-// pageText is the part of docs/performance.md that the benchmark writes: the headline rows, the chart, and the other rows.
-func pageText(conditions string, all results) string {
-	var first, others []row
-	for _, r := range allRows() {
-		if slices.Contains(headlines, r.work) {
-			first = append(first, r)
-		} else {
-			others = append(others, r)
-		}
-	}
-	return "\n" + conditions + "\n\n" + table(first, all) +
-		"\n![The speed of idgen beside the alternatives](performance.svg)\n" +
-		"\n## The other targets\n\n" + table(others, all) + "\n"
-}
-
-const beginMark, endMark = "<!-- make bench: begin -->\n", "<!-- make bench: end -->\n"
-
-// splice replaces what stands between the marks of a page.
-func splice(page, text string) (string, error) {
-	before, rest, _ := strings.Cut(page, beginMark)
-	_, after, found := strings.Cut(rest, endMark)
-	if !found {
-		return "", fmt.Errorf("the page needs the line %q and then the line %q", beginMark, endMark)
-	}
-	return before + beginMark + text + endMark + after, nil
 }
 
 func TestRowsAreJudgedRoundByRound(t *testing.T) {
@@ -204,37 +187,16 @@ func TestRowsAreJudgedRoundByRound(t *testing.T) {
 	// The medians are equal, but ours is at half of theirs in two rounds of three.
 	all := results{ours: {1e3, 2e3, 4e3}, theirs: {2e3, 4e3, 1e3}, {"ours", p99}: {5e-4}, {"ours", cpu}: {math.NaN()}}
 	for want, r := range map[string]row{
-		"2 k/s|echo 2 k/s|0.5× (0.5× to 2.25×)|≥ 0.9×|**MISSED**": {"", ours, baseline{name: "echo", series: theirs}, atLeast(0.9)},
-		"2 k/s|capacity|50% (37.5% to 75%)|≥ 50%|met":             {"", ours, baseline{name: "capacity", constant: 4e3}, atLeast(0.5)},
-		"||500 µs|≤ 1 ms|met":                                     {"", series{"ours", p99}, baseline{}, atMost(1e-3)},
-		"||500 µs|≤ 400 µs|**MISSED**":                            {"", series{"ours", p99}, baseline{}, atMost(4e-4)},
-		"||NaN%|≤ 15%|**MISSED**":                                 {"", series{"ours", cpu}, baseline{}, atMost(0.15)},
-		"2 k/s|Redis 2 k/s|0.5× (0.5× to 2.25×)||":                {"", ours, baseline{name: "Redis", series: theirs}, noTarget},
-		"|||≥ 1×|not measured":                                    {"", ours, baseline{name: "Redis", series: absent}, atLeast(1)},
+		"2 k/s|echo 2 k/s|0.5× (0.5× to 2.25×)|≥ 0.9×|MISSED": {"", ours, baseline{name: "echo", series: theirs}, atLeast(0.9)},
+		"2 k/s|capacity|50% (37.5% to 75%)|≥ 50%|met":         {"", ours, baseline{name: "capacity", constant: 4e3}, atLeast(0.5)},
+		"||500 µs|≤ 1 ms|met":                                 {"", series{"ours", p99}, baseline{}, atMost(1e-3)},
+		"||500 µs|≤ 400 µs|MISSED":                            {"", series{"ours", p99}, baseline{}, atMost(4e-4)},
+		"||NaN%|≤ 15%|MISSED":                                 {"", series{"ours", cpu}, baseline{}, atMost(0.15)},
+		"2 k/s|Redis 2 k/s|0.5× (0.5× to 2.25×)||":            {"", ours, baseline{name: "Redis", series: theirs}, noTarget},
+		"|||≥ 1×|not measured":                                {"", ours, baseline{name: "Redis", series: absent}, atLeast(1)},
 	} {
 		if got := strings.Join(r.cells(all)[1:], "|"); got != want {
 			t.Errorf("got %s, not %s", got, want)
 		}
-	}
-}
-
-func TestThePageOpensWithTenRowsAndHasEveryRowOnce(t *testing.T) {
-	page := pageText("", nil)
-	opening, _, _ := strings.Cut(page, "performance.svg")
-	if got := strings.Count(opening, unmeasured); got != 10 {
-		t.Errorf("the page opens with %d rows, not 10:\n%s", got, opening)
-	}
-	if got, want := strings.Count(page, unmeasured), len(allRows()); got != want {
-		t.Errorf("the page has %d rows, not %d", got, want)
-	}
-}
-
-func TestSpliceKeepsTheRestOfThePage(t *testing.T) {
-	got, err := splice("a\n"+beginMark+"old\n"+endMark+"z\n", "new\n")
-	if want := "a\n" + beginMark + "new\n" + endMark + "z\n"; got != want || err != nil {
-		t.Errorf("got %q and %v", got, err)
-	}
-	if _, err := splice(endMark+beginMark, "new\n"); err == nil {
-		t.Error("marks in the wrong order were accepted")
 	}
 }

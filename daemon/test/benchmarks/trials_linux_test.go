@@ -40,7 +40,7 @@ func (b *benchmark) run(s *server, window time.Duration, workers ...worker) (fig
 		return b.run(s, 2*window, workers...)
 	}
 	return figures{
-		rate: result.perSecond(), p99: result.p99(), leastShare: result.leastShare(),
+		rate: result.perSecond(), medianCall: result.latency(0.5), p99: result.latency(0.99), leastShare: result.leastShare(),
 		cpu: used.Seconds() / elapsed.Seconds(), cpuPerItem: used.Seconds() / all,
 	}, result
 }
@@ -267,6 +267,9 @@ func (b *benchmark) idle(name string, start func() *server) trial {
 	var used time.Duration
 	return trial{name: name, server: lazily(func() *server {
 		s := start()
+		if s == nil {
+			return nil
+		}
 		_, err := s.daemon.Dial().IDs(1)
 		b.must(err)
 		since, used = time.Now(), b.cpuTime(s)
@@ -299,6 +302,7 @@ func (b *benchmark) allShards(*server) figures {
 // trials returns every trial. Each is in a group with the baselines that it is compared to.
 func (b *benchmark) trials() [][]trial {
 	wide := lazily(func() *server { return b.startMember(0, "--layout", wideLayout) })
+	postgresMember := lazily(b.startPostgresMember)
 	few := lazily(func() *server { return b.startMember(max(b.scaled(30), 8)) })
 	many := lazily(func() *server { return b.startMember(10 * len(few().names)) })
 	floor := lazily(func() string { return b.buildProgram("floor") })
@@ -310,6 +314,7 @@ func (b *benchmark) trials() [][]trial {
 	groups := [][]trial{{
 		{name: "next", server: b.standard, run: b.next(1, 1)},
 		{name: "bwmarrin", run: b.inProcess()},
+		{name: "next on PostgreSQL", server: postgresMember, run: b.next(1, 1)},
 		{name: "next wide", server: wide, run: b.next(1, 1)},
 	}, {
 		{name: "goroutines", server: b.standard, run: b.next(1, 64)},
@@ -340,10 +345,12 @@ func (b *benchmark) trials() [][]trial {
 		{name: "start", server: b.standard, run: b.startUp},
 		{name: "resume", run: b.restartWithoutConsul, last: true},
 		b.idle("idle Consul", func() *server { return b.startMember(0) }),
+		b.idle("idle PostgreSQL", b.startPostgresMember),
 		b.idle("idle embedded", func() *server { return b.startDaemon() }),
+		{name: "renewals", run: b.manyRenewals, last: true},
 		{name: "shards", run: b.allShards, last: true},
 		{name: "many rare callers", run: b.manyRareCallers(paced), last: true},
-	}, b.rareCalls("Go", paced)}
+	}, b.blockTrials(), b.rareCalls("Go", paced)}
 	var clients []trial
 	for _, language := range otherLanguages {
 		program := lazily(func() string { return b.buildClient(language.folder, language.tools...) })
@@ -354,6 +361,7 @@ func (b *benchmark) trials() [][]trial {
 	for _, n := range tripConnections {
 		groups = append(groups, []trial{
 			{name: at("idgen", n), server: b.standard, run: b.over(n, b.ids(1))},
+			{name: at("idgen on PostgreSQL", n), server: postgresMember, run: b.over(n, b.ids(1))},
 			{name: at("echo", n), server: echo, run: b.over(n, b.ids(1))},
 			{name: at("Redis", n), server: redis, run: b.over(n, always(func(s *server) exchange { return incr(b.recorder(&s.ids)) }))},
 		})
