@@ -26,11 +26,13 @@ type goal struct {
 	round  time.Duration // how long the faults of a round last; 0 for a world without rounds
 	losses []loss
 	limit  time.Duration
+
+	trueClocks bool // whether it does without clocks that can be stepped, which cost much of the processor
 }
 
 var (
 	allLosses   = slices.Concat(witnessedLosses, unwitnessedLosses)
-	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute}
+	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute, trueClocks: true}
 )
 
 // goals holds the worlds of each size of run. They run side by side, since they mostly wait.
@@ -58,7 +60,7 @@ func TestChaos(t *testing.T) {
 	var running sync.WaitGroup
 	for i, goal := range worlds {
 		running.Go(func() {
-			t.Run(fmt.Sprint("world-", i+1), func(t *testing.T) { newWorld(t, rand.New(rand.NewPCG(*seed, uint64(i)))).run(goal) })
+			t.Run(fmt.Sprint("world-", i+1), func(t *testing.T) { newWorld(t, rand.New(rand.NewPCG(*seed, uint64(i))), goal.trueClocks).run(goal) })
 		})
 	}
 	running.Wait()

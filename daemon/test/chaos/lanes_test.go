@@ -49,7 +49,10 @@ type laneClient struct {
 
 // call draws all that the lane has in the present tick, and returns how many IDs that is.
 func (c *laneClient) call() (count uint64) {
-	offset := c.host.Clock.Offset()
+	var offset time.Duration
+	if c.host.Clock != nil {
+		offset = c.host.Clock.Offset()
+	}
 	if offset != c.offset {
 		c.disconnect()
 		c.offset, c.lane, c.last, c.due = offset, protocol.Lane{}, 0, time.Time{}

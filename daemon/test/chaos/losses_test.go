@@ -21,8 +21,8 @@ var (
 	witnessedLosses = []loss{{"store: restored under running daemons", (*world).restoreTwice}}
 	// Each of these lets a daemon that knows nothing of the loss reach the store first.
 	unwitnessedLosses = []loss{
-		{"store: restored, and all daemons replaced", (*world).restoreAndReplaceAll},
 		{"store: restored while all daemons are cut off", (*world).restoreWhileCutOff},
+		{"store: restored, and all daemons replaced", (*world).restoreAndReplaceAll},
 		{"store: wiped while all daemons are cut off", (*world).wipeWhileCutOff},
 		{"daemon: blocks kept over a clean stop, then kill -9", (*world).keepBlocks},
 	}
@@ -62,6 +62,7 @@ func (w *world) restoreAndReplaceAll() {
 // restoreWhileCutOff has the store forget a daemon that serves on under a long reservation. One newcomer
 // wants that daemon's number, and another draws from the counters. Only then do the old daemons come back.
 func (w *world) restoreWhileCutOff() {
+	w.waitOddNumbersOpen(w.byLane)
 	restore, taken := w.store.snapshot(), time.Now()
 	forgotten := w.visitLaneFleet()
 	w.goOnFrom(taken)
@@ -150,6 +151,18 @@ func (w *world) goOnFrom(snapshot time.Time) {
 		})
 	}
 	time.Sleep(time.Until(snapshot.Add(w.store.blindSpot())))
+}
+
+// waitOddNumbersOpen waits out the long fences that earlier losses have left in a fleet.
+func (w *world) waitOddNumbersOpen(f *fleet) {
+	status := f.hosts[0].Status()
+	harness.Eventually(w.t, "the fence for odd numbers to end", func() error {
+		record, err := w.read(f, "fleet")
+		if end := time.UnixMilli(status.EpochMS + record.LongFence*status.TickMS); err == nil && time.Now().Before(end) {
+			err = fmt.Errorf("it lasts until %v", end)
+		}
+		return err
+	})
 }
 
 func (w *world) cutOffAll() {

@@ -42,9 +42,10 @@ type fleet struct {
 
 // world is three fleets under load on one store: one that leases machine numbers, one that leases shards, and one with long reservations.
 type world struct {
-	t      *testing.T
-	random *rand.Rand
-	began  time.Time
+	t          *testing.T
+	random     *rand.Rand
+	began      time.Time
+	trueClocks bool
 
 	store   store
 	fleets  []*fleet
@@ -76,10 +77,10 @@ var createCounters = [][]string{
 	{"sequence", "create", "kept", "--block", "1000"}, {"keys", "create", "links"},
 }
 
-func newWorld(t *testing.T, random *rand.Rand) *world {
+func newWorld(t *testing.T, random *rand.Rand, trueClocks bool) *world {
 	harness.PlainBinary(t)
 	w := &world{
-		t: t, random: random, began: time.Now(), store: startStore(t, random), faults: map[string]int{},
+		t: t, random: random, trueClocks: trueClocks, began: time.Now(), store: startStore(t, random), faults: map[string]int{},
 		hostDeck: deck[*host]{all: hostFaults},
 	}
 	w.storeDeck.all = w.store.faults()
@@ -133,7 +134,10 @@ func (w *world) newHost(f *fleet, name string, turn int, flags ...string) *host 
 	common := []string{"--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false", "--max-age", "60ms"}
 	h := &host{name: name, link: w.store.newLink(turn), world: w, fleet: f}
 	h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(append(common, flags...)...)...)
-	h.Binary, h.Clock, h.Unattended = harness.PlainBinary(w.t), harness.NewClock(w.t, 0), true
+	h.Binary, h.Unattended = harness.PlainBinary(w.t), true
+	if !w.trueClocks {
+		h.Clock = harness.NewClock(w.t, 0)
+	}
 	return h
 }
 
@@ -210,9 +214,10 @@ func (w *world) servedSince(since time.Time) error {
 
 // stored has the fields of the fleet record and of the pulse that the run looks at.
 type stored struct {
-	Fence  int64
-	TimeMS int64 `json:"time_ms"`
-	Doubt  json.RawMessage
+	Fence     int64
+	LongFence int64 `json:"long_fence"`
+	TimeMS    int64 `json:"time_ms"`
+	Doubt     json.RawMessage
 }
 
 func (w *world) read(f *fleet, key string) (record stored, err error) {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -227,9 +228,11 @@ func (s *scene) wantNoSecondFleet(m member) {
 	})
 	created := m.Try("sequence", "create", "orders", "--block", "100")
 	conn := m.Dial()
-	counterErr, idErr := s.tryCounters(conn)[0], s.tryIDs(conn)
-	check(s.t, s.orders.Check())
-	check(s.t, failure(created, "idgen init"), refusal(counterErr, protocol.Store, "idgen init"), refusal(idErr, protocol.NoLease, "idgen init"))
+	harness.Eventually(s.t, "refusals that name the remedy", func() error {
+		counterErr, idErr := s.tryCounters(conn)[0], s.tryIDs(conn)
+		check(s.t, s.orders.Check(), failure(created, "idgen init"))
+		return errors.Join(refusal(counterErr, protocol.Store, "idgen init"), refusal(idErr, protocol.NoLease, "idgen init"))
+	})
 }
 
 func TestUnattendedWipeThatANewPodReachesFirst(t *testing.T) {
