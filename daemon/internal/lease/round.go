@@ -34,6 +34,8 @@ func (k *Keeper) round(ctx context.Context) error {
 			due = append(due, l)
 		}
 	}
+	// A beat of the pulse cuts a long round short, so the leases that have waited longest go first.
+	slices.SortStableFunc(due, func(a, b *kept) int { return cmp.Compare(a.claim.deadline, b.claim.deadline) })
 	found, err := k.read(ctx, due)
 	if err != nil {
 		return err
