@@ -46,10 +46,12 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 }
 
 func (d *daemon) reportStatus(before, status protocol.DaemonStatus) {
+	// Why a store that answers is not trusted is worth a line, even after another reason with the same code.
+	newDistrust := status.Reason != before.Reason && status.Trust != "trusted" && status.StoreError == ""
 	switch {
 	case status.Ready && !before.Ready:
 		d.log.Info("ready")
-	case status.Ready || status.Code == before.Code || status.Code == protocol.Busy.String():
+	case status.Ready || status.Code == before.Code && !newDistrust || status.Code == protocol.Busy.String():
 	case before.Ready || status.Code != protocol.NoLease.String():
 		d.log.Error("not ready", zap.String("code", status.Code), zap.String("reason", status.Reason))
 	default:
