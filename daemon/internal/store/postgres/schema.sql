@@ -2,6 +2,10 @@
 -- The statements are in functions because the server keeps their plans, also behind a pooler.
 DO $prepare$ BEGIN
 
+-- Several hosts may run `idgen init` at once. They take turns, and locking a catalog shows each what the last one made.
+PERFORM pg_advisory_xact_lock(hashtext('idgen ' || current_setting('search_path')));
+PERFORM FROM pg_namespace;
+
 -- A role that may only use the rows gets this far, and no further.
 IF to_regclass('records') IS NOT NULL AND to_regproc('commit_ops') IS NOT NULL THEN
     RETURN;
