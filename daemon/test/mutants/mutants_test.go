@@ -11,7 +11,7 @@ var ofLeases = []mutant{
 	{"index-check", skip, by(seeds("unique-ids"), seeds("unique-values"))},
 	{"look-back-bound", zeroTerm(0), by(seeds("fresh"))},
 	{"second-look-at-the-span", returns("true"), by(test("internal/ids", "TestARequestThatIsHeldUpWhileTheNumberChangesGetsTheNewOne"))},
-	{"early-renewal", tripled, by(seeds("available"))},
+	{"early-renewal", tripled, by(story("TestDaemonServesThrough45SecondsWithoutConsulAndThenFailsClosed"))},
 	{"held-to-the-fleet", returns("s.Terms"), by(seeds("leases-counted"))},
 	{"long-needs-an-even-number", skip, by(test("internal/lease", "TestALongReservationNeedsOddAndEvenNumbers"))},
 	{"young-claims-reserve-little", skip, by(story("TestKilledJobsDoNotUseUpTheOddNumbers"))},
@@ -49,7 +49,7 @@ var ofLanes = []mutant{
 
 var ofFences = []mutant{
 	{"fence", returns("0"), by(seeds("unique-ids"), chaos)},
-	{"fence-as-floor", skip, by(seeds("unique-ids"))},
+	{"fence-as-floor", skip, by(story("TestClaimJustAfterAFenceDoesNotLookBackAcrossIt"))},
 	{"long-fence", skip, by(scenario("forgotten-daemon-cut-off"))},
 	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
 	{"holders-cross-the-fence", returns("false"), by(story("TestConnectedHoldersServeThroughTwoRestores"))},
@@ -127,14 +127,14 @@ var ofRecovery = []mutant{
 		test("internal/server/service", "TestAnImportComparesPoolsByLength"),
 	)},
 
-	{"created-blocked", skip, by(test("internal/admin/recovery", "Test.*"))},
+	{"created-blocked", skip, by(story("TestCounterThatIsCreatedDuringARecoveryStaysBlocked"))},
 	{"forgotten-secret", skip, by(scenario("pool-created-again"))},
 	{"new-names-pass-the-margins", skip, by(test("internal/admin/recovery", "TestWhereAPoolWithoutARecordStartsAfterARecovery"))},
 	{"unbounded-past", skip, by(test("internal/admin/recovery", "TestWhereAPoolWithoutARecordStartsAfterARecovery"))},
 	{"nothing-is-new-while-blocked", skip, by(testOfBinary("test/faults", "TestForgottenNamesRepeatNothing"))},
 
-	{"backups-need-a-margin", returns("true, nil"), by(test("internal/admin/recovery", "Test.*"))},
-	{"backups-forget-names", skip, by(testOfBinary("test/faults", "TestANameThatABackupLacksStartsBlocked"))},
+	{"backups-need-a-margin", returns("true, nil"), by(scenario("name-that-the-backup-lacks"))},
+	{"backups-forget-names", skip, by(scenario("name-that-the-backup-lacks"))},
 	{"final-only-if-said", skip, by(scenario("import-of-a-backup"))},
 	{"no-final-after-a-loss", skip, by(testOfBinary("test/faults", "TestRetiredExportImportedASecondTime"))},
 	{"whole-exports-only", skip, by(test("internal/admin/backup", "TestAFileThatLacksAPartOrAFieldIsRefused"))},

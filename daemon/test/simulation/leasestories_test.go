@@ -18,6 +18,12 @@ import (
 func TestDaemonServesThrough45SecondsWithoutConsulAndThenFailsClosed(t *testing.T) {
 	s := tell(t, "thread", 1024)
 	a := s.startPinned(2)
+	for _, calm := range []time.Duration{69, 79, 89} { // The outages begin at different times after a renewal.
+		s.run(calm * time.Second)
+		s.consul.loseQuorum(45 * time.Second)
+		s.run(45 * time.Second)
+		s.wantIDs(a, protocol.OK)
+	}
 	s.run(69 * time.Second)
 
 	s.consul.loseQuorum(30 * time.Minute)
@@ -131,6 +137,22 @@ func TestRollbackFencesIDsAndBlocksCountersUntilRecover(t *testing.T) {
 			s.wantValue(c, orders, protocol.OK)
 		})
 	}
+}
+
+func TestClaimJustAfterAFenceDoesNotLookBackAcrossIt(t *testing.T) {
+	s := tell(t, "thread", 4)
+	s.tolerance, s.maxAge = 0, time.Second
+	s.startPinned(0)
+	forgotten := s.startPinned(2)
+	s.run(time.Minute)
+	forgotten.process.node.Leases.Hurry() // Its ceiling will be just below the fence.
+	s.run(moment)
+
+	forgotten.cut(time.Hour)
+	s.consul.wipe()
+	successor := s.startPinned(2)
+	s.run(62 * time.Second)
+	s.wantIDs(successor, protocol.OK)
 }
 
 func TestRestoreAfterAWipeIsFencedAgain(t *testing.T) {

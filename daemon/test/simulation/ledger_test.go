@@ -20,6 +20,7 @@ type issue struct {
 type tenure struct {
 	by          *process
 	floor       int64
+	rollbacks   int // before it; a claim that had run out may go on after one, where the store has forgotten its successor
 	first, last int64
 }
 
@@ -66,9 +67,9 @@ func (p *process) occupy(firstID, lastID uint64) {
 		p.fail(vouched, "%s issued IDs of the number %d, which it claimed from a store that nobody had vouched for", p.name, number)
 	}
 	all, floor := p.tenures[number], span.Floor
-	i := slices.IndexFunc(all, func(t tenure) bool { return t.by == p && t.floor == floor })
+	i := slices.IndexFunc(all, func(t tenure) bool { return t.by == p && t.floor == floor && t.rollbacks == p.limits.rollbacks })
 	if i < 0 {
-		i, all = len(all), append(all, tenure{p, floor, first, last})
+		i, all = len(all), append(all, tenure{p, floor, p.limits.rollbacks, first, last})
 		p.tenures[number] = all
 	}
 	own := &all[i]

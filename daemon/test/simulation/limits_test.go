@@ -167,7 +167,9 @@ func (l *limits) pulseWritten(p *process, on basis, oldFleet fleet.Record, oldPu
 	switch {
 	case stored.FenceID != oldFleet.FenceID:
 		l.note(p.name, "fence")
-		if l.rollbacks == 0 && on.word == nil {
+		// If the daemon that lifts a doubt has a clock that is far behind, that looks like the restore of a snapshot from before the doubt.
+		mistaken := l.reached["doubt"] > 0 && l.skew() > l.tolerance+l.ttl
+		if l.rollbacks == 0 && on.word == nil && !mistaken {
 			l.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
 		}
 		l.state, l.fencedAt = fenced, l.now

@@ -39,7 +39,6 @@ type survey struct {
 	seeds     uint64
 	simulated time.Duration
 	reached   map[string]int // in how many seeds
-	excused   []uint64
 	failures  []string
 }
 
@@ -62,9 +61,6 @@ func explore(first uint64, daring bool, more func(done uint64) bool) survey {
 				w := simulate(seed, daring, only, nil)
 				mu.Lock()
 				s.simulated += w.now
-				if !daring && w.reached[anyLimit] > 0 {
-					s.excused = append(s.excused, seed)
-				}
 				for what := range w.reached {
 					s.reached[what]++
 				}
@@ -96,7 +92,7 @@ func (s survey) report(t *testing.T) {
 		fmt.Fprintf(&table, "\n%7d  %s", s.reached[what], what)
 	}
 	t.Logf("%d seeds, %.0f hours of a fleet's time; the seeds that reached each case:%s", s.seeds, s.simulated.Hours(), &table)
-	t.Logf("of %d seeds, %d were excused for a limit, and %d repeated anything %v", s.seeds, s.reached[anyLimit], s.reached[anyRepeat], s.excused)
+	t.Logf("of %d seeds, %d were excused for a limit, and %d repeated anything", s.seeds, s.reached[anyLimit], s.reached[anyRepeat])
 	for _, failure := range s.failures {
 		t.Error(failure)
 	}

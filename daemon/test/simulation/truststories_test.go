@@ -148,3 +148,21 @@ func TestRecoveryThatMeetsASecondRestoreUnblocksNothing(t *testing.T) {
 	s.want(err != nil, "the recovery succeeds")
 	s.wantValue(a, orders, protocol.Blocked)
 }
+
+func TestCounterThatIsCreatedDuringARecoveryStaysBlocked(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	var orders *tracked
+	guard := a.process.node.Guard
+	err := s.await(a.process.command("recover", &word{}, func(ctx context.Context) error {
+		fenceID := must(guard.DeclareLoss(ctx))
+		// The recovery has listed the counters, so it skips no other.
+		orders = s.addSequence("orders", 1, protocol.SequenceSettings{})
+		a.process.create(orders)
+		schedule.Sleep(ctx, a.process, time.Second)
+		return guard.Unblock(ctx, fenceID)
+	}))
+	s.want(err == nil, "the recovery fails: %v", err)
+	s.operator.mayHaveBlocked = true
+	s.wantValue(a, orders, protocol.Blocked)
+}
