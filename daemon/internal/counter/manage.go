@@ -80,7 +80,7 @@ func (a *Allocator) start(ctx context.Context, at address, tombstone Record, vie
 		if err != nil {
 			return nil, "", protocol.Errorf(protocol.BadRequest, "a %s named %s was deleted, and %v", at.kind.Name, at.name, err)
 		}
-		progress.Revision = tombstone.Common().Revision
+		progress.Revision, progress.Overdue = tombstone.Common().Revision, tombstone.Common().Overdue
 		progress.Revise()
 		if progress.NeedsRecovery = view.Blocked || tombstone.Common().AwaitsRecovery(); progress.NeedsRecovery {
 			return fresh, "the " + at.String() + " starts blocked, like the deleted one whose name it takes; run `idgen recover`", nil

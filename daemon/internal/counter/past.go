@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -18,16 +19,42 @@ const PastKey = "past"
 // No daemon needs to remember it: the margin for a loss that takes this record away covers the earlier losses too.
 type Past struct {
 	record.Header
-	Issued uint64 `json:"issued,string"` // the sum of the general margins of all recoveries
-	Blocks uint64 `json:"blocks"`        // as for Allowance
-	Open   bool   `json:"open"`          // the latest loss has had no general margin, so Issued does not cover it
+	Margins   []uint64 `json:"margins,omitempty"` // the general margin of each recovery, oldest first
+	Blocks    uint64   `json:"blocks"`            // as for Allowance
+	Open      bool     `json:"open"`              // a backup was imported, and awaits its recovery
+	Unbounded bool     `json:"unbounded"`         // some loss never got a general margin, and no later one can make up for that
 }
 
 // Validate implements record.Record.
 func (p *Past) Validate() error { return nil }
 
 // IsZero reports whether no name can have been forgotten.
-func (p Past) IsZero() bool { return p.Issued == 0 && !p.Open }
+func (p Past) IsZero() bool { return len(p.Margins) == 0 && !p.Open && !p.Unbounded }
+
+// Recovered notes a recovery with its general margin, which is 0 if it had none.
+func (p *Past) Recovered(margin, blocks uint64) {
+	switch {
+	case margin > 0:
+		p.Margins = append(p.Margins, margin)
+	case p.Unbounded:
+		// Each recovery may have moved a forgotten pool to longer keys, and a margin by name makes up for only one of them.
+		p.Margins = append(p.Margins, 1)
+	default:
+		p.Unbounded = true
+	}
+	p.Blocks, p.Open = max(p.Blocks, blocks), false
+}
+
+// Absorb makes p cover all that other does.
+func (p *Past) Absorb(other Past) {
+	for i, margin := range other.Margins {
+		if i == len(p.Margins) {
+			p.Margins = append(p.Margins, 0)
+		}
+		p.Margins[i] = max(p.Margins[i], margin)
+	}
+	p.Blocks, p.Open, p.Unbounded = max(p.Blocks, other.Blocks), p.Open || other.Open, p.Unbounded || other.Unbounded
+}
 
 // Past reads the fleet's Past.
 func (a *Allocator) Past(ctx context.Context) (Past, error) {
@@ -57,8 +84,8 @@ func (a *Allocator) UpdatePast(ctx context.Context, change func(*Past)) error {
 		if err != nil {
 			return err
 		}
-		before := past
-		if change(&past); past == before {
+		before := record.Encode(&past)
+		if change(&past); bytes.Equal(record.Encode(&past), before) {
 			return nil
 		}
 		_, err = a.config.Guard.Commit(ctx, view, view.Entries[0].Put(record.Encode(&past)))
@@ -75,14 +102,17 @@ func (a *Allocator) passPast(ctx context.Context, at address, fresh Record, view
 		return nil, "", err
 	}
 	const ifNew = "if a name is new, say so with --new when you create it"
-	warning, unbounded := "", past.Open
+	warning, unbounded := "", past.Unbounded
 	//safeguard:new-names-pass-the-margins
-	if past.Issued > 0 {
+	if len(past.Margins) > 0 {
 		moved, err := at.kind.Clone(at.name, fresh)
 		if err != nil {
 			return nil, "", err
 		}
-		moved.Skip(Sum(past.Issued, Allowance(fresh, past.Issued, past.Blocks)), a.config.Clock.Now().Wall)
+		// The forgotten counter may itself have been created past all but the last of these.
+		for _, margin := range past.Margins {
+			moved.Skip(Sum(margin, Allowance(moved, margin, past.Blocks)), a.config.Clock.Now().Wall)
+		}
 		if moved.Left() == 0 {
 			unbounded = true
 		} else {
@@ -92,15 +122,15 @@ func (a *Allocator) passPast(ctx context.Context, at address, fresh Record, view
 	}
 	progress := fresh.Common()
 	switch progress.Unproven = false; {
-	//safeguard:created-blocked
-	case view.Blocked:
-		progress.Unproven, progress.NeedsRecovery = true, true
-		warning = fmt.Sprintf("the %s starts blocked, because the store may have forgotten one of that name; run `idgen recover`", at)
 	//safeguard:unbounded-past
 	case unbounded:
-		progress.Unproven, progress.NeedsRecovery = true, true
+		progress.Unproven, progress.NeedsRecovery, progress.Overdue = true, true, true
 		warning = fmt.Sprintf("the %s starts blocked, because the store may have forgotten one of that name and no margin fits it; "+
 			"run `idgen recover --margin %s=N`, with 0 if it never issued anything; %s", at, at.name, ifNew)
+	//safeguard:created-blocked
+	case view.Blocked || past.Open:
+		progress.Unproven, progress.NeedsRecovery = true, true
+		warning = fmt.Sprintf("the %s starts blocked, because the store may have forgotten one of that name; run `idgen recover`", at)
 	}
 	return fresh, warning, nil
 }

@@ -36,7 +36,9 @@ type Progress struct {
 	Owed uint64 `json:"owed,string,omitempty"`
 	// Unproven marks a counter that was created without the record of a predecessor, which the store may have forgotten.
 	Unproven bool `json:"unproven,omitempty"`
-	Pace     Pace `json:"pace,omitzero"`
+	// Overdue marks a blocked counter that has been left over from an earlier loss, which a general margin says nothing about.
+	Overdue bool `json:"overdue,omitempty"`
+	Pace    Pace `json:"pace,omitzero"`
 
 	Revision uint64      `json:"revision,omitempty"` // how often the counter was changed, deleted or created again
 	Life     uint64      `json:"life,omitempty"`     // how often it began anew under this name; a scope has that of its family

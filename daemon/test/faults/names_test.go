@@ -128,3 +128,14 @@ func TestANameStaysAPlainSequenceOrAFamily(t *testing.T) {
 		check(t, lacks(d.Try("sequence", "create", name, other).Stderr, "BAD_REQUEST", "plain sequence and a family", "another name"))
 	}
 }
+
+func TestAMoveDoesNotSettleAnEarlierLoss(t *testing.T) {
+	t.Parallel()
+	lost, pending := harness.StartDaemon(t), harness.StartDaemon(t)
+	lost.Run("sequence", "create", "orders")
+	pending.Import(lost.Run("export"))
+
+	moved := harness.StartDaemon(t, harness.SharedConsul(t).NewFleet().Flags()...)
+	moved.Import(pending.Run("export"))
+	check(t, failure(moved.Try("recover", "--margin", "1"), "orders"), lacks(moved.Try("sequence", "create", "forgotten").Stderr, "starts blocked"))
+}

@@ -104,7 +104,7 @@ func TestRecoverHasNoDefaultMargin(t *testing.T) {
 	}
 	check(t, failure(p.home.Try("recover", "--nothing-lost"), "orders"))
 	v.wantBlocked(p.home)
-	p.home.Run("recover", "--margin", "2100", "--yes")
+	p.home.Run("recover", "--margin", "*=2100", "--yes")
 	v.drawAll(p.home)
 }
 

@@ -81,7 +81,7 @@ func TestAFileThatLacksAPartOrAFieldIsRefused(t *testing.T) {
 	for _, part := range requiredParts {
 		wantRefused(t, without(part), `lacks the part "`+part)
 	}
-	for _, path := range [][]string{{"sequences", "orders", "next"}, {"pools", "links", "next"}, {"machines", "7", "ceiling"}, {"past", "issued"}} {
+	for _, path := range [][]string{{"sequences", "orders", "next"}, {"pools", "links", "next"}, {"machines", "7", "ceiling"}, {"past", "unbounded"}} {
 		wantRefused(t, without(path...), `lacks the field "`+path[len(path)-1])
 	}
 }
@@ -93,5 +93,17 @@ func TestWhatIsNotOneWholeObjectIsRefused(t *testing.T) {
 	}
 	for end := range len(whole) {
 		wantRefused(t, []byte(whole[:end]), "ends too soon")
+	}
+}
+
+func TestAFamilyThatHasLostItsScopesInAWipeIsImported(t *testing.T) {
+	const family = `"scopes": {"count": 1, "max": 5}, "stride"`
+	for _, file := range [][]byte{
+		bytes.Replace(rewritten(t), []byte(`"stride"`), []byte(family), 1),
+		bytes.Replace(sample(t), []byte(`"stride"`), []byte(`"blocked": true, `+family), 1),
+	} {
+		if _, err := Parse(bytes.NewReader(file)); err != nil {
+			t.Error(err)
+		}
 	}
 }

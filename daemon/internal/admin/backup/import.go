@@ -45,8 +45,7 @@ func (c *Contents) Import(ctx context.Context, into Target, final bool) (protoco
 		return done, err
 	}
 	err = into.Counters.UpdatePast(ctx, func(past *counter.Past) {
-		past.Issued, past.Blocks = max(past.Issued, c.past.Issued), max(past.Blocks, c.past.Blocks)
-		past.Open = past.Open || c.past.Open
+		past.Absorb(c.past)
 		// A backup lacks the counters that were created after it.
 		//safeguard:backups-forget-names
 		if !final {
@@ -58,7 +57,7 @@ func (c *Contents) Import(ctx context.Context, into Target, final bool) (protoco
 	}
 	// If a family came before its scopes, a caller could start one of them anew in between.
 	for _, counters := range []*spool{c.scopes, c.sequences, c.pools} {
-		if err := counters.inBatches(func(batch []counter.Named) error { return write(ctx, into, batch, &done) }); err != nil {
+		if err := counters.inBatches(func(batch []counter.Named) error { return c.write(ctx, into, batch, &done) }); err != nil {
 			return done, err
 		}
 	}
@@ -69,7 +68,13 @@ func (c *Contents) Import(ctx context.Context, into Target, final bool) (protoco
 }
 
 // write merges some of the file's counters into the store, and counts them in done.
-func write(ctx context.Context, into Target, batch []counter.Named, done *protocol.Imported) error {
+func (c *Contents) write(ctx context.Context, into Target, batch []counter.Named, done *protocol.Imported) error {
+	for _, imported := range batch {
+		// What was blocked when it was exported is left over from an earlier loss than the one that this import makes up for.
+		if progress := imported.Record.Common(); progress.AwaitsRecovery() || c.fleet.NeedsRecovery {
+			progress.NeedsRecovery, progress.Overdue = true, true
+		}
+	}
 	outcomes := make([]struct{ changed, blocked, deleted bool }, len(batch))
 	err := into.Counters.UpdateAll(ctx, "writing", batch, func(i int, current counter.Record, _ restore.View) (counter.Record, error) {
 		next, err := merge(batch[i], current, done.Treatment == protocol.AsFinal, into.Now)
@@ -134,7 +139,7 @@ func (c *Contents) checkFinal(view restore.View) error {
 	}
 	past, err := counter.DecodePast(view.Entries[0])
 	//safeguard:no-final-after-a-loss
-	if view.Blocked || past.Issued > c.past.Issued || past.Open && !c.past.Open {
+	if view.Blocked || len(past.Margins) > len(c.past.Margins) || past.Open || past.Unbounded && !c.past.Unbounded {
 		return protocol.Errorf(protocol.Blocked, "nothing was imported: this fleet has lost writes or taken in a backup, so it may have issued the file's next values already; %s", remedy)
 	}
 	return cmp.Or(err, view.Refusal())
@@ -185,10 +190,12 @@ func merge(imported counter.Named, current counter.Record, final bool, now time.
 	if !final {
 		blocked = true
 	}
+	overdue := merged.Common().Overdue
 	var before []byte
 	if current != nil {
 		before = record.Encode(current)
 		blocked = blocked || current.Common().AwaitsRecovery()
+		overdue = overdue || current.Common().Overdue
 		other := current
 		if !current.Position().Before(theirs) {
 			merged, other = current, merged
@@ -205,7 +212,7 @@ func merge(imported counter.Named, current counter.Record, final bool, now time.
 		// The file's positions may stand for other values, so all blocks in hand are dropped.
 		floor = progress.Next
 	}
-	progress.Floor, progress.NeedsRecovery = max(progress.Floor, floor), blocked
+	progress.Floor, progress.NeedsRecovery, progress.Overdue = max(progress.Floor, floor), blocked, overdue
 	if bytes.Equal(record.Encode(merged), before) {
 		return nil, nil
 	}

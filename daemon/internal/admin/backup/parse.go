@@ -41,7 +41,7 @@ type Contents struct {
 	machines   map[uint64]fleet.Machine
 
 	sequences, scopes, pools *spool
-	familyInUse              string // the name of a family that has scopes, if there is one
+	familyInUse              string // the name of a family that has scopes, if there is one; one that was put back after a wipe may have lost them
 }
 
 // Parse reads a whole export, also one that Windows has saved as UTF-16. Its errors are BAD_REQUEST.
@@ -54,7 +54,7 @@ func Parse(file io.Reader) (*Contents, error) {
 	p.decoder = json.NewDecoder(p)
 	err := p.file()
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("the file is not JSON near byte %d (%v); give the whole output of `idgen export`", p.decoder.InputOffset(), syntax)
+		err = fmt.Errorf("the file is not JSON near byte %d (%w); give the whole output of `idgen export`", p.decoder.InputOffset(), syntax)
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends too soon; give the whole output of `idgen export`")
 	}
@@ -109,10 +109,12 @@ func (p *parser) file() error {
 			return fmt.Errorf("the file lacks the part %q; give the whole output of `idgen export`", name)
 		}
 	}
-	if c.familyInUse != "" && c.scopes.count == 0 {
+	if c.familyInUse != "" && !slices.Contains(seen, "scopes") {
 		return fmt.Errorf(`the file has no "scopes", though its sequence %s counts some; give the whole output of `+"`idgen export`", c.familyInUse)
 	}
 	c.retired = c.retired && !c.fleet.NeedsRecovery
+	// A loss that awaited its recovery at the export is not the one that the next margin will be about.
+	c.past.Unbounded, c.past.Open = c.past.Unbounded || c.past.Open || c.fleet.NeedsRecovery, false
 	return nil
 }
 
@@ -212,7 +214,7 @@ func (p *parser) counters(part string, into *spool) error {
 		if err := p.record("the file's "+into.kind.Name+" "+name, r); err != nil {
 			return err
 		}
-		if scopes := r.Common().Scopes; scopes != nil && scopes.Count > 0 && counter.Live(r) {
+		if scopes := r.Common().Scopes; scopes != nil && scopes.Count > 0 && counter.Live(r) && !r.Common().AwaitsRecovery() {
 			p.contents.familyInUse = name
 		}
 		return into.add(name, r)

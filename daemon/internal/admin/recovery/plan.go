@@ -41,6 +41,7 @@ func (f Fleet) newPlan(ctx context.Context, request Request) (*plan, error) {
 	for name := range request.Named {
 		p.unknown[name] = true
 	}
+	delete(p.unknown, everyBlocked)
 	for name := range request.Seen {
 		p.unknown[name] = true
 		if sequence.KindOf(name) == sequence.ScopeKind {
@@ -178,6 +179,7 @@ func (p *plan) skip(c counter.Named) (counter.Record, outcome, error) {
 	//safeguard:recovery-skips
 	r.Skip(counter.Sum(o.margin, o.allowance), p.now)
 	progress.Floor, progress.NeedsRecovery, progress.FellBackTo, progress.Unproven = progress.Next, false, nil, false
+	progress.Overdue = false
 	r.Tidy(p.now)
 	//safeguard:never-use-up
 	if r.Left() == 0 && !mayEndEmpty {
@@ -206,10 +208,17 @@ func (p *plan) marginOf(c counter.Named, r counter.Record) (uint64, basis, error
 		above := s.PositionAbove(value)
 		return above - min(above, s.Next), general, nil
 	}
+	shared, hasShared := p.request.Named[everyBlocked]
 	switch margin, named := p.request.ownMargin(c); {
 	case named, p.request.neverLost && r.Common().Unproven:
 		return margin, byName, nil
-	case p.request.Margin > 0, c.Kind == sequence.Kind && p.seenFamilies[c.Name]:
+	case hasShared && r.Common().AwaitsRecovery():
+		return shared, general, nil
+	case c.Kind == sequence.Kind && p.seenFamilies[c.Name]:
+		return 0, general, nil
+	//safeguard:a-margin-covers-one-loss
+	case r.Common().Overdue:
+	case p.request.Margin > 0:
 		return p.request.Margin, general, nil
 	}
 	return 0, unknown, nil
@@ -218,7 +227,7 @@ func (p *plan) marginOf(c counter.Named, r counter.Record) (uint64, basis, error
 // block is skip for a counter that stays where it is.
 func (p *plan) block(c counter.Named, o outcome) (r counter.Record, _ outcome, err error) {
 	switch {
-	case o.wasBlocked:
+	case c.Record != nil && c.Record.Common().Overdue, p.request.NothingLost:
 		return nil, o, nil
 	case c.Record == nil:
 		r, _, err = p.startOf(c)
@@ -226,7 +235,7 @@ func (p *plan) block(c counter.Named, o outcome) (r counter.Record, _ outcome, e
 		r, err = c.Kind.Clone(c.Name, c.Record)
 	}
 	if err == nil {
-		r.Common().NeedsRecovery = true
+		r.Common().NeedsRecovery, r.Common().Overdue = true, true
 	}
 	return r, o, err
 }

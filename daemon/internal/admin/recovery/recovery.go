@@ -46,16 +46,22 @@ func (f Fleet) Recover(ctx context.Context, request Request, apply bool) (protoc
 	}
 	stopped := standing.Blocked || standing.Trust != restore.Trusted
 	report := protocol.Recovery{Blocked: stopped || p.any(func(o outcome) bool { return o.wasBlocked }), Applied: apply, Scope: protocol.ScopeAll}
-	finishes := !stopped && request.Margin == 0 && !request.All && p.any(func(o outcome) bool { return o.wasBlocked && o.covered })
-	if finishes || request.NothingLost {
+	// Margins by name say nothing of the other counters, so they alone do not declare a loss.
+	finishes := len(request.Named) > 0 || p.any(func(o outcome) bool { return o.wasBlocked && o.covered })
+	if request.NothingLost || finishes && !stopped && request.Margin == 0 && !request.All {
 		report.Scope = protocol.ScopeBlocked
 		p.leaveOthers()
+		if p.any(func(o outcome) bool { return !o.wasBlocked }) && len(request.Named) > 0 {
+			p.warnings = append(p.warnings, "only the counters that were named are skipped; if the store has lost writes, add --all or a general margin")
+		}
 	}
 	switch {
 	case !apply:
 		return p.describe(report), nil
-	case report.Scope == protocol.ScopeBlocked:
+	case request.NothingLost:
 		return f.skipAll(ctx, p, report)
+	case report.Scope == protocol.ScopeBlocked:
+		return f.finish(ctx, p, report)
 	}
 	return f.afterLoss(ctx, request, report)
 }
@@ -75,6 +81,19 @@ func (f Fleet) standing(ctx context.Context) (restore.Standing, error) {
 	return view.Standing, err
 }
 
+// finish deals with some counters of a fleet that is serving. If they came from a backup, this is its recovery.
+func (f Fleet) finish(ctx context.Context, p *plan, report protocol.Recovery) (protocol.Recovery, error) {
+	err := f.Counters.UpdatePast(ctx, func(past *counter.Past) {
+		if past.Open {
+			past.Recovered(0, p.blocks)
+		}
+	})
+	if err != nil {
+		return report, err
+	}
+	return f.skipAll(ctx, p, report)
+}
+
 // afterLoss takes the whole fleet through a recovery.
 func (f Fleet) afterLoss(ctx context.Context, request Request, report protocol.Recovery) (protocol.Recovery, error) {
 	fenceID, err := f.Guard.DeclareLoss(ctx)
@@ -89,14 +108,11 @@ func (f Fleet) afterLoss(ctx context.Context, request Request, report protocol.R
 	if report, err = f.skipAll(ctx, p, report); err != nil {
 		return report, err
 	}
-	err = f.Counters.UpdatePast(ctx, func(past *counter.Past) {
-		if past.Open = request.Margin == 0; !past.Open {
-			past.Issued, past.Blocks = counter.Sum(past.Issued, request.Margin), max(past.Blocks, p.blocks)
-		}
-		if request.Allowance != nil && !past.Open {
-			past.Issued = counter.Sum(past.Issued, *request.Allowance)
-		}
-	})
+	margin := request.Margin
+	if margin > 0 && request.Allowance != nil {
+		margin = counter.Sum(margin, *request.Allowance)
+	}
+	err = f.Counters.UpdatePast(ctx, func(past *counter.Past) { past.Recovered(margin, p.blocks) })
 	if err != nil {
 		return report, err
 	}

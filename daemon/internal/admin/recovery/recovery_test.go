@@ -113,7 +113,8 @@ func TestWhichCountersARecoverySkips(t *testing.T) {
 		"put back by an older daemon":    {small: counter.Progress{Next: 100, FellBackTo: new(uint64(70))}, request: Request{Named: named{"small": 7}}, want: state{107, false}, wantLarge: state{100, false}},
 		"a name that is blocked":         {small: blocked, request: Request{Named: named{"sequence:small": 7}}, want: state{107, false}, wantLarge: state{100, false}},
 		"the same, for a new loss":       {small: blocked, request: Request{Named: named{"small": 7}, All: true}, want: state{107, false}, wantLarge: state{100, true}, fence: true},
-		"a name that is not blocked":     {small: serving, request: Request{Named: named{"large": 7}}, want: state{100, true}, wantLarge: state{107, false}, fence: true},
+		"a name that is not blocked":     {small: serving, request: Request{Named: named{"large": 7}}, want: state{100, false}, wantLarge: state{107, false}, warning: "--all"},
+		"every blocked one":              {small: blocked, request: Request{Named: named{"*": 7}}, want: state{107, false}, wantLarge: state{100, false}},
 		"an unknown name":                {small: blocked, request: Request{Named: named{"pool:small": 7}}, want: state{100, true}, wantLarge: state{100, false}, failure: "pool:small"},
 		"a margin that leaves one value": {small: serving, request: Request{Margin: 899}, want: state{999, false}, wantLarge: state{999, false}, fence: true},
 		"a margin that leaves none":      {small: serving, request: Request{Margin: 900}, want: state{100, true}, wantLarge: state{1000, false}, fence: true, warning: "--margin small=N"},
@@ -326,5 +327,36 @@ func TestOnlyAMarginOfItsOwnUsesUpWhatIsDeleted(t *testing.T) {
 	general, own := r.recover(Request{Margin: 5000}), r.recover(Request{Named: named{"f": 5000}})
 	if len(general.Refused) != 2 || len(own.Refused) != 0 || len(own.Counters) != 2 {
 		t.Errorf("want the family and its scope refused and then skipped, got %+v and %+v", general, own)
+	}
+}
+
+func TestAMarginCoversOnlyItsOwnLoss(t *testing.T) {
+	r := newRig(t)
+	r.putSequence("seen", math.MaxInt64, counter.Progress{})
+	r.putSequence("unseen", math.MaxInt64, counter.Progress{})
+	r.recover(Request{Seen: named{"seen": 0}, Allowance: noAllowance})
+	r.create(sequence.Kind, "forgotten", sequence.Declared(protocol.SequenceSettings{}))
+	r.recover(Request{Margin: 1, Allowance: noAllowance})
+	r.want(map[string]state{"seen": {1, false}, "unseen": {0, true}, "forgotten": {0, true}})
+	if made := r.create(sequence.Kind, "later", sequence.Declared(protocol.SequenceSettings{})); !made.Record.Common().NeedsRecovery {
+		t.Error("a name that the first loss may have forgotten serves")
+	}
+	r.recover(Request{Named: named{"unseen": 5, "*": 9}, Allowance: noAllowance})
+	r.want(map[string]state{"seen": {1, false}, "unseen": {5, false}, "forgotten": {9, false}})
+}
+
+// Each counter here stands for one that the next loss forgets.
+func TestANameStartsPastOneThatWasCreatedAfterTheRecoveryBefore(t *testing.T) {
+	r := newRig(t)
+	var length int
+	var next uint64
+	for _, name := range []string{"first", "second", "third"} {
+		r.recover(Request{Margin: 10})
+		pool := r.create(keys.Kind, name, keys.Declared(protocol.PoolSettings{MaxLength: new(10)})).Record.Position()
+		fixed := r.create(sequence.Kind, name, sequence.Declared(protocol.SequenceSettings{Block: new(uint64(1000))})).Record.Position()
+		if pool.Length <= length || fixed.Next < next+1000 {
+			t.Errorf("the %s starts at the length %d after %d, and at the position %d after %d", name, pool.Length, length, fixed.Next, next)
+		}
+		length, next = pool.Length, fixed.Next
 	}
 }

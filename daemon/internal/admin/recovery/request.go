@@ -8,14 +8,17 @@ import (
 	"example.com/idgen/protocol"
 )
 
+// everyBlocked stands among named margins for every counter that is blocked in its own record.
+const everyBlocked = "*"
+
 // Request is what an operator knows of a loss: margins, the values that were seen, or that nothing was lost.
 type Request struct {
 	Margin      uint64            // the most that any counter has issued since the snapshot; 0 if none is given
-	Named       map[string]uint64 // the same for single counters, by NAME or KIND:NAME; a family's covers its scopes
+	Named       map[string]uint64 // the same for single counters, by NAME or KIND:NAME; a family's covers its scopes; see everyBlocked
 	Seen        map[string]uint64 // the highest values in use, by NAME or NAME/SCOPE
 	NothingLost bool
 
-	All       bool    // take it for a new loss, even if it could be finishing an earlier recovery
+	All       bool    // take it for a new loss, even if it could be finishing an earlier recovery or skipping single counters
 	Allowance *uint64 // for blocks in hand, in place of counter.Allowance
 
 	neverLost bool // the fleet has never lost a write, so no counter has a forgotten predecessor

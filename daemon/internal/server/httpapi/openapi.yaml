@@ -242,11 +242,11 @@ paths:
         - &counterMargin
           name: counter_margin
           in: query
-          description: The margin of one counter, as NAME=N, sequence:NAME=N or pool:NAME=N.
+          description: The margin of one counter, as NAME=N, sequence:NAME=N or pool:NAME=N. The name * stands for every counter that was left blocked.
           schema: {type: array, items: {type: string}}
         - &nothingLost {name: nothing_lost, in: query, description: Vouch that the store has lost nothing., schema: {type: boolean}}
         - &allowance {name: allowance, in: query, description: How many values of a counter daemons may have in hand. It is worked out unless given., schema: {type: integer, minimum: 0}}
-        - &all {name: all, in: query, description: "Take it for a new loss, even if the margins name counters that are still blocked.", schema: {type: boolean}}
+        - &all {name: all, in: query, description: "Take it for a new loss, even if the fleet is serving and only single counters are named.", schema: {type: boolean}}
       responses: &recovery
         "200": {description: The counters., content: {application/json: {schema: {$ref: "#/components/schemas/Recovery"}}}}
         default: *error

@@ -37,7 +37,7 @@ the daemon's user may do this. Say what you know, with exactly one of these:
 Without one, it shows each counter and its rate. Each also skips an allowance
 for the blocks that daemons have in hand. A counter that gets no margin, or that
 its margin would use up, stays blocked, and the exit code is 1. Give it its own
-margin in a second run, which leaves the others alone.
+margin in a second run, which leaves the others alone; '*=N' is one for all such.
 
 If a recovery is interrupted, run the same command again.`,
 		Example: `  idgen recover
@@ -53,7 +53,7 @@ If a recovery is interrupted, run the same command again.`,
 	nothingLost := flags.Bool("nothing-lost", false, "vouch that the store has lost nothing")
 	allowance := cli.AddNumber(command, "allowance", "", cli.Number{Most: math.MaxInt64},
 		"how many values of a counter daemons may have in hand (default by its margin and its rate)")
-	all := flags.Bool("all", false, "take it for a new loss, even if the margins name counters that are still blocked")
+	all := flags.Bool("all", false, "take it for a new loss, even if the fleet is serving and only single counters are named")
 	dryRun, yes := flags.Bool("dry-run", false, "show the plan, and change nothing"), cli.AddYes(command)
 	command.RunE = func(*cobra.Command, []string) (err error) {
 		chosen := flags.Changed("margin") || flags.Changed("seen") || *nothingLost
@@ -81,8 +81,9 @@ If a recovery is interrupted, run the same command again.`,
 				return showChoices(r, plan)
 			case *dryRun:
 				return reportRecovery(r, plan)
-			case !plan.Blocked:
-				if err := cli.Confirm(command, "No daemon has seen a loss. This raises a fence and skips values, which cannot be undone. Go on?"); err != nil {
+			case plan.Scope == protocol.ScopeAll && (!plan.Blocked || len(plan.Refused) > 0):
+				question := fmt.Sprintf("This takes the store to have lost writes. It skips values for good, and leaves %d counters blocked. Go on?", len(plan.Refused)+plan.MoreRefused)
+				if err := cli.Confirm(command, question); err != nil {
 					return err
 				}
 			}
@@ -174,7 +175,7 @@ func reportRecovery(r *cli.Remote, recovery protocol.Recovery) error {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return fmt.Errorf("this recovery leaves blocked %s; each may have issued more than the store knows, "+
-		"so give each a margin of its own with --margin NAME=N", strings.Join(names, ", "))
+		"so give each a margin of its own with --margin NAME=N, or all of them one with --margin '*=N'", strings.Join(names, ", "))
 }
 
 func noteMoreScopes(out io.Writer, recovery protocol.Recovery) {
