@@ -101,7 +101,7 @@ func TestCommandsAndFlagsStillExist(t *testing.T) {
 				t.Errorf("idgen %s has lost --%s", command, name)
 			case is.takesValue != was.takesValue,
 				was.short != "" && is.short != was.short,
-				was.fallback != "" && is.fallback != was.fallback && !(name == "timeout" && longer(is.fallback, was.fallback)):
+				was.fallback != "" && is.fallback != was.fallback && (name != "timeout" || !longer(is.fallback, was.fallback)):
 				t.Errorf("idgen %s --%s was %+v, and is %+v", command, name, was, is)
 			}
 		}
