@@ -45,7 +45,7 @@ func (g *Guard) checkMayJoin(stored *fleet.Record, known memory.Fleet, joined bo
 		// The fleet may well be alive at the old address. A second one here would repeat all its values.
 		return mismatch("", "the state folder remembers the fleet %s at %s, but the store at %s holds no fleet; "+
 			"set the address back, or first restore a snapshot of the fleet at the new one. "+
-			"If the fleet is gone for good, start on an empty state folder, then run `idgen init`, `idgen import` and `idgen recover`",
+			"If the fleet is gone for good, start on an empty state folder, then run `idgen init --after-loss`, `idgen import` and `idgen recover`",
 			known.Identity, known.Address, g.config.Address)
 	}
 	return nil

@@ -34,7 +34,21 @@ func (g *Guard) change(ctx context.Context, attempt func(View) error) error {
 }
 
 // Found founds a fleet with this daemon's layout and terms, and reports whether it did. It leaves a fleet that exists as it is.
-func (g *Guard) Found(ctx context.Context) (founded bool, err error) {
+func (g *Guard) Found(ctx context.Context) (bool, error) { return g.foundWith(ctx, g.foundFleet) }
+
+// FoundAfterLoss is Found for a fleet that takes the place of one that no daemon remembers. It starts behind a fence, and blocked.
+func (g *Guard) FoundAfterLoss(ctx context.Context) (bool, error) {
+	return g.foundWith(ctx, func(ctx context.Context, view View) error {
+		r := fleet.NewRecord(g.config.Identity, g.config.Layout, g.config.Terms)
+		fence := g.fenceAt(g.config.Clock.Now().Time, r)
+		r.NeedsRecovery = true
+		//safeguard:founded-behind-a-fence
+		r = r.WithFence(fence.Even, fence)
+		return g.write(ctx, view, r, nil)
+	})
+}
+
+func (g *Guard) foundWith(ctx context.Context, write func(context.Context, View) error) (founded bool, err error) {
 	if unprepared, ok := g.config.Store.(interface{ Prepare(context.Context) error }); ok {
 		if err := unprepared.Prepare(ctx); err != nil {
 			return false, err
@@ -50,7 +64,7 @@ func (g *Guard) Found(ctx context.Context) (founded bool, err error) {
 				"run `idgen recover` instead")
 		}
 		founded = true
-		return g.foundFleet(ctx, view)
+		return write(ctx, view)
 	})
 	return founded && err == nil, err
 }

@@ -114,7 +114,7 @@ func (g *Guard) awaitWitness(ctx context.Context, view View) error {
 	}
 	now, t := g.config.Clock.Now(), g.timing(view.Fleet)
 	if view.pulseEntry.History == store.Unbroken {
-		if !vouchesForItself(machines, view.Fleet, now.Wall, t) {
+		if !vouchesForItself(machines, g.config.Memory.Recall().Member, view.Fleet, now.Wall, t) {
 			return nil
 		}
 		return g.write(ctx, view, view.Fleet, view.pulse.Doubt)
@@ -152,11 +152,11 @@ func (g *Guard) awaitWitness(ctx context.Context, view View) error {
 }
 
 // vouchesForItself reports whether a newcomer may beat the pulse of a store that is sure to have lost nothing. It may if the
-// fleet is idle, or agrees with its clock. A lease that is held was written lately, so if it is dated long ago, some clock is wrong.
-func vouchesForItself(machines fleet.Machines, r fleet.Record, now time.Time, t timing) bool {
+// fleet is idle, or agrees with its clock. A lease that another holds was written lately, so if it is dated long ago, some clock is wrong.
+func vouchesForItself(machines fleet.Machines, self string, r fleet.Record, now time.Time, t timing) bool {
 	idle := true
 	for _, machine := range machines {
-		if machine.Damage == nil && machine.Held() {
+		if machine.Damage == nil && machine.Held() && machine.Member != self {
 			if t.within(r.LiveTerms().TTL+t.tolerance, machine.TimeMS, now) {
 				return true
 			}

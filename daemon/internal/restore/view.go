@@ -60,8 +60,9 @@ func (g *Guard) isStale(v View, now clock.Instant) bool {
 }
 
 var reasons = map[Trust]string{
-	Unread:    "the store has not answered yet; try again",
-	NoFleet:   "the store holds no fleet. If its address and its prefix or schema are right and the fleet is new, run `idgen init` once, on any host",
+	Unread: "the store has not answered yet; try again",
+	NoFleet: "the store holds no fleet. If its address and its prefix or schema are right and the fleet is new, run `idgen init` once, on any host. " +
+		"If it had a fleet that is lost, add --after-loss",
 	OldFormat: "the fleet is being migrated from an older format; try again",
 	Lost:      "the store went back in time, and this daemon is raising a fence; try again",
 	Copied: "the state folder is a copy, or comes from an image or a backup, so its embedded store could repeat values. If it takes the place of " +

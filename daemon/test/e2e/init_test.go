@@ -200,3 +200,16 @@ func TestRaiseNeverLowersTheTerms(t *testing.T) {
 		t.Errorf("the fleet is %+v", fleet)
 	}
 }
+
+func TestAFleetThatIsFoundedAfterALossStartsFencedAndBlocked(t *testing.T) {
+	t.Parallel()
+	d := harness.NewDaemon(t, newFleet(t).Flags()...)
+	d.Unattended = true
+	d.Start().WaitListening().Run("init", "--after-loss")
+	if status := d.Status(); status.Ready || status.FenceUntil.IsZero() || !status.Blocked {
+		t.Errorf("the status is %+v", status)
+	}
+	d.Try("sequence", "create", "orders")
+	_, err := d.Dial().Sequence("orders", 1)
+	wantRefusal(t, err, protocol.Blocked)
+}

@@ -175,7 +175,7 @@ func TestRunbookWithNoDaemonLeft(t *testing.T) {
 		waitOutdated(taken)
 		goBack()
 		if d.Start().WaitListening(); fleet.Record("fleet") == nil {
-			d.Run("init")
+			d.Run("init", "--after-loss")
 		}
 		o.run(d, o.scripts(recovering)...)
 		load.waitServed()

@@ -85,6 +85,7 @@ var ofTrust = []mutant{
 	{"doubt-blocks", skip, by(scenario("all-daemons-gone"))},
 	{"doubt-keeps-the-evidence", skip, by(scenario("doubt-hides-nothing"))},
 	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
+	{"founded-behind-a-fence", skip, by(testOfBinary("test/e2e", "TestAFleetThatIsFoundedAfterALossStartsFencedAndBlocked"))},
 	{"no-vouching-for-a-loss", skip, by(scenario("newcomer-first"))},
 }
 
@@ -118,6 +119,7 @@ var ofCounters = []mutant{
 var ofRecovery = []mutant{
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(test("internal/counter/keys", "TestASkipCarriesOverIntoTheNextLength"))},
+	{"a-margin-covers-one-loss", skip, by(test("internal/admin/recovery", "TestAMarginCoversOnlyItsOwnLoss"))},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"))},
 	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"))},

@@ -10,7 +10,13 @@ import (
 	"example.com/idgen/protocol"
 )
 
-func (c call) initFleet() error { return reply(c, c.service.Init) }
+func (c call) initFleet() error {
+	afterLoss, err := c.flag("after_loss")
+	if err != nil {
+		return err
+	}
+	return reply(c, func(ctx context.Context) (protocol.Fleet, error) { return c.service.Init(ctx, afterLoss) })
+}
 
 func (c call) raiseTerms() error {
 	ttl, ttlErr := c.number("lease_ttl_ms", 0, 0, uint64(fleet.LongestTTL.Milliseconds()))

@@ -261,6 +261,7 @@ paths:
     post:
       tags: [admin]
       summary: Found a fleet with this daemon's layout, lease-ttl and reservation, unless the store has one
+      parameters: [{name: after_loss, in: query, description: Start behind a fence and blocked., schema: {type: boolean}}]
       responses: &fleet
         "200": {description: The fleet., content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}}
         default: *error

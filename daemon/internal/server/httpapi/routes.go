@@ -98,7 +98,7 @@ var routes = []route{
 	on("POST", "/v1/import", admins, call.importFile, "final").withBodyOf(streamed),
 	on("GET", "/v1/recover", admins, call.recover, "margin", "counter_margin", "nothing_lost", "allowance", "all"),
 	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "nothing_lost", "allowance", "all", "dry_run").withBodyOf(maxValuesBytes),
-	on("POST", "/v1/fleet/init", admins, call.initFleet),
+	on("POST", "/v1/fleet/init", admins, call.initFleet, "after_loss"),
 	on("POST", "/v1/fleet/raise", admins, call.raiseTerms, "lease_ttl_ms", "reservation_ms"),
 	on("GET", "/v1/fleet/reclaim/{name}", admins, call.reclaim),
 	on("POST", "/v1/fleet/reclaim/{name}", admins, call.reclaim),

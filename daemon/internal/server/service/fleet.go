@@ -10,9 +10,13 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Init founds a fleet with this daemon's layout and terms, unless the store has one.
-func (s *Service) Init(ctx context.Context) (protocol.Fleet, error) {
-	founded, err := s.guard.Found(ctx)
+// Init founds a fleet with this daemon's layout and terms, unless the store has one. With afterLoss, it takes the place of a lost one.
+func (s *Service) Init(ctx context.Context, afterLoss bool) (protocol.Fleet, error) {
+	found := s.guard.Found
+	if afterLoss {
+		found = s.guard.FoundAfterLoss
+	}
+	founded, err := found(ctx)
 	if err != nil {
 		return protocol.Fleet{}, err
 	}

@@ -24,14 +24,17 @@ If the store has a fleet already, nothing changes. The embedded store needs no i
 
 Never run it by itself at each start or deploy. A store that has lost its fleet
 looks like a new one, and a second fleet would repeat the first one's values.
+After such a loss give --after-loss, and then run "idgen recover".
 Only root and the daemon's user may do this.`,
-		Example: `  idgen init`,
-		Args:    cli.Takes(0, 0),
+		Example: `  idgen init
+  idgen init --after-loss`,
+		Args: cli.Takes(0, 0),
 	}
 	r := cli.AddRemote(command, cli.DefaultTimeout)
+	afterLoss := command.Flags().Bool("after-loss", false, "take the place of a lost fleet: start behind a fence, with sequences and pools blocked")
 	command.RunE = func(*cobra.Command, []string) error {
 		var fleet protocol.Fleet
-		if err := r.API().Call(command.Context(), http.MethodPost, "/v1/fleet/init", nil, &fleet); err != nil {
+		if err := r.API().Call(command.Context(), http.MethodPost, "/v1/fleet/init?after_loss="+strconv.FormatBool(*afterLoss), nil, &fleet); err != nil {
 			return err
 		}
 		return cli.Report(command, r.JSON, fleet, func(out io.Writer) {
