@@ -49,7 +49,7 @@ var ofLanes = []mutant{
 
 var ofFences = []mutant{
 	{"fence", returns("0"), by(seeds("unique-ids"), chaos)},
-	{"fence-as-floor", skip, by(story("TestClaimJustAfterAFenceDoesNotLookBackAcrossIt"))},
+	{"fence-as-floor", skip, by(test("internal/lease", "TestStepAfterARead"))},
 	{"long-fence", skip, by(scenario("forgotten-daemon-cut-off"))},
 	{"one-fence-for-a-restore", skip, by(story("TestAFleetRaisesOneFenceForOneRestore"))},
 	{"holders-cross-the-fence", returns("false"), by(story("TestConnectedHoldersServeThroughTwoRestores"))},
@@ -123,6 +123,7 @@ var ofRecovery = []mutant{
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"))},
 	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"))},
+	{"a-margin-covers-one-loss", skip, by(test("internal/admin/recovery", "TestAMarginCoversOnlyItsOwnLoss"))},
 	{"recovery-meets-no-second-restore", skip, by(story("TestRecoveryThatMeetsASecondRestoreUnblocksNothing"))},
 	{"compare-by-length", skip, by(
 		test("internal/admin/recovery", "TestALongerPoolIsPutBackOverOneThatHasCountedHigher"),

@@ -25,6 +25,7 @@ func (s *story) wantWhyShort(h *host, want lease.ShortReason) {
 }
 
 func TestAfterTenMinutesADaemonServesThroughSixHoursWithoutConsulRestartsIncluded(t *testing.T) {
+	skipIfShort(t)
 	s := tell(t, "thread", 1024)
 	a := s.startHost()
 	s.run(10 * time.Minute)
@@ -67,12 +68,11 @@ func TestPinnedNumberResumesAtOnceAndStillFailsOver(t *testing.T) {
 func TestFleetOf400ThatLosesEveryHostIsServedAgainAtOnce(t *testing.T) {
 	skipIfShort(t)
 	s := tell(t, "thread", 1024)
-	s.trace = nil
 	s.startHost()
 	for range 399 {
 		s.after(s.between(0, 4*time.Second), s.addHost().start)
 	}
-	s.run(8 * time.Second)
+	s.run(6 * time.Second)
 	for _, h := range s.hosts {
 		s.wantWhyShort(h, "")
 		h.crash()

@@ -139,22 +139,6 @@ func TestRollbackFencesIDsAndBlocksCountersUntilRecover(t *testing.T) {
 	}
 }
 
-func TestClaimJustAfterAFenceDoesNotLookBackAcrossIt(t *testing.T) {
-	s := tell(t, "thread", 4)
-	s.tolerance, s.maxAge = 0, time.Second
-	s.startPinned(0)
-	forgotten := s.startPinned(2)
-	s.run(time.Minute)
-	forgotten.process.node.Leases.Hurry() // Its ceiling will be just below the fence.
-	s.run(moment)
-
-	forgotten.cut(time.Hour)
-	s.consul.wipe()
-	successor := s.startPinned(2)
-	s.run(62 * time.Second)
-	s.wantIDs(successor, protocol.OK)
-}
-
 func TestRestoreAfterAWipeIsFencedAgain(t *testing.T) {
 	s := tell(t, "instagram", 1)
 	a := s.startHost()

@@ -81,10 +81,11 @@ type knowledge struct {
 
 // basis is what a commit rests on.
 type basis struct {
-	knew   knowledge     // when the read before it was sent
-	sentAt time.Duration // of the commit
-	clock  time.Time     // the daemon's time then
-	word   *word         // what the operator said, if the commit is a command's
+	knew      knowledge     // when the read before it was sent
+	sentAt    time.Duration // of the commit
+	clock     time.Time     // the daemon's time then
+	byCommand bool
+	word      *word // what the operator said of a loss, if the command is recover
 }
 
 // see notes the fleet record and the pulse's count, which the daemon has read or written. A new fence stands in for what it knew.
@@ -167,9 +168,7 @@ func (l *limits) pulseWritten(p *process, on basis, oldFleet fleet.Record, oldPu
 	switch {
 	case stored.FenceID != oldFleet.FenceID:
 		l.note(p.name, "fence")
-		// If the daemon that lifts a doubt has a clock that is far behind, that looks like the restore of a snapshot from before the doubt.
-		mistaken := l.reached["doubt"] > 0 && l.skew() > l.tolerance+l.ttl
-		if l.rollbacks == 0 && on.word == nil && !mistaken {
+		if l.rollbacks == 0 && !on.byCommand {
 			l.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
 		}
 		l.state, l.fencedAt = fenced, l.now

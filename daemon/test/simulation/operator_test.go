@@ -40,7 +40,7 @@ func (p *process) command(what string, said *word, run func(context.Context) err
 		return &outcome{true, errors.New("the daemon is stopping")}
 	}
 	p.Go("command", func() {
-		p.running.basis.word = said
+		p.running.basis.byCommand, p.running.basis.word = true, said
 		o.err = run(p.commands)
 		o.done = true
 		if p.logf(p.name, "idgen %s: %v", what, o.err); o.err == nil {

@@ -3,7 +3,6 @@
 package simulation
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -37,7 +35,12 @@ type sentence struct {
 
 var sentences = []sentence{
 	{`the layout is (\S+)`, func(s *scenario, _ *host, name string) { s.layout = must(layout.Parse(name)) }},
-	{`(\S+) pass(?:es)?`, func(s *scenario, _ *host, d string) { s.run(duration(d)) }},
+	{`(\S+) pass(?:es)?`, func(s *scenario, _ *host, d string) {
+		if duration(d) > time.Hour {
+			skipIfShort(s.t)
+		}
+		s.run(duration(d))
+	}},
 
 	{`a (later )?snapshot is taken`, func(s *scenario, _ *host, which string) { s.snapshots[which] = s.consul.snapshot() }},
 	{`the (later )?snapshot is restored`, func(s *scenario, _ *host, which string) { s.consul.restore(s.snapshots[which]) }},
@@ -169,11 +172,6 @@ func (s *scenario) command(h *host, line string) error {
 		return s.await(p.vouch())
 	case "recover --margin":
 		return s.await(p.recoverAllBy(must(strconv.ParseUint(argument, 10, 64))))
-	case "fleet raise --lease-ttl":
-		return s.await(p.command(line, nil, func(ctx context.Context) error {
-			_, err := p.node.Guard.RaiseTerms(ctx, fleet.Terms{TTL: duration(argument)})
-			return err
-		}))
 	case "export":
 		p.export()
 		return nil

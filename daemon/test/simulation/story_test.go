@@ -3,8 +3,9 @@
 package simulation
 
 import (
+	"flag"
 	"fmt"
-	"strings"
+	"os"
 	"testing"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
+
+var traceStories = flag.Bool("traced", false, "print the trace of each story")
 
 // A story is a world with the daemon's default settings, in which only what a test says happens.
 type story struct {
@@ -34,9 +37,10 @@ func tell(t *testing.T, layoutName string, numbers uint64) *story {
 }
 
 func tellWith(t *testing.T, settings settings) *story {
-	var trace strings.Builder
 	s := &story{world: newWorld(1, settings), t: t}
-	s.trace = &trace
+	if *traceStories {
+		s.trace = os.Stdout
+	}
 	t.Cleanup(func() {
 		s.close()
 		if s.broken != nil {
@@ -46,7 +50,7 @@ func tellWith(t *testing.T, settings settings) *story {
 			t.Error("a value was repeated")
 		}
 		if t.Failed() {
-			t.Logf("the end of the trace:\n%s", trace.String()[max(trace.Len()-20_000, 0):])
+			t.Logf("replay: go test ./daemon/test/simulation -run '%s$' -traced", t.Name())
 		}
 	})
 	return s

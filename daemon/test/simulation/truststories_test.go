@@ -51,8 +51,8 @@ func TestPlainOutageOfAnyLengthEndsWithoutABlockOrAFence(t *testing.T) {
 }
 
 func TestKilledJobsDoNotUseUpTheOddNumbers(t *testing.T) {
+	skipIfShort(t)
 	s := tell(t, "thread", 1024)
-	s.trace = nil
 	s.startHost()
 	job := s.addHost()
 	for range 511 {
