@@ -29,8 +29,8 @@ http_starts() {
     check "http: $name is set up to resume" eventually set_up_to_resume "$(instance "$name")"
   done
   address=$(address_of idgen-web)
-  check "http: the declared sequence serves from its start" prints 10000000 draw "$address" /v1/sequences/orders/next
-  check "http: the declared family serves a scope" prints 1 draw "$address" '/v1/sequences/eu.messages/next?scope=a'
+  check "http: the declared sequence serves from its start" eventually prints 10000000 draw "$address" /v1/sequences/orders/next
+  check "http: the declared family serves a scope" eventually prints 1 draw "$address" '/v1/sequences/eu.messages/next?scope=a'
   check "http: the account's token is mounted on request" mentions kube-api-access pod '.spec.volumes[*].name' "$(instance idgen-strict)"
   check "http: otherwise it is not" omits kube-api-access pod '.spec.volumes[*].name' "$(instance idgen-web)"
 }

@@ -25,7 +25,7 @@ postgres_starts() {
   require "postgres: the Secrets are made" create_postgres_secrets "$password"
   require "postgres: the chart installs a new fleet" install_chart idgen-sql postgres --timeout "${patience_seconds}s"
   serves_http idgen-sql
-  check "postgres: the declared sequence serves from its start" prints 700 draw "$(address_of idgen-sql)" /v1/sequences/orders/next
+  check "postgres: the declared sequence serves from its start" eventually prints 700 draw "$(address_of idgen-sql)" /v1/sequences/orders/next
   check "postgres: an upgrade that forgets the values is refused" refuses 'runs on postgres' \
     helm upgrade idgen-sql "$chart" --namespace apps --set shape=http
 }

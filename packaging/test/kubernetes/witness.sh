@@ -47,7 +47,7 @@ watched_starts() {
   require "witness: the chart installs a new fleet" \
     install_chart idgen-watched witness --set "consul.address=http://$own_consul" --timeout "${patience_seconds}s"
   require "witness: its application becomes ready" rolled_out apps deployment/idgen-watched
-  require "witness: the declared sequence serves" draw_orders
+  require "witness: the declared sequence serves" eventually draw_orders
 }
 
 watched_scales_to_nothing() {
@@ -64,7 +64,7 @@ watched_scales_to_nothing() {
 watched_is_restored() {
   local id
   require "restore: a snapshot is saved" own_consul snapshot save /tmp/own.snap
-  require "restore: more values are drawn" draw_orders
+  require "restore: more values are drawn" eventually draw_orders
   id=$(watched next)
   require "restore: the pod that drew them goes" scale_watched 0
   require "restore: the snapshot is restored" own_consul snapshot restore /tmp/own.snap
