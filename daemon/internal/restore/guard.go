@@ -176,6 +176,7 @@ func (g *Guard) judge(known memory.Snapshot, found reading, history store.Histor
 	}
 	g.joined = true
 	var trust Trust
+	before := g.presence
 	switch {
 	//safeguard:copied-folder
 	case g.config.Embedded && history == store.Broken:
@@ -191,7 +192,11 @@ func (g *Guard) judge(known memory.Snapshot, found reading, history store.Histor
 	}
 	if g.evidence == "" && !g.remember(*found.fleet, found.pulse) {
 		// A concurrent read has brought something newer, so a commit on this view will fail.
-		return g.describe(trust, *found.fleet, found.pulse)
+		overtaken := g.describe(trust, *found.fleet, found.pulse)
+		// Had the daemon seen this older beat while the newer one vouched for the store, it would pass for a witness of it.
+		//safeguard:overtaken-read-is-no-witness
+		g.presence = before
+		return overtaken
 	}
 	return g.publish(trust, *found.fleet, found.pulse)
 }
@@ -230,12 +235,12 @@ func (g *Guard) describe(trust Trust, r fleet.Record, p pulse) Standing {
 		//safeguard:doubt-blocks
 		s.Blocked, s.Doubted = true, !s.Blocked
 	}
-	switch since := g.presence.watchedSince; {
-	case trust == OldFormat:
+	switch since := g.presence.watchedSince; trust {
+	case OldFormat:
 		s.Reason = cmp.Or(g.obstacle, s.Reason)
-	case trust == RollCall:
+	case RollCall:
 		s.Until = since.Wall.Add(g.timing(r).rollCall())
-	case trust == Silent:
+	case Silent:
 		s.Until = g.config.Layout.TimeOf(g.fenceAt(since.Time, r).Even)
 	}
 	return s

@@ -14,7 +14,7 @@ func TestCountersServeThroughTenMinutesWithoutConsulAndACleanRestart(t *testing.
 	s := tell(t, "thread", 16)
 	a := s.startHost()
 	counters := []*tracked{s.createSequence(a), s.addPool("links", 1, protocol.PoolSettings{Length: new(8)})}
-	s.await(a.process.create(counters[1]))
+	_ = s.await(a.process.create(counters[1]))
 	serveFor := func(d time.Duration) {
 		for end := s.now + d; s.now < end; s.run(time.Second - 2*moment) {
 			for _, c := range counters {

@@ -121,7 +121,7 @@ func TestDaemonThatWasHeldUpDoesNotBeatOnWhatItReadLongAgo(t *testing.T) {
 	}}
 	s.run(5 * time.Second)
 	old, forgotten := s.consul.snapshot(), s.startPinned(2)
-	s.await(forgotten.process.vouch())
+	_ = s.await(forgotten.process.vouch())
 	s.run(4*time.Minute + 50*time.Second)
 	forgotten.cut(time.Hour)
 	s.consul.restore(old)
