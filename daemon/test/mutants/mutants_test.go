@@ -85,6 +85,7 @@ var ofTrust = []mutant{
 	{"doubt-blocks", skip, by(scenario("all-daemons-gone"))},
 	{"doubt-keeps-the-evidence", skip, by(scenario("doubt-hides-nothing"))},
 	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
+	{"overtaken-read-is-no-witness", skip, by(test("internal/restore", "TestAnOvertakenReadMakesNoWitness"))},
 	{"founded-behind-a-fence", skip, by(testOfBinary("test/e2e", "TestAFleetThatIsFoundedAfterALossStartsFencedAndBlocked"))},
 	{"no-vouching-for-a-loss", skip, by(scenario("newcomer-first"))},
 }
