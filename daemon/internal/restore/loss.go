@@ -35,9 +35,11 @@ func findLoss(known memory.Snapshot, found reading) string {
 	if behind := found.behind(known); len(behind) > 0 && !found.fleet.NeedsRecovery {
 		return behind[0] + " is missing or has gone back"
 	}
-	// A second restore, of a later snapshot than the first, brings higher counts. But whoever lifts a doubt dates the pulse after it.
+	// A second restore, of a later snapshot than the first, brings higher counts. But a pulse says which doubt was lifted,
+	// and one that was written over a restored store is dated after the doubt.
+	lifted := found.pulse.Lifted >= known.Doubt || found.pulse.TimeMS >= known.EpochMS+known.Doubt*known.TickMS
 	//safeguard:doubt-outlasts-a-second-restore
-	if known.Doubt != 0 && found.pulse.doubtID() != known.Doubt && found.pulse.TimeMS < known.EpochMS+known.Doubt*known.TickMS {
+	if known.Doubt != 0 && found.pulse.doubtID() != known.Doubt && !lifted {
 		return "the pulse has lost its doubt"
 	}
 	//safeguard:one-fence-for-a-restore

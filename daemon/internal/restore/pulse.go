@@ -16,7 +16,8 @@ const PulseKey = "pulse"
 type pulse struct {
 	record.Header
 	beat
-	Doubt *doubt `json:"doubt,omitempty"`
+	Doubt  *doubt `json:"doubt,omitempty"`
+	Lifted int64  `json:"lifted,omitempty"` // the highest ID of any doubt that it has carried and no longer does
 }
 
 // A beat is one write of the pulse.

@@ -34,7 +34,11 @@ func (g *Guard) write(ctx context.Context, view View, r fleet.Record, open *doub
 		return errStaleView
 	}
 	count := max(view.pulse.Count, g.config.Memory.Recall().Pulse) + 1
-	next := pulse{beat: beat{Count: count, TimeMS: sent.Wall.UnixMilli()}, Doubt: open}
+	next := pulse{beat: beat{Count: count, TimeMS: sent.Wall.UnixMilli()}, Doubt: open, Lifted: view.pulse.Lifted}
+	//safeguard:lifted-doubt-is-no-loss
+	if open == nil {
+		next.Lifted = max(next.Lifted, view.pulse.doubtID())
+	}
 	g.mu.Lock()
 	g.presence.tried = next.beat
 	g.mu.Unlock()

@@ -87,6 +87,7 @@ var ofTrust = []mutant{
 	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
 	{"overtaken-read-is-no-witness", skip, by(test("internal/restore", "TestAnOvertakenReadMakesNoWitness"))},
 	{"founded-behind-a-fence", skip, by(testOfBinary("test/e2e", "TestAFleetThatIsFoundedAfterALossStartsFencedAndBlocked"))},
+	{"lifted-doubt-is-no-loss", skip, by(scenario("doubt-of-a-fast-clock"))},
 	{"no-vouching-for-a-loss", skip, by(scenario("newcomer-first"))},
 }
 
