@@ -83,7 +83,7 @@ func statusLine(status protocol.DaemonStatus) string {
 		line += fmt.Sprintf(", for %d s more without the store", status.LeaseLeftMS/1000)
 	}
 	if trouble := status.Trouble(); trouble != "" {
-		line += "; " + trouble
+		line += "; " + trouble + ", see `idgen status`"
 	}
 	return line
 }

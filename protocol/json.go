@@ -104,7 +104,7 @@ type DaemonStatus struct {
 func (s *DaemonStatus) Trouble() string {
 	switch {
 	case s.Blocked:
-		return "sequences and pools are BLOCKED until `idgen recover`"
+		return "sequences and pools are BLOCKED"
 	case s.CountersFailing > 0:
 		return fmt.Sprintf("sequences and pools are FAILING (%d)", s.CountersFailing)
 	}

@@ -41,15 +41,16 @@ func TestRatesComeFromTwoReadings(t *testing.T) {
 		},
 	}
 	report := compare(before, now, &names{users: map[string]string{"7": "app"}, processes: map[uint64]string{1: "python3"}})
+	report.Status.InHand = []protocol.ValuesInHand{{Kind: "sequence", Name: "orders", LastsMS: 20_000}, {Kind: "sequence", Name: "links"}}
 	const want = `2.0M IDs/s (25.0% of capacity), 171 other values/s; lanes, not counted: 2
 USER  IDS/S  SEQ/S  KEYS/S  OTHER/S  TOTAL  CONNS  LANES
 app   2.0M   50     0       0        4.0M   3      2
 tcp   0      100    0.5     20       241    0      0
 
-SEQUENCE OR POOL  USER  VALUES/S  TOTAL  FREE   LASTS
-orders            tcp   100       200    9,000  1m
-orders            app   50        200    9,000  1m
-links (pool)      tcp   0.5       1      -      -
+SEQUENCE OR POOL  USER  VALUES/S  TOTAL  FREE   LASTS  IN HAND
+orders            tcp   100       200    9,000  1m     20s
+orders            app   50        200    9,000  1m     20s
+links (pool)      tcp   0.5       1      -      -      -
 
 PID  USER  IDS/S  SEQ/S  KEYS/S  OTHER/S  TOTAL  CONNS  LANES  PROCESS
 41   app   2.0M   50     0       0        4.0M   3      2      python3

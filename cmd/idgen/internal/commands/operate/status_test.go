@@ -20,14 +20,17 @@ Daemon   1.2.3; up 1d2h; connections: 4
 	for want, change := range map[string]func(*protocol.DaemonStatus){
 		`Status   ready: serving IDs
 Store    consul, fleet f1
-Lease    could serve for 52s without Consul
+Lease    could serve for 52s without the store
+In hand  sequence orders: 36000 values, for 15m without the store
 Machine  37
-`: func(*protocol.DaemonStatus) {},
+`: func(s *protocol.DaemonStatus) {
+			s.InHand = []protocol.ValuesInHand{{Kind: "sequence", Name: "orders", Values: 36_000, LastsMS: 900_000}}
+		},
 
-		`Status   ready: serving IDs
+		`Status   serving IDs, but sequences and pools are BLOCKED
 Blocked  sequences and pools await ` + "`idgen recover`" + `
 Store    consul, FAILING: connection refused
-Lease    ends in 52s unless Consul is back; do not restart idgen, which would end it now
+Lease    ends in 52s unless the store is back; it outlasts a restart of idgen, but not a reboot
 Machine  37
 `: func(s *protocol.DaemonStatus) { s.StoreError, s.Blocked = "connection\nrefused", true },
 
