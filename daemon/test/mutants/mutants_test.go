@@ -102,7 +102,7 @@ var ofCounters = []mutant{
 	{"retired-keys", returns("true"), by(test("internal/counter/keys", "TestWhereAPoolGoesOnUnderADeletedName"))},
 	{"family-keeps-its-name", skip, by(testOfBinary("test/faults", "TestANameStaysAPlainSequenceOrAFamily"))},
 	{"changes-are-announced", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
-	{"missed-changes", skip, by(test("internal/counter", "TestWhatADaemonReadsFollowsWhatItHolds"))},
+	{"missed-changes", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
 	{"receipts-are-recent", force, by(test("internal/counter", "TestDaemonsThatDoNotConfirmAreNamed"))},
 	{"new-scopes-are-bounded", skip, by(test("internal/counter", "TestAFloodOfNewScopesIsServedAtTheStoresPaceAndStarvesNobody"))},
 

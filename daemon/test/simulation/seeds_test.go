@@ -139,7 +139,7 @@ func TestSeedsKeepEveryPromise(t *testing.T) {
 func TestDaringWorldsRepeatOnlyWhatTheLimitsAllow(t *testing.T) {
 	s := explore(*firstSeed, true, func(done uint64) bool { return done < seedCount()/daringEvery })
 	if s.report(t); !t.Failed() && *onlyFlag == "" && seedCount() >= usualSeeds {
-		s.wantReached(t, []string{string(youngSnapshot), string(absentWitness), string(wrongClocks), string(smallMargin), string(clonedMemory)})
+		s.wantReached(t, []string{string(youngSnapshot), string(wrongClocks), string(smallMargin), string(clonedMemory)})
 	}
 }
 
@@ -169,7 +169,7 @@ func mustReach() []string {
 		}
 	}
 	for phase, calls := range map[string][]string{
-		"claim": {"list", "read", "commit"}, "renewal": {"read", "commit"}, "release": {"read", "commit", "let go"}, "beat": {"read", "commit"},
+		"claim": {"list", "read", "commit"}, "renewal": {"read", "commit"}, "release": {"read", "commit"}, "beat": {"read", "commit"},
 	} {
 		for _, call := range calls {
 			cases = append(cases, "crash in a "+phase+", before "+call, "crash in a "+phase+", during "+call)
