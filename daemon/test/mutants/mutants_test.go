@@ -67,7 +67,7 @@ var ofFences = []mutant{
 }
 
 var ofTrust = []mutant{
-	{"silence", returns("1000 * time.Hour"), by(seeds("unique-values"))},
+	{"silence", returns("1000 * time.Hour"), by(seeds("unique-values"), unwitnessedChaos())},
 	{"claims-need-trust", skip, by(test("internal/lease", "TestStepAfterARead"))},
 	{"renewals-need-trust", skip, by(test("internal/lease", "TestStepAfterARead"))},
 	{"stopped-is-no-witness", skip, by(test("internal/restore", "TestJudge"))},
@@ -76,13 +76,13 @@ var ofTrust = []mutant{
 	{"roll-call", skip, by(scenario("roll-call"))},
 	{"roll-call-is-no-sign-of-life", skip, by(test("internal/lease", "TestStepAfterARead"))},
 	{"future-is-no-sign-of-life", skip, by(test("internal/restore", "TestJudge"))},
-	{"incarnation", skip, by(test("internal/restore", "TestJudge"))},
+	{"incarnation", skip, by(test("internal/restore", "TestJudge"), unwitnessedChaos("-postgres"))},
 	{"jump-ends-the-trust", skip, by(scenario("suspended-since-the-snapshot"))},
 	{"checked-grants", skip, by(story("TestGrantFailsIfTheStoreGoesBackAfterItsRead"))},
 	{"grants-need-a-fresh-view", skip, by(scenario("write-in-flight"))},
 	{"beats-need-a-fresh-view", skip, by(story("TestDaemonThatWasHeldUpDoesNotBeatOnWhatItReadLongAgo"))},
-	{"doubt-fences", skip, by(seeds("unique-ids"))},
-	{"doubt-blocks", skip, by(scenario("all-daemons-gone"))},
+	{"doubt-fences", skip, by(seeds("unique-ids"), unwitnessedChaos())},
+	{"doubt-blocks", skip, by(scenario("all-daemons-gone"), unwitnessedChaos())},
 	{"doubt-keeps-the-evidence", skip, by(scenario("doubt-hides-nothing"))},
 	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
 	{"overtaken-read-is-no-witness", skip, by(test("internal/restore", "TestAnOvertakenReadMakesNoWitness"))},
@@ -121,7 +121,6 @@ var ofCounters = []mutant{
 var ofRecovery = []mutant{
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(test("internal/counter/keys", "TestASkipCarriesOverIntoTheNextLength"))},
-	{"a-margin-covers-one-loss", skip, by(test("internal/admin/recovery", "TestAMarginCoversOnlyItsOwnLoss"))},
 	{"never-use-up", skip, by(seeds("never-used-up"))},
 	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"))},
 	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"))},

@@ -55,6 +55,11 @@ func testOfBinary(folder, name string) evidence {
 // chaos is the restores of the chaos run, with the handovers around them. The built binary must issue some ID twice there.
 var chaos = evidence{"test/chaos", []string{"-test.run=^TestChaos$", "-chaos", "restore"}, `IDs by \w+: \d+ was issued twice.*`, true}
 
+// unwitnessedChaos is the losses of the chaos run that a newcomer meets first. The built binary must issue some value twice there.
+func unwitnessedChaos(flags ...string) evidence {
+	return evidence{"test/chaos", append([]string{"-test.run=^TestChaos$", "-chaos", "unwitnessed"}, flags...), `\S+ was issued twice.*`, true}
+}
+
 func by(all ...evidence) []evidence { return all }
 
 // A workshop builds each program once, with all mutants in it.

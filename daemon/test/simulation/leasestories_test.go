@@ -268,3 +268,34 @@ func TestClaimBelowAnUnreleasedCeilingRaisesAFence(t *testing.T) {
 		t.Error("no fence was raised")
 	}
 }
+
+func TestFleetServesAgainAfterACrashAtAnyStep(t *testing.T) {
+	for phase, calls := range map[string][]string{
+		"claim": {"list", "read", "commit"}, "renewal": {"read", "commit"}, "release": {"read", "commit", "let go"},
+		"beat": {"read", "commit"}, "draw": {"read", "commit"},
+	} {
+		for _, call := range calls {
+			for skip, when := range []string{"before", "during"} {
+				step := "crash in a " + phase + ", " + when + " " + call
+				t.Run(step, func(t *testing.T) {
+					s := tell(t, "thread", 2)
+					s.long = 0
+					a := s.startHost()
+					orders := s.createSequence(a)
+					s.run(15 * time.Second)
+					a.trap = &trap{phase: phase, step: call, skip: skip, name: "crash", spring: func(*process) {
+						a.crash()
+						s.after(0, a.start)
+					}}
+					if a.process.draw(orders, 1); phase == "claim" || phase == "release" {
+						a.stop(a.start)
+					}
+					s.run(30 * time.Second)
+					s.want(s.reached[step] == 1, "the daemon never came to that step")
+					s.startHost()
+					s.settle()
+				})
+			}
+		}
+	}
+}

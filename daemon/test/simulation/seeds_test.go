@@ -168,13 +168,6 @@ func mustReach() []string {
 			cases = append(cases, kind+" refused with "+status)
 		}
 	}
-	for phase, calls := range map[string][]string{
-		"claim": {"list", "read", "commit"}, "renewal": {"read", "commit"}, "release": {"read", "commit"}, "beat": {"read", "commit"},
-	} {
-		for _, call := range calls {
-			cases = append(cases, "crash in a "+phase+", before "+call, "crash in a "+phase+", during "+call)
-		}
-	}
 	return cases
 }
 
