@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	size = flag.String("chaos", "", "run the chaos test: restore, unwitnessed, short, full or billion")
-	seed = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
+	size       = flag.String("chaos", "", "run the chaos test: restore, unwitnessed, short, full or billion")
+	onPostgres = flag.Bool("postgres", false, "run the chaos test on PostgreSQL, as IDGEN_TEST_STORE=postgres does")
+	seed       = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
 )
 
 // goal is the minimum that one world must cover, and its time limit. It has each

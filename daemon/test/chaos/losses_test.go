@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -40,9 +41,16 @@ func (w *world) suffer(l loss) {
 
 // restoreAndReplaceAll leaves nothing that remembers the lost writes. The new daemons are already waiting for the store.
 func (w *world) restoreAndReplaceAll() {
+	hosts := w.hosts
+	if w.store.blindSpot() == 0 {
+		slow, end := w.startSlowFleet()
+		defer end()
+		hosts = append(slices.Clone(hosts), slow)
+	}
 	restore := w.store.snapshot()
 	w.goOnFrom(time.Now())
-	for _, h := range w.hosts {
+	w.wantNoRepeat()
+	for _, h := range hosts {
 		h.Reboot()
 		h.link.Refuse()
 		if err := os.RemoveAll(h.StateDir); err != nil {
@@ -51,12 +59,30 @@ func (w *world) restoreAndReplaceAll() {
 		h.Start()
 	}
 	restore()
-	w.healAll()
+	for _, h := range hosts {
+		h.link.Heal()
+	}
 	for _, f := range w.fleets {
 		w.waitTrusted(f.hosts...)
 	}
 	w.wantNoRepeat()
 	w.recoverCounters()
+}
+
+// startSlowFleet starts a fleet of one host, on a lease-ttl under which no snapshot of the run is
+// old enough to be silent. Only a store that knows when it was restored keeps its values from repeating.
+func (w *world) startSlowFleet() (h *host, end func()) {
+	h = w.newHost(&fleet{Fleet: w.store.newFleet()}, "slow-host", 0, "--lease-ttl", "1m")
+	h.start()
+	for _, command := range [][]string{{"init"}, {"sequence", "create", "strict", "--block", "1"}} {
+		harness.Eventually(w.t, command[0], func() error { return h.Try(command...).Err() })
+	}
+	ledger := w.addLedger("sequence of a slow fleet")
+	stopCalls := w.traffic.start(&caller{source: h.name, socket: h.Socket, ledger: ledger, pause: 100 * time.Millisecond, draw: drawSequence("strict", 3)})
+	return h, func() {
+		stopCalls()
+		h.Kill()
+	}
 }
 
 // restoreWhileCutOff has the store forget a daemon that serves on under a long reservation. One newcomer

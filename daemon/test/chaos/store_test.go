@@ -28,7 +28,7 @@ type store interface {
 }
 
 func startStore(t *testing.T, random *rand.Rand) store {
-	if harness.SharedStore(t) == "postgres" {
+	if *onPostgres || harness.SharedStore(t) == "postgres" {
 		return &postgres{t: t, server: harness.StartPostgres(t, "max_connections=200"), backups: random.IntN(3)}
 	}
 	cluster := harness.StartCluster(t, harness.FastTuning)
