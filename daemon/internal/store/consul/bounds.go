@@ -1,6 +1,7 @@
 package consul
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 const (
 	// maxAnswerBytes has room for a transaction that reads MaxOps values of the largest size that Consul stores.
 	maxAnswerBytes = 24 << 20
+	// largeAnswerBytes is how much of an answer is read without the turn for large ones.
+	largeAnswerBytes = 4 << 20
 	// maxCredentialBytes has room for a bundle of all public authorities, many times over.
 	maxCredentialBytes = 4 << 20
 )
@@ -31,16 +34,21 @@ func (e *oversizeError) Error() string {
 	return fmt.Sprintf("the answer has more than %d MiB; check that this is Consul's address", e.limit>>20)
 }
 
+// largeAnswerTurn lets the process read one large answer at a time, since its memory may have room for no more.
+var largeAnswerTurn = make(chan struct{}, 1)
+
 // boundedBody fails once it has given more bytes than its limit.
 type boundedBody struct {
 	io.ReadCloser
 	oversize oversizeError
 	read     int64
+	request  *http.Request
+	hasTurn  bool
 }
 
 // bound returns the body of a response with a limit on it. Only a listing grows with the number of records.
 func bound(request *http.Request, response *http.Response) io.ReadCloser {
-	body := &boundedBody{ReadCloser: response.Body, oversize: oversizeError{limit: maxAnswerBytes}}
+	body := &boundedBody{ReadCloser: response.Body, request: request, oversize: oversizeError{limit: maxAnswerBytes}}
 	if query := request.URL.Query(); response.StatusCode == http.StatusOK && (query.Has("recurse") || query.Has("keys")) {
 		body.oversize = oversizeError{limit: memlimit.LargestDocument(), listing: true}
 	}
@@ -50,6 +58,15 @@ func bound(request *http.Request, response *http.Response) io.ReadCloser {
 func (b *boundedBody) Read(p []byte) (int, error) {
 	if b.read > b.oversize.limit {
 		return 0, &b.oversize
+	}
+	if b.read > largeAnswerBytes && !b.hasTurn {
+		select {
+		case largeAnswerTurn <- struct{}{}:
+			b.hasTurn = true
+			context.AfterFunc(b.request.Context(), func() { <-largeAnswerTurn }) // Every call ends its context when it returns.
+		case <-b.request.Context().Done():
+			return 0, b.request.Context().Err()
+		}
 	}
 	n, err := b.ReadCloser.Read(p)
 	b.read += int64(n)
