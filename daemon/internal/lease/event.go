@@ -89,8 +89,12 @@ func (s situation) barred(number uint64) bool {
 // liveAt reports whether a claim was serving, with its ceiling still ahead on every clock, at the end of a tick.
 // No successor can claim a number before its ceiling. So up to then there was no successor for the store to forget.
 func (s situation) liveAt(c claim, tick int64) bool {
+	skew := s.Tolerance
+	if s.Alone {
+		skew = 0
+	}
 	//safeguard:crossing-needs-a-live-ceiling
-	if c.ceiling <= s.Layout.TickAt(s.Layout.TimeOf(tick+1).Add(s.Tolerance))+1 {
+	if c.ceiling <= s.Layout.TickAt(s.Layout.TimeOf(tick+1).Add(skew))+1 {
 		return false
 	}
 	//safeguard:holders-cross-the-fence

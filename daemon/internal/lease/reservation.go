@@ -20,6 +20,7 @@ const (
 type Settings struct {
 	Layout       layout.Layout
 	Tolerance    time.Duration // by how much two hosts' clocks may differ
+	Alone        bool          // whether no other daemon can use the store, and so no other clock takes part
 	Terms        fleet.Terms   // that the daemon asks for; the fleet's may be shorter
 	WhyShort     ShortReason   // why those have no long reservation, if they have none
 	LongestPause time.Duration // between renewals, however far they reach

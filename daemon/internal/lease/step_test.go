@@ -125,6 +125,7 @@ func TestStepAfterARead(t *testing.T) {
 		"it yields to a blind newcomer":        {func(s *scene) { s.raiseFence(); s.findOther(9, 980, "theirs") }, loses},
 		"the lowest ceiling that crosses":      {func(s *scene) { s.raiseFence(); s.claim.ceiling = 1093 }, renews},
 		"a ceiling within the tolerance waits": {func(s *scene) { s.raiseFence(); s.claim.ceiling = 1092 }, waits},
+		"but not on the embedded store":        {func(s *scene) { s.raiseFence(); s.claim.ceiling, s.Alone = 1092, true }, renews},
 		"a first write waits":                  {func(s *scene) { s.raiseFence(); s.startClaiming(); s.findOther(20, 100, "") }, waits},
 		"an odd number waits longer":           {func(s *scene) { s.raiseFence(); s.claim.ceiling = 1000; s.setTime(2000) }, waits},
 		"or is left for an even one":           {func(s *scene) { s.raiseFence(); s.claim.ceiling, s.choices = 1000, Of(6, 7); s.setTime(2000) }, "stopIssuing"},

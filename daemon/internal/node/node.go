@@ -111,7 +111,7 @@ func New(c Config) *Node {
 
 func (c Config) leaseSettings() lease.Settings {
 	settings := lease.Settings{
-		Layout: c.Layout, Tolerance: c.Clock.Tolerance(), CanOffer: c.Resume.Lasting() == nil,
+		Layout: c.Layout, Tolerance: c.Clock.Tolerance(), Alone: c.Embedded, CanOffer: c.Resume.Lasting() == nil,
 		Host: c.Host, Member: c.Past.Memory.Member, Version: c.Version, LongestPause: min(c.TTL/6, longestSharedPause),
 	}
 	settings.Terms, settings.WhyShort = lease.AskedTerms(c.Layout, c.Numbers, c.TTL, c.Reservation)
