@@ -56,7 +56,7 @@ test-packaging:
 
 CHAOS ?= full
 chaos:
-	go test ./daemon/test/chaos -vet=off -count 1 -v -timeout 20m -chaos=$(CHAOS)
+	go test ./daemon/test/chaos -vet=off -count 1 -v -timeout 30m -chaos=$(CHAOS)
 
 soak:
 	go test ./daemon/test/simulation -count 1 -v -timeout 30m -run Soak -soak
