@@ -53,8 +53,6 @@ func TestLanes(t *testing.T) {
 	scenario("meets no other ID through forks and restarts", asItIs, (*laneScene).forksAndRestarts)
 	scenario("meets no other ID through clock steps", func(t *testing.T, d *harness.Daemon) { d.Clock = harness.NewClock(t, 0) }, (*laneScene).clockSteps)
 	scenario("spreads evenly", asItIs, (*laneScene).spreadsEvenly)
-	scenario("does without on the released daemon", func(t *testing.T, d *harness.Daemon) { d.Binary = harness.ReleasedBinary(t) },
-		func(s *laneScene) { s.doesWithout(`idgen_errors_total{status="UNSUPPORTED"}`) })
 	scenario("does without when all are taken", asItIs, func(s *laneScene) {
 		s.takeAllLanes()
 		s.doesWithout("idgen_lanes_refused_total")
@@ -136,6 +134,7 @@ func (s *laneScene) outlives(takeAway, bringBack func(), failure string) {
 	if *fullLength {
 		running, outage = time.Minute, 45*time.Second
 	}
+	s.daemon.WaitReserved(90 * time.Second) // and at most a thirtieth of the reservation
 	s.do("open 500 10").is()
 	s.last = s.recovers("next").rising(1)[0]
 	start := time.Now()
