@@ -12,7 +12,7 @@ import (
 
 const (
 	idleLimit = 10 * time.Minute
-	// refusalWait is how long a connection that gets no turn has to send its request and accept the answer.
+	// refusalWait is how long a connection that gets no turn has to send its request.
 	refusalWait = 200 * time.Millisecond
 )
 
@@ -60,7 +60,8 @@ func (api *API) takeTurn(p *peer) {
 
 // turnAway answers a connection that got no turn.
 func (api *API) turnAway(p *peer, reason error) {
-	_ = p.SetDeadline(time.Now().Add(refusalWait))
+	_ = p.Conn.SetReadDeadline(time.Now().Add(refusalWait))
+	_ = p.Conn.SetWriteDeadline(time.Now().Add(socket.StallLimit)) // In a flood, this goroutine may itself wait long for its turn.
 	_, _ = p.Conn.Read(make([]byte, maxHeaderBytes)) // Closing with unread bytes would reset the connection.
 	_, _ = p.Conn.Write(api.Refusal(api.service.Refuse(reason)))
 }
