@@ -10,17 +10,6 @@ const MaxHTTPCount = 10000
 
 // Numbers that may pass 2^53 are JSON strings below, since JavaScript would round them.
 
-// Texts is a list that a struct holds by pointer, so that the struct can be compared with ==.
-type Texts []string
-
-// All returns the list, which is empty if t is nil.
-func (t *Texts) All() []string {
-	if t == nil {
-		return nil
-	}
-	return *t
-}
-
 // Values is the reply of every route that issues something.
 type Values struct {
 	IDs       []string  `json:"ids"`
@@ -220,8 +209,8 @@ type PoolSettings struct {
 	QuarantineMS *int64 `json:"quarantine_ms,omitempty"` // 24 hours
 
 	// If these are absent, a pool that exists keeps what it has.
-	Filter    *bool  `json:"filter,omitempty"`    // true, if the alphabet has letters
-	Blocklist *Texts `json:"blocklist,omitempty"` // words that the filter rules out beside its own
+	Filter    *bool    `json:"filter,omitempty"`   // true, if the alphabet has letters
+	Blocklist []string `json:"blocklist,omitzero"` // words that the filter rules out beside its own
 
 	New bool `json:"new,omitempty"` // as in SequenceSettings
 }

@@ -20,9 +20,9 @@ func IsWord(word string) bool {
 // PoolChanges is the body of PATCH /v1/keys/NAME. Absent fields stay as they are.
 // Those after Blocklist cannot change, and are there so that the refusal can say why.
 type PoolChanges struct {
-	MaxLength *int   `json:"max_length,omitempty"`
-	Filter    *bool  `json:"filter,omitempty"`
-	Blocklist *Texts `json:"blocklist,omitempty"` // replaces the words that were added before
+	MaxLength *int     `json:"max_length,omitempty"`
+	Filter    *bool    `json:"filter,omitempty"`
+	Blocklist []string `json:"blocklist,omitzero"` // replaces the words that were added before
 
 	Length       *int    `json:"length,omitempty"`
 	Alphabet     *string `json:"alphabet,omitempty"`

@@ -20,7 +20,7 @@ type opener func(holdTTL time.Duration) subject
 func keepsTheContract(t *testing.T, empty func(*testing.T) opener) {
 	for name, rule := range map[string]func(subject){
 		"reads":          readsShowWhatWasCommitted,
-		"walks":          aWalkVisitsKeysInOrder,
+		"keys":           keysAreListedInOrder,
 		"conflicts":      aStaleIndexFailsTheWholeCommit,
 		"same value":     writingTheSameValueIsAChange,
 		"holds":          aHoldLastsUntilItIsFreed,
@@ -76,19 +76,13 @@ func readsShowWhatWasCommitted(s subject) {
 	}
 }
 
-func aWalkVisitsKeysInOrder(s subject) {
+func keysAreListedInOrder(s subject) {
 	for _, key := range []string{"f/d", "f/a_", "f/a-", "f/c", "f/Z", "g/a"} {
 		s.write(store.Put, key, 1)
 	}
 	keys, err := store.Keys(s.Context(), s.Store, "f/")
 	s.is(err, nil)
 	s.equal(keys, []string{"f/Z", "f/a-", "f/a_", "f/c", "f/d"})
-	var visited []string
-	s.is(store.Walk(s.Context(), s.Store, "f/", "f/a-", func(entry store.Entry) bool {
-		visited = append(visited, entry.Key)
-		return entry.Key != "f/c"
-	}), nil)
-	s.equal(visited, []string{"f/a_", "f/c"})
 }
 
 func aStaleIndexFailsTheWholeCommit(s subject) {

@@ -13,7 +13,7 @@ import (
 const mostWords = 1_000_000
 
 // readBlocklist returns the words of a file that a pool names.
-func (f *File) readBlocklist(path string) (protocol.Texts, error) {
+func (f *File) readBlocklist(path string) ([]string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(f.folder, path)
 	}

@@ -21,9 +21,9 @@ type File struct {
 	protocol.Declaration
 	Warnings []string
 
-	folder     string                    // against which the path of a blocklist is resolved
-	blocklists map[string]protocol.Texts // by path, so that pools which share a file read it once
-	words      int                       // in the blocklist files of all pools
+	folder     string              // against which the path of a blocklist is resolved
+	blocklists map[string][]string // by path, so that pools which share a file read it once
+	words      int                 // in the blocklist files of all pools
 }
 
 // Read reads a TOML file with tables such as [sequences.orders] and [pools.links], whose keys are the flags of create.
@@ -42,7 +42,7 @@ func Read(path string) (*File, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f := &File{folder: filepath.Dir(path), blocklists: map[string]protocol.Texts{}}
+	f := &File{folder: filepath.Dir(path), blocklists: map[string][]string{}}
 	f.Sequences, f.Pools = map[string]protocol.SequenceSettings{}, map[string]protocol.PoolSettings{}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		if err := f.readSection(section, sections[section]); err != nil {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/idgen/cmd/idgen/internal/input"
-	"example.com/idgen/protocol"
 )
 
 // A setter stores a TOML value in one setting, or says why it does not fit.
@@ -64,16 +63,16 @@ func milliseconds(into **int64, typical time.Duration) setter {
 }
 
 // blocklist takes a list of words, or the path of a file of them.
-func (f *File) blocklist(into **protocol.Texts) setter {
+func (f *File) blocklist(into *[]string) setter {
 	return func(value any) error {
 		switch value := value.(type) {
 		case string:
 			words, err := f.readBlocklist(value)
-			*into = &words
+			*into = words
 			return err
 		case []any:
-			words := make(protocol.Texts, len(value))
-			*into = &words
+			words := make([]string, len(value))
+			*into = words
 			for i, word := range value {
 				if err := text(&words[i])(word); err != nil {
 					return err

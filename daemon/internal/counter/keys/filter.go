@@ -130,20 +130,20 @@ func chooseFilter(settings protocol.PoolSettings, existing *Record) (*Filter, er
 	}
 	if settings.Filter != nil {
 		filtered = *settings.Filter
-	} else if len(settings.Blocklist.All()) > 0 {
+	} else if len(settings.Blocklist) > 0 {
 		filtered = true
 	}
 	switch digits := settings.Alphabet == "digits"; {
-	case len(settings.Blocklist.All()) > 0 && digits:
+	case len(settings.Blocklist) > 0 && digits:
 		return nil, errors.New("a pool of digits is never filtered, so it takes no blocklist; leave that out")
-	case len(settings.Blocklist.All()) > 0 && !filtered:
+	case len(settings.Blocklist) > 0 && !filtered:
 		return nil, errors.New("a blocklist needs the filter; leave out either the blocklist or filter=false")
 	case digits || !filtered:
 		return nil, nil
 	}
 	if settings.Blocklist != nil {
 		filter.Added = nil
-		for _, word := range settings.Blocklist.All() {
+		for _, word := range settings.Blocklist {
 			filter.Added = append(filter.Added, strings.ToLower(word))
 		}
 		slices.Sort(filter.Added)

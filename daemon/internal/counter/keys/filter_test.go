@@ -20,7 +20,7 @@ func unfit(words []string) *regexp.Regexp {
 func TestTheFilterLeavesOutExactlyTheUnfitKeys(t *testing.T) {
 	for _, settings := range []protocol.PoolSettings{{}, {Alphabet: "base32", Prefix: "sh", Length: new(4)}, {Alphabet: "base62", Length: new(10)}} {
 		plain := newPool(t, settings)
-		settings.Blocklist = &protocol.Texts{"Zoo", "acme", "shed"}
+		settings.Blocklist = []string{"Zoo", "acme", "shed"}
 		filtered := newPool(t, settings)
 		filtered.Secret = plain.Secret
 		all, _ := draw(plain, 20_000, noon)
@@ -45,7 +45,7 @@ func TestWhatTheFilterRulesOut(t *testing.T) {
 }
 
 func TestWhichPoolsAreFiltered(t *testing.T) {
-	old, listed := newPool(t, protocol.PoolSettings{}), newPool(t, protocol.PoolSettings{Blocklist: &protocol.Texts{"acme"}})
+	old, listed := newPool(t, protocol.PoolSettings{}), newPool(t, protocol.PoolSettings{Blocklist: []string{"acme"}})
 	for name, c := range map[string]struct {
 		settings protocol.PoolSettings
 		existing *Record
@@ -56,7 +56,7 @@ func TestWhichPoolsAreFiltered(t *testing.T) {
 		"filter=false":              {settings: protocol.PoolSettings{Filter: new(false)}, want: "off"},
 		"an old pool":               {existing: old, want: "off"},
 		"a pool with a blocklist":   {existing: listed, want: listed.Filter.String()},
-		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: &protocol.Texts{}}, existing: listed, want: "on"},
+		"a blocklist that is empty": {settings: protocol.PoolSettings{Blocklist: []string{}}, existing: listed, want: "on"},
 	} {
 		r, err := build(c.settings, c.existing)
 		if err != nil || r.Filter.String() != c.want || (r.Format == 2) != (c.want != "off") {
@@ -70,7 +70,7 @@ func TestABlocklistThatLeavesFewKeysIsRefused(t *testing.T) {
 	for _, letter := range "abcdefghijklmnopqrstuvwxyz" {
 		words = append(words, "xy"+string(letter))
 	}
-	if _, err := New(protocol.PoolSettings{Alphabet: "base62", Prefix: "xy", Blocklist: new(protocol.Texts(words))}); err == nil || !strings.Contains(err.Error(), "100% of the keys") {
+	if _, err := New(protocol.PoolSettings{Alphabet: "base62", Prefix: "xy", Blocklist: words}); err == nil || !strings.Contains(err.Error(), "100% of the keys") {
 		t.Errorf("got %v", err)
 	}
 }

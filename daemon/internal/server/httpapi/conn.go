@@ -62,7 +62,7 @@ func (api *API) takeTurn(p *peer) {
 func (api *API) turnAway(p *peer, reason error) {
 	_ = p.Conn.SetReadDeadline(time.Now().Add(refusalWait))
 	_ = p.Conn.SetWriteDeadline(time.Now().Add(socket.StallLimit)) // In a flood, this goroutine may itself wait long for its turn.
-	_, _ = p.Conn.Read(make([]byte, maxHeaderBytes)) // Closing with unread bytes would reset the connection.
+	_, _ = p.Conn.Read(make([]byte, maxHeaderBytes))               // Closing with unread bytes would reset the connection.
 	_, _ = p.Conn.Write(api.Refusal(api.service.Refuse(reason)))
 }
 

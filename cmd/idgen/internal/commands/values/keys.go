@@ -105,7 +105,7 @@ func (f poolFlags) settings() (protocol.PoolSettings, error) {
 	if warning != "" {
 		cli.Warn(f.command, warning)
 	}
-	settings.Blocklist = new(protocol.Texts(words))
+	settings.Blocklist = words
 	return settings, nil
 }
 
