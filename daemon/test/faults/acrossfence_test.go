@@ -71,6 +71,9 @@ func restoreFleet(t *testing.T, restores int) *restoredFleet {
 	f.cutOff = f.stream(lostLong.WaitReserved(3 * time.Minute))
 	f.stream(lostShort).waitServed()
 	f.link.Refuse()
+	// The other tests may outlast its reservation. By then the newcomer has long been served.
+	heal := time.AfterFunc(2*time.Minute, f.link.Heal)
+	t.Cleanup(func() { heal.Stop() })
 	lostCeiling := decode(t, f.fleet.Record(numberKey(t, lostLong)).Value).Ceiling
 
 	for range restores {

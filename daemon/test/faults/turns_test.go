@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 )
@@ -22,7 +23,7 @@ func TestCallersWhoWaitForACounterLeaveTurnsForIDs(t *testing.T) {
 			t.Parallel()
 			consul := harness.SharedConsul(t)
 			proxy := harness.StartProxy(t, consul.Addr)
-			d := harness.StartDaemon(t, consul.NewFleet().Via(proxy.Addr).Flags("--max-wait", "1m")...)
+			d := harness.StartDaemon(t, consul.NewFleet().Via(proxy.Addr).Flags("--max-wait", "1m")...).WaitReserved(2 * time.Minute)
 			d.Run("sequence", "create", "orders", "--block", "1")
 			proxy.Drop()
 			defer proxy.Heal()

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/hashicorp/consul/api"
 
@@ -63,7 +64,10 @@ func (b *boundedBody) Read(p []byte) (int, error) {
 		select {
 		case largeAnswerTurn <- struct{}{}:
 			b.hasTurn = true
-			context.AfterFunc(b.request.Context(), func() { <-largeAnswerTurn }) // Every call ends its context when it returns.
+			context.AfterFunc(b.request.Context(), func() { // Every call ends its context when it returns.
+				debug.FreeOSMemory() // Otherwise this answer's buffers could still be there when the next one's have grown.
+				<-largeAnswerTurn
+			})
 		case <-b.request.Context().Done():
 			return 0, b.request.Context().Err()
 		}
