@@ -79,9 +79,13 @@ func (k *Keeper) read(ctx context.Context, leases []*kept) (found fleet.Machines
 			all = true
 		}
 	}
+	fence := k.config.Memory.Recall().Fence
 	if !all {
-		k.view, err = k.config.Guard.Read(ctx, keys...)
-		return fleet.DecodeMachines(k.view.Entries), err
+		if k.view, err = k.config.Guard.Read(ctx, keys...); err != nil {
+			return nil, err
+		}
+		found = fleet.DecodeMachines(k.view.Entries)
+		return found, k.config.Guard.CheckHolders(k.view, fence, found, restore.SomeRecords)
 	}
 	// The listing comes first. If it is from after a restore, then so is the view.
 	entries, err := k.config.Store.List(ctx, fleet.MachineFolder)
@@ -90,8 +94,10 @@ func (k *Keeper) read(ctx context.Context, leases []*kept) (found fleet.Machines
 	}
 	found = fleet.DecodeMachines(entries)
 	k.showHolders(found)
-	k.view, err = k.config.Guard.Read(ctx)
-	return found, err
+	if k.view, err = k.config.Guard.Read(ctx); err != nil {
+		return nil, err
+	}
+	return found, k.config.Guard.CheckHolders(k.view, fence, found, restore.AllRecords)
 }
 
 // commit sends one transaction for each batch, all at once, and tells the leases of those that the store confirms.

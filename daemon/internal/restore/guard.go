@@ -68,6 +68,8 @@ type Guard struct {
 	fenceID    int64  // of the fence that was last published, or else remembered
 	joined     bool   // whether this process has read its fleet's record
 
+	holders sighting // Only CheckHolders uses this.
+
 	// Only Run uses these.
 	beatAt      time.Duration // when this process last beat the pulse
 	leaseWrites uint64        // the sum of all leases' write counts when it last listed them

@@ -60,6 +60,7 @@ var ofFences = []mutant{
 
 	{"pulse-count", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
 	{"write-count", skip, by(test("internal/restore", "TestFindLoss"))},
+	{"seen-holder", skip, by(story("TestANumberThatWasSeenHeldIsNotTakenAfterARestore"))},
 	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
 	{"index-repeated", skip, by(story("TestWriteThatReplacesAFenceWithTheOldIndexRaisesAnother"))},
 	{"no-founding-elsewhere", skip, by(test("internal/restore", "TestCheckMayJoin"))},

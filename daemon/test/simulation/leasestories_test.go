@@ -269,6 +269,23 @@ func TestClaimBelowAnUnreleasedCeilingRaisesAFence(t *testing.T) {
 	}
 }
 
+// No beat lies between the snapshot and the restore, so only the lease's own record shows the loss.
+func TestANumberThatWasSeenHeldIsNotTakenAfterARestore(t *testing.T) {
+	for _, layout := range []string{"instagram", "thread"} {
+		s := tell(t, layout, 1)
+		s.startHost().stop(nil)
+		s.run(moment)
+		old := s.consul.snapshot()
+		holder := s.startHost()
+		s.startHost()
+
+		holder.cut(25 * time.Second)
+		s.consul.restore(old)
+		s.run(20 * time.Second)
+		s.want(s.consul.fleet.NeedsRecovery, "the daemon that waited raised no fence")
+	}
+}
+
 func TestFleetServesAgainAfterACrashAtAnyStep(t *testing.T) {
 	for phase, calls := range map[string][]string{
 		"claim": {"list", "read", "commit"}, "renewal": {"read", "commit"}, "release": {"read", "commit", "let go"},
