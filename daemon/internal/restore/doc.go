@@ -7,7 +7,7 @@
 // Running daemons keep a record called the pulse beating: every few seconds one of them raises its count and dates it.
 // Each use of the store starts with Guard.Read (guard.go), which reads the pulse and the fleet record too, and finds one of three things.
 //
-//   - The store shows less than this daemon remembers (loss.go). That proves a loss. The daemon raises a fence, which
+//   - The store shows less than this daemon remembers (loss.go, holders.go). That proves a loss. It raises a fence, which
 //     keeps new claims off each number until any forgotten lease on it has ended. Counters have no such bound in time,
 //     so the same write blocks them until `idgen recover`. The daemon then puts back the counters that it remembers.
 //   - The pulse is recent, so the store is trusted. A recent lease is as good. A store that can tell whether it has been

@@ -58,7 +58,7 @@ var ofFences = []mutant{
 	{"no-renewal-before-the-fence", skip, by(story("TestNothingIsGrantedBetweenTwoRestoresInARow"))},
 	{"pinned-number-stays-at-a-fence", skip, by(story("TestPinnedDaemonRestartsBehindAFence"))},
 
-	{"pulse-count", skip, by(story("TestDaemonThatWaitsForANumberNoticesARestore"))},
+	{"pulse-count", skip, by(test("internal/restore", "TestFindLoss"))},
 	{"write-count", skip, by(test("internal/restore", "TestFindLoss"))},
 	{"seen-holder", skip, by(story("TestANumberThatWasSeenHeldIsNotTakenAfterARestore"))},
 	{"overlapping-claim", skip, by(story("TestClaimBelowAnUnreleasedCeilingRaisesAFence"))},
@@ -84,7 +84,7 @@ var ofTrust = []mutant{
 	{"beats-need-a-fresh-view", skip, by(story("TestDaemonThatWasHeldUpDoesNotBeatOnWhatItReadLongAgo"))},
 	{"doubt-fences", skip, by(seeds("unique-ids"), unwitnessedChaos())},
 	{"doubt-blocks", skip, by(scenario("all-daemons-gone"), unwitnessedChaos())},
-	{"doubt-keeps-the-evidence", skip, by(scenario("doubt-hides-nothing"))},
+	{"doubt-keeps-the-evidence", skip, by(test("internal/restore", "TestFindLoss"))},
 	{"doubt-outlasts-a-second-restore", skip, by(scenario("later-snapshot-after-a-doubt"))},
 	{"overtaken-read-is-no-witness", skip, by(test("internal/restore", "TestAnOvertakenReadMakesNoWitness"))},
 	{"founded-behind-a-fence", skip, by(testOfBinary("test/e2e", "TestAFleetThatIsFoundedAfterALossStartsFencedAndBlocked"))},
