@@ -44,8 +44,9 @@ func TestRoutesStillWork(t *testing.T) {
 	check(t, os.WriteFile(tokenFile, []byte("sesame\n"), 0o600))
 	tcp := harness.NewHTTP(t, "tcp", addr)
 	tcp.Header.Set("Authorization", "Bearer sesame")
-	before := released.startWithCounters(t, "--layout", everyField)
-	now := today.newDaemon(t, "--layout", everyField, "--http", addr, "--http-ids", "--http-token-file", tokenFile).Start().WaitReady()
+	// The daemons' numbers differ, since an import takes the numbers that it names from their holders.
+	before := released.startWithCounters(t, "--layout", everyField, "--machines", "0-15")
+	now := today.newDaemon(t, "--layout", everyField, "--machines", "16-31", "--http", addr, "--http-ids", "--http-token-file", tokenFile).Start().WaitReady()
 	// Both daemons get the same pool, since an import refuses one with another secret.
 	before.Run("sequence", "advance", "invoices", "5", "--scope", "acme")
 	export := before.Run("export")
