@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
+	"example.com/idgen/protocol"
 )
 
 // Not parallel, since it takes all of the processor for a moment.
@@ -39,6 +40,9 @@ func TestRenewalsDoNotWaitBehindRefills(t *testing.T) {
 			defer finished.Add(1)
 			for want := uint64(1); want <= rounds; want++ {
 				runs, err := conn.Sequence(fmt.Sprint("s", i), 1)
+				for refusal(err, protocol.Busy, "are being looked up") == nil { // A slow disk lets too many first draws pile up.
+					runs, err = conn.Sequence(fmt.Sprint("s", i), 1)
+				}
 				if (err != nil || runs[0].First != want) && failed.Add(1) == 1 {
 					t.Errorf("the sequence s%d gave %v, %v; want %d", i, runs, err, want)
 				}

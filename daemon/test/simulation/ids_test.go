@@ -206,7 +206,8 @@ func (p *process) takeIDs(c *connection, request ids.Request) protocol.Status {
 }
 
 // cover notes that a daemon in good health owes three quarters of its TTL from now on, 45 s by default, or nearly all of a long reservation.
-// A young claim owes less. The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
+// A young claim owes less, and nothing before its first renewal.
+// The debt ends with a forward step of its clock, a rollback, or another's claim on the number.
 func (p *process) cover(id uint64) {
 	number, ttl, fence := p.numberOf(id), p.host.ttl, p.consul.fence().Max(p.node.Guard.Standing().Fence)
 	g := p.limits.granted[number]
@@ -214,7 +215,7 @@ func (p *process) cover(id uint64) {
 		return
 	}
 	asked, _ := lease.AskedTerms(p.layout, p.host.choices, ttl, p.host.reservation())
-	reach := min(asked.Min(p.consul.fleet.Terms()).For(number), 25*p.host.wall().Sub(g.since))
+	reach := min(asked.Min(p.consul.fleet.Terms()).For(number), 25*(p.host.wall().Sub(g.since)-time.Second))
 	p.covered[number] = max(p.covered[number], p.now+reach-max(reach-ttl, 0)/100-ttl/4)
 }
 

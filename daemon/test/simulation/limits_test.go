@@ -11,7 +11,7 @@ import (
 	"example.com/idgen/daemon/internal/store"
 )
 
-// A limit is a case in which values can repeat; docs/recovery.md states each. When one comes about, it excuses repeats
+// A limit is a case in which values can repeat; docs/guarantees.md states each. When one comes about, it excuses repeats
 // of the counter's blocks that it concerns, or of that one number below its forgotten ceiling, and all else is still checked.
 type limit string
 
@@ -53,7 +53,6 @@ type limits struct {
 	rollbacks            int
 	state                lossState
 	restored             *snapshot // by the last rollback
-	young                bool      // whether that was a young snapshot
 	fooled               limit     // why somebody has vouched for it, if anybody has
 	wentBackAt, fencedAt time.Duration
 
@@ -128,7 +127,6 @@ func (l *limits) knowsBetter(k knowledge) bool {
 func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	l.rollbacks++
 	l.state, l.restored, l.fooled, l.wentBackAt = unnoticed, to, "", l.now
-	l.young = l.now-to.takenAt <= l.youngAge()
 	for number, g := range l.granted {
 		key := fleet.MachineKey(number)
 		if !bytes.Equal(before.Entries[key].Value, to.table.Entries[key].Value) && g.ceiling > l.forgotten[number].ceiling {
@@ -149,6 +147,9 @@ func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	}
 }
 
+// young reports whether the snapshot was young when it was restored. That depends on the skew, which may show only later.
+func (l *limits) young() bool { return l.wentBackAt-l.restored.takenAt <= l.youngAge() }
+
 // youngAge returns up to what age a snapshot is young. The beat that a second restore
 // brings looks like one that has just arrived, and for those a daemon allows for the whole tolerance.
 func (l *limits) youngAge() time.Duration {
@@ -168,7 +169,8 @@ func (l *limits) pulseWritten(p *process, on basis, oldFleet fleet.Record, oldPu
 	switch {
 	case stored.FenceID != oldFleet.FenceID:
 		l.note(p.name, "fence")
-		if l.rollbacks == 0 && !on.byCommand {
+		// A reverted machine holds a ceiling that it has since released, and cannot tell that from a store that has lost it.
+		if l.rollbacks == 0 && !on.byCommand && !p.host.runFolder.cloned {
 			l.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
 		}
 		l.state, l.fencedAt = fenced, l.now
@@ -202,7 +204,7 @@ func (l *limits) whyFooled(p *process, on basis) limit {
 	switch {
 	case on.word != nil:
 		return smallMargin
-	case l.young:
+	case l.young():
 		return youngSnapshot
 	case wasThere && !contradicted:
 		return absentWitness
@@ -217,7 +219,7 @@ func (l *limits) judge(senderKnowsBetter bool) (excuse limit, unvouched bool) {
 		return "", false
 	case senderKnowsBetter:
 		return "", true
-	case l.young:
+	case l.young():
 		return youngSnapshot, false
 	}
 	return l.fooled, l.fooled == ""
