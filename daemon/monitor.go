@@ -32,7 +32,7 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 		case <-timer.C:
 		}
 		timer.Reset(watchdog.within(monitorInterval))
-		status := d.service.Status()
+		status := d.service.Condition()
 		d.reportStatus(before, status)
 		if next := statusLine(status); next != line {
 			line = next

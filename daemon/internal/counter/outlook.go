@@ -37,7 +37,7 @@ type failure struct {
 	at  time.Duration // on the monotonic clock
 }
 
-// Outlook does not call the store.
+// Outlook does not call the store, but visits every counter in use.
 func (a *Allocator) Outlook() Outlook {
 	now, stocks := a.now(), map[address]Stock{}
 	a.eachBuffer(func(b *buffer) {
@@ -50,25 +50,30 @@ func (a *Allocator) Outlook() Outlook {
 		}
 		stocks[b.group()] = own
 	})
-	var outlook Outlook
+	outlook := Outlook{Failures: a.Failures()}
 	outlook.Stocks = slices.DeleteFunc(slices.Collect(maps.Values(stocks)), func(s Stock) bool {
 		return s.InHand == 0 && !Live(a.Remembered(s.Kind, s.Name))
 	})
 	slices.SortFunc(outlook.Stocks, func(x, y Stock) int {
 		return cmp.Or(cmp.Compare(x.Lasts, y.Lasts), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Kind.Name, y.Kind.Name))
 	})
+	return outlook
+}
 
+// Failures returns that part of the outlook alone, which is cheap.
+func (a *Allocator) Failures() (failures []Failure) {
+	now := a.now()
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	for at, f := range a.failures {
 		if now.Mono-f.at <= recently {
-			outlook.Failures = append(outlook.Failures, Failure{at.kind, at.name, f.err})
+			failures = append(failures, Failure{at.kind, at.name, f.err})
 		}
 	}
-	slices.SortFunc(outlook.Failures, func(x, y Failure) int {
+	slices.SortFunc(failures, func(x, y Failure) int {
 		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Kind.Name, y.Kind.Name))
 	})
-	return outlook
+	return failures
 }
 
 func (b *buffer) stock(now moment) (s Stock, inUse bool) {

@@ -8,16 +8,22 @@ import (
 // mostCounters bounds each list of counters in a status.
 const mostCounters = 20
 
-// describeCounters adds the counters that are failing, and those whose values in hand would end first.
+// describeCounters adds the counters that are failing.
 func describeCounters(status *protocol.DaemonStatus, n *node.Node) {
-	outlook := n.Counters.Outlook()
-	status.CountersFailing = len(outlook.Failures)
-	for _, failure := range outlook.Failures[:min(len(outlook.Failures), mostCounters)] {
+	failures := n.Counters.Failures()
+	status.CountersFailing = len(failures)
+	for _, failure := range failures[:min(len(failures), mostCounters)] {
 		status.Failing = append(status.Failing, protocol.FailingCounter{Kind: failure.Kind.Name, Name: failure.Name, Error: failure.Err.Error()})
 	}
-	for _, stock := range outlook.Stocks[:min(len(outlook.Stocks), mostCounters)] {
-		status.InHand = append(status.InHand, protocol.ValuesInHand{
+}
+
+// InHand returns the counters whose values in hand would end first.
+func InHand(n *node.Node) (shortest []protocol.ValuesInHand) {
+	stocks := n.Counters.Outlook().Stocks
+	for _, stock := range stocks[:min(len(stocks), mostCounters)] {
+		shortest = append(shortest, protocol.ValuesInHand{
 			Kind: stock.Kind.Name, Name: stock.Name, Values: stock.InHand, LastsMS: stock.Lasts.Milliseconds(), Strict: stock.Strict,
 		})
 	}
+	return shortest
 }

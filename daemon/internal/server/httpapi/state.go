@@ -63,7 +63,7 @@ func (c call) readiness() error {
 		writeRefusal(c.RequestCtx, service.ErrStopping)
 		return nil
 	}
-	status := c.service.Status()
+	status := c.service.Condition()
 	if status.Ready {
 		c.SetBodyString("ready\n")
 		return nil

@@ -17,6 +17,13 @@ func (s *Service) Alive() bool { return s.leases.Alive() }
 
 // Status says how the daemon is doing, without calling the store.
 func (s *Service) Status() protocol.DaemonStatus {
+	report := s.Condition()
+	report.InHand = status.InHand(s.config.Node)
+	return report
+}
+
+// Condition is Status without the values in hand, so its cost does not grow with the counters in use.
+func (s *Service) Condition() protocol.DaemonStatus {
 	report := status.Of(s.config.Node)
 	report.Version, report.Store, report.StoreAddress = s.config.Version, s.config.StoreName, s.config.StoreAddress
 	report.StartedAt, report.Connections = s.started, int(s.Stats.Connections.Load())
@@ -46,7 +53,7 @@ func (s *Service) ProbedStatus() protocol.DaemonStatus {
 
 // AppendInfo appends the reply to INFO.
 func (s *Service) AppendInfo(dst []byte) []byte {
-	status := s.Status()
+	status := s.Condition()
 	dst = fmt.Appendf(dst, "version=%s\nready=%t\n", status.Version, status.Ready)
 	if !status.Ready {
 		dst = fmt.Appendf(dst, "reason=%s\n", strings.Join(strings.Fields(strings.ToValidUTF8(status.Reason, "?")), " "))
