@@ -36,7 +36,7 @@ func TestASteadyDemandIsServedThroughAnOutageWithARestart(t *testing.T) {
 		drawFor(20 * time.Minute)
 		for range 5 { // An outage may begin at any point between two blocks.
 			drawFor(time.Minute)
-			stocks := h.Counters.Outlook().Stocks
+			stocks := h.Counters.Stocks()
 			if len(stocks) != 2 || stocks[0].Lasts < 11*time.Minute || stocks[1].Lasts > 16*time.Minute {
 				t.Fatalf("the stocks are %+v", stocks)
 			}
@@ -46,8 +46,8 @@ func TestASteadyDemandIsServedThroughAnOutageWithARestart(t *testing.T) {
 		h.stop()
 		h.start()
 		drawFor(5 * time.Minute)
-		if outlook := h.Counters.Outlook(); len(outlook.Failures) > 0 || outlook.Stocks[0].Lasts > 6*time.Minute {
-			t.Errorf("the outlook is %+v", outlook)
+		if stocks, failures := h.Counters.Stocks(), h.Counters.Failures(); len(failures) > 0 || stocks[0].Lasts > 6*time.Minute {
+			t.Errorf("the outlook is %+v, with the failures %+v", stocks, failures)
 		}
 	})
 }
@@ -84,13 +84,13 @@ func TestTheOutlookNamesACounterThatFailsUntilItServesAgain(t *testing.T) {
 		}
 		h.cutOff.Store(true)
 		_, err := h.take(sequence.ScopeKind, "invoices/acme", 1)
-		outlook := h.Counters.Outlook()
-		if !hasStatus(err, protocol.Store) || len(outlook.Failures) != 1 || outlook.Failures[0].Name != "invoices" ||
-			len(outlook.Stocks) != 1 || !outlook.Stocks[0].Strict || outlook.Stocks[0].Name != "invoices" {
-			t.Errorf("after %v, the outlook is %+v", err, outlook)
+		stocks, failures := h.Counters.Stocks(), h.Counters.Failures()
+		if !hasStatus(err, protocol.Store) || len(failures) != 1 || failures[0].Name != "invoices" ||
+			len(stocks) != 1 || !stocks[0].Strict || stocks[0].Name != "invoices" {
+			t.Errorf("after %v, the outlook is %+v", err, []any{stocks, failures})
 		}
 		h.cutOff.Store(false)
-		if value, failures := h.next("invoices/acme"), h.Counters.Outlook().Failures; value != 2 || len(failures) > 0 {
+		if value, failures := h.next("invoices/acme"), h.Counters.Failures(); value != 2 || len(failures) > 0 {
 			t.Errorf("after the value %d, the failures are %+v", value, failures)
 		}
 	})

@@ -10,12 +10,6 @@ import (
 	"example.com/idgen/protocol"
 )
 
-// Outlook is how the counters that are in use fare on this daemon. A family stands for all its scopes.
-type Outlook struct {
-	Stocks   []Stock   // of those that were recently drawn from, shortest first
-	Failures []Failure // in order of name
-}
-
 // Stock is what the daemon could serve of a counter without the store.
 type Stock struct {
 	Kind   *Kind
@@ -37,8 +31,9 @@ type failure struct {
 	at  time.Duration // on the monotonic clock
 }
 
-// Outlook does not call the store, but visits every counter in use.
-func (a *Allocator) Outlook() Outlook {
+// Stocks returns those of the counters that were recently drawn from, shortest first. A family stands for all its scopes.
+// It does not call the store, but visits every counter in use.
+func (a *Allocator) Stocks() []Stock {
 	now, stocks := a.now(), map[address]Stock{}
 	a.eachBuffer(func(b *buffer) {
 		own, inUse := b.stock(now)
@@ -50,17 +45,16 @@ func (a *Allocator) Outlook() Outlook {
 		}
 		stocks[b.group()] = own
 	})
-	outlook := Outlook{Failures: a.Failures()}
-	outlook.Stocks = slices.DeleteFunc(slices.Collect(maps.Values(stocks)), func(s Stock) bool {
+	sorted := slices.DeleteFunc(slices.Collect(maps.Values(stocks)), func(s Stock) bool {
 		return s.InHand == 0 && !Live(a.Remembered(s.Kind, s.Name))
 	})
-	slices.SortFunc(outlook.Stocks, func(x, y Stock) int {
+	slices.SortFunc(sorted, func(x, y Stock) int {
 		return cmp.Or(cmp.Compare(x.Lasts, y.Lasts), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Kind.Name, y.Kind.Name))
 	})
-	return outlook
+	return sorted
 }
 
-// Failures returns that part of the outlook alone, which is cheap.
+// Failures returns the counters that are failing, in order of name. A family stands for all its scopes.
 func (a *Allocator) Failures() (failures []Failure) {
 	now := a.now()
 	a.mu.RLock()

@@ -19,7 +19,7 @@ func describeCounters(status *protocol.DaemonStatus, n *node.Node) {
 
 // InHand returns the counters whose values in hand would end first.
 func InHand(n *node.Node) (shortest []protocol.ValuesInHand) {
-	stocks := n.Counters.Outlook().Stocks
+	stocks := n.Counters.Stocks()
 	for _, stock := range stocks[:min(len(stocks), mostCounters)] {
 		shortest = append(shortest, protocol.ValuesInHand{
 			Kind: stock.Kind.Name, Name: stock.Name, Values: stock.InHand, LastsMS: stock.Lasts.Milliseconds(), Strict: stock.Strict,
