@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/idgen/python-tools-$(firstword $(shell cat requirements-dev.txt examples/requirements.txt | cksum))
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/idgen/python-tools-$(firstword $(shell cat requirements-dev.txt requirements-test.txt examples/requirements.txt | cksum))
 OUT ?= dist
 VERSION ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 
@@ -33,5 +33,5 @@ dist:
 
 $(TOOLS)/ready:
 	python3 -m venv --clear $(TOOLS)
-	$(TOOLS)/bin/pip install --quiet --no-compile -r requirements-dev.txt
+	$(TOOLS)/bin/pip install --quiet --no-compile -r requirements-dev.txt -r requirements-test.txt
 	touch $@
