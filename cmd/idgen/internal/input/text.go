@@ -9,7 +9,7 @@ import (
 )
 
 // Text reads a file as UTF-8 without a byte order mark, also when Windows saved it as UTF-16.
-// Bytes that are not valid become U+FFFD.
+// Bytes of any other encoding stay as they are.
 func Text(file io.Reader) io.Reader {
-	return transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 }

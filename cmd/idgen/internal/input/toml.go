@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -39,6 +40,7 @@ func ReadSettings(path string) ([]byte, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s is over 1 MiB, so it is not a file of settings", path)
 	}
+	text = bytes.ToValidUTF8(text, []byte("\uFFFD")) // A comment may be in any encoding.
 	text = oddSpace.ReplaceAll(lineEnd.ReplaceAll(text, []byte("\n")), nil)
 	return assignment.ReplaceAll(text, []byte("$1 = ")), nil
 }

@@ -1,0 +1,87 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"example.com/idgen/cmd/idgen/internal/input"
+)
+
+// maxRecordSize bounds a line, and a row or document of several lines. The longest reply over HTTP fits.
+const maxRecordSize = 4 << 20
+
+var oldMacLine = regexp.MustCompile(`^[^\r\n]*\r+[^\r\n]`)
+
+// Lines reads a text a line at a time. It never waits for more than one, so a typed line can be answered at once.
+type Lines struct {
+	Number int   // of the last line read, from 1
+	Err    error // why the text ended early
+
+	scanner     *bufio.Scanner
+	unread      []string
+	rest        string // what Read has yet to give of the last line
+	first, size int    // of the record that Read is giving
+}
+
+// NewLines reads a file whose lines end in LF or CRLF, or all in CR.
+func NewLines(file io.Reader) *Lines {
+	l, loneCR := &Lines{scanner: bufio.NewScanner(input.Text(file))}, false
+	l.scanner.Buffer(make([]byte, 64<<10), maxRecordSize)
+	l.scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if loneCR = loneCR || l.Number == 0 && oldMacLine.Match(data); loneCR && bytes.ContainsRune(data, '\r') {
+			line, _, _ := bytes.Cut(data, []byte("\r"))
+			return len(line) + 1, line, nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	return l
+}
+
+// Next returns the next line without its end, or false if there is none.
+func (l *Lines) Next() (line string, ok bool) {
+	switch {
+	case len(l.unread) > 0:
+		line, l.unread = l.unread[0], l.unread[1:]
+	case l.Err != nil || !l.scanner.Scan():
+		if l.Err = cmp.Or(l.Err, l.scanner.Err()); errors.Is(l.Err, bufio.ErrTooLong) {
+			l.Err = fmt.Errorf("line %d is over 4 MiB; give one record a line", l.Number+1)
+		}
+		return "", false
+	default:
+		if line = l.scanner.Text(); l.Number == 0 && strings.Contains(line, "\x00") {
+			l.Err = errors.New("line 1 holds a zero byte, so this is not text; save it as CSV in UTF-8, and unpack an archive")
+			return "", false
+		}
+	}
+	l.Number++
+	return line, true
+}
+
+// Record makes Read start with the line that Next has just returned, for a parser whose record may have more lines.
+func (l *Lines) Record(line string) io.Reader {
+	l.rest, l.first, l.size = line+"\n", l.Number, len(line)
+	return l
+}
+
+// Read gives at most one line, so that a parser takes no more lines than its record has.
+func (l *Lines) Read(buffer []byte) (int, error) {
+	if l.rest == "" {
+		if l.size > maxRecordSize {
+			l.Err = fmt.Errorf("line %d starts a record of over 4 MiB; close its quote, or give JSON one record a line, as jq -c '.[]' does", l.first)
+		}
+		line, ok := l.Next()
+		if !ok {
+			return 0, cmp.Or(l.Err, io.EOF)
+		}
+		l.rest, l.size = line+"\n", l.size+len(line)+1
+	}
+	count := copy(buffer, l.rest)
+	l.rest = l.rest[count:]
+	return count, nil
+}
