@@ -35,15 +35,28 @@ func LanePlace(tickMS uint64, mask uint16) uint64 {
 }
 
 // Next returns the lane's lowest ID above last in the tick of nowMS, if it has one.
-func (l *Lane) Next(nowMS, last uint64) (id uint64, ok bool) {
+func (l *Lane) Next(nowMS, last uint64) (id uint64, ok bool) { return l.LookBack(nowMS, last, 0) }
+
+// LookBack is Next for a client that also takes IDs of earlier ticks, as long as they are less than backMS old.
+func (l *Lane) LookBack(nowMS, last, backMS uint64) (id uint64, ok bool) {
 	if nowMS < l.StartMS || nowMS >= l.EndMS {
 		return 0, false
 	}
-	return l.Above(l.Lowest(nowMS), last)
+	newest := (nowMS - l.StartMS) / uint64(l.TickMS)
+	tick := newest - min(newest, max(backMS/uint64(l.TickMS), 1)-1)
+	if last >= l.First {
+		tick = max(tick, (last-l.First)/l.Stride)
+	}
+	for ; tick <= newest; tick++ { // at most twice
+		id, ok = l.Above(l.Lowest(l.StartMS+tick*uint64(l.TickMS)), last)
+		if ok {
+			return id, true
+		}
+	}
+	return 0, false
 }
 
 // Lowest returns the lane's lowest ID in the tick of nowMS, which must lie within the lane.
-// It and Above are the halves of Next, each small enough for the compiler to inline.
 func (l *Lane) Lowest(nowMS uint64) uint64 {
 	ticks := (nowMS - l.StartMS) / uint64(l.TickMS)
 	return l.First + ticks*l.Stride + LanePlace(l.StartMS+ticks*uint64(l.TickMS), l.Mask)*uint64(l.Step)
@@ -102,8 +115,8 @@ func ParseLane(body []byte) (Lane, error) {
 		Width:   binary.BigEndian.Uint16(body[44:]),
 		Mask:    binary.BigEndian.Uint16(body[46:]),
 	}
-	if l.Step == 0 || l.TickMS == 0 {
-		return Lane{}, errors.New("a lane's step or tick is 0")
+	if l.Stride == 0 || l.Step == 0 || l.TickMS == 0 {
+		return Lane{}, errors.New("a lane's stride, step or tick is 0")
 	}
 	return l, nil
 }

@@ -10,10 +10,12 @@ type laneVector struct {
 	Name, Request, Reply string
 	NowMS                uint64 `json:"now_ms"`
 	AgeMS                uint64 `json:"age_ms"`
+	BackMS               uint64 `json:"back_ms"`
 	Last                 uint64 `json:",string"`
 	ID                   *string
 	Fields               map[string]string
 	Values               []laneVector
+	LookBack             []laneVector `json:"look_back"`
 }
 
 func TestLaneRequests(t *testing.T) {
@@ -37,8 +39,8 @@ func TestLanes(t *testing.T) {
 		if got := fmt.Sprint(lane); err != nil || got[1:len(got)-1] != want[1:len(want)-1] || !bytes.Equal(AppendLane(nil, lane), body) {
 			t.Fatalf("%s: parsed %+v, %v", v.Name, lane, err)
 		}
-		for _, value := range v.Values {
-			id, ok := lane.Next(value.NowMS, value.Last)
+		for _, value := range append(v.Values, v.LookBack...) {
+			id, ok := lane.LookBack(value.NowMS, value.Last, value.BackMS)
 			if ok != (value.ID != nil) || ok && fmt.Sprint(id) != *value.ID {
 				t.Errorf("%s, %s: got %d, %t", v.Name, value.Name, id, ok)
 			}

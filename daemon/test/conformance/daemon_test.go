@@ -70,11 +70,8 @@ func (l live) timeOf(id uint64) time.Time {
 	return l.layout.TimeOf(int64(l.layout.Value(id, layout.Time)))
 }
 
-// everyKind holds a call of each kind for one item.
-var everyKind = []string{
-	"next", "take 1", "after 1", "shard 200 1", "sequence orders 1", "keys links 1",
-	"uuid4 1", "uuid7 1", "objectid 1", "tokens 1 32 -",
-}
+// everyKind holds a call for one item of each kind that the daemon serves.
+var everyKind = []string{"next", "take 1", "after 1", "shard 200 1", "sequence orders 1", "keys links 1"}
 
 func (l live) everyOp() {
 	l.createCounters()
@@ -102,13 +99,8 @@ func (l live) everyOp() {
 	l.do("scoped tenants %s 1", strings.Repeat("s", 2000)).refusesArgument()
 
 	for call, shape := range map[string]string{
-		"keys links %d":        `[\w-]{6}@0`,
-		"keys pastes %d":       `p-[\w-]{6}@\d{13}`,
-		"uuid4 %d":             `[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}`,
-		"uuid7 %d":             `[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}`,
-		"objectid %d":          `[0-9a-f]{24}`,
-		"tokens %d 32 -":       `[0-9A-Za-z]{32}`,
-		"tokens %d 128 digits": `\d{128}`, // more than one reply can hold
+		"keys links %d":  `[\w-]{6}@0`,
+		"keys pastes %d": `p-[\w-]{6}@\d{13}`,
 	} {
 		const n = 9000
 		a, pattern := l.do(call, n), regexp.MustCompile("^"+shape+"$")
@@ -130,8 +122,6 @@ func (l live) refusals() {
 	l.do("keys absent 1").fails("NOT_FOUND", "absent")
 	l.do("shard 1 1").fails("UNSUPPORTED", "shard")
 	l.do("sequence a..b 1").refusesArgument()
-	l.do("tokens 1 15 -").refusesArgument()
-	l.do("tokens 1 32 runes").refusesArgument()
 	l.do("sequence short 2").is(1, 2)
 	_, err := l.daemon.Dial().Sequence("short", 1)
 	exhausted, ok := errors.AsType[*protocol.Error](err)

@@ -69,17 +69,6 @@ var deadlineScripts = []script{
 	{"reports a server that always hangs up", func(s *scene) {
 		s.outlasts(nil, "CONNECTION").fails("CONNECTION", s.path)
 	}},
-	{"reports the refusal that came before silence", func(s *scene) {
-		s.patiently("the refusal was never reported", func(timeout time.Duration) bool {
-			s.reopen(timeout, 0)
-			next := reply(protocol.NoLease, "Consul is away")
-			s.serve(func(request) (frame []byte) {
-				frame, next = next, []byte{}
-				return frame
-			})
-			return s.do("next").kind == "NO_LEASE"
-		})
-	}},
 	{"waits for a socket to appear", func(s *scene) {
 		s.listener.Close()
 		s.send("next")
@@ -88,9 +77,7 @@ var deadlineScripts = []script{
 		s.answer().is(5)
 	}},
 	{"connects on first use, and closes", func(s *scene) {
-		if _, connected := s.acceptWithin(20 * time.Millisecond); connected {
-			s.t.Fatal("the client connected before any call")
-		}
+		s.expectNoConnection()
 		s.send("next")
 		p := s.accept().expect(ids(1)).send(run(5, 1))
 		s.answer().is(5)

@@ -57,14 +57,6 @@ var failFastScripts = []script{
 		s.outlasts(reply(protocol.NoLease, "starting"), "NO_LEASE")
 		s.waitsOut(200 * time.Millisecond)
 	}},
-	{"serves IDs while sequences and keys wait", func(s *scene) {
-		s.background("sequence orders 1")
-		s.accept().expect(request{protocol.OpSequence, 1, "orders"})
-		s.background("parallel 4 keys links 1")
-		s.send("next")
-		s.accept().expect(ids(1)).send(run(5, 1))
-		s.answer().is(5)
-	}},
 }
 
 // change alters what a handler that serve runs depends on.

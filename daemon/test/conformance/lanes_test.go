@@ -11,7 +11,7 @@ import (
 // laneScripts cover all that docs/protocol.md says of lanes.
 func laneScripts(t *testing.T) []script {
 	v := loadVectors(t)
-	scripts := slices.Concat(laneKeepingScripts, laneUsingScripts)
+	scripts := slices.Concat(laneKeepingScripts, laneUsingScripts, burstScripts())
 	for _, vector := range v.Lanes {
 		lane, err := protocol.ParseLane(vector.Reply[protocol.HeaderSize:])
 		check(t, err)
@@ -48,11 +48,11 @@ func (s *scene) worksOut(lane protocol.Lane) {
 	_, last := s.grant(lane)
 	replyWith(reply(protocol.Busy, "only the lane serves"))
 
-	earliest := nowMS() + offset - uint64(lane.TickMS)
+	earliest := nowMS() + offset - max(uint64(lane.TickMS), longestLookBackMS)
 	drawn := s.do("repeat 100 next").rising(100)
 	latest := nowMS() + offset
 	for _, id := range drawn {
-		tickMS := lane.StartMS + (id-lane.First)/lane.Stride*uint64(lane.TickMS)
+		tickMS := tickOf(lane, id)
 		want, ok := lane.Next(tickMS, last)
 		if !ok || id != want || tickMS < earliest || tickMS > latest {
 			s.t.Fatalf("after %d came %d, of the time %d; want %d, and a time from %d to %d", last, id, tickMS, want, earliest, latest)

@@ -148,7 +148,7 @@ func (s *laneScene) outlives(takeAway, bringBack func(), failure string) {
 	var times []time.Duration
 	for start := time.Now(); time.Since(start) < outage; time.Sleep(25 * time.Millisecond) {
 		times = append(times, s.drawFresh(1))
-		times = append(times, s.timeEach(20)...) // more than a tick of the lane holds
+		times = append(times, s.timeEach(40)...) // more than a tick of the lane holds
 	}
 	slices.Sort(times)
 	median, longest := times[len(times)/2], times[len(times)-1]

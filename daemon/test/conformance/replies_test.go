@@ -12,12 +12,6 @@ import (
 var replyScripts = []script{
 	{"completes partial replies of every op", func(s *scene) {
 		number := func(i int) ([]byte, string) { return run(uint64(i), 1), fmt.Sprint(i) }
-		binaryItem := func(size int, form string) func(int) ([]byte, string) {
-			return func(i int) ([]byte, string) {
-				return reply(protocol.OK, strings.Repeat("\x00", size-1)+string(rune(i))), fmt.Sprintf(form, i)
-			}
-		}
-		uuid := binaryItem(16, "00000000-0000-0000-0000-%012x")
 		for _, c := range []struct {
 			call string
 			op   protocol.Op
@@ -27,15 +21,8 @@ var replyScripts = []script{
 			{"take 3", protocol.OpIDs, "", number},
 			{"shard 4294967295 3", protocol.OpShardIDs, "\xff\xff\xff\xff", number},
 			{"sequence orders 3", protocol.OpSequence, "orders", number},
-			{"uuid4 3", protocol.OpUUID4, "", uuid},
-			{"uuid7 3", protocol.OpUUID7, "", uuid},
-			{"objectid 3", protocol.OpObjectID, "", binaryItem(12, "%024x")},
 			{"keys links 3", protocol.OpKeys, "links", func(i int) ([]byte, string) {
 				return keyReply(0, fmt.Sprint("key", i)), fmt.Sprint("key", i, "@0")
-			}},
-			{"tokens 3 16 base32", protocol.OpTokens, "\x10base32", func(i int) ([]byte, string) {
-				token := fmt.Sprintf("%016d", i)
-				return reply(protocol.OK, token), token
 			}},
 		} {
 			s.reopen(forever, 0)
@@ -71,13 +58,13 @@ var replyScripts = []script{
 		s.answer().rising(70000)
 	}},
 	{"reads a reply of the largest size", func(s *scene) {
-		body := make([]byte, protocol.MaxReplyBody)
-		for i := range protocol.MaxCount {
-			binary.BigEndian.PutUint32(body[16*i:], uint32(i))
+		runs := make([]protocol.Run, protocol.MaxCount)
+		for i := range runs {
+			runs[i] = protocol.Run{First: uint64(2 * i), Length: 1, Step: 1}
 		}
-		s.send("uuid4 65536")
-		s.accept().expect(request{protocol.OpUUID4, 65536, ""}).send(reply(protocol.OK, string(body)))
-		new(ledger).add(s.answer(), 65536)
+		s.send("take 65536")
+		s.accept().expect(ids(65536)).send(reply(protocol.OK, string(protocol.AppendRuns(nil, runs))))
+		s.answer().rising(65536)
 	}},
 	{"reads replies split at every byte", func(s *scene) {
 		s.send("take 1")
@@ -116,7 +103,7 @@ var replyScripts = []script{
 	}},
 	{"sends nothing for a count of 0", func(s *scene) {
 		s.serve(counter())
-		for _, call := range []string{"take 0", "shard 1 0", "sequence a 0", "keys a 0", "uuid4 0", "uuid7 0", "objectid 0", "tokens 0 32 -"} {
+		for _, call := range []string{"take 0", "shard 1 0", "sequence a 0", "keys a 0"} {
 			s.do("%s", call).is()
 		}
 		if counts := s.counts(); len(counts) > 0 {
@@ -134,9 +121,7 @@ var replyScripts = []script{
 			long := strings.Repeat("n", size)
 			s.do("sequence %s 1", long).refusesArgument()
 			s.do("keys %s 1", long).refusesArgument()
-			s.do("tokens 1 32 %s", long).refusesArgument()
 		}
-		s.do("tokens 1 288 -").refusesArgument()
 	}},
 	{"refuses to decode an ID wider than the layout", func(s *scene) {
 		s.serve(func(request) []byte { return infoReply("time:37,machine:8,counter:8", 1767225600000, 10) })

@@ -38,8 +38,9 @@ func (d *driver) patiently(complaint string, works func(span time.Duration) bool
 
 // TestScripted starts each script with a new client that has a long deadline and does not prefetch.
 func TestScripted(t *testing.T) {
-	scripts := slices.Concat(vectorScripts(t), replyScripts, deadlineScripts, orderScripts, prefetchScripts, failFastScripts, laneScripts(t))
-	eachLanguage(t, func(t *testing.T, lang language) {
+	scripts := slices.Concat(vectorScripts(t), replyScripts, deadlineScripts, orderScripts, prefetchScripts, failFastScripts,
+		counterScripts, traceScripts(t), laneScripts(t))
+	allLanguagesAtOnce(t, func(t *testing.T, lang language) {
 		scripts := scripts
 		if lang.forks {
 			scripts = slices.Concat(scripts, forkScripts)

@@ -26,8 +26,9 @@ type server struct {
 	listener *net.UnixListener
 	lanes    chan peer // the connections that ask for a lane, which only a script answers
 
-	mu       sync.Mutex
-	requests []request // that serve has seen
+	mu          sync.Mutex
+	requests    []request // that serve has seen
+	connections int       // that serve has taken, but for lanes
 }
 
 func listen(t *testing.T, path string) *server {
@@ -79,7 +80,7 @@ func run(first uint64, length uint32) []byte {
 	return reply(protocol.OK, string(protocol.AppendRuns(nil, []protocol.Run{{First: first, Length: length, Step: 1}})))
 }
 
-// serve answers all requests in the background, one at a time. A nil reply hangs up; an empty one is silence.
+// serve answers all requests in the background, one at a time. A nil reply hangs up, as does one that lacks just its last byte; an empty one is silence.
 func (s *server) serve(handle func(request) []byte) {
 	answer := func(r request) []byte {
 		s.mu.Lock()
@@ -92,13 +93,14 @@ func (s *server) serve(handle func(request) []byte) {
 			return
 		}
 		defer conn.Close()
+		s.change(func() { s.connections++ })
 		for {
 			r, err := readRequest(conn)
 			if err != nil {
 				return
 			}
 			frame := answer(r)
-			if _, err := conn.Write(frame); err != nil || frame == nil {
+			if _, err := conn.Write(frame); err != nil || frame == nil || isCutOff(frame) {
 				return
 			}
 		}
@@ -112,6 +114,11 @@ func (s *server) serve(handle func(request) []byte) {
 			go converse(conn)
 		}
 	}()
+}
+
+func isCutOff(frame []byte) bool {
+	header, err := protocol.ParseReplyHeader(frame)
+	return err == nil && len(frame) == protocol.HeaderSize+header.BodySize-1
 }
 
 // divertLane waits for a connection's first request, and passes the connection to lanes if that is for a lane.

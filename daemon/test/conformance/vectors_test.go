@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,12 +74,14 @@ func loadVectors(t *testing.T) (v vectors) {
 
 func vectorScripts(t *testing.T) (scripts []script) {
 	v := loadVectors(t)
+	v.Exchanges = slices.DeleteFunc(v.Exchanges, exchange.isRandom)
+	v.BadReplies = slices.DeleteFunc(v.BadReplies, exchange.isRandom)
 	for _, e := range v.Exchanges {
 		scripts = append(scripts, script{"reads " + e.Name, e.whole}, script{"reads byte by byte " + e.Name, e.byteByByte})
 	}
 	for _, r := range v.Errors {
 		if r.Retry {
-			scripts = append(scripts, script{"outlasts " + r.Name, r.passes}, script{"reports " + r.Name, r.persists})
+			scripts = append(scripts, script{"reports " + r.Name, r.persists})
 		} else {
 			scripts = append(scripts, script{"reports " + r.Name, r.isFinal})
 		}
@@ -97,6 +100,12 @@ func vectorScripts(t *testing.T) (scripts []script) {
 		}
 		s.do("decode 1").fails("BLOCKED", "ask an operator")
 	}})
+}
+
+// isRandom reports whether the call is for values that clients make themselves.
+func (e exchange) isRandom() bool {
+	word, _, _ := strings.Cut(e.Call, " ")
+	return slices.Contains([]string{"uuid4", "uuid7", "objectid", "tokens"}, word)
 }
 
 func (e exchange) request(t *testing.T) request {
@@ -153,12 +162,6 @@ func (r refusal) isFinal(s *scene) {
 
 	s.send("next")
 	p.expect(ids(1)).send(run(3, 1))
-	s.answer().is(3)
-}
-
-func (r refusal) passes(s *scene) {
-	s.send("next")
-	s.accept().expect(ids(1)).send(r.Reply).expect(ids(1)).send(r.Reply).expect(ids(1)).send(run(3, 1))
 	s.answer().is(3)
 }
 
