@@ -12,7 +12,7 @@ import (
 // layers lists the folders of internal from the top down. A package may import only from its own folder and from later ones.
 var layers = []string{
 	"server", "admin", "node", "ids", "counter", "lease", "restore", "migrate", "fleet", "store", "state",
-	"record", "schedule", "clock", "alphabet", "tokenfile", "memlimit", "logqueue",
+	"record", "schedule", "clock", "tokenfile", "memlimit", "logqueue",
 }
 
 func TestImportsGoOneWay(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/alphabet"
 	"example.com/idgen/daemon/internal/counter"
+	"example.com/idgen/protocol/alphabet"
 )
 
 // A pool that is created under the name of a deleted one either goes on with the old secret where the old pool stopped,

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/idgen/daemon/internal/alphabet"
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/alphabet"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/ids"
-	"example.com/idgen/daemon/internal/ids/stateless"
 	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/daemon/internal/server/socket"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/stateless"
 )
 
 const (

@@ -14,7 +14,6 @@ import (
 	"example.com/idgen/daemon/internal/counter"
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/ids/lanes"
-	"example.com/idgen/daemon/internal/ids/stateless"
 	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/record"
@@ -22,6 +21,7 @@ import (
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
+	"example.com/idgen/protocol/stateless"
 )
 
 // Config is the core that a Service serves from, and the settings that it reports.

@@ -6,9 +6,9 @@ import (
 	"example.com/idgen/daemon/internal/counter/keys"
 	"example.com/idgen/daemon/internal/ids"
 	"example.com/idgen/daemon/internal/ids/lanes"
-	"example.com/idgen/daemon/internal/ids/stateless"
 	"example.com/idgen/daemon/internal/server/service"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/stateless"
 )
 
 const (

@@ -1,4 +1,5 @@
 // Package stateless makes the values that need neither a lease nor the store: UUIDs, ObjectIDs and tokens.
+// The daemon and the Go client share it.
 package stateless
 
 import (
@@ -19,10 +20,17 @@ type Source struct {
 func New(now func() time.Time) *Source {
 	s := &Source{now: now}
 	var seed [8]byte
-	rand.Read(seed[:])
+	randomize(seed[:])
 	random := binary.BigEndian.Uint64(seed[:])
 	s.objectIDs.process, s.objectIDs.counter = random>>objectIDCounterBits, random&objectIDCounterMask
 	return s
+}
+
+// randomize fills buffer from the system's secure generator. Only before Go 1.24 can that return an error.
+func randomize(buffer []byte) {
+	if _, err := rand.Read(buffer); err != nil {
+		panic(err)
+	}
 }
 
 // extend lengthens dst by size bytes, and returns it and the part that was added.

@@ -15,8 +15,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"pgregory.net/rapid"
 
-	"example.com/idgen/daemon/internal/alphabet"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/alphabet"
 )
 
 // rfcTime is the time of RFC 9562's example.

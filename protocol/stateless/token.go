@@ -2,10 +2,9 @@ package stateless
 
 import (
 	"cmp"
-	"crypto/rand"
 
-	"example.com/idgen/daemon/internal/alphabet"
 	"example.com/idgen/protocol"
+	"example.com/idgen/protocol/alphabet"
 )
 
 // The lengths that a token may have.
@@ -24,7 +23,7 @@ func (s *Source) AppendTokens(dst []byte, count, length int, alphabetName string
 			"a token has %d to %d characters, not %d; for shorter ones use a pool of keys", MinTokenLength, MaxTokenLength, length)
 	}
 	if count < 0 {
-		return dst, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for at least 1", count)
+		return dst, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 0 or more", count)
 	}
 	characters, err := alphabet.Characters(cmp.Or(alphabetName, defaultAlphabet))
 	if err != nil {
@@ -36,7 +35,7 @@ func (s *Source) AppendTokens(dst []byte, count, length int, alphabetName string
 		// The surplus makes up for rejected bytes, so that one read nearly always suffices.
 		missing := end - len(dst)
 		whole, random := extend(dst, missing*256/usable+missing/32+32)
-		rand.Read(random)
+		randomize(random)
 		dst = whole[:len(dst)+min(missing, spell(random, characters))]
 	}
 	return dst, nil

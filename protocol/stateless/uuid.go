@@ -1,7 +1,6 @@
 package stateless
 
 import (
-	"crypto/rand"
 	"encoding/binary"
 	"sync"
 )
@@ -25,7 +24,7 @@ type uuid7State struct {
 // AppendUUID4 appends count random UUIDs of 16 bytes each.
 func (s *Source) AppendUUID4(dst []byte, count int) []byte {
 	dst, added := extend(dst, count*uuidSize)
-	rand.Read(added)
+	randomize(added)
 	for ; len(added) > 0; added = added[uuidSize:] {
 		added[6] = added[6]&0x0F | 0x40
 		added[8] = added[8]&0x3F | 0x80
@@ -42,7 +41,7 @@ func (s *Source) AppendUUID7(dst []byte, count int) []byte {
 	// To avoid a second buffer, the random bytes are read into the end of the output. The loop uses each of them
 	// before a UUID overwrites it.
 	random := added[len(added)-count*uuid7RandomSize-8:]
-	rand.Read(random)
+	randomize(random)
 	unixMS, counter := s.uuid7.reserve(s.now().UnixMilli(), binary.BigEndian.Uint64(random), uint64(count))
 	for random = random[8:]; len(added) > 0; added, random = added[uuidSize:], random[uuid7RandomSize:] {
 		tail := uint64(binary.BigEndian.Uint32(random))
