@@ -55,11 +55,9 @@ func BenchmarkRoundTrip(b *testing.B) {
 
 func BenchmarkBatchOf1000(b *testing.B) {
 	sequence := clientOf(b, counting(1))
-	uuids := clientOf(b, always(protocol.OK, make([]byte, 16000)))
 	keys := clientOf(b, always(protocol.OK, append(make([]byte, 8), bytes.Repeat([]byte("abcdef\n"), 1000)...)))
 	for name, call := range map[string]func(context.Context) error{
 		"sequence": func(ctx context.Context) error { return second(sequence.Sequence(ctx, "a", 1000)) },
-		"uuids":    func(ctx context.Context) error { return second(uuids.UUID7(ctx, 1000)) },
 		"keys":     func(ctx context.Context) error { return second(keys.Keys(ctx, "a", 1000)) },
 	} {
 		b.Run(name, func(b *testing.B) { measure(b, call) })

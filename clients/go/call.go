@@ -10,11 +10,7 @@ import (
 	"example.com/idgen/protocol"
 )
 
-const (
-	firstPause   = time.Millisecond
-	longestPause = 100 * time.Millisecond
-	quickTimeout = 20 * time.Millisecond
-)
+const quickTimeout = 20 * time.Millisecond
 
 // limit says when a call must end. It stands in for context.WithTimeout,
 // which would cost every round trip a timer and several allocations.
@@ -86,7 +82,7 @@ func (c *Client) callWithin(l limit, conn *connection, do step) error {
 	}
 	answers := c.health.answers.Load()
 	err := conn.retry(l, do)
-	if errors.Is(err, context.DeadlineExceeded) && l.ctx.Err() == nil && c.health.answers.Load() == answers {
+	if reachedTimeout(l.ctx, err) && c.health.answers.Load() == answers {
 		c.health.down.Store(true)
 	}
 	return err
@@ -104,72 +100,38 @@ func (c *Client) probe(l limit) error {
 	return fmt.Errorf("%w; calls fail at once until the daemon answers again", err)
 }
 
-// retry runs do, with sole use of the connection, until it is done or fails for good.
-// Others get their turns in between, so a call that waits for a lease does not hold up one for UUIDs.
-func (c *connection) retry(l limit, do step) error {
-	var setback error // the latest failure that was worth a retry
-	var pause time.Duration
-	for l.err() == nil {
-		if !c.awaitTurn(l) {
-			continue
-		}
-		done, err := do(l)
-		c.endTurn()
-		switch {
-		case err == nil && done:
-			return nil
-		case err == nil:
-			pause = 0
-		case errors.Is(err, errAbandoned):
-		case !retryable(err):
-			return err
-		case pause == 0 && errors.Is(err, ErrConnection):
-			// A connection that broke while idle says nothing about the daemon that is there now.
-			setback, pause = err, firstPause
-		case l.quick:
-			return gaveUp(socketPath(c.socket), err, context.DeadlineExceeded)
-		default:
-			l.sleep(max(pause, firstPause))
-			setback, pause = err, min(max(2*pause, firstPause), longestPause)
-		}
-	}
-	return gaveUp(socketPath(c.socket), setback, l.err())
+// reachedTimeout reports whether err ended a call at the client's own deadline, and not at its caller's.
+func reachedTimeout(ctx context.Context, err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
 }
 
-func (c *connection) awaitTurn(l limit) bool {
-	select {
-	case c.turn <- struct{}{}:
-		return true
-	default: // only a waiter pays for a timer
-	}
-	select {
-	case c.turn <- struct{}{}:
-		return true
-	case <-time.After(time.Until(l.deadline)):
-	case <-l.ctx.Done():
-	}
-	return false
-}
+// A fetch makes one round trip, and appends 1 to count items.
+type fetch[T any] func(l limit, items []T, count int) ([]T, error)
 
-func (c *connection) endTurn() { <-c.turn }
-
-// collect gathers exactly n items, or fewer with an error. Each fetch appends 1 to count of them.
-func collect[T any](ctx context.Context, c *Client, conn *connection, n int, fetch func(l limit, items []T, count int) ([]T, error)) ([]T, error) {
-	if n < 0 {
-		return nil, protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 0 or more", n)
+// collect gathers exactly n items, or fewer with an error.
+func collect[T any](ctx context.Context, c *Client, conn *connection, n int, ask fetch[T]) ([]T, error) {
+	if err := checkCount(n); err != nil {
+		return nil, err
 	}
 	items := make([]T, 0, min(n, protocol.MaxCount))
 	if n == 0 {
 		return items, nil
 	}
 	err := c.call(ctx, conn, func(l limit) (bool, error) {
-		more, err := fetch(l, items, min(n-len(items), protocol.MaxCount))
+		more, err := ask(l, items, min(n-len(items), protocol.MaxCount))
 		if err == nil {
 			items = more
 		}
 		return len(items) == n, err
 	})
 	return items, err
+}
+
+func checkCount(n int) error {
+	if n < 0 {
+		return protocol.Errorf(protocol.BadRequest, "the count is %d; ask for 0 or more", n)
+	}
+	return nil
 }
 
 // only unwraps the result of a call for one item.

@@ -23,11 +23,12 @@ const (
 
 // Client talks to the daemon, to which it connects on first use. The zero value works,
 // and any number of goroutines may share it. Do not change its fields after first use.
-// Share it by pointer: every call on a copy that was made after first use fails.
+// Share it by pointer: a copy that was made after first use refuses every call that needs the daemon.
 //
 // A call ends when its context does or when Timeout has passed, whichever is first. Until then
 // it redials and retries, so a daemon's restart goes unnoticed. Once a call has waited out
 // Timeout with no answer at all, later ones fail at once until the daemon answers again.
+// So do the calls for a sequence or pool, once one has waited out ErrStore.
 type Client struct {
 	// Socket is the daemon's path. Empty means $IDGEN_SOCKET, else /run/idgen.sock.
 	Socket string
@@ -44,7 +45,7 @@ type Client struct {
 	badSetting error
 	health     health
 	main       connection
-	counters   connection // for sequences and keys, which may wait for the store
+	counters   *counters
 }
 
 // Close closes the connections, once round trips in progress have ended, returns
@@ -54,7 +55,10 @@ func (c *Client) Close() error {
 	if c.isCopy() {
 		return errCopied
 	}
-	err := errors.Join(c.counters.closeInTurn(), c.main.closeInTurn())
+	var err error
+	for _, conn := range c.connections() {
+		err = errors.Join(err, conn.closeInTurn())
+	}
 	c.stock.empty()
 	return err
 }
@@ -62,9 +66,17 @@ func (c *Client) Close() error {
 // isCopy reports whether the lane, the prefetched IDs and the connections in c belong to another Client.
 func (c *Client) isCopy() bool { return c.self != c }
 
+func (c *Client) connections() (all []*connection) {
+	for i := range c.counters.connections {
+		all = append(all, &c.counters.connections[i])
+	}
+	return append(all, &c.main)
+}
+
 func (c *Client) setUp() {
 	c.self = c
-	for _, conn := range []*connection{&c.main, &c.counters} {
+	c.counters = &counters{active: map[counter]usage{}, failing: map[counter]bool{}}
+	for _, conn := range c.connections() {
 		conn.socket, conn.health, conn.turn = c.Socket, &c.health, make(chan struct{}, 1)
 	}
 	c.timeout = c.Timeout

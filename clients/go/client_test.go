@@ -19,7 +19,10 @@ import (
 
 func TestImportsOnlyTheStandardLibraryAndProtocol(t *testing.T) {
 	output, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
-	want := []string{"example.com/idgen/clients/go", "example.com/idgen/protocol", "example.com/idgen/protocol/layout"}
+	want := []string{
+		"example.com/idgen/clients/go", "example.com/idgen/protocol", "example.com/idgen/protocol/alphabet",
+		"example.com/idgen/protocol/layout", "example.com/idgen/protocol/stateless",
+	}
 	if got := slices.Sorted(strings.FieldsSeq(string(output))); err != nil || !slices.Equal(got, want) {
 		t.Fatalf("got %v, %v; want %v", got, err, want)
 	}
@@ -44,7 +47,7 @@ func TestACopyOfAUsedClientSaysSo(t *testing.T) {
 		"batch": func(s *stock) { s.refill([]protocol.Run{{First: 200, Length: 8, Step: 1}}, 8) },
 		"lane": func(s *stock) {
 			s.batch.drop()
-			s.lane.Lane = protocol.Lane{First: 201, StartMS: now, EndMS: math.MaxUint64, Step: 1, TickMS: math.MaxUint32, Width: 8}
+			s.lane.Lane = protocol.Lane{First: 201, Stride: 1 << 20, StartMS: now, EndMS: math.MaxUint64, Step: 1, TickMS: math.MaxUint32, Width: 8}
 		},
 	} {
 		client := clientOf(t, counting(1))
@@ -190,12 +193,12 @@ func TestARetryingCallLetsOthersThrough(t *testing.T) {
 			attempts <- struct{}{}
 			return protocol.NoLease, append(body, "Consul is away"...)
 		}
-		return protocol.OK, append(body, make([]byte, 16)...)
+		return counting(1)(body, request)
 	})
 	go func() {
 		defer cancel()
 		<-attempts
-		if _, err := client.UUID4(ctx, 1); err != nil {
+		if _, err := client.NextInShard(ctx, 1); err != nil {
 			t.Error(err)
 		}
 	}()
@@ -241,7 +244,8 @@ func TestSignedCallsRefuseWhatDoesNotFit(t *testing.T) {
 func TestBadArgumentsFailWithoutADaemon(t *testing.T) {
 	ctx, client := t.Context(), &Client{Socket: filepath.Join(t.TempDir(), "absent")}
 	for i, err := range []error{
-		second(client.Take(ctx, -1)), second(client.Tokens(ctx, 1, 0, "")), second(client.Tokens(ctx, 1, 256, "")),
+		second(client.Take(ctx, -1)), second(client.UUID7(ctx, -1)), second(client.Tokens(ctx, -1, 32, "")),
+		second(client.NextToken(ctx, 32, "runes")), second(client.Tokens(ctx, 1, 0, "")), second(client.Tokens(ctx, 1, 256, "")),
 		second(client.NextInSequence(ctx, "a b")), second(client.NextKey(ctx, "")),
 	} {
 		if !errors.Is(err, ErrBadRequest) {

@@ -14,6 +14,5 @@ var clocks = struct {
 // uptime reads the monotonic clock alone, at half the cost of time.Now.
 func uptime() time.Duration { return time.Since(clocks.origin) }
 
-func unixTime(t time.Time) time.Duration {
-	return time.Duration(t.UnixNano() + clocks.wallOffset.Load())
-}
+// unixTime reads the wall clock.
+func unixTime() time.Duration { return time.Duration(time.Now().UnixNano() + clocks.wallOffset.Load()) }

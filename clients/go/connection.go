@@ -50,6 +50,23 @@ func socketPath(configured string) string {
 	return cmp.Or(configured, os.Getenv(protocol.SocketVariable), protocol.DefaultSocket)
 }
 
+func (c *connection) awaitTurn(l limit) bool {
+	select {
+	case c.turn <- struct{}{}:
+		return true
+	default: // only a waiter pays for a timer
+	}
+	select {
+	case c.turn <- struct{}{}:
+		return true
+	case <-time.After(time.Until(l.deadline)):
+	case <-l.ctx.Done():
+	}
+	return false
+}
+
+func (c *connection) endTurn() { <-c.turn }
+
 func (c *connection) dial(l limit) error {
 	if c.stream != nil {
 		return nil

@@ -37,16 +37,11 @@ var errCopied = protocol.Errorf(protocol.BadRequest,
 // errAbandoned ends a round trip that its call's limit cut short.
 var errAbandoned = errors.New("abandoned")
 
+// errFailing joins the STORE of a counter for which an earlier call has waited in vain.
+var errFailing = errors.New("calls for this counter fail at once until it is served again")
+
 // errNothingYet says that a reply has not arrived.
 var errNothingYet = errors.New("nothing to read yet")
-
-func retryable(err error) bool {
-	var refusal *Error
-	if errors.As(err, &refusal) {
-		return refusal.Status.Retryable()
-	}
-	return errors.Is(err, ErrConnection)
-}
 
 func gaveUp(path string, setback, cause error) error {
 	if setback == nil {

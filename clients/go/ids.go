@@ -38,7 +38,7 @@ const (
 // next hands out a prefetched ID, or else one of the lane.
 //
 // A rare call finds the processor's caches cold, and its time goes on each further page of code that it touches.
-// So this stands beside Next, and all that it usually calls is inlined.
+// So this stands beside Next, and most of what it calls is inlined.
 func (s *stock) next() (uint64, outcome) {
 	now := uptime()
 	s.mu.Lock()
@@ -49,23 +49,27 @@ func (s *stock) next() (uint64, outcome) {
 	if s.maxAge <= 0 {
 		return 0, askDaemon
 	}
-	wall := unixTime(time.Now())
-	if !s.lane.isSettled(wall, now) {
-		wall, now = s.lane.tend(s.socket, s.last)
+	l := &s.lane
+	if now >= l.nextMS || l.unanswered { // within a millisecond, a burst reads only one clock
+		wall := unixTime()
+		if !l.isSettled(wall, now) {
+			wall, now = l.tend(s.socket, s.last)
+		}
+		l.nowMS, l.nextMS = uint64(wall.Milliseconds()), now+time.Millisecond-wall%time.Millisecond
 	}
-	nowMS := uint64(wall.Milliseconds())
-	if nowMS >= s.lane.EndMS {
+	if l.nowMS >= l.EndMS {
 		return 0, askDaemon
 	}
 	resting := now < s.restUntil
-	// An ID of the present tick would cut a busy client's next batch off from the ticks before.
+	// An ID of the lane would cut a busy client's next batch off from the ticks before.
 	busy := s.batch.asked > busyBatch && s.batch.wentQuickly(now, s.maxAge)
-	if nowMS >= s.lane.StartMS && (resting || !busy) {
-		id, ok := s.lane.Above(s.lane.Lowest(nowMS), s.last)
+	if l.nowMS >= l.StartMS && (resting || !busy) {
+		id, ok := l.LookBack(l.nowMS, s.last, s.backMS)
 		if ok {
 			s.last = id
 			return id, served
 		}
+		s.backMS = uint64(min(s.maxAge, longestLookBack).Milliseconds())
 	}
 	if resting {
 		return 0, awaitNewTick
@@ -75,7 +79,7 @@ func (s *stock) next() (uint64, outcome) {
 
 // waitForNext gets an ID that the stock did not have, from the daemon or from a later tick of the lane.
 func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err error) {
-	fetch := func(l limit) (bool, error) {
+	refill := func(l limit) (bool, error) {
 		var size int
 		id, size = c.stock.popOrSize()
 		if size == 0 { // another goroutine fetched while this one waited
@@ -91,7 +95,7 @@ func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err 
 	for ; plan != served; id, plan = c.stock.next() {
 		switch {
 		case plan == askDaemon:
-			err = c.callWithin(l, &c.main, fetch)
+			err = c.callWithin(l, &c.main, refill)
 			return id, err
 		case l.err() != nil:
 			return 0, gaveUp(socketPath(c.Socket), nil, l.err())
@@ -99,8 +103,8 @@ func (c *Client) waitForNext(ctx context.Context, plan outcome) (id uint64, err 
 			l.sleep(time.Millisecond)
 		default:
 			began := uptime()
-			err = c.main.retry(l.quickly(), fetch)
-			if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			err = c.main.retry(l.quickly(), refill)
+			if !reachedTimeout(ctx, err) {
 				return id, err
 			}
 			c.stock.rest(began)

@@ -22,21 +22,25 @@ func (c *Client) Keys(ctx context.Context, pool string, n int) ([]Key, error) {
 	if err := protocol.CheckName(pool); err != nil {
 		return nil, err
 	}
-	return collect(ctx, c, &c.counters, n, func(l limit, keys []Key, count int) ([]Key, error) {
-		reply, err := c.counters.ask(l, protocol.OpKeys, count, []byte(pool))
-		if err != nil {
-			return nil, err
-		}
-		if keys, err = appendKeys(keys, reply, count); err != nil {
-			return nil, c.counters.reject(err)
-		}
-		return keys, nil
-	})
+	return takeCounted(ctx, c, counter{protocol.OpKeys, pool}, n, fetchKeys)
 }
 
 // NextKey returns one key from a pool.
 func (c *Client) NextKey(ctx context.Context, pool string) (Key, error) {
 	return only(c.Keys(ctx, pool, 1))
+}
+
+func fetchKeys(conn *connection, op protocol.Op, pool []byte) fetch[Key] {
+	return func(l limit, keys []Key, count int) ([]Key, error) {
+		reply, err := conn.ask(l, op, count, pool)
+		if err != nil {
+			return nil, err
+		}
+		if keys, err = appendKeys(keys, reply, count); err != nil {
+			return nil, conn.reject(err)
+		}
+		return keys, nil
+	}
 }
 
 func appendKeys(keys []Key, reply []byte, count int) ([]Key, error) {

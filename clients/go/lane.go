@@ -12,6 +12,7 @@ const (
 	firstAskDelay    = 100 * time.Millisecond // so that a short job takes no lane
 	refusedPause     = time.Second
 	unsupportedPause = time.Minute
+	longestLookBack  = 10 * time.Millisecond
 	smallestStep     = 2 * time.Millisecond // of the clock, that counts as one whatever the MaxAge
 )
 
@@ -20,6 +21,8 @@ const (
 type lane struct {
 	protocol.Lane // ends at 0 when there is none
 
+	nowMS      uint64        // the wall clock at its latest reading
+	nextMS     time.Duration // when that millisecond ends
 	started    bool
 	unanswered bool
 	skew       time.Duration // wall minus uptime
@@ -43,9 +46,9 @@ func (l *lane) hasStepped(wall, now time.Duration) bool {
 
 // tend keeps the lane going, and returns fresh readings of both clocks. last is the client's highest ID.
 func (l *lane) tend(socket string, last uint64) (wall, now time.Duration) {
-	wall, now = unixTime(time.Now()), uptime()
+	now, wall = uptime(), unixTime()
 	if l.hasStepped(wall, now) {
-		wall, now = unixTime(time.Now()), uptime() // the goroutine may only have been paused between the two
+		now, wall = uptime(), unixTime() // the goroutine may only have been paused between the two
 	}
 	if !l.started {
 		l.started, l.born, l.skew, l.due = true, now, wall-now, now+firstAskDelay

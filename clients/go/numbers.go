@@ -36,12 +36,12 @@ func (c *Client) AfterUint64(ctx context.Context, id uint64) (uint64, error) {
 
 // ShardIDs returns n rising IDs whose shard field is shard.
 func (c *Client) ShardIDs(ctx context.Context, shard uint32, n int) ([]int64, error) {
-	return takeRuns[int64](ctx, c, &c.main, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+	return takeShard[int64](ctx, c, shard, n)
 }
 
 // ShardIDsUint64 is ShardIDs for a daemon that runs with --unsigned.
 func (c *Client) ShardIDsUint64(ctx context.Context, shard uint32, n int) ([]uint64, error) {
-	return takeRuns[uint64](ctx, c, &c.main, n, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard))
+	return takeShard[uint64](ctx, c, shard, n)
 }
 
 // NextInShard returns one ID whose shard field is shard.
@@ -52,19 +52,6 @@ func (c *Client) NextInShard(ctx context.Context, shard uint32) (int64, error) {
 // NextInShardUint64 is NextInShard for a daemon that runs with --unsigned.
 func (c *Client) NextInShardUint64(ctx context.Context, shard uint32) (uint64, error) {
 	return only(c.ShardIDsUint64(ctx, shard, 1))
-}
-
-// Sequence returns n values of a sequence that `idgen sequence create` made.
-func (c *Client) Sequence(ctx context.Context, name string, n int) ([]int64, error) {
-	if err := protocol.CheckName(name); err != nil {
-		return nil, err
-	}
-	return takeRuns[int64](ctx, c, &c.counters, n, protocol.OpSequence, []byte(name))
-}
-
-// NextInSequence returns one value of a sequence.
-func (c *Client) NextInSequence(ctx context.Context, name string) (int64, error) {
-	return only(c.Sequence(ctx, name, 1))
 }
 
 type number interface{ int64 | uint64 }
@@ -80,14 +67,18 @@ func takeIDs[T number](ctx context.Context, c *Client, n int, after mark) ([]T, 
 	})
 }
 
-func takeRuns[T number](ctx context.Context, c *Client, conn *connection, n int, op protocol.Op, body []byte) ([]T, error) {
-	return collect(ctx, c, conn, n, func(l limit, values []T, count int) ([]T, error) {
+func takeShard[T number](ctx context.Context, c *Client, shard uint32, n int) ([]T, error) {
+	return collect(ctx, c, &c.main, n, fetchRuns[T](&c.main, protocol.OpShardIDs, binary.BigEndian.AppendUint32(nil, shard)))
+}
+
+func fetchRuns[T number](conn *connection, op protocol.Op, body []byte) fetch[T] {
+	return func(l limit, values []T, count int) ([]T, error) {
 		runs, err := conn.askRuns(l, op, count, body)
 		if err != nil {
 			return nil, err
 		}
 		return expand(values, runs)
-	})
+	}
 }
 
 func expand[T number](values []T, runs []protocol.Run) ([]T, error) {

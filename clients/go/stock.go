@@ -15,6 +15,7 @@ type stock struct {
 	mu        sync.Mutex
 	maxAge    time.Duration // 0 or less if nothing is kept
 	last      uint64        // the highest ID received, or drawn from the lane
+	backMS    uint64        // how far the lane looks back: 0 until it has first run out
 	restUntil time.Duration // in uptime
 	batch     batch
 	lane      lane

@@ -79,7 +79,7 @@ func (f *Fake) Client() *idgen.Client { return f.client }
 // Socket returns the fake's path, for code that makes its own client: t.Setenv("IDGEN_SOCKET", fake.Socket()).
 func (f *Fake) Socket() string { return f.socket }
 
-// Fail makes the fake refuse all values with a status, such as idgen.ErrExhausted, until Fail(nil).
+// Fail makes the fake refuse all IDs, sequences and keys with a status, such as idgen.ErrExhausted, until Fail(nil).
 // As with a daemon, a client retries some statuses until its deadline. Fail panics if err has no status.
 func (f *Fake) Fail(err error) {
 	var refusal *idgen.Error
@@ -145,5 +145,5 @@ func (f *Fake) answer(request protocol.RequestHeader, body []byte) ([]byte, erro
 	case f.refusal != nil:
 		return nil, f.refusal
 	}
-	return f.values.issue(request.Op, int(min(request.Count, maxReplyItems)), body)
+	return f.values.issue(request.Op, int(min(request.Count, protocol.MaxCount)), body)
 }

@@ -1,10 +1,8 @@
 package idgentest
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	idgen "example.com/idgen/clients/go"
@@ -12,25 +10,12 @@ import (
 	"example.com/idgen/protocol/layout"
 )
 
-// maxReplyItems keeps a reply of the longest tokens within the protocol's limit. A client asks again for the rest.
-const maxReplyItems = 4096
-
-const base62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-
-var alphabets = map[string]string{
-	"base62":    base62,
-	"base64url": base62 + "-_",
-	"base32":    "0123456789abcdefghjkmnpqrstvwxyz",
-	"digits":    base62[:10],
-	"printable": base62 + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~",
-}
-
 // values makes the bodies of the fake's replies. Every error that it returns is an *idgen.Error.
 type values struct {
 	layout   idgen.Layout
 	tick     int64             // of the latest ID
 	used     uint64            // how many IDs that tick has given
-	serial   uint64            // of the latest key, UUIDv7 or ObjectID
+	serial   uint64            // of the latest key
 	counters map[string]uint64 // the latest value of each sequence and scope
 }
 
@@ -57,16 +42,7 @@ func (v *values) issue(op protocol.Op, count int, body []byte) ([]byte, error) {
 		v.counters[string(body)] += uint64(count)
 		return protocol.AppendRuns(nil, []protocol.Run{{First: first, Length: uint32(count), Step: 1}}), nil
 	case op == protocol.OpKeys:
-		neverExpires := make([]byte, 8)
-		return append(neverExpires, v.repeat(count, v.key)...), nil
-	case op == protocol.OpUUID4:
-		return v.repeat(count, func() []byte { return uuid(4, rand.Uint64(), rand.Uint64()) }), nil
-	case op == protocol.OpUUID7:
-		return v.repeat(count, func() []byte { return uuid(7, uint64(time.Now().UnixMilli())<<16, v.serial) }), nil
-	case op == protocol.OpObjectID:
-		return v.repeat(count, v.objectID), nil
-	case op == protocol.OpTokens && len(body) > 0:
-		return tokens(count, int(body[0]), string(body[1:]))
+		return v.keys(count), nil
 	}
 	return nil, protocol.Errorf(protocol.Unsupported, "the fake, with the layout %s, lacks this operation; shards need NewWithLayout", v.layout)
 }
@@ -103,36 +79,11 @@ func (v *values) ids(count int, shard uint64) ([]byte, error) {
 	return protocol.AppendRuns(nil, runs), nil
 }
 
-// repeat joins count items, each of which is made under a new serial number.
-func (v *values) repeat(count int, item func() []byte) (reply []byte) {
+func (v *values) keys(count int) []byte {
+	reply := make([]byte, 8) // an expiry of never
 	for range count {
 		v.serial++
-		reply = append(reply, item()...)
+		reply = fmt.Appendf(reply, "k%05x\n", v.serial)
 	}
 	return reply
-}
-
-func (v *values) key() []byte { return fmt.Appendf(nil, "k%05x\n", v.serial) }
-
-func (v *values) objectID() []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, uint32(time.Now().Unix())), v.serial)
-}
-
-func uuid(version byte, high, low uint64) []byte {
-	id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, high), low)
-	id[6] = id[6]&0x0F | version<<4
-	id[8] = id[8]&0x3F | 0x80
-	return id
-}
-
-func tokens(count, length int, alphabet string) ([]byte, error) {
-	characters := alphabets[cmp.Or(alphabet, "base62")]
-	if characters == "" || length < 16 || length > 128 {
-		return nil, protocol.Errorf(protocol.BadRequest, "a token has 16 to 128 characters of base62, base64url, base32, digits or printable")
-	}
-	reply := make([]byte, count*length)
-	for i := range reply {
-		reply[i] = characters[rand.IntN(len(characters))]
-	}
-	return reply, nil
 }
