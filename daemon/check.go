@@ -1,8 +1,9 @@
+//go:build unix
+
 package daemon
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"os/user"
@@ -23,8 +24,7 @@ import (
 const (
 	defaultReservation = 6 * time.Hour
 
-	maxWorkers = 256
-	maxShards  = 65536 // on one host
+	maxShards = 65536 // on one host
 )
 
 // plan is a Config that has been checked, with its defaults filled in and its text parsed.
@@ -46,10 +46,6 @@ func (c Config) Check() error {
 	}
 	return p.checkLifetime()
 }
-
-// ErrLayoutEnded is the cause of a ConfigError for a layout whose time has run out. Run still starts a daemon that
-// has joined its fleet before, since the fleet's sequences and pools outlive its layout.
-var ErrLayoutEnded = errors.New("the layout has ended")
 
 func (p *plan) checkLifetime() error {
 	l, now := p.layout, time.Now()

@@ -1,6 +1,9 @@
+// Package daemon runs idgen. It wires the parts together and owns the order of start-up and shutdown.
+// On Windows it has only the settings and the version, for the commands that need no daemon.
 package daemon
 
 import (
+	"errors"
 	"io/fs"
 	"time"
 )
@@ -11,6 +14,8 @@ const (
 	StorePostgres = "postgres"
 	StoreLocal    = "local"
 )
+
+const maxWorkers = 256
 
 // Config holds the daemon's settings. Start from DefaultConfig.
 // A field's tag is the setting's name, as flags, error messages and docs/configuration.md spell it.
@@ -75,6 +80,10 @@ func DefaultConfig() Config {
 		LogFormat:      "auto",
 	}
 }
+
+// ErrLayoutEnded is the cause of a ConfigError for a layout whose time has run out. Run still starts a daemon that
+// has joined its fleet before, since the fleet's sequences and pools outlive its layout.
+var ErrLayoutEnded = errors.New("the layout has ended")
 
 // ConfigError is a fault that only a change of settings can mend.
 type ConfigError struct {

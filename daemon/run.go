@@ -1,4 +1,5 @@
-// Package daemon runs idgen. It wires the parts together and owns the order of start-up and shutdown.
+//go:build unix
+
 package daemon
 
 import (

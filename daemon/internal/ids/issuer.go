@@ -219,7 +219,7 @@ func (i *Issuer) try(dst []protocol.Run, source *source, cursor *Cursor, request
 		}
 		//safeguard:rings-avoid-lanes
 		take.Lanes = source.lanes.SetAside() // after the clock was read; see Book.reserve
-		runs := source.rings.Take(dst, take, span, tick)
+		runs := source.rings.Take(dst, take, span.Floor, tick)
 		if len(runs) == len(dst) {
 			return dst, atCapacity
 		}

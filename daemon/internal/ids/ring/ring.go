@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
@@ -101,9 +100,9 @@ type Request struct {
 	Lanes  SetAside // no ID is among these
 }
 
-// Take appends up to Count rising IDs to dst, or none if there are none in tick, which span must cover.
-// The caller must Confirm them with the span's grant before issuing them.
-func (s *Set) Take(dst []protocol.Run, request Request, span *lease.Span, tick int64) []protocol.Run {
+// Take appends up to Count rising IDs to dst, or none if there are none in tick. The caller's lease must cover the
+// ticks from floor to tick, and the caller must Confirm the IDs with its grant before issuing them.
+func (s *Set) Take(dst []protocol.Run, request Request, floor, tick int64) []protocol.Run {
 	taken := len(dst)
 	if !request.Burst {
 		for i := 0; i < s.workers && request.Count > 0; i++ {
@@ -114,7 +113,7 @@ func (s *Set) Take(dst []protocol.Run, request Request, span *lease.Span, tick i
 		}
 	}
 	//safeguard:look-back-bound
-	oldest := max(tick-s.lookBack, span.Floor, int64(min(request.After>>s.timeShift, math.MaxInt64)))
+	oldest := max(tick-s.lookBack, floor, int64(min(request.After>>s.timeShift, math.MaxInt64)))
 	for t := oldest; t <= tick; t++ {
 		for worker := range s.workers {
 			limit := s.capacity

@@ -2,7 +2,6 @@ package ring
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,12 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/idgen/daemon/internal/lease"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
-
-var always = &lease.Span{Ceiling: math.MaxInt64}
 
 func newSet(t rapid.TB, text string, spread Spread) (*Set, layout.Layout) {
 	l, err := layout.Parse(text)
@@ -49,21 +45,21 @@ func TestIDsAreUniqueRisingFreshAndInTheirFieldsUnderAnyLayout(t *testing.T) {
 		}
 		set, l := newSet(t, text, rapid.SampledFrom([]Spread{NoSpread, LowerHalf, WholeCounter}).Draw(t, "spread"))
 		machine := l.Size(layout.Machine) - 1
-		span, tick := &lease.Span{Floor: 100}, int64(100)
+		floor, tick := int64(100), int64(100)
 		seen, last := map[uint64]bool{}, make([]uint64, 3)
 		for range 60 {
 			tick += rapid.SampledFrom([]int64{0, 0, 1, 3, 16, 40}).Draw(t, "ticks")
-			at := max(tick-rapid.SampledFrom([]int64{0, 0, 0, 1, 16}).Draw(t, "held up"), span.Floor)
+			at := max(tick-rapid.SampledFrom([]int64{0, 0, 0, 1, 16}).Draw(t, "held up"), floor)
 			caller, count := rapid.IntRange(0, 2).Draw(t, "caller"), rapid.Uint32Range(1, 300).Draw(t, "count")
 			got := values(set.Take(nil, Request{
 				Count: count, Burst: count > SmallCount, Worker: caller % set.workers, After: last[caller], Fixed: machine << l.Shift(layout.Machine),
-			}, span, at))
+			}, floor, at))
 			if len(got) > int(count) {
 				t.Fatalf("asked for %d and got %d", count, len(got))
 			}
 			for _, id := range got {
 				idTick := int64(l.Value(id, layout.Time))
-				if seen[id] || id <= last[caller] || l.Value(id, layout.Machine) != machine || idTick > at || idTick < max(at-9, span.Floor) {
+				if seen[id] || id <= last[caller] || l.Value(id, layout.Machine) != machine || idTick > at || idTick < max(at-9, floor) {
 					t.Fatalf("%s: in tick %d, after %d, got %d of tick %d; seen before: %t", text, at, last[caller], id, idTick, seen[id])
 				}
 				seen[id], last[caller] = true, id
@@ -78,7 +74,7 @@ func TestOneCallerWhoOversleepsStillDrawsEveryID(t *testing.T) {
 	total := 0
 	for tick := int64(100); tick <= 1099; tick += 3 {
 		for {
-			runs := set.Take(nil, Request{Count: 1000, Burst: true, After: last}, &lease.Span{Floor: 100}, tick)
+			runs := set.Take(nil, Request{Count: 1000, Burst: true, After: last}, 100, tick)
 			if len(runs) == 0 {
 				break
 			}
@@ -92,10 +88,10 @@ func TestOneCallerWhoOversleepsStillDrawsEveryID(t *testing.T) {
 
 func TestABurstLeavesTheReserveToSmallRequestsOfAnyWorker(t *testing.T) {
 	set, _ := newSet(t, "thread", WholeCounter)
-	burst := values(set.Take(nil, Request{Count: protocol.MaxCount, Burst: true}, &lease.Span{Floor: 100}, 100))
+	burst := values(set.Take(nil, Request{Count: protocol.MaxCount, Burst: true}, 100, 100))
 	last := burst[len(burst)-1]
 	for i := range maxReserve {
-		runs := set.Take(nil, Request{Count: 1, Worker: i % 8, After: last}, always, 100)
+		runs := set.Take(nil, Request{Count: 1, Worker: i % 8, After: last}, 0, 100)
 		if len(runs) != 1 {
 			t.Fatalf("small request %d got nothing", i)
 		}
@@ -111,7 +107,7 @@ func TestConcurrentCallersShareNoID(t *testing.T) {
 	for i := range got {
 		callers.Go(func() {
 			for range 5000 {
-				got[i] = append(got[i], values(set.Take(nil, Request{Count: 3, Burst: i%2 == 0, Worker: i % 4}, always, 20+calls.Add(1)/16))...)
+				got[i] = append(got[i], values(set.Take(nil, Request{Count: 3, Burst: i%2 == 0, Worker: i % 4}, 0, 20+calls.Add(1)/16))...)
 			}
 		})
 	}
@@ -127,7 +123,7 @@ func TestTakeDoesNotAllocate(t *testing.T) {
 	runs, tick := make([]protocol.Run, 0, 128), int64(100)
 	if allocations := testing.AllocsPerRun(100, func() {
 		tick++
-		runs = set.Take(runs[:0], Request{Count: 9000, Burst: true}, always, tick)
+		runs = set.Take(runs[:0], Request{Count: 9000, Burst: true}, 0, tick)
 	}); allocations != 0 || len(runs) == 0 {
 		t.Errorf("%v allocations for %d runs", allocations, len(runs))
 	}

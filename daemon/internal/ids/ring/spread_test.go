@@ -11,7 +11,7 @@ func unevenness(set *Set, n uint64) float64 {
 	counts := make([]float64, n)
 	var last uint64
 	for i := range int64(n * perResidue) {
-		last = set.Take(nil, Request{Count: 1, After: last}, always, 100+5*i)[0].First
+		last = set.Take(nil, Request{Count: 1, After: last}, 0, 100+5*i)[0].First
 		counts[last%n]++
 	}
 	var sum float64
@@ -44,7 +44,7 @@ func TestSpreadCostsNoCapacityUnderLoad(t *testing.T) {
 			// The first ticks show the demand. After them, no request may come away empty.
 			for tick := int64(100); tick < 200; tick++ {
 				for range set.PerTick() * percent / 100 {
-					runs := set.Take(nil, Request{Count: 1, After: last}, always, tick)
+					runs := set.Take(nil, Request{Count: 1, After: last}, 0, tick)
 					if len(runs) > 0 {
 						last = runs[0].First
 					} else if tick > 102 {
