@@ -19,7 +19,7 @@ import (
 
 const (
 	// Width is how many IDs a lane has in each tick.
-	Width = 8
+	Width = 12
 
 	shortestReach = time.Second
 	longestReach  = time.Minute

@@ -11,8 +11,8 @@ import (
 
 const (
 	maxPlaces       = 1024                  // at which the region can start, and so the highest n for which id % n is even
-	maxRegion       = 8192                  // positions, however wide the layout
-	minRegion       = 32                    // positions; with fewer, one user's share would be next to nothing
+	maxRegion       = 12288                 // positions, however wide the layout
+	minRegion       = 48                    // positions; with fewer, one user's share would be next to nothing
 	longestLaneTick = 10 * time.Millisecond // a client without a daemon may have to wait for the next tick
 )
 
@@ -38,7 +38,7 @@ func newRegion(l layout.Layout, perTick uint64) Region {
 	if l.Shift(layout.Thread) == l.Shift(layout.Counter)+r.counterBits {
 		positions *= l.Size(layout.Thread)
 	}
-	size := min(positions/4, perTick/4, maxRegion)
+	size := min(min(positions, perTick)/8*3, maxRegion)
 	r.Mask = uint16(max(min(positions/2, maxPlaces), 1) - 1)
 	stepFits := uint64(1)<<l.Shift(layout.Counter) <= math.MaxUint32
 	if size >= minRegion && stepFits && r.counterBits > 0 && l.Tick <= longestLaneTick {
