@@ -17,6 +17,7 @@ const (
 	leastRest     = 20 * time.Millisecond // after each audit, since changes may come in a stream
 
 	learningBatches = 10 // that one audit reads at most of the sequences and pools that the daemon lacks
+	leisurelyReads  = 25 // of the others in one audit, which is all the work that an idle daemon has with them
 )
 
 // auditState is what one audit leaves to the next. Only Run uses it, and after that Stop.
@@ -155,7 +156,7 @@ func (a *Allocator) learn(ctx context.Context) error {
 		}
 		state.listed = true
 	}
-	lacked, others := min(len(state.lacked), learningBatches*a.batchSize()), min(len(state.others), a.batchSize())
+	lacked, others := min(len(state.lacked), learningBatches*a.batchSize()), min(len(state.others), leisurelyReads)
 	if err := a.check(ctx, slices.Concat(state.lacked[:lacked], state.others[:others])); err != nil {
 		return err
 	}
