@@ -2,6 +2,7 @@ package counter
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
+	"example.com/idgen/protocol"
 )
 
 // Config is what an Allocator works with.
@@ -90,7 +92,8 @@ func (a *Allocator) NeedsRecovery() bool {
 	return a.config.Guard.Standing().Blocked || a.config.Memory.AnyNeedsRecovery()
 }
 
-// Take returns 1 to count positions of a counter if the daemon holds any. Otherwise it returns a Waiter for them. It never waits.
+// Take returns 1 to count positions of a counter if the daemon holds any. Otherwise it returns a Waiter for them,
+// unless an earlier caller has waited in vain and the store is still failing. It never waits.
 func (a *Allocator) Take(kind *Kind, name string, count uint64) (Block, *Waiter, error) {
 	for at := (address{kind, name}); ; {
 		b := a.existingBuffer(at)
@@ -100,31 +103,39 @@ func (a *Allocator) Take(kind *Kind, name string, count uint64) (Block, *Waiter,
 			}
 			b = a.bufferFor(at)
 		}
-		if block, waiter, open := a.takeFrom(b, count); open {
-			return block, waiter, nil
+		if block, waiter, err := a.takeFrom(b, count); !errors.Is(err, errClosed) {
+			return block, waiter, err
 		}
 	}
 }
 
-// takeFrom serves a request from b, and asks for a block if one is due. It does nothing if b has been closed meanwhile.
-func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Waiter, open bool) {
+var errClosed = errors.New("the buffer has left the allocator")
+
+// takeFrom serves a request from b, and asks for a block if one is due.
+func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Waiter, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
-		return Block{}, nil, false
+		return Block{}, nil, errClosed
 	}
 	now := a.now()
 	b.askedAt = now.Mono
 	if len(b.waiting) == 0 {
 		block = b.take(count, now)
 	}
-	if block.Count == 0 {
+	if block.Count == 0 && b.overdue {
+		//safeguard:overdue-fails-at-once
+		if err = a.lastFailure(b.address); err != nil {
+			a.noteFailure(b.address, err)
+		}
+	}
+	if block.Count == 0 && err == nil {
 		b.arrivals++
 		waiter = &Waiter{allocator: a, buffer: b, arrival: b.arrivals, count: count, done: make(chan struct{})}
 		b.waiting = append(b.waiting, waiter)
 	}
 	a.enqueue(b, now)
-	return block, waiter, true
+	return block, waiter, err
 }
 
 // bufferFor returns the buffer of a counter, and makes one if there is none.
@@ -193,7 +204,10 @@ func (w *Waiter) Result() (Block, error) {
 	case <-w.done:
 	default:
 		b.waiting = slices.DeleteFunc(b.waiting, func(other *Waiter) bool { return other == w })
-		w.err = w.allocator.notGranted(b.address)
+		b.overdue = true
+		if w.err = w.allocator.lastFailure(b.address); w.err == nil {
+			w.err = protocol.Errorf(protocol.Store, "the store has not yet granted values of the %s; try again", b.address)
+		}
 	}
 	b.mu.Unlock()
 	if w.err != nil {

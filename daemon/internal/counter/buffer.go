@@ -24,6 +24,7 @@ type buffer struct {
 	askedAt    time.Duration
 	prefetchAt time.Duration // the earliest time to fetch a block for which nobody waits
 	place      place
+	overdue    bool // a caller has waited in vain, and the store has not answered since
 	closed     bool // it has left the allocator
 }
 
@@ -106,11 +107,18 @@ func (b *buffer) wants(now moment) uint64 {
 	for _, waiter := range b.waiting {
 		awaited += waiter.count
 	}
-	if awaited == 0 && (b.policy == Policy{} || now.Mono < b.prefetchAt) {
+	if awaited == 0 && (b.policy == Policy{} || now.Mono < b.prefetchAt && !b.overdue) {
 		return 0
 	}
 	recent, _ := b.served.recent(now.Mono, b.policy.window())
 	return b.policy.nextBlock(b.inHand(now), recent, awaited)
+}
+
+// needsTurn reports whether the store should be called for the buffer. The callers of an overdue one do not
+// wait while the store fails, so it has to find out by itself when the store is back.
+func (b *buffer) needsTurn(now moment) bool {
+	b.overdue = b.overdue && now.Mono-b.askedAt <= recently
+	return b.overdue || b.wants(now) > 0
 }
 
 // raiseFloor discards the positions in hand that lie below f, or that date from an earlier revision. It takes mu itself.

@@ -90,6 +90,7 @@ func TestTheOutlookNamesACounterThatFailsUntilItServesAgain(t *testing.T) {
 			t.Errorf("after %v, the outlook is %+v", err, []any{stocks, failures})
 		}
 		h.cutOff.Store(false)
+		time.Sleep(time.Second)
 		if value, failures := h.next("invoices/acme"), h.Counters.Failures(); value != 2 || len(failures) > 0 {
 			t.Errorf("after the value %d, the failures are %+v", value, failures)
 		}

@@ -156,6 +156,7 @@ func (a *Allocator) deliver(r request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := a.now()
+	r.overdue = false
 	if r.refusal != nil {
 		r.prefetchAt = now.Mono + time.Second
 		r.answer(r.concerns, func(*Waiter) (Block, error) { return Block{}, r.refusal })

@@ -74,14 +74,14 @@ func (a *Allocator) admit(at address) error {
 	return nil
 }
 
-// notGranted returns the error for a caller who has run out of time.
-func (a *Allocator) notGranted(at address) error {
+// lastFailure returns why the store did not grant a counter's queue its last turn, or nil.
+func (a *Allocator) lastFailure(at address) error {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	if q := a.queues[at.group()]; q != nil && q.failure != nil {
 		return errNotGranted(at, q.failure)
 	}
-	return protocol.Errorf(protocol.Store, "the store has not yet granted values of the %s; try again", at)
+	return nil
 }
 
 func errNotGranted(at address, failure error) error {
@@ -97,7 +97,7 @@ func (a *Allocator) enqueue(b *buffer, now moment) {
 	if len(b.waiting) == 0 {
 		due = fetchingAhead
 	}
-	if b.place >= due || b.wants(now) == 0 {
+	if b.place >= due || !b.needsTurn(now) {
 		return
 	}
 	b.place = due
@@ -177,7 +177,7 @@ func (a *Allocator) fillFrom(turn []*buffer, q *queue, p place, most int) []*buf
 		b.mu.Lock()
 		if now := a.now(); b.place == p {
 			b.serve(b.arrivals, now) // They may have waited only for a pause to end.
-			if b.place = beingServed; b.wants(now) > 0 {
+			if b.place = beingServed; b.needsTurn(now) {
 				turn = append(turn, b)
 			} else {
 				a.leaveLine(b, now)

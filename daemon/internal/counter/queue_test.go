@@ -2,6 +2,7 @@ package counter_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -102,6 +103,46 @@ func TestCallersWaitOutARollCall(t *testing.T) {
 		<-waiter.Done()
 		if block, err := waiter.Result(); err != nil || block.Count != 1 || time.Since(start) < 10*time.Second {
 			t.Errorf("got %+v, %v after %v", block, err, time.Since(start))
+		}
+	})
+}
+
+func TestOnlyTheFirstCallerOfAFailingCounterWaits(t *testing.T) {
+	for name, settings := range map[string]protocol.SequenceSettings{"plain": {}, "strict": {Block: new(uint64(1))}, "family/scope": scoped} {
+		t.Run(name, func(t *testing.T) {
+			inRig(t, func(t *testing.T, r *rig) {
+				h := r.startHost("a")
+				h.create(strings.TrimSuffix(name, "/scope"), settings)
+				h.cutOff.Store(true)
+				for _, want := range []time.Duration{time.Second, 0, 0, 0} {
+					start := time.Now()
+					if _, err := h.take(sequence.KindOf(name), name, 1); !hasStatus(err, protocol.Store) || time.Since(start) != want {
+						t.Fatalf("got %v after %v, want STORE after %v", err, time.Since(start), want)
+					}
+					time.Sleep(3 * time.Second)
+				}
+				h.cutOff.Store(false)
+				time.Sleep(600 * time.Millisecond)
+				if value := h.next(name); value != 1 {
+					t.Errorf("the first value after the outage is %d, want 1", value)
+				}
+			})
+		})
+	}
+}
+
+func TestACounterThatNobodyAsksForAnyMoreLeavesAFailingStoreAlone(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		h := r.startHost("a")
+		h.cutOff.Store(true)
+		if _, err := h.take(sequence.Kind, "mistyped", 1); !hasStatus(err, protocol.Store) {
+			t.Fatalf("got %v, want STORE", err)
+		}
+		time.Sleep(62 * time.Second)
+		before := h.read.Load()
+		time.Sleep(time.Minute)
+		if reads := h.read.Load() - before; reads != 0 {
+			t.Errorf("the counter was read %d more times", reads)
 		}
 	})
 }
