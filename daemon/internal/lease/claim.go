@@ -86,6 +86,10 @@ func (c claim) mayOverwrite(found fleet.Stored, inUse bool) bool {
 		return false
 	case found.Nonce == c.nonce():
 		return true
+	//safeguard:twin-behind-a-restore
+	case c.wrote(found) && found.Writes <= c.writes && found.Ceiling > max(c.ceiling, c.floor):
+		// An older write of the claim cannot have reserved more. This is a twin's, which counts on from a restored record.
+		return false
 	case c.wrote(found):
 		// Until its first write, a process expects the record of the one before it. Later only a restore can bring that back.
 		return c.index == 0 || found.Writes < c.writes

@@ -117,6 +117,7 @@ func TestStepAfterARead(t *testing.T) {
 		"resumed, but a twin came first":       {func(s *scene) { s.resumeClaim(); s.found.Writes = 21 }, loses},
 		"resumed with the clock behind":        {func(s *scene) { s.resumeClaim(); s.claim.floor = 1500 }, "stopIssuing"},
 		"a twin has resumed the claim":         {func(s *scene) { s.claim.process, s.claim.sent, s.found.Writes = 4, 21, 21 }, loses},
+		"a twin has renewed a restored record": {func(s *scene) { s.claim.process, s.found.Writes, s.found.Ceiling = 4, 15, 5900 }, loses},
 		"an earlier process's record is back":  {func(s *scene) { s.claim.process, s.found.Writes = 4, 15 }, renews},
 
 		"a holder crosses the fence":           {(*scene).raiseFence, renews},

@@ -30,15 +30,17 @@ func (t Trust) String() string {
 
 // presence is what this process has seen of the pulse. Its times are on the monotonic clock.
 type presence struct {
-	last     beat          // that it trusted; zero if it never trusted any
-	tried    beat          // the last that it sent, which may have landed even if that was never confirmed
-	vouches  time.Duration // until when that beat vouches for the store
-	follows  time.Duration // until when a beat that arrives prolongs that, whatever its date; unlike vouches, this outlasts a jump of the clock
-	seen     beat          // at the latest read
-	readAt   time.Duration // when that read was
-	jumps    uint64        // of the clock by then
-	hasRead  bool
-	stranger time.Duration // until when a beat with a strange time counts against this host's clock
+	last    beat          // that it trusted; zero if it never trusted any
+	tried   beat          // the last that it sent, which may have landed even if that was never confirmed
+	vouches time.Duration // until when that beat vouches for the store
+	follows time.Duration // until when a beat that arrives prolongs that, whatever its date; unlike vouches, this outlasts a jump of the clock
+	seen    beat          // at the latest read
+	readAt  time.Duration // when that read was
+	jumps   uint64        // of the clock by then
+	hasRead bool
+	// strange counts the beats in a row that have arrived with a time far from this host's clock, the last at strangeAt.
+	strange   int
+	strangeAt time.Duration
 
 	// watchedSince is when the unbroken run of reads began that have all shown the same silent beat. It is nil if there is no silence.
 	watchedSince *clock.Instant
@@ -86,12 +88,15 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 		next.vouches = now.Mono + t.silence()
 	case recent:
 		next.vouches = max(p.vouches, now.Mono+t.silence()-max(now.Wall.Sub(time.UnixMilli(found.TimeMS)), 0))
-	case arrived && (now.Mono < p.follows || t.within(t.silence()+t.tolerance, found.TimeMS, now.Wall)):
+	case arrived && (now.Mono < p.follows || t.within(t.interval+t.tolerance, found.TimeMS, now.Wall)):
 		// The beat was written after the last read. So a daemon that trusts the store goes on doing so, whatever the clocks say,
 		// and any other begins to if the clocks agree within the tolerance, which may be longer than the silence.
 		next.vouches = max(p.vouches, p.readAt+t.silence())
 	case arrived:
-		next.stranger = now.Mono + t.silence()
+		next.strange, next.strangeAt = p.strange+1, now.Mono
+	}
+	if now.Mono < next.vouches || now.Mono-next.strangeAt >= t.silence() {
+		next.strange = 0
 	}
 
 	if now.Mono < next.vouches {
@@ -102,10 +107,10 @@ func (p presence) judge(found pulse, history store.History, now clock.Instant, t
 		next.watchedSince = &now
 	}
 	switch {
-	case now.Mono < next.stranger && !p.wasThere(found.beat, t):
-		return next, WrongClock
 	case p.wasThere(found.beat, t):
 		return next, RollCall
+	case next.strange > 1: // One such beat may have landed late, or have come with a second restore.
+		return next, WrongClock
 	}
 	return next, Silent
 }

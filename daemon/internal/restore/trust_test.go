@@ -28,7 +28,11 @@ func TestJudge(t *testing.T) {
 		"a beat from the future":                {{at: 100, count: 5, dated: 111, want: Silent}},
 		"a witness of an outage":                {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 6, dated: 105, want: RollCall}},
 		"a daemon that was cut off before":      {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 9000, count: 60, dated: 500, want: Silent}},
-		"a clock that is a year ahead":          {{at: 100, count: 5, dated: 95, ahead: year, want: Silent}, {at: 106, count: 6, dated: 105, ahead: year, want: WrongClock}},
+		"a second restore, of a later snapshot": {{at: 100, count: 5, dated: 50, want: Silent}, {at: 102, count: 7, dated: 70, want: Silent}},
+		"a clock that is a year ahead": {
+			{at: 100, count: 5, dated: 95, ahead: year, want: Silent}, {at: 106, count: 6, dated: 105, ahead: year, want: Silent},
+			{at: 116, count: 7, dated: 115, ahead: year, want: WrongClock},
+		},
 		"a running daemon whose clock steps": {
 			{at: 100, count: 5, dated: 95, want: Trusted}, {at: 110, count: 6, dated: 105, ahead: year, want: Trusted},
 			{at: 120, count: 7, dated: 115, ahead: year, want: Trusted}, {at: 130, count: 8, dated: 125, ahead: year, want: Trusted},
@@ -36,7 +40,8 @@ func TestJudge(t *testing.T) {
 		"an idle store that has run on": {{at: 100, count: 5, dated: 95, want: Trusted}, {at: 90000, count: 60, dated: 500, history: store.Unbroken, want: Trusted}},
 		"a wrong clock beside such a store": {
 			{at: 100, count: 5, dated: 95, ahead: year, history: store.Unbroken, want: Silent},
-			{at: 106, count: 6, dated: 105, ahead: year, history: store.Unbroken, want: WrongClock},
+			{at: 106, count: 6, dated: 105, ahead: year, history: store.Unbroken, want: Silent},
+			{at: 116, count: 7, dated: 115, ahead: year, history: store.Unbroken, want: WrongClock},
 		},
 		"a recent beat on a promoted copy":   {{at: 100, count: 5, dated: 99, history: store.Broken, want: Silent}},
 		"a witness of a restart of a server": {{at: 100, count: 5, dated: 99, history: store.Unbroken, want: Trusted}, {at: 102, count: 5, dated: 99, history: store.Broken, want: RollCall}},

@@ -27,6 +27,7 @@ var ofResuming = []mutant{
 	{"void-when-lost", skip, by(story("TestLostNumberIsNotResumed"))},
 	{"resume-with-a-new-nonce", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
 	{"twin-gives-up", skip, by(story("TestOneOfTwoTwinsGivesUpTheNumber"))},
+	{"twin-behind-a-restore", skip, by(test("internal/lease", "TestStepAfterARead"))},
 	{"twin-drops-blocks", skip, by(scenario("twin-drops-its-blocks"))},
 	{"resume-same-fleet", skip, by(story("TestLeaseOfAnotherFleetIsNotResumed"))},
 	{"resume-no-copy", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
@@ -105,6 +106,7 @@ var ofCounters = []mutant{
 	{"changes-are-announced", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
 	{"missed-changes", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
 	{"receipts-are-recent", force, by(test("internal/counter", "TestDaemonsThatDoNotConfirmAreNamed"))},
+	{"overdue-fails-at-once", skip, by(test("internal/counter", "TestOnlyTheFirstCallerOfAFailingCounterWaits"))},
 	{"new-scopes-are-bounded", skip, by(test("internal/counter", "TestAFloodOfNewScopesIsServedAtTheStoresPaceAndStarvesNobody"))},
 
 	{"counters-stop-at-a-fence", skip, by(scenario("all-daemons-gone"))},

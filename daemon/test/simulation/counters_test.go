@@ -211,7 +211,7 @@ func (p *process) checkDenial(d *draw, err error) {
 			p.fail(available, "%s refused %s with the store in reach: %v", p.name, c.name, err)
 		}
 	case protocol.Blocked:
-		due = rolledBack || p.operator.mayHaveBlocked || p.reached["doubt"] > 0
+		due = rolledBack || p.operator.mayHaveBlocked || p.reached["doubt"]+p.reached["fence"] > 0 // A needless fence breaks a promise of its own.
 	case protocol.Clock:
 		due = p.clocksMayDisagree()
 	case protocol.NotFound:

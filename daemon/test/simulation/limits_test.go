@@ -151,10 +151,10 @@ func (l *limits) wentBack(before *store.Table, to *snapshot) {
 func (l *limits) young() bool { return l.wentBackAt-l.restored.takenAt <= l.youngAge() }
 
 // youngAge returns up to what age a snapshot is young. The beat that a second restore
-// brings looks like one that has just arrived, and for those a daemon allows for the whole tolerance.
+// brings looks like one that has just arrived, and for those a daemon allows for a tolerance that is longer than the silence.
 func (l *limits) youngAge() time.Duration {
 	if l.rollbacks > 1 {
-		return l.consul.silence() + max(l.skew(), l.tolerance)
+		return max(l.consul.silence(), l.consul.interval()+l.tolerance) + l.skew()
 	}
 	return l.consul.silence() + l.skew()
 }

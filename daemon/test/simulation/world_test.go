@@ -179,7 +179,7 @@ func (w *world) note(who, what string) {
 func (w *world) skew() time.Duration { return w.fastest - w.slowest }
 
 // clocksMayDisagree reports whether one host can find the time of another's beat to be far from its own.
-// For a while it seems so too when a second restore brings a later beat than the first did.
+// For a while it seems so too when further restores each bring a later beat than the one before.
 func (w *world) clocksMayDisagree() bool {
 	silence := w.consul.silence()
 	return w.skew() > w.tolerance || w.limits.rollbacks > 1 && w.now < max(w.limits.wentBackAt, w.consul.revivedAt)+3*silence
