@@ -26,6 +26,7 @@ type laneClient struct {
 	due  time.Duration
 	skew time.Duration
 	last uint64
+	back time.Duration // how far it looks back
 
 	connected *process // nil if it has no connection
 	holder    lanes.Holder
@@ -33,10 +34,10 @@ type laneClient struct {
 	grantedBy *process
 }
 
-// startLaneClients starts two, which call in the same ticks as the callers of every process.
+// startLaneClients starts two, which call in the same ticks as the callers of every process. The second has had a burst.
 func (h *host) startLaneClients() {
-	for range 2 {
-		c := &laneClient{host: h, born: h.mono()}
+	for _, back := range []time.Duration{0, 10 * time.Millisecond} {
+		c := &laneClient{host: h, born: h.mono(), back: back}
 		var next func()
 		next = func() {
 			h.after(h.untilNextCall(), func() {
@@ -96,15 +97,15 @@ func (c *laneClient) giveUp() {
 	c.connected, c.lane, c.due = nil, protocol.Lane{}, 0
 }
 
-// draw uses up the lane's present tick, and now and then has the host's daemon drain its rings in that very tick.
+// draw uses up what the lane has now, and now and then has the host's daemon drain its rings in that very tick.
 func (c *laneClient) draw() {
 	by, earlier := c.grantedBy, c.last
 	for {
-		id, ok := c.lane.Next(uint64(c.wall().UnixMilli()), c.last)
+		id, ok := c.lane.LookBack(uint64(c.wall().UnixMilli()), c.last, uint64(c.back.Milliseconds()))
 		if !ok {
 			break
 		}
-		if c.tickOf(id) != c.layout.TickAt(c.wall()) || c.numberOf(id) != c.numberOf(c.lane.First) {
+		if tick := c.tickOf(id); tick > c.layout.TickAt(c.wall()) || tick < c.layout.TickAt(c.wall().Add(-c.back)) || c.numberOf(id) != c.numberOf(c.lane.First) {
 			c.fail(fresh, "a lane of %s gave %d, which is of another tick or number", by.name, id)
 		}
 		if id>>63 != 0 {

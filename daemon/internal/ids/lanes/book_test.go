@@ -32,7 +32,7 @@ func TestLanesAndRingsNeverMeetAndKeepOrder(t *testing.T) {
 		for range 150 {
 			c := &clients[rapid.IntRange(0, len(clients)-1).Draw(t, "client")]
 			switch action := rapid.SampledFrom([]string{
-				"ask", "ask", "slow ask", "unread ask", "return", "redial", "wait", "wait", "drain", "connect", "renumber", "step back",
+				"ask", "ask", "slow ask", "unread ask", "return", "redial", "wait", "wait", "drain", "connect", "renumber", "step back", "burst",
 			}).Draw(t, "action"); action {
 			case "ask", "slow ask", "unread ask":
 				if action == "slow ask" {
@@ -48,6 +48,8 @@ func TestLanesAndRingsNeverMeetAndKeepOrder(t *testing.T) {
 			case "return":
 				r.book.Return(&c.holder, c.last)
 				*c = client{}
+			case "burst":
+				c.backMS = 10
 			case "redial":
 				c.holder = lanes.Holder{}
 			case "wait":
@@ -71,7 +73,8 @@ func TestLanesAndRingsNeverMeetAndKeepOrder(t *testing.T) {
 				record(drawn)
 				for _, id := range drawn {
 					number := r.layout.Value(id, layout.Machine)
-					if int64(r.layout.Value(id, layout.Time)) != r.layout.TickAt(r.wall) || number < 1 || number > 3 {
+					age := time.Duration(r.layout.TickAt(r.wall)-int64(r.layout.Value(id, layout.Time))) * r.layout.Tick
+					if age < 0 || age.Milliseconds() >= max(int64(clients[i].backMS), 1) || number < 1 || number > 3 {
 						t.Fatalf("the lane's ID %d has another time or machine", id)
 					}
 				}

@@ -69,6 +69,7 @@ type client struct {
 	holder lanes.Holder
 	lane   protocol.Lane
 	last   uint64
+	backMS uint64
 }
 
 // ask asks for c's lane, and returns the reply without giving it to c.
@@ -94,10 +95,10 @@ func (r *rig) join(user int, age time.Duration) *client {
 	return c
 }
 
-// draw returns all that c's lane has in the present tick.
+// draw returns all that c's lane has now.
 func (r *rig) draw(c *client) (drawn []uint64) {
 	for {
-		id, ok := c.lane.Next(r.nowMS(), c.last)
+		id, ok := c.lane.LookBack(r.nowMS(), c.last, c.backMS)
 		if !ok {
 			return drawn
 		}
