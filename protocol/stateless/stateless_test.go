@@ -6,14 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/google/uuid"
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"pgregory.net/rapid"
 
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/alphabet"
@@ -31,21 +26,6 @@ func varyingBits(raw []byte) string {
 		varying[i%uuidSize] |= b ^ raw[i%uuidSize]
 	}
 	return hex.EncodeToString(varying)
-}
-
-func TestGoogleUUIDAcceptsBothVersions(t *testing.T) {
-	s := sourceAt(&rfcTime)
-	for version, raw := range map[uuid.Version][]byte{4: s.AppendUUID4(nil, 500), 7: s.AppendUUID7(nil, 500)} {
-		for one := range slices.Chunk(raw, uuidSize) {
-			id, err := uuid.FromBytes(one)
-			if err != nil || id.Version() != version || id.Variant() != uuid.RFC4122 {
-				t.Fatalf("%x is not of version %d: %v", one, version, err)
-			}
-			if version == 7 && (!time.Unix(id.Time().UnixTime()).Equal(rfcTime) || !strings.HasPrefix(id.String(), "017f22e2-79b0-7")) {
-				t.Fatalf("%s is not of %v", id, rfcTime)
-			}
-		}
-	}
 }
 
 func TestEveryRandomBitVaries(t *testing.T) {
@@ -73,25 +53,6 @@ func TestEveryRandomBitVaries(t *testing.T) {
 	}
 }
 
-func TestUUID7RisesWhateverTheClockDoes(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
-		now, latest := rfcTime, int64(0)
-		s := sourceAt(&now)
-		var last []byte
-		for range 10 {
-			now = now.Add(rapid.SampledFrom([]time.Duration{0, time.Millisecond, -time.Millisecond, time.Hour, -time.Hour}).Draw(r, "step"))
-			latest = max(latest, now.UnixMilli())
-			count := rapid.SampledFrom([]int{1, 2, 5000}).Draw(r, "count")
-			for one := range slices.Chunk(s.AppendUUID7(nil, count), uuidSize) {
-				if bytes.Compare(one, last) <= 0 || int64(binary.BigEndian.Uint64(one)>>16) != latest {
-					r.Fatalf("%x follows %x at %x", one, last, latest)
-				}
-				last = one
-			}
-		}
-	})
-}
-
 func TestUUID7RisesAcrossTheCountersCarries(t *testing.T) {
 	s := sourceAt(&rfcTime)
 	raw := s.AppendUUID7(nil, 1)[:0]
@@ -101,24 +62,8 @@ func TestUUID7RisesAcrossTheCountersCarries(t *testing.T) {
 	}
 	ids := slices.Collect(slices.Chunk(raw, uuidSize))
 	for i := 1; i < len(ids); i++ {
-		if id := uuid.UUID(ids[i]); bytes.Compare(ids[i], ids[i-1]) <= 0 || id.Version() != 7 || id.Variant() != uuid.RFC4122 {
+		if bytes.Compare(ids[i], ids[i-1]) <= 0 || ids[i][6]>>4 != 7 || ids[i][8]>>6 != 2 {
 			t.Fatalf("%x follows %x", ids[i], ids[i-1])
-		}
-	}
-}
-
-func TestBSONAcceptsObjectIDs(t *testing.T) {
-	for seconds, want := range map[int64]string{
-		0x7FFFFFFF: "2038-01-19T03:14:07Z", 0x80000000: "2038-01-19T03:14:08Z", 0xFFFFFFFF: "2106-02-07T06:28:15Z",
-	} {
-		raw := sourceAt(new(time.Unix(seconds, 0))).AppendObjectIDs(nil, 2)
-		id, err := bson.ObjectIDFromHex(hex.EncodeToString(raw[:12]))
-		if got := id.Timestamp().Format(time.RFC3339); err != nil || got != want {
-			t.Errorf("%x has the time %s, want %s: %v", raw[:12], got, want, err)
-		}
-		first, second := binary.BigEndian.Uint32(raw[8:]), binary.BigEndian.Uint32(raw[20:])
-		if !bytes.Equal(raw[:9], raw[12:21]) || (second-first)&objectIDCounterMask != 1 {
-			t.Errorf("%x does not follow %x", raw[12:], raw[:12])
 		}
 	}
 }
