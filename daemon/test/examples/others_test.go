@@ -68,6 +68,7 @@ func TestGo(t *testing.T) {
 	app.write("main.go", samples[0])
 	app.write("orders.go", `package main; import ("context"; "database/sql"; "time"; idgen "example.com/idgen/clients/go")`+"\n"+samples[1])
 	app.write("main_test.go", `package main; import ("context"; "testing"; "example.com/idgen/clients/go/idgentest")`+"\n"+samples[2])
+	app.write("users.go", `package main; import ("encoding/json"; "errors"; "net/http"; "example.com/idgen/clients/go/publicid")`+"\n"+samples[3])
 	archive := builtTwice(t, "go", "idgen-go-"+version+".tar.gz")
 	app.run("sh", "-ec", strings.Replace(codeBlocks(t, readme, "sh")[0], "/path/to/idgen-go-VERSION.tar.gz", archive, 1))
 
