@@ -11,6 +11,7 @@
 //     result slightly above it. No caller reaches that of the wide layout, whose row shows the cost of idgen's own path.
 //   - echo is a Go server that makes one read and one write for each request. It returns one number in a reply of
 //     idgen's shape, or 1,000 numbers of 8 bytes.
+//   - The peer of a client's UUID, ObjectID or token is the fastest usual library for it, which its benchmark program names.
 //   - Redis has no target beside it, since both it and idgen sit at the floor of the system calls.
 //
 // # Details of the method
@@ -29,7 +30,7 @@
 //
 // # Why some rows miss
 //
-//   - Each client's lane takes 8 of a tick's 8,192 IDs whether it is used or not, so 64 busy clients can draw 93.75% of the capacity.
+//   - Each client's lane takes 12 of a tick's 8,192 IDs whether it is used or not, so 64 busy clients can draw 90.6% of the capacity.
 //   - Each of 200 processes extends its lane at least every 10 s, and each extension wakes an idle daemon.
 //   - With one connection, the time is that of waking two processes in turn, which varies widely between rounds.
 //   - A block takes a read and a commit, where a bare UPDATE is one statement. The read is how a daemon notices a store

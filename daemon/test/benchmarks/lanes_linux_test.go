@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -19,7 +23,7 @@ type pacedRun struct {
 
 func (b *benchmark) startPaced(program string, s *server, warmUp, length time.Duration, p pace) *pacedRun {
 	run := &pacedRun{cmd: exec.CommandContext(b.t.Context(), program, "paced",
-		fmt.Sprint(warmUp.Seconds()), fmt.Sprint(length.Seconds()), fmt.Sprint(p.intervalMS), fmt.Sprint(p.burst))}
+		fmt.Sprint(warmUp.Seconds()), fmt.Sprint(length.Seconds()), fmt.Sprint(p.intervalMS), fmt.Sprint(p.burst), p.work)}
 	run.cmd.Env = harness.Environ(protocol.SocketVariable + "=" + s.socket)
 	run.cmd.Stdout, run.cmd.Stderr = &run.stdout, &run.stderr
 	b.must(run.cmd.Start())
@@ -40,7 +44,8 @@ func (b *benchmark) finishPaced(run *pacedRun) figures {
 
 // rareCalls returns a language's trial for each pace. Its program alternates with the baseline by itself, and takes
 // seconds to gather enough calls, so it runs just once, with a process for each pace at the same time.
-func (b *benchmark) rareCalls(language string, program func() string) (trials []trial) {
+func (b *benchmark) rareCalls(language string, program func() string, further ...pace) (trials []trial) {
+	paces := slices.Concat(paces, randomValues, further)
 	measured := lazily(func() (all []figures) {
 		var runs []*pacedRun
 		for _, p := range paces {
@@ -58,6 +63,25 @@ func (b *benchmark) rareCalls(language string, program func() string) (trials []
 		})
 	}
 	return trials
+}
+
+// pythonImport finds the CPU time of `import idgen`, with its bytecode cached as after an install.
+func (b *benchmark) pythonImport() trial {
+	cache := lazily(func() string { return harness.Dir(b.t) })
+	return trial{name: "import", run: func(*server) figures {
+		if _, err := exec.LookPath("python3"); err != nil {
+			return nil
+		}
+		var printed string
+		for range 2 { // the first may fill the cache
+			cmd := exec.Command("python3", "-c", "import time; start = time.process_time(); import idgen; print(time.process_time() - start)")
+			cmd.Env = harness.Environ("PYTHONPATH="+filepath.Join(harness.Root(b.t), "clients/python/src"), "PYTHONPYCACHEPREFIX="+cache(), "PYTHONDONTWRITEBYTECODE=")
+			printed = output(b.t, cmd)
+		}
+		seconds, err := strconv.ParseFloat(strings.TrimSpace(printed), 64)
+		b.must(err)
+		return figures{cpuPerItem: seconds}
+	}}
 }
 
 // manyRareCallers finds what a daemon spends on 200 processes that each call 20 times a second.

@@ -16,6 +16,8 @@ type expectation struct {
 
 var expectations = []expectation{
 	{"Go `Next`, called once each 50 ms", series{paces[0].of("Go"), medianCall}, baseline{name: "bwmarrin", series: series{paces[0].of("Go"), theirMedianCall}}},
+	{"The same, 100 in a row, for each", series{bursts[2].of("Go"), medianCall}, baseline{name: "bwmarrin", series: series{bursts[2].of("Go"), theirMedianCall}}},
+	{"Go `NextUUID7`, called once each 50 ms", series{randomValues[1].of("Go"), medianCall}, baseline{name: "google/uuid", series: series{randomValues[1].of("Go"), theirMedianCall}}},
 	{"Go `Next`, called without a pause", series{"next", rate}, baseline{name: "bwmarrin", series: series{"bwmarrin", rate}}},
 	{"One ID a round trip, 8 connections", series{at("idgen", 8), rate}, baseline{name: "Redis", series: series{at("Redis", 8), rate}}},
 	{"The same on PostgreSQL", series{at("idgen on PostgreSQL", 8), rate}, baseline{}},

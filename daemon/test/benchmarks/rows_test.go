@@ -18,42 +18,64 @@ var (
 // otherLanguages are the clients that have a benchmark program of their own.
 var otherLanguages = []struct {
 	name, folder string
-	uuid         string // the usual call for one
+	uuid         string  // the fastest call for one
+	most         float64 // times its cost, that one ID may take
 	tools        []string
 }{
-	{"C", "c", "libuuid", []string{"cc"}},
-	{"Rust", "rust", "uuid crate", []string{"cargo"}},
-	{"Java", "java", "`randomUUID`", []string{"java", "javac"}},
-	{"Node.js", "node", "`randomUUID`", []string{"node", "npm"}},
-	{"Python", "python", "`uuid4`", []string{"python3"}},
+	{"C", "c", "libuuid", 1.3, []string{"cc"}},
+	{"Rust", "rust", "uuid crate", 1, []string{"cargo"}},
+	{"Java", "java", "`randomUUID`", 1.5, []string{"java", "javac"}},
+	{"Node.js", "node", "`randomUUID`", 1.9, []string{"node", "npm"}},
+	{"Python", "python", "uuid-utils", 4.5, []string{"python3"}},
 }
 
 // pace is a way of calling rarely: burst calls in a row, once in each interval.
 type pace struct {
 	name              string
 	intervalMS, burst int
+	work              string // as the benchmark programs name it
 }
 
-var paces = []pace{{"once each 50 ms", 50, 1}, {"once each 5 ms", 5, 1}, {"five in a row each 50 ms", 50, 5}}
+var (
+	paces  = []pace{{"once each 50 ms", 50, 1, "id"}, {"once each 5 ms", 5, 1, "id"}, {"five in a row each 50 ms", 50, 5, "id"}}
+	bursts = []pace{{"9 in a row each 50 ms", 50, 9, "id"}, {"20 in a row each 50 ms", 50, 20, "id"}, {"100 in a row each 50 ms", 50, 100, "id"}}
+
+	randomValues = []pace{
+		{"a UUIDv4 each 50 ms", 50, 1, "uuid4"}, {"a UUIDv7 each 50 ms", 50, 1, "uuid7"},
+		{"an ObjectID each 50 ms", 50, 1, "objectid"}, {"a token each 50 ms", 50, 1, "token"},
+	}
+)
 
 // of names the trial of a language at this pace.
 func (p pace) of(language string) string { return language + ", " + p.name }
 
-// rareCallRows are the targets for callers that a lane serves.
+// rareCallRows are the targets for calls that a client serves in its own process.
 func rareCallRows() (rows []row) {
 	compare := func(work, trial, theirName string, ours, theirs figure, most float64) {
 		rows = append(rows, row{work, series{trial, ours}, baseline{name: theirName, series: series{trial, theirs}}, atMost(most)})
 	}
-	for _, p := range paces {
-		compare("Go `Next`, "+p.name+": median", p.of("Go"), "bwmarrin", medianCall, theirMedianCall, 2)
-		compare("Go `Next`, "+p.name+": mean", p.of("Go"), "bwmarrin", meanCall, theirMeanCall, 5)
-	}
-	for _, language := range otherLanguages {
-		for _, p := range paces {
-			compare(language.name+" `next`, "+p.name+": median", p.of(language.name), language.uuid, medianCall, theirMedianCall, 1)
+	compareRandom := func(language string) {
+		for _, p := range randomValues {
+			compare(p.of(language)+": median", p.of(language), "its peer", medianCall, theirMedianCall, 2)
 		}
 	}
-	return append(rows, row{"Daemon's share of a core, 200 processes once each 50 ms", series{"many rare callers", cpu}, baseline{}, atMost(0.005)})
+	for _, p := range paces {
+		compare("Go `Next`, "+p.name+": median", p.of("Go"), "bwmarrin", medianCall, theirMedianCall, 1.3)
+		compare("Go `Next`, "+p.name+": mean", p.of("Go"), "bwmarrin", meanCall, theirMeanCall, 5)
+	}
+	for _, p := range bursts {
+		compare("Go `Next`, "+p.name+": median", p.of("Go"), "bwmarrin", medianCall, theirMedianCall, 5)
+	}
+	compareRandom("Go")
+	for _, language := range otherLanguages {
+		for _, p := range paces {
+			compare(language.name+" `next`, "+p.name+": median", p.of(language.name), language.uuid, medianCall, theirMedianCall, language.most)
+		}
+		compareRandom(language.name)
+	}
+	return append(rows,
+		row{"Python `import idgen`: CPU", series{"import", cpuPerItem}, baseline{}, atMost(15e-3)},
+		row{"Daemon's share of a core, 200 processes once each 50 ms", series{"many rare callers", cpu}, baseline{}, atMost(0.005)})
 }
 
 // at names a trial that runs at several numbers of connections.

@@ -350,7 +350,7 @@ func (b *benchmark) trials() [][]trial {
 		{name: "renewals", run: b.manyRenewals, last: true},
 		{name: "shards", run: b.allShards, last: true},
 		{name: "many rare callers", run: b.manyRareCallers(paced), last: true},
-	}, b.blockTrials(), b.rareCalls("Go", paced)}
+	}, b.blockTrials(), b.rareCalls("Go", paced, bursts...), {b.pythonImport()}}
 	var clients []trial
 	for _, language := range otherLanguages {
 		program := lazily(func() string { return b.buildClient(language.folder, language.tools...) })
