@@ -66,9 +66,9 @@ func (l live) createCounters() {
 	l.daemon.Run("keys", "create", "links")
 }
 
-func (l live) timeOf(id uint64) time.Time {
-	return l.layout.TimeOf(int64(l.layout.Value(id, layout.Time)))
-}
+func (l live) timeOf(id uint64) time.Time { return timeOf(l.layout, id) }
+
+func timeOf(l layout.Layout, id uint64) time.Time { return l.TimeOf(int64(l.Value(id, layout.Time))) }
 
 // everyKind holds a call for one item of each kind that the daemon serves.
 var everyKind = []string{"next", "take 1", "after 1", "shard 200 1", "sequence orders 1", "keys links 1"}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,7 @@ func TestInstall(t *testing.T) {
 		socket := harness.StartDaemon(t).Socket
 		if lang.name == "go" {
 			installGo(t, socket)
+			installGoFromGit(t, socket)
 			return
 		}
 		folder, err := filepath.Abs(filepath.Join(root, "clients", lang.folder))
@@ -42,6 +44,27 @@ func installGo(t *testing.T, socket string) {
 	cache := "GOMODCACHE=" + t.TempDir()
 	runIn(t, module, socket, "env", "GOPROXY=off", cache, "sh", "-ec", install)
 	expectNewID(t, runIn(t, module, socket, "env", "GOPROXY=off", cache, "go", "run", "."))
+}
+
+// installGoFromGit packs the client under a strict umask, and shares the package through a repository.
+func installGoFromGit(t *testing.T, socket string) {
+	folder, module := t.TempDir(), t.TempDir()
+	runIn(t, folder, socket, "sh", "-ec", `umask 077; "$0" . 1.2.3; tar -xpzf idgen-go-1.2.3.tar.gz`, filepath.Join(harness.Root(t), "clients/go/dist.sh"))
+	if closed := runIn(t, folder, socket, "sh", "-c", "find * ! -perm -o=r -o -type d ! -perm -o=x"); closed != "" {
+		t.Errorf("other users cannot read:\n%s", closed)
+	}
+	repository := filepath.Join(folder, "idgen-go")
+	runIn(t, repository, socket, "sh", "-ec", "git init -q; git add .; git -c user.name=Test -c user.email=test@example.org commit -qm Client; git tag v1.2.3")
+
+	// Git takes the repository's name to be that folder, and may reach nothing else.
+	config := filepath.Join(folder, "gitconfig")
+	check(t, os.WriteFile(config, fmt.Appendf(nil, "[protocol]\nallow = never\n[protocol \"file\"]\nallow = always\n"+
+		"[url %q]\ninsteadOf = https://git.invalid/idgen-go\n", "file://"+repository), 0o644))
+	check(t, os.WriteFile(filepath.Join(module, "main.go"), []byte(sample(t, "clients/go/README.md", "go")), 0o644))
+	runIn(t, module, socket, "go", "mod", "init", "example.org/user")
+	runIn(t, module, socket, "go", "mod", "edit", "-require=example.com/idgen@v0.0.0", "-replace=example.com/idgen=git.invalid/idgen-go.git@v1.2.3")
+	expectNewID(t, runIn(t, module, socket, "env", "GIT_CONFIG_GLOBAL="+config, "GOPROXY=direct", "GOSUMDB=off", "GOFLAGS=-modcacherw", "GOMODCACHE="+t.TempDir(),
+		"sh", "-ec", `log=$(go mod tidy 2>&1) || echo "$log"; go run .`))
 }
 
 // TestSamples runs the clients in docs/protocol.md.

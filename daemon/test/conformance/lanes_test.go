@@ -247,7 +247,7 @@ var laneUsingScripts = []script{
 		lane.EndMS = nowMS()
 		p.send(laneReply(lane))
 		for s.do("next").kind == "ok" {
-			if nowMS() > lane.EndMS+uint64(forever.Milliseconds()) {
+			if nowMS() > lane.EndMS+10_000 {
 				s.t.Fatal("the client draws past the end of its lane")
 			}
 		}

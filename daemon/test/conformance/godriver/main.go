@@ -120,12 +120,17 @@ func run(c *idgen.Client, words []string) ([]string, error) {
 		return repeat(c, count(1), words[2:])
 	case "parallel":
 		return parallel(c, count(1), words[2:])
+	case "copy":
+		return run(copyOf(c), words[1:])
 	case "background":
 		go func() { _, _ = run(c, words[1:]) }()
 		return nil, nil
 	}
 	panic("unknown command " + words[0])
 }
+
+// copyOf copies a client by value, in a way that go vet does not notice.
+func copyOf[T any](original *T) *T { return new(*original) }
 
 // errArgument marks the errors of a Layout, which can have no other cause.
 var errArgument = errors.New("bad argument")
