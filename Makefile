@@ -26,8 +26,9 @@ build:
 quick:
 	go test -short -vet=off ./daemon/test/simulation $$(go list ./... | grep -v /daemon/test/)
 
+# SHORT=1 is content with the quickest test that catches each mutant. Many of those tests wait, so four run at once.
 mutants:
-	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 25m -mutants
+	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 25m -parallel 4 $(if $(SHORT),-short) -mutants
 
 test: test-clients test-go
 

@@ -120,7 +120,11 @@ func TestEachMissingSafeguardIsFound(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.safeguard, func(t *testing.T) {
 			t.Parallel()
-			for _, e := range m.caughtBy {
+			evidence := m.caughtBy
+			if testing.Short() {
+				evidence = evidence[:1] // The first is the quickest. A chaos run takes a minute.
+			}
+			for _, e := range evidence {
 				output := w.run(t, e, m.safeguard)
 				found := regexp.MustCompile(e.failure).Find(output)
 				if found == nil {
