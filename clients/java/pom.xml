@@ -13,11 +13,23 @@
   </properties>
 
   <dependencies>
-    <!-- For the package idgen.hibernate alone. Users of the jar do not inherit it. -->
+    <!-- For the packages idgen.hibernate and idgen.jackson alone. Users of the jar do not inherit them. -->
     <dependency>
       <groupId>org.hibernate.orm</groupId>
       <artifactId>hibernate-core</artifactId>
       <version>6.6.53.Final</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.21.1</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>3.1.0</version>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -49,6 +61,15 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
+        <configuration>
+          <useModulePath>false</useModulePath>
+          <environmentVariables>
+            <IDGEN_PUBLIC_KEYS>
+              000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f,
+              6777664e873a122a279b29985b9c41c9d20cc4a8b5168ed5addd7b8e807fed74
+            </IDGEN_PUBLIC_KEYS>
+          </environmentVariables>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -57,6 +78,10 @@
       <plugin>
         <artifactId>maven-install-plugin</artifactId>
         <version>3.1.4</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
       </plugin>
       <plugin>
         <artifactId>maven-checkstyle-plugin</artifactId>
