@@ -1,6 +1,5 @@
 package idgen;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
@@ -15,6 +14,7 @@ import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * Gets unique IDs from the idgen daemon on this host.
@@ -22,7 +22,7 @@ import java.util.function.LongSupplier;
  * <p>A client connects on first use and is safe to share between threads; a program needs only one. Each call has a
  * deadline, within which it redials and retries, so a restart of the daemon goes unnoticed. Once a call has had no
  * answer by its deadline, later ones fail within 50 ms, until the daemon is back. A call that fails throws
- * {@link IdgenException}.
+ * {@link IdgenException}. UUIDs, ObjectIDs and tokens are made in this process, and need no daemon.
  *
  * <p>IDs are positive, unless the daemon runs with {@code --unsigned}. Then compare and print them with
  * {@link Long#compareUnsigned} and {@link Long#toUnsignedString(long)}.
@@ -32,6 +32,7 @@ public final class Client implements AutoCloseable {
 
     private final Session session;
     private final Ids ids;
+    private final RandomValues random;
 
     /** Makes a client for the socket that {@code IDGEN_SOCKET} names, else {@code /run/idgen.sock}. */
     public Client() {
@@ -43,7 +44,8 @@ public final class Client implements AutoCloseable {
         long maxAgeNanos = TimeUnit.NANOSECONDS.convert(settings.maxAge);
         LaneKeeper keeper = new LaneKeeper(settings.socket, settings.wallMillis, maxAgeNanos);
         session = new Session(settings.socket, timeout);
-        ids = new Ids(session, new Prefetch(maxAgeNanos), keeper, maxAgeNanos > 0 && timeout.flaw().isEmpty());
+        ids = new Ids(session, keeper, timeout.flaw().isEmpty() ? maxAgeNanos : 0);
+        random = new RandomValues(settings.wallMillis);
     }
 
     /** Starts a client with other settings than the defaults. */
@@ -61,12 +63,13 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} rising IDs. */
     public long[] take(int count) {
-        return numbers(Op.IDS, count, wanted -> (link, until) -> ids.fetch(link, wanted, OptionalLong.empty(), until));
+        return numbers(session.newCall(), count,
+                wanted -> (link, until) -> ids.fetch(link, wanted, OptionalLong.empty(), until));
     }
 
     /** Returns an ID above {@code id}, which may come from any host. */
     public long after(long id) {
-        return session.newCall(Op.IDS).run((link, until) -> ids.fetch(link, 1, OptionalLong.of(id), until)).first();
+        return session.newCall().run((link, until) -> ids.fetch(link, 1, OptionalLong.of(id), until)).first();
     }
 
     /** Returns one ID that carries the given logical shard. */
@@ -79,7 +82,8 @@ public final class Client implements AutoCloseable {
         if (shard >>> Integer.SIZE != 0) {
             throw new IllegalArgumentException("a shard is 0 to 4294967295, not " + shard);
         }
-        return runs(Op.SHARD_IDS, ByteBuffer.allocate(Integer.BYTES).putInt((int) shard).array(), count);
+        byte[] body = ByteBuffer.allocate(Integer.BYTES).putInt((int) shard).array();
+        return runs(session.newCall(), Op.SHARD_IDS, body, count);
     }
 
     /** Returns the next value of a sequence that {@code idgen sequence create} has made. */
@@ -100,7 +104,9 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} values of a sequence. */
     public long[] sequence(String name, int count) {
-        return runs(Op.SEQUENCE, name.getBytes(UTF_8), count);
+        try (Session.Call call = session.newCall(Op.SEQUENCE, name)) {
+            return runs(call, Op.SEQUENCE, name.getBytes(UTF_8), count);
+        }
     }
 
     /** Returns one short key from a pool that {@code idgen keys create} has made. */
@@ -110,47 +116,59 @@ public final class Client implements AutoCloseable {
 
     /** Returns exactly {@code count} short keys from a pool. */
     public List<Key> keys(String pool, int count) {
-        return items(Op.KEYS, pool.getBytes(UTF_8), count, Replies::keys);
+        byte[] body = pool.getBytes(UTF_8);
+        List<Key> keys = new ArrayList<>(checkCount(count));
+        try (Session.Call call = session.newCall(Op.KEYS, pool)) {
+            while (keys.size() < count) {
+                int wanted = Math.min(count - keys.size(), Op.MAX_COUNT);
+                keys.addAll(call.run(
+                        (link, until) -> link.request(Op.KEYS, wanted, body, until, reply -> Key.parse(reply, wanted))));
+            }
+        }
+        return keys;
     }
 
     /** Returns one random UUID. */
     public UUID uuid4() {
-        return uuid4(1).get(0);
+        session.checkOpen();
+        return UUID.randomUUID();
     }
 
     /** Returns exactly {@code count} random UUIDs. */
     public List<UUID> uuid4(int count) {
-        return items(Op.UUID4, Op.NO_BODY, count, Replies::uuids);
+        return repeat(count, this::uuid4);
     }
 
-    /** Returns one time-ordered UUID. */
+    /** Returns one time-ordered UUID, above all that this client has returned. */
     public UUID uuid7() {
-        return uuid7(1).get(0);
+        session.checkOpen();
+        return random.uuid7();
     }
 
     /** Returns exactly {@code count} time-ordered UUIDs. */
     public List<UUID> uuid7(int count) {
-        return items(Op.UUID7, Op.NO_BODY, count, Replies::uuids);
+        return repeat(count, this::uuid7);
     }
 
     /** Returns one BSON ObjectID as 24 hexadecimal digits, the form that MongoDB's {@code ObjectId} parses. */
     public String objectId() {
-        return objectIds(1).get(0);
+        session.checkOpen();
+        return random.objectId();
     }
 
     /** Returns exactly {@code count} BSON ObjectIDs, each as 24 hexadecimal digits. */
     public List<String> objectIds(int count) {
-        return items(Op.OBJECT_ID, Op.NO_BODY, count, Replies::objectIds);
+        return repeat(count, this::objectId);
     }
 
     /** Returns one unguessable token of 32 letters and digits. */
     public String token() {
-        return tokens(1, DEFAULT_TOKEN_LENGTH).get(0);
+        return nextToken(DEFAULT_TOKEN_LENGTH, "base62");
     }
 
     /** Returns exactly {@code count} unguessable tokens of 16 to 128 letters and digits. */
     public List<String> tokens(int count, int length) {
-        return tokens(count, length, "");
+        return tokens(count, length, "base62");
     }
 
     /**
@@ -159,12 +177,9 @@ public final class Client implements AutoCloseable {
      * @param alphabet {@code base62}, {@code base64url}, {@code base32}, {@code digits} or {@code printable}
      */
     public List<String> tokens(int count, int length, String alphabet) {
-        if (length < 16 || length > 128) {
-            throw new IllegalArgumentException("a token has 16 to 128 characters, not " + length);
-        }
-        byte[] name = alphabet.getBytes(UTF_8);
-        byte[] body = ByteBuffer.allocate(1 + name.length).put((byte) length).put(name).array();
-        return items(Op.TOKENS, body, count, reply -> Replies.split(reply, length, text -> new String(text, US_ASCII)));
+        session.checkOpen();
+        String characters = RandomValues.characters(length, alphabet);
+        return repeat(count, () -> RandomValues.token(length, characters));
     }
 
     /** The same as {@link #uuid4()}, under the name that it has in every language. */
@@ -189,12 +204,13 @@ public final class Client implements AutoCloseable {
 
     /** Returns one unguessable token. The arguments are those of {@link #tokens(int, int, String)}. */
     public String nextToken(int length, String alphabet) {
-        return tokens(1, length, alphabet).get(0);
+        session.checkOpen();
+        return RandomValues.token(length, RandomValues.characters(length, alphabet));
     }
 
     /** Asks the daemon about itself. It answers even when it cannot issue IDs. */
     public Info info() {
-        return session.newCall(Op.INFO).run((link, until) -> link.request(Op.INFO, 1, Op.NO_BODY, until, Info::parse));
+        return session.newCall().run((link, until) -> link.request(Op.INFO, 1, Op.NO_BODY, until, Info::parse));
     }
 
     /** Asks the daemon for its layout, which then decodes IDs and gives bounds without it. */
@@ -214,18 +230,16 @@ public final class Client implements AutoCloseable {
         ids.close();
     }
 
-    private long[] runs(Op op, byte[] body, int count) {
-        return numbers(op, count,
+    private static long[] runs(Session.Call call, Op op, byte[] body, int count) {
+        return numbers(call, count,
                 wanted -> (link, until) -> link.request(op, wanted, body, until, reply -> new Runs(reply, wanted)));
     }
 
-    private long[] numbers(Op op, int count, IntFunction<Link.Attempt<Runs>> attemptFor) {
-        long[] values = allocate(count, long[]::new);
-        Session.Call call = session.newCall(op);
+    private static long[] numbers(Session.Call call, int count, IntFunction<Link.Attempt<Runs>> attemptFor) {
+        long[] values = new long[checkCount(count)];
         int filled = 0;
         while (filled < count) {
-            int wanted = Math.min(count - filled, Op.MAX_COUNT);
-            Runs runs = call.run(attemptFor.apply(wanted));
+            Runs runs = call.run(attemptFor.apply(Math.min(count - filled, Op.MAX_COUNT)));
             while (runs.hasNext()) {
                 values[filled++] = runs.nextLong();
             }
@@ -233,22 +247,19 @@ public final class Client implements AutoCloseable {
         return values;
     }
 
-    private <T> List<T> items(Op op, byte[] body, int count, Link.Parser<List<T>> parser) {
-        List<T> values = allocate(count, ArrayList::new);
-        Session.Call call = session.newCall(op);
+    private static <T> List<T> repeat(int count, Supplier<T> maker) {
+        List<T> values = new ArrayList<>(checkCount(count));
         while (values.size() < count) {
-            int wanted = Math.min(count - values.size(), Op.MAX_COUNT);
-            Link.Parser<List<T>> counted = reply -> Replies.atMost(wanted, parser.parse(reply));
-            values.addAll(call.run((link, until) -> link.request(op, wanted, body, until, counted)));
+            values.add(maker.get());
         }
         return values;
     }
 
-    private static <T> T allocate(int count, IntFunction<T> constructor) {
+    private static int checkCount(int count) {
         if (count < 0) {
             throw new IllegalArgumentException("a count is 0 or more, not " + count);
         }
-        return constructor.apply(count);
+        return count;
     }
 
     /** The settings of a {@link Client}. */

@@ -24,7 +24,7 @@ public final class IdgenException extends RuntimeException {
     IdgenException(Code code, String message, Throwable cause) {
         super(message, cause);
         this.code = code;
-        status = NO_STATUS;
+        status = code.status;
     }
 
     /** Returns the kind of failure. */
@@ -32,7 +32,7 @@ public final class IdgenException extends RuntimeException {
         return code;
     }
 
-    /** Returns the status number, if it was the daemon that refused. */
+    /** Returns the status number, for the codes that are statuses of the daemon. */
     public OptionalInt status() {
         return status == NO_STATUS ? OptionalInt.empty() : OptionalInt.of(status);
     }

@@ -1,6 +1,7 @@
 package idgen;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import idgen.IdgenException.Code;
 import java.util.Optional;
@@ -10,28 +11,41 @@ import java.util.concurrent.TimeoutException;
 /**
  * The IDs of one client, which all rise together: those of its batch, of its lane, and straight from the daemon. The
  * monitor guards every field. It is never held while waiting, so a slow call holds up neither the batch nor the lane.
+ * Times in nanoseconds are values of {@link System#nanoTime}.
  */
 final class Ids {
     private static final long REST_NANOS = MILLISECONDS.toNanos(100);
     private static final long TICK_WAIT_NANOS = MILLISECONDS.toNanos(1);
+    private static final long MAX_BACK_MILLIS = 10;
+    /** Two milliseconds of a host's capacity: more would only add to what is dropped when a burst ends. */
+    private static final int MAX_BATCH = 16_384;
+    /** A client that uses up larger batches is busy: a lane's ID would skip the ticks that its next batch can use. */
+    private static final int BUSY_BATCH = 8;
 
     private final Session session;
-    private final Prefetch prefetch;
     private final LaneKeeper keeper;
+    private final long maxAgeNanos;
     /** Made once, since linking a method reference at its first use takes time, and can fail on a full stack. */
     private final Link.Attempt<Long> refill = this::refill;
-    private boolean usesLane;
     /** The highest ID that was received or worked out, or 0. It alone keeps a lane's ID from coming again. */
     private long last;
     private boolean hasLast;
+    private Runs batch;
+    /** How many IDs were asked for. */
+    private int batchSize;
+    private long batchArrivedNanos;
+    /** Whether there may be a batch and a lane. */
+    private boolean looksAhead;
+    /** How far the lane looks back: not at all until the first burst. */
+    private long backMillis;
     /** Until then, a call that has a lane leaves the daemon alone. */
     private long restUntilNanos = System.nanoTime();
 
-    Ids(Session session, Prefetch prefetch, LaneKeeper keeper, boolean usesLane) {
+    Ids(Session session, LaneKeeper keeper, long maxAgeNanos) {
         this.session = session;
-        this.prefetch = prefetch;
         this.keeper = keeper;
-        this.usesLane = usesLane;
+        this.maxAgeNanos = maxAgeNanos;
+        looksAhead = maxAgeNanos > 0;
     }
 
     /** While there is a lane, this never waits long for the daemon: the next tick brings more IDs. */
@@ -42,22 +56,26 @@ final class Ids {
             boolean resting;
             synchronized (this) {
                 long nowNanos = System.nanoTime();
-                if (prefetch.hasFresh(nowNanos)) {
-                    return prefetch.pop();
+                boolean fresh = isFresh(nowNanos);
+                if (fresh && batch.hasNext()) {
+                    return batch.nextLong();
                 }
-                long nowMillis = usesLane ? keeper.keep(nowNanos, last) : 0;
+                long nowMillis = looksAhead ? keeper.keep(nowNanos, last) : 0;
                 Lane lane = keeper.lane();
                 hasLane = nowMillis < lane.endMillis();
                 resting = nowNanos - restUntilNanos < 0;
-                long id = resting || !prefetch.isBusy(nowNanos) ? lane.id(nowMillis, last) : Lane.NO_ID;
-                if (id != Lane.NO_ID) {
-                    last = id;
-                    hasLast = true;
-                    return id;
+                if (hasLane && nowMillis >= lane.startMillis() && (resting || !fresh || batchSize <= BUSY_BATCH)) {
+                    long id = lane.id(nowMillis, last, backMillis);
+                    if (id != Lane.NO_ID) {
+                        last = id;
+                        hasLast = true;
+                        return id;
+                    }
+                    backMillis = Math.min(NANOSECONDS.toMillis(maxAgeNanos), MAX_BACK_MILLIS);
                 }
             }
             if (call == null) {
-                call = session.newCall(Op.IDS);
+                call = session.newCall();
             }
             if (!hasLane) {
                 return call.run(refill);
@@ -71,7 +89,9 @@ final class Ids {
             if (fetched.isPresent()) {
                 return fetched.get();
             }
-            rest();
+            synchronized (this) {
+                restUntilNanos = System.nanoTime() + REST_NANOS;
+            }
         }
     }
 
@@ -79,27 +99,31 @@ final class Ids {
     Runs fetch(Link link, int count, OptionalLong after, long deadline) throws TimeoutException, InterruptedException {
         Runs runs = request(link, count, after, deadline);
         synchronized (this) {
-            prefetch.drop();
+            batch = null;
             raiseLast(runs.last());
         }
         return runs;
     }
 
     synchronized void close() {
-        usesLane = false;
-        prefetch.close();
+        looksAhead = false;
+        batch = null;
         keeper.giveUp(last);
+    }
+
+    private boolean isFresh(long nowNanos) {
+        return batch != null && nowNanos - batchArrivedNanos < maxAgeNanos;
     }
 
     private long refill(Link link, long deadline) throws TimeoutException, InterruptedException {
         int size;
         synchronized (this) {
             // Another thread may have fetched a batch while this one waited for its turn.
-            long nowNanos = System.nanoTime();
-            if (prefetch.hasFresh(nowNanos)) {
-                return prefetch.pop();
+            boolean fresh = isFresh(System.nanoTime());
+            if (fresh && batch.hasNext()) {
+                return batch.nextLong();
             }
-            size = prefetch.nextSize(nowNanos);
+            size = fresh ? Math.min(2 * batchSize, MAX_BATCH) : 1;
         }
         Runs runs = request(link, size, OptionalLong.empty(), deadline);
         // The caller gets the first ID, however old it is by now.
@@ -110,14 +134,19 @@ final class Ids {
                 runs.skipRest();
             }
             raiseLast(runs.last());
-            prefetch.fill(runs, size);
+            batchArrivedNanos = System.nanoTime();
+            batch = looksAhead ? runs : null;
+            batchSize = size;
         }
         return id;
     }
 
     private Runs request(Link link, int count, OptionalLong after, long deadline)
             throws TimeoutException, InterruptedException {
-        OptionalLong own = lastId();
+        OptionalLong own;
+        synchronized (this) {
+            own = hasLast ? OptionalLong.of(last) : OptionalLong.empty();
+        }
         // The daemon knows only of the IDs that it has sent on this connection.
         boolean sendsOwn = Runs.above(own, link.highestId()) && Runs.above(own, after);
         try {
@@ -131,11 +160,7 @@ final class Ids {
         }
     }
 
-    private synchronized OptionalLong lastId() {
-        return hasLast ? OptionalLong.of(last) : OptionalLong.empty();
-    }
-
-    private synchronized void raiseLast(long id) {
+    private void raiseLast(long id) {
         last = Runs.above(id, last) ? id : last;
         hasLast = true;
     }
@@ -144,9 +169,5 @@ final class Ids {
         keeper.giveUp(last);
         last = 0;
         hasLast = false;
-    }
-
-    private synchronized void rest() {
-        restUntilNanos = System.nanoTime() + REST_NANOS;
     }
 }

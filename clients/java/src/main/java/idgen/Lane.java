@@ -20,24 +20,34 @@ record Lane(long first, long stride, long startMillis, long endMillis, long step
         Lane lane = new Lane(reply.getLong(), reply.getLong(), reply.getLong(), reply.getLong(),
                 Integer.toUnsignedLong(reply.getInt()), Integer.toUnsignedLong(reply.getInt()),
                 Integer.toUnsignedLong(reply.getInt()), reply.getChar(), reply.getChar());
-        return lane.step > 0 && lane.tickMillis > 0 && lane.startMillis >= 0 ? lane : NONE;
+        return lane.stride != 0 && lane.step > 0 && lane.tickMillis > 0 && lane.startMillis >= 0 ? lane : NONE;
     }
 
-    /** Returns the lane's lowest ID above {@code last} at this Unix time, or {@link #NO_ID}. */
-    long id(long nowMillis, long last) {
-        if (nowMillis < startMillis || nowMillis >= endMillis) {
-            return NO_ID;
+    /**
+     * Returns the lane's lowest ID above {@code last} in the present tick or those of the last {@code backMillis}, or
+     * {@link #NO_ID}. The lane must be valid at this Unix time.
+     */
+    long id(long nowMillis, long last, long backMillis) {
+        long newest = (nowMillis - startMillis) / tickMillis;
+        long tick = newest;
+        // Going back ends at the tick that holds last, since every earlier one is below it.
+        while (tick > 0 && newest - tick + 1 < backMillis / tickMillis && Runs.above(first + tick * stride, last)) {
+            tick--;
         }
-        long tick = (nowMillis - startMillis) / tickMillis;
-        int hash = (int) (startMillis + tick * tickMillis);
-        hash = (hash ^ hash >>> 16) * 0x9E3779B1;
-        hash = (hash ^ hash >>> 15) * 0x85EBCA6B;
-        long low = first + tick * stride + (hash >>> 22 & mask) * step;
-        if (Runs.above(low, last)) {
-            return width > 0 ? low : NO_ID;
+        for (; tick <= newest; tick++) {
+            int hash = (int) (startMillis + tick * tickMillis);
+            hash = (hash ^ hash >>> 16) * 0x9E3779B1;
+            hash = (hash ^ hash >>> 15) * 0x85EBCA6B;
+            long low = first + tick * stride + (hash >>> 22 & mask) * step;
+            if (width > 0 && Runs.above(low, last)) {
+                return low;
+            }
+            long highestUsed = Long.divideUnsigned(last - low, step);
+            long id = low + (highestUsed + 1) * step;
+            if (highestUsed >= 0 && highestUsed < width - 1 && Runs.above(id, last)) {
+                return id;
+            }
         }
-        long highestUsed = Long.divideUnsigned(last - low, step);
-        long id = low + (highestUsed + 1) * step;
-        return highestUsed >= 0 && highestUsed < width - 1 && Runs.above(id, last) ? id : NO_ID;
+        return NO_ID;
     }
 }

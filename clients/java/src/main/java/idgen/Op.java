@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 
 /** What a request asks for. */
 enum Op {
-    INFO(1), IDS(2), SHARD_IDS(3), SEQUENCE(4), KEYS(5), UUID4(6), UUID7(7), OBJECT_ID(8), TOKENS(9), LANE(10);
+    INFO(1), IDS(2), SHARD_IDS(3), SEQUENCE(4), KEYS(5), LANE(10);
 
     static final byte MAGIC = (byte) 0xD1;
     static final byte[] NO_BODY = {};

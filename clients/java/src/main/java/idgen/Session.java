@@ -5,21 +5,25 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import idgen.IdgenException.Code;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 
 /** The conversation with the daemon: which connection a call uses, its deadline, its retries, and failing fast. */
 final class Session {
     private static final long FIRST_PAUSE_NANOS = MILLISECONDS.toNanos(1);
     private static final long MAX_PAUSE_NANOS = MILLISECONDS.toNanos(100);
     private static final long QUICK_ATTEMPT_NANOS = MILLISECONDS.toNanos(20);
+    private static final long NO_RETRY = -1;
 
     private final Path socket;
     private final CallTimeout timeout;
     private final Link main;
     /** For the calls that may wait for the store, so that IDs never queue behind them. */
-    private final Link store;
+    private final List<Link> counterLinks;
+    private final Counters counters = new Counters();
     private final AtomicLong replies = new AtomicLong();
     /** The daemon counts as down until {@link #replies} reaches this. */
     private final AtomicLong downUntil = new AtomicLong();
@@ -28,18 +32,42 @@ final class Session {
         this.socket = socket;
         this.timeout = timeout;
         main = new Link(socket, replies::incrementAndGet);
-        store = new Link(socket, replies::incrementAndGet);
+        counterLinks = Stream.generate(() -> new Link(socket, replies::incrementAndGet)).limit(Counters.LINKS).toList();
     }
 
-    Call newCall(Op op) {
-        Link link = op == Op.SEQUENCE || op == Op.KEYS ? store : main;
-        link.checkOpen();
-        return new Call(link, timeout.nanos());
+    Call newCall() {
+        checkOpen();
+        return new Call(null, timeout.nanos());
+    }
+
+    /** Starts a call for a sequence or a pool. Unlike another, it must be closed. */
+    Call newCall(Op op, String name) {
+        checkOpen();
+        return new Call(counters.join(op + " " + name), timeout.nanos());
+    }
+
+    void checkOpen() {
+        main.checkOpen();
     }
 
     void close() {
         main.close();
-        store.close();
+        counterLinks.forEach(Link::close);
+    }
+
+    /**
+     * The one rule for trying again. From a failure and the pause before it, which is {@link #NO_RETRY} for the first
+     * in a row, it gives the pause before the next attempt, or {@link #NO_RETRY}.
+     */
+    private static long nextPause(IdgenException failure, long previousNanos, boolean quick, boolean counterFails) {
+        if (!failure.isRetryable() || counterFails && failure.code() == Code.STORE) {
+            return NO_RETRY;
+        }
+        // An idle connection that a restart has ended is the usual case, so the first redial is at once.
+        if (failure.code() == Code.CONNECTION && previousNanos == NO_RETRY) {
+            return 0;
+        }
+        return quick ? NO_RETRY : Math.min(Math.max(2 * previousNanos, FIRST_PAUSE_NANOS), MAX_PAUSE_NANOS);
     }
 
     private boolean isDown() {
@@ -52,14 +80,17 @@ final class Session {
     }
 
     /** One call by a user: any number of requests under one deadline. */
-    final class Call {
+    final class Call implements AutoCloseable {
+        /** Null unless the call is for a counter. */
+        private final Counters.Use counter;
         private final Link link;
         private final long deadline;
         private final long repliesBefore = replies.get();
         private IdgenException latestFailure;
 
-        private Call(Link link, long limitNanos) {
-            this.link = link;
+        private Call(Counters.Use counter, long limitNanos) {
+            this.counter = counter;
+            link = counter == null ? main : counterLinks.get(counter.link());
             deadline = System.nanoTime() + limitNanos;
         }
 
@@ -92,16 +123,22 @@ final class Session {
             }
         }
 
+        @Override
+        public void close() {
+            if (counter != null) {
+                counters.leave(counter);
+            }
+        }
+
         private <T> Optional<T> retry(Link.Attempt<T> attempt, long until, boolean quick) {
-            long pauseNanos = 0;
+            long pauseNanos = NO_RETRY;
             while (true) {
                 try {
-                    return Optional.of(link.inTurn(until, attempt));
+                    T value = link.inTurn(until, attempt);
+                    setFailing(false);
+                    return Optional.of(value);
                 } catch (IdgenException e) {
                     link.checkOpen();
-                    if (!e.isRetryable()) {
-                        throw e;
-                    }
                     latestFailure = e;
                 } catch (TimeoutException e) {
                     link.checkOpen();
@@ -109,20 +146,29 @@ final class Session {
                 } catch (InterruptedException e) {
                     throw interrupted(e);
                 }
-                // An idle connection that a restart has ended is the usual case, so the first redial is at once.
-                if (pauseNanos > 0 || latestFailure.code() != Code.CONNECTION) {
-                    if (quick) {
-                        return Optional.empty();
-                    }
-                    pause(Math.max(pauseNanos, FIRST_PAUSE_NANOS));
+                if (latestFailure.status().isPresent() && latestFailure.code() != Code.STORE) {
+                    setFailing(false);
                 }
-                pauseNanos = Math.min(Math.max(2 * pauseNanos, FIRST_PAUSE_NANOS), MAX_PAUSE_NANOS);
+                pauseNanos = nextPause(latestFailure, pauseNanos, quick, counter != null && counters.isFailing(counter));
+                if (pauseNanos != NO_RETRY) {
+                    pause(pauseNanos);
+                } else if (quick && latestFailure.isRetryable()) {
+                    return Optional.empty();
+                } else {
+                    throw latestFailure;
+                }
+            }
+        }
+
+        private void setFailing(boolean isFailing) {
+            if (counter != null) {
+                counters.setFailing(counter, isFailing);
             }
         }
 
         /** Fails unless a daemon that was down answers at once, with whatever status. */
         private void probe() {
-            Call probe = new Call(main, leftNanos());
+            Call probe = new Call(null, leftNanos());
             try {
                 probe.runQuickly((turn, until) -> turn.request(Op.INFO, 1, Op.NO_BODY, until, body -> body));
             } catch (IdgenException e) {
@@ -138,6 +184,9 @@ final class Session {
         private IdgenException expire() {
             // This has no effect if any reply has come since the call began.
             downUntil.accumulateAndGet(repliesBefore + 1, Math::max);
+            if (latestFailure != null && latestFailure.code() == Code.STORE) {
+                setFailing(true);
+            }
             return failure("no answer from " + socket + " within " + NANOSECONDS.toMillis(timeout.nanos()) + " ms");
         }
 

@@ -137,7 +137,7 @@ class ClientTest {
     @Test
     void closeEndsCallsInProgressAndLaterOnes() throws Exception {
         prefetchOne();
-        Caller<String> waiting = new Caller<>(client::token);
+        Caller<Long> waiting = new Caller<>(() -> client.nextInShard(1));
         assertEquals(1, daemon.readRequest());
 
         client.close();
@@ -145,6 +145,7 @@ class ClientTest {
         assertInstanceOf(IllegalStateException.class, failure);
         assertEquals(-1, daemon.readRequest());
         assertThrows(IllegalStateException.class, client::next);
+        assertThrows(IllegalStateException.class, client::token);
     }
 
     @Test

@@ -69,8 +69,8 @@ public final class Fake implements AutoCloseable {
     }
 
     /**
-     * Refuses all values with one of the daemon's statuses, such as {@code EXHAUSTED}, until {@link #recover}. As with
-     * a daemon, a client retries some statuses until its deadline.
+     * Refuses IDs, sequence values and keys with one of the daemon's statuses, such as {@code EXHAUSTED}, until
+     * {@link #recover}. As with a daemon, a client retries some statuses until its deadline.
      */
     public void fail(Code code) {
         values.refuseAll(new Refusal(code, "the test has asked the fake to fail"));
