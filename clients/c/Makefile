@@ -40,9 +40,10 @@ test: build/client_test build/cxx_test
 build/sanitized.o: idgen.c idgen.h | build
 	$(CC) -std=c99 $(STRICT) $(SANITIZED) -c -o $@ idgen.c
 
-build/driver: TEST_FLAGS += -Wl,--wrap=clock_gettime
+build/driver build/client_test: WRAPPED := -Wl,--wrap=clock_gettime
+build/client_test: WRAPPED += -Wl,--wrap=getentropy
 build/driver build/client_test: build/%: test/%.c build/sanitized.o
-	$(CC) $(TEST_FLAGS) $(SANITIZED) -o $@ $^
+	$(CC) $(TEST_FLAGS) $(WRAPPED) $(SANITIZED) -o $@ $^
 
 build/cxx_test: test/cxx_test.cpp build/sanitized.o
 	$(CXX) -std=c++11 $(STRICT) $(SANITIZED) -o $@ $^

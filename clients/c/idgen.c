@@ -1,10 +1,8 @@
-/* The whole client is this one file, so that a project can copy it in. From the top: state, forks,
- * sockets, the lane, replies, IDs, calls, the functions of idgen.h, and layouts. */
-#ifndef _POSIX_C_SOURCE
-#define _POSIX_C_SOURCE 200809L
-#endif
-#if defined(__linux__) && !defined(_DEFAULT_SOURCE)
-#define _DEFAULT_SOURCE /* for madvise */
+/* The whole client is this one file, so that a project can copy it in. The core comes first: state,
+ * forks, sockets, the lane, replies, IDs, counters, calls, and their functions in idgen.h. Random
+ * values and layouts follow, and the core uses neither. */
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE /* for POSIX, madvise and getentropy */
 #endif
 
 #include "idgen.h"
@@ -19,13 +17,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
-enum op { INFO = 1, IDS, SHARD_IDS, SEQUENCE, KEYS, UUID4, UUID7, OBJECT_ID, TOKENS, LANE };
+enum op { INFO = 1, IDS, SHARD_IDS, SEQUENCE, KEYS, LANE = 10 };
 
 enum {
     MAGIC = 0xD1,
@@ -35,6 +34,9 @@ enum {
     MAX_COUNT = 65536,
     MAX_REQUEST_BODY = 1024,
     MAX_REPLY_BODY = 1 << 20,
+    LINKS = 1 + 16, /* the main connection, then those for counters */
+    MAX_FAILING = 1024,
+    MAX_BACK_MS = 10,
     BUSY_BATCH = 8,   /* a client that uses up larger batches is better off without its lane */
     MAX_BATCH = 16384 /* 2 ms of a host's capacity: more would only be dropped as a burst ends */
 };
@@ -43,6 +45,7 @@ enum {
 #define SECOND (1000 * MILLISECOND)
 #define QUICK_ATTEMPT (20 * MILLISECOND)
 #define REST_TIME (100 * MILLISECOND)
+#define NO_RETRY INT64_C(-1)
 #define LAST_MS UINT64_C(253402300799000) /* every layout ends with the year 9999 */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -81,7 +84,7 @@ struct link {
     int fd;
     struct maybe_id highest; /* of this connection's IDs; the daemon keeps the next above it */
     size_t reply_size;
-    uint8_t reply[MAX_REPLY_BODY];
+    uint8_t *reply; /* mapped at the first dial, since malloc may be locked after _Fork */
 };
 
 /* What a call does next. Only idgen_next ever has another plan than to ask. */
@@ -104,10 +107,21 @@ struct call {
     int64_t deadline;
     idgen_error *error;
     struct call *behind; /* in the link's queue */
+
+    /* For a sequence or a pool. Two counters with the same hash would only share a connection and
+     * a mark, so the client keeps no names. */
+    uint64_t counter;
+    bool failing;
+    struct call *next_for_counter;
 };
 
-/* The buffers are part of the client, so that a fork cannot catch one half allocated. Their pages
- * cost nothing until a reply is large enough to touch them. */
+/* What keeps UUIDv7s and ObjectIDs from repeating. All is 0 until the first of each is made. */
+struct random_state {
+    uint64_t uuid_ms, uuid_counter;
+    uint64_t object_second, object_process, object_counter, objects_left;
+    bool objects_seeded;
+};
+
 struct idgen_client {
     int64_t timeout, max_age;
     idgen_error bad_timeout; /* IDGEN_OK, unless the timeout was left to a wrong IDGEN_TIMEOUT */
@@ -121,11 +135,15 @@ struct idgen_client {
     int64_t batch_arrived;
     struct lane lane;
     struct lane_keeper keeper;
+    uint64_t back_ms;             /* how far the lane looks back: 0 until the first burst */
     int64_t rest_until;           /* till then, a call that has a lane leaves the daemon alone */
     uint64_t replies, down_until; /* the daemon counts as down while replies < down_until */
+    struct call *counter_calls;   /* those in progress */
+    size_t failing_count;
+    uint64_t failing[MAX_FAILING]; /* the counters for which a call has waited out STORE */
+    struct random_state random;
 
-    /* Sequences and keys may wait for the store, so IDs must not queue behind them. */
-    struct link main_link, store_link;
+    struct link links[LINKS];
     uint8_t batch_bytes[MAX_BATCH * RUN_SIZE];
     char socket[];
 };
@@ -187,7 +205,7 @@ fail(idgen_error *error, idgen_status status, const char *format, ...) {
 /* Forks. A handler resets every client in the child, which spares each ID a getpid system call.
  * The mutex guards the list and each change of an fd, and is held across the fork.
  *
- * _Fork and a raw clone run no handlers. So on Linux each call first passes a pthread_once_t in a
+ * _Fork and a raw clone run no handlers. So each call first passes a pthread_once_t in a
  * page that every kind of fork fills with zeros, which there means that it has not run yet. */
 
 static pthread_mutex_t clients_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -211,22 +229,24 @@ static void reset_link(struct link *link) {
 /* Makes the locks anew, since a child lacks the threads that held or awaited the old ones. */
 static void reset(idgen_client *client) {
     pthread_mutex_init(&client->mutex, NULL);
-    reset_link(&client->main_link);
-    reset_link(&client->store_link);
+    for (size_t i = 0; i < LINKS; i++) reset_link(&client->links[i]);
     client->last = (struct maybe_id){0};
     client->batch_size = 0;
     client->lane = (struct lane){0};
     client->keeper = (struct lane_keeper){.fd = -1};
     client->rest_until = 0;
     client->replies = client->down_until = 0;
+    client->counter_calls = NULL;
+    client->failing_count = 0;
+    client->random = (struct random_state){0};
 }
 
 static void reset_child(void) {
     int cancel_state = defer_cancellation();
     for (idgen_client *client = clients; client; client = client->next_client) {
         /* A shutdown would end the parent's connections too. */
-        if (client->main_link.fd >= 0) close(client->main_link.fd);
-        if (client->store_link.fd >= 0) close(client->store_link.fd);
+        for (size_t i = 0; i < LINKS; i++)
+            if (client->links[i].fd >= 0) close(client->links[i].fd);
         if (client->keeper.fd >= 0) close(client->keeper.fd);
         reset(client);
     }
@@ -248,26 +268,18 @@ static void prepare_fork(void) {
     lock_clients();
 }
 
-#ifdef __linux__
-static pthread_once_t *new_once_per_process(void) {
-    enum { WIPE_ON_FORK = 18 }; /* MADV_WIPEONFORK, which older headers lack */
-    size_t size = sizeof(pthread_once_t);
-    void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) return NULL;
-    (void)madvise(page, size, WIPE_ON_FORK); /* before Linux 4.14, only the handlers notice */
-    return page;
+static void *map_zeros(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
 }
-#else
-static pthread_once_t *new_once_per_process(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return &once;
-}
-#endif
 
 static void watch_forks(void) {
-    once_per_process = new_once_per_process();
-    if (once_per_process && pthread_atfork(prepare_fork, unlock_clients, reset_child) != 0)
-        once_per_process = NULL;
+    enum { WIPE_ON_FORK = 18 }; /* MADV_WIPEONFORK, which older headers lack */
+    once_per_process = map_zeros(sizeof *once_per_process);
+    if (!once_per_process) return;
+    /* Before Linux 4.14 this fails, and only the handlers notice a fork. */
+    (void)madvise(once_per_process, sizeof *once_per_process, WIPE_ON_FORK);
+    if (pthread_atfork(prepare_fork, unlock_clients, reset_child) != 0) once_per_process = NULL;
 }
 
 /* Sockets. They never block, so that only poll waits, and only until the deadline. */
@@ -311,6 +323,7 @@ static const char *hint(int cause) {
     case EPIPE:
     case ECONNRESET: return "the daemon hung up; check its log";
     case EMFILE: return "this process has too many open files";
+    case ENOMEM: return "this process is out of memory";
     case ENAMETOOLONG: return "the path is too long for a socket; use a shorter one";
     default: return "check the path, and the daemon with `idgen status`";
     }
@@ -329,7 +342,9 @@ static idgen_status bad_reply(struct call *call, const char *flaw) {
 }
 
 static idgen_status dial(struct call *call) {
-    int cause = open_socket(&call->link->fd, call->client->socket);
+    struct link *link = call->link;
+    if (!link->reply) link->reply = map_zeros(MAX_REPLY_BODY);
+    int cause = link->reply ? open_socket(&link->fd, call->client->socket) : ENOMEM;
     return cause ? connection_failed(call, cause) : IDGEN_OK;
 }
 
@@ -385,17 +400,22 @@ static idgen_status exchange(struct call *call, size_t count, const void *body, 
 /* The lane, as docs/protocol.md defines it. All of this runs under the client's mutex, and none of
  * it waits. A failure only closes the lane's connection: the lane itself stays valid. */
 
-/* Returns the lane's lowest ID above `last` at this time, or 0 if it has none. */
-static uint64_t lane_id(const struct lane *lane, uint64_t now_ms, uint64_t last) {
-    if (now_ms < lane->start_ms || now_ms >= lane->end_ms) return 0;
-    uint64_t tick = (now_ms - lane->start_ms) / lane->tick_ms;
-    uint32_t hash = (uint32_t)(lane->start_ms + tick * lane->tick_ms);
-    hash = (hash ^ hash >> 16) * UINT32_C(0x9E3779B1);
-    hash = (hash ^ hash >> 15) * UINT32_C(0x85EBCA6B);
-    uint64_t low = lane->first + tick * lane->stride + (hash >> 22 & lane->mask) * lane->step;
-    uint64_t index = last < low ? 0 : (last - low) / lane->step + 1;
-    uint64_t id = low + index * lane->step;
-    return index < lane->width && id > last ? id : 0;
+/* Returns the lane's lowest ID above `last` in the present tick or those of the last `back_ms`, or
+ * 0 if it has none. The lane must be valid at this time. */
+static uint64_t lane_id(const struct lane *lane, uint64_t now_ms, uint64_t last, uint64_t back_ms) {
+    uint64_t newest = (now_ms - lane->start_ms) / lane->tick_ms;
+    uint64_t tick = newest - MIN(newest, MAX(back_ms / lane->tick_ms, 1) - 1);
+    if (last > lane->first) tick = MAX(tick, (last - lane->first) / lane->stride);
+    for (; tick <= newest; tick++) {
+        uint32_t hash = (uint32_t)(lane->start_ms + tick * lane->tick_ms);
+        hash = (hash ^ hash >> 16) * UINT32_C(0x9E3779B1);
+        hash = (hash ^ hash >> 15) * UINT32_C(0x85EBCA6B);
+        uint64_t low = lane->first + tick * lane->stride + (hash >> 22 & lane->mask) * lane->step;
+        uint64_t index = last < low ? 0 : (last - low) / lane->step + 1;
+        uint64_t id = low + index * lane->step;
+        if (index < lane->width && id > last) return id;
+    }
+    return 0;
 }
 
 static void give_up_lane(idgen_client *client) {
@@ -441,7 +461,7 @@ static void receive_lane(idgen_client *client, int64_t time) {
         .mask = get_number(body + 46, 2),
     };
     bool is_lane = size == HEADER_SIZE + LANE_SIZE && memcmp(frame, header, sizeof header) == 0;
-    if (is_lane && lane.step > 0 && lane.tick_ms > 0) {
+    if (is_lane && lane.stride > 0 && lane.step > 0 && lane.tick_ms > 0) {
         client->lane = lane;
         keeper->ask_due = keeper->asked + (int64_t)get_number(body + 40, 4) * MILLISECOND;
         return;
@@ -536,18 +556,6 @@ static idgen_status fetch_values(struct call *call) {
     if (!status) status = check_runs(call, wanted(call), &floor);
     if (!status) add_values(call);
     return status;
-}
-
-/* For UUIDs, ObjectIDs and tokens. Only tokens gain a NUL. */
-static idgen_status fetch_fixed(struct call *call) {
-    idgen_status status = exchange(call, wanted(call), call->body, call->body_size);
-    if (status) return status;
-    size_t total = call->link->reply_size, size = call->item_size - (call->op == TOKENS);
-    if (total == 0 || total % size || total / size > wanted(call))
-        return bad_reply(call, "its size fits no number of items that was asked for");
-    for (size_t at = 0; at < total; at += size)
-        memcpy(memset(add_item(call), 0, call->item_size), call->link->reply + at, size);
-    return IDGEN_OK;
 }
 
 static idgen_status fetch_keys(struct call *call) {
@@ -679,8 +687,13 @@ static enum plan use_lane(idgen_client *client, int64_t time, uint64_t *id) {
     /* A lane's ID would make a busy client skip the recent ticks that its next batch can use. */
     bool busy = client->batch_size > BUSY_BATCH && batch_is_fresh(client, time);
     if (busy && !resting) return ASK_QUICKLY;
-    *id = lane_id(&client->lane, now_ms, client->last.id);
-    if (*id == 0) return resting ? REST : ASK_QUICKLY;
+    if (now_ms < client->lane.start_ms) return resting ? REST : ASK_QUICKLY;
+    *id = lane_id(&client->lane, now_ms, client->last.id, client->back_ms);
+    if (*id == 0) {
+        /* This is a burst. From now on the client also uses the ticks that it has just passed. */
+        client->back_ms = (uint64_t)MIN(client->max_age / MILLISECOND, MAX_BACK_MS);
+        return resting ? REST : ASK_QUICKLY;
+    }
     client->last = (struct maybe_id){true, *id};
     return DRAWN;
 }
@@ -693,6 +706,61 @@ static enum plan draw(idgen_client *client, uint64_t *id) {
     enum plan plan = use_batch(client, time, id) == 0 ? DRAWN : use_lane(client, time, id);
     pthread_mutex_unlock(&client->mutex);
     return plan;
+}
+
+/* Counters. One that waits for the store must hold up neither IDs nor another counter. These
+ * functions need the client's mutex. */
+
+static bool is_for_counter(const struct call *call) {
+    return call->op == SEQUENCE || call->op == KEYS;
+}
+
+/* Gives the call its counter's link, or else the first of those with the fewest calls. */
+static void join_counter_calls(struct call *call) {
+    idgen_client *client = call->client;
+    const uint64_t prime = UINT64_C(0x100000001B3); /* of the hash FNV-1a */
+    call->counter = (UINT64_C(0xCBF29CE484222325) ^ call->op) * prime;
+    for (size_t i = 0; i < call->body_size; i++)
+        call->counter = (call->counter ^ ((const uint8_t *)call->body)[i]) * prime;
+
+    size_t calls[LINKS] = {0}, idlest = 1;
+    const struct call *other = client->counter_calls;
+    for (; other && other->counter != call->counter; other = other->next_for_counter)
+        calls[other->link - client->links]++;
+    for (size_t i = 2; i < LINKS; i++)
+        if (calls[i] < calls[idlest]) idlest = i;
+    call->link = other ? other->link : &client->links[idlest];
+    call->next_for_counter = client->counter_calls;
+    client->counter_calls = call;
+}
+
+static void leave_counter_calls(const struct call *call) {
+    struct call **place = &call->client->counter_calls;
+    while (*place != call) place = &(*place)->next_for_counter;
+    *place = call->next_for_counter;
+}
+
+static uint64_t *find_failing(const struct call *call) {
+    idgen_client *client = call->client;
+    for (size_t i = 0; is_for_counter(call) && i < client->failing_count; i++)
+        if (client->failing[i] == call->counter) return &client->failing[i];
+    return NULL;
+}
+
+static void mark_failing(const struct call *call) {
+    idgen_client *client = call->client;
+    if (find_failing(call)) return;
+    if (client->failing_count == MAX_FAILING) client->failing_count = 0;
+    client->failing[client->failing_count++] = call->counter;
+}
+
+/* Any reply but STORE ends a counter's failing. */
+static bool is_still_failing(const struct call *call, idgen_status status) {
+    idgen_client *client = call->client;
+    uint64_t *mark = find_failing(call);
+    if (!mark || status == IDGEN_STORE || status >= IDGEN_CONNECTION) return mark;
+    *mark = client->failing[--client->failing_count];
+    return false;
 }
 
 /* Calls. They use a connection in order of arrival, so that a busy thread cannot keep another
@@ -718,6 +786,7 @@ static idgen_status attempt_in_turn(struct call *call) {
     idgen_status status = now() < call->deadline ? call->attempt(call) : IDGEN_TIMEOUT;
 
     pthread_mutex_lock(mutex);
+    call->failing = is_still_failing(call, status);
     *place_in_queue(link, call) = call->behind;
     pthread_cond_broadcast(&link->queue_moved);
     pthread_mutex_unlock(mutex);
@@ -726,6 +795,15 @@ static idgen_status attempt_in_turn(struct call *call) {
 
 static bool is_worth_a_retry(idgen_status status) {
     return status == IDGEN_CONNECTION || (status >= IDGEN_NO_LEASE && status <= IDGEN_STORE);
+}
+
+/* The one rule for trying again. From a failure and the pause before it, which is NO_RETRY for the
+ * first in a row, it gives the pause before the next attempt, or NO_RETRY. */
+static int64_t next_pause(const struct call *call, idgen_status status, int64_t previous) {
+    if (!is_worth_a_retry(status) || (status == IDGEN_STORE && call->failing)) return NO_RETRY;
+    /* An idle connection that a restart has ended is the usual case: redial at once. */
+    if (status == IDGEN_CONNECTION && previous == NO_RETRY) return 0;
+    return call->quick ? NO_RETRY : MIN(MAX(2 * previous, MILLISECOND), 100 * MILLISECOND);
 }
 
 /* Returns the end of a span that starts now, but no later than the call's deadline. */
@@ -740,19 +818,11 @@ static void pause_for(const struct call *call, int64_t span) {
 }
 
 static idgen_status attempt_until_done(struct call *call) {
-    int64_t pause = 0;
-    while (call->done < call->count) {
+    for (int64_t pause = NO_RETRY; call->done < call->count;) {
         idgen_status status = attempt_in_turn(call);
-        if (status == IDGEN_OK) {
-            pause = 0;
-            continue;
-        }
-        if (!is_worth_a_retry(status)) return status;
-        /* An idle connection that a restart has ended is the usual case: redial at once. */
-        if (pause == 0 && status != IDGEN_CONNECTION) pause = MILLISECOND;
-        if (pause > 0 && call->quick) return status;
-        pause_for(call, pause);
-        pause = pause == 0 ? MILLISECOND : MIN(2 * pause, 100 * MILLISECOND);
+        pause = next_pause(call, status, pause);
+        if (status && pause == NO_RETRY) return status;
+        if (pause > 0) pause_for(call, pause);
     }
     return IDGEN_OK;
 }
@@ -781,7 +851,7 @@ static idgen_status probe(struct call *call) {
     idgen_client *client = call->client;
     idgen_error failure = {IDGEN_OK, ""};
     attempt_quickly((struct call){INFO, fetch_any_reply, .count = 1, .client = client,
-                                  .link = &client->main_link, .deadline = call->deadline,
+                                  .link = client->links, .deadline = call->deadline,
                                   .error = &failure});
     if (!is_down(client)) return IDGEN_OK;
     if (failure.status) return fail(call->error, failure.status, "%s", failure.message);
@@ -818,28 +888,33 @@ static idgen_status run(idgen_client *client, struct call call, idgen_error *err
     notice_fork();
     idgen_error latest = {IDGEN_OK, ""};
     call.client = client;
-    call.link = call.op == SEQUENCE || call.op == KEYS ? &client->store_link : &client->main_link;
+    call.link = client->links;
     call.deadline = now() + client->timeout;
     call.error = &latest;
     pthread_mutex_lock(&client->mutex);
     uint64_t replies_before = client->replies;
+    if (is_for_counter(&call)) join_counter_calls(&call);
     pthread_mutex_unlock(&client->mutex);
 
     int cancel_state = defer_cancellation();
     idgen_status status = follow_plan(&call);
     restore_cancellation(cancel_state);
-    if (status == IDGEN_OK) return status;
 
+    bool expired = status && now() >= call.deadline;
     pthread_mutex_lock(&client->mutex);
-    if (now() >= call.deadline && client->replies == replies_before)
-        client->down_until = replies_before + 1;
+    if (expired && client->replies == replies_before) client->down_until = replies_before + 1;
+    if (is_for_counter(&call)) {
+        if (expired && latest.status == IDGEN_STORE) mark_failing(&call);
+        leave_counter_calls(&call);
+    }
     pthread_mutex_unlock(&client->mutex);
+    if (status == IDGEN_OK) return status;
     if (latest.status != IDGEN_OK) return fail(error, latest.status, "%s", latest.message);
     return fail(error, IDGEN_TIMEOUT, "no answer from %s in %" PRId64 " ms; check `idgen status`",
                 client->socket, client->timeout / MILLISECOND);
 }
 
-/* The functions of idgen.h. */
+/* The core's functions in idgen.h. */
 
 #define INTO(array, n) .items = (array), .item_size = sizeof *(array), .count = (n)
 #define NAMED(name) .body = (name), .body_size = (name) ? strlen(name) : 0
@@ -893,16 +968,17 @@ void idgen_free(idgen_client *client) {
     notice_fork();
     int cancel_state = defer_cancellation();
     give_up_lane(client);
-    disconnect(&client->main_link);
-    disconnect(&client->store_link);
+    for (struct link *link = client->links; link < client->links + LINKS; link++) {
+        disconnect(link);
+        if (link->reply) munmap(link->reply, MAX_REPLY_BODY);
+        pthread_cond_destroy(&link->queue_moved);
+    }
     restore_cancellation(cancel_state);
     lock_clients();
     idgen_client **place = &clients;
     while (*place != client) place = &(*place)->next_client;
     *place = client->next_client;
     unlock_clients();
-    pthread_cond_destroy(&client->main_link.queue_moved);
-    pthread_cond_destroy(&client->store_link.queue_moved);
     pthread_mutex_destroy(&client->mutex);
     free(client);
 }
@@ -914,6 +990,7 @@ void idgen_set_timeout_ms(idgen_client *client, uint32_t timeout_ms) {
 
 void idgen_set_max_age_ms(idgen_client *client, uint32_t max_age_ms) {
     client->max_age = max_age_ms * MILLISECOND;
+    client->back_ms = 0;
     client->batch_size = 0; /* a stale batch, which may be below the lane's IDs, must stay stale */
 }
 
@@ -959,33 +1036,6 @@ idgen_status idgen_keys(idgen_client *client, const char *pool, idgen_key *keys,
     return run(client, (struct call){KEYS, fetch_keys, NAMED(pool), INTO(keys, count)}, error);
 }
 
-idgen_status idgen_uuid4(idgen_client *client, idgen_uuid *uuids, size_t count,
-                         idgen_error *error) {
-    return run(client, (struct call){UUID4, fetch_fixed, INTO(uuids, count)}, error);
-}
-
-idgen_status idgen_uuid7(idgen_client *client, idgen_uuid *uuids, size_t count,
-                         idgen_error *error) {
-    return run(client, (struct call){UUID7, fetch_fixed, INTO(uuids, count)}, error);
-}
-
-idgen_status idgen_object_ids(idgen_client *client, idgen_object_id *ids, size_t count,
-                              idgen_error *error) {
-    return run(client, (struct call){OBJECT_ID, fetch_fixed, INTO(ids, count)}, error);
-}
-
-idgen_status idgen_tokens(idgen_client *client, size_t length, const char *alphabet, char *tokens,
-                          size_t count, idgen_error *error) {
-    if (length < 16 || length > 128)
-        return fail(error, IDGEN_ARGUMENT, "a token has 16 to 128 characters, not %zu", length);
-    char body[MAX_REQUEST_BODY + 1];
-    /* This is the size without any cut, so that run refuses an alphabet that did not fit. */
-    int size = snprintf(body, sizeof body, "%c%s", (int)length, alphabet ? alphabet : "");
-    struct call call = {TOKENS, fetch_fixed, body,          (size_t)size,
-                        tokens, length + 1,  .count = count};
-    return run(client, call, error);
-}
-
 idgen_status idgen_next_in_shard(idgen_client *client, uint32_t shard, uint64_t *id,
                                  idgen_error *error) {
     return idgen_shard_ids(client, shard, id, 1, error);
@@ -1004,6 +1054,136 @@ idgen_status idgen_next_in_scope(idgen_client *client, const char *name, const c
 idgen_status idgen_next_key(idgen_client *client, const char *pool, idgen_key *key,
                             idgen_error *error) {
     return idgen_keys(client, pool, key, 1, error);
+}
+
+idgen_status idgen_get_info(idgen_client *client, idgen_info *info, idgen_error *error) {
+    return run(client, (struct call){INFO, fetch_info, INTO(info, 1)}, error);
+}
+
+const char *idgen_info_value(const idgen_info *info, const char *key) {
+    size_t length = strlen(key);
+    for (const char *pair = info->pairs; *pair; pair += strlen(pair) + 1)
+        if (strncmp(pair, key, length) == 0 && pair[length] == '=') return pair + length + 1;
+    return NULL;
+}
+
+/* Random values, in the formats of docs/schemes.md. No random byte outlives its call, so a fork can
+ * copy none. It does copy the counters, which `reset` drops. */
+
+static idgen_status fill_at_random(void *memory, size_t size, idgen_error *error) {
+    enum { MAX_ENTROPY = 256 };
+    for (size_t at = 0; at < size; at += MAX_ENTROPY)
+        if (getentropy((uint8_t *)memory + at, MIN(size - at, MAX_ENTROPY)) != 0)
+            return fail(error, IDGEN_SYSTEM,
+                        "no random bytes (errno %d): allow the system call getrandom", errno);
+    return IDGEN_OK;
+}
+
+static void set_version(idgen_uuid *uuid, int version) {
+    uuid->bytes[6] = (uint8_t)(version << 4 | (uuid->bytes[6] & 0x0F));
+    uuid->bytes[8] = (uint8_t)(0x80 | (uuid->bytes[8] & 0x3F));
+}
+
+idgen_status idgen_uuid4(idgen_client *client, idgen_uuid *uuids, size_t count,
+                         idgen_error *error) {
+    (void)client;
+    idgen_status status = fill_at_random(uuids, count * sizeof *uuids, error);
+    for (size_t i = 0; !status && i < count; i++) set_version(&uuids[i], 4);
+    return status;
+}
+
+/* The bits are milliseconds:48, version:4, counter:12, variant:2, counter:30, random:32. */
+idgen_status idgen_uuid7(idgen_client *client, idgen_uuid *uuids, size_t count,
+                         idgen_error *error) {
+    idgen_status status = fill_at_random(uuids, count * sizeof *uuids, error);
+    if (status || count == 0) return status;
+    uint64_t now_ms = (uint64_t)(read_clock(CLOCK_REALTIME) / MILLISECOND);
+    struct random_state *state = &client->random;
+    notice_fork();
+    pthread_mutex_lock(&client->mutex);
+    if (now_ms > state->uuid_ms || (state->uuid_counter + count) >> 42) {
+        state->uuid_ms = MAX(now_ms, state->uuid_ms + 1);
+        state->uuid_counter = get_number(uuids->bytes, 8) >> 23; /* leaves half of its range */
+    }
+    uint64_t unix_ms = state->uuid_ms, counter = state->uuid_counter;
+    state->uuid_counter += count;
+    pthread_mutex_unlock(&client->mutex);
+    for (size_t i = 0; i < count; i++, counter++) {
+        put_number(uuids[i].bytes, 8, unix_ms << 16 | counter >> 30);
+        put_number(uuids[i].bytes + 8, 4, counter);
+        set_version(&uuids[i], 7);
+    }
+    return IDGEN_OK;
+}
+
+idgen_status idgen_object_ids(idgen_client *client, idgen_object_id *ids, size_t count,
+                              idgen_error *error) {
+    const uint64_t counters = 1 << 24;
+    uint64_t second = (uint64_t)(read_clock(CLOCK_REALTIME) / SECOND);
+    struct random_state *state = &client->random;
+    idgen_status status = IDGEN_OK;
+    notice_fork();
+    pthread_mutex_lock(&client->mutex);
+    if (!state->objects_seeded) {
+        uint64_t seed = 0;
+        status = fill_at_random(&seed, sizeof seed, error);
+        state->objects_seeded = status == IDGEN_OK;
+        state->object_process = seed / counters;
+        state->object_counter = seed;
+    }
+    /* The second never goes back, since the counters of an earlier one are forgotten. */
+    if (second > state->object_second) {
+        state->object_second = second;
+        state->objects_left = counters;
+    }
+    for (size_t i = 0; !status && i < count; i++, state->objects_left--) {
+        if (state->objects_left == 0) {
+            state->object_process++; /* unlike new random bytes, these cannot have been used */
+            state->objects_left = counters;
+        }
+        put_number(ids[i].bytes, 4, state->object_second);
+        put_number(ids[i].bytes + 4, 5, state->object_process);
+        put_number(ids[i].bytes + 9, 3, state->object_counter++);
+    }
+    pthread_mutex_unlock(&client->mutex);
+    return status;
+}
+
+#define BASE62 "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+static const char *characters_of(const char *alphabet) {
+    if (!alphabet || !*alphabet || strcasecmp(alphabet, "base62") == 0) return BASE62;
+    if (strcasecmp(alphabet, "base64url") == 0) return BASE62 "-_";
+    if (strcasecmp(alphabet, "base32") == 0) return "0123456789abcdefghjkmnpqrstvwxyz";
+    if (strcasecmp(alphabet, "digits") == 0) return "0123456789";
+    if (strcasecmp(alphabet, "printable") == 0) return BASE62 "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
+    return NULL;
+}
+
+idgen_status idgen_tokens(idgen_client *client, size_t length, const char *alphabet, char *tokens,
+                          size_t count, idgen_error *error) {
+    (void)client;
+    if (length < 16 || length > 128)
+        return fail(error, IDGEN_ARGUMENT, "a token has 16 to 128 characters, not %zu", length);
+    const char *characters = characters_of(alphabet);
+    if (!characters)
+        return fail(
+            error, IDGEN_BAD_REQUEST,
+            "\"%.40s\" is not an alphabet: use base64url, base62, base32, digits or printable",
+            alphabet);
+    /* A byte beyond the last whole multiple of the alphabet would favour its first characters. */
+    size_t size = strlen(characters), usable = 256 - 256 % size, total = count * (length + 1);
+    for (size_t made = 0; made < total;) {
+        uint8_t bytes[256];
+        size_t drawn = MIN(total - made + 8, sizeof bytes);
+        idgen_status status = fill_at_random(bytes, drawn, error);
+        if (status) return status;
+        for (size_t i = 0; i < drawn && made < total; i++) {
+            if (bytes[i] < usable) tokens[made++] = characters[bytes[i] % size];
+            if (made % (length + 1) == length) tokens[made++] = '\0';
+        }
+    }
+    return IDGEN_OK;
 }
 
 idgen_status idgen_next_uuid4(idgen_client *client, idgen_uuid *uuid, idgen_error *error) {
@@ -1040,16 +1220,7 @@ char *idgen_format_object_id(const idgen_object_id *id, char text[IDGEN_OBJECT_I
     return format_hex(id->bytes, "xxxxxxxxxxxxxxxxxxxxxxxx", text);
 }
 
-idgen_status idgen_get_info(idgen_client *client, idgen_info *info, idgen_error *error) {
-    return run(client, (struct call){INFO, fetch_info, INTO(info, 1)}, error);
-}
-
-const char *idgen_info_value(const idgen_info *info, const char *key) {
-    size_t length = strlen(key);
-    for (const char *pair = info->pairs; *pair; pair += strlen(pair) + 1)
-        if (strncmp(pair, key, length) == 0 && pair[length] == '=') return pair + length + 1;
-    return NULL;
-}
+/* Layouts. */
 
 /* Reads a number up to LAST_MS. Returns what follows it, or NULL if there is no such number. */
 static const char *read_decimal(const char *text, uint64_t *number) {

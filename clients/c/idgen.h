@@ -3,7 +3,8 @@
  * A client connects on first use. It is safe to share between threads and to keep using on both
  * sides of a fork, so a program needs only one. Each call has a deadline, within which it redials
  * and retries: a restart of the daemon goes unnoticed. Once a call has had no answer by its
- * deadline, later ones fail within 50 ms, until the daemon is back.
+ * deadline, later ones fail within 50 ms, until the daemon is back. Once one has waited out
+ * IDGEN_STORE, later ones for that sequence or pool fail with it at once, until the store is back.
  *
  * A call returns IDGEN_OK with all that was asked for in the caller's memory. Otherwise nothing
  * there may be used, and it fills in `error`, which may be NULL.
@@ -37,7 +38,8 @@ typedef enum idgen_status {
     IDGEN_CONNECTION = 256, /* no connection could be made or kept */
     IDGEN_TIMEOUT = 257,    /* the deadline passed without an answer */
     IDGEN_PROTOCOL = 258,   /* the reply broke the protocol */
-    IDGEN_ARGUMENT = 259    /* the client refused an argument, or IDGEN_TIMEOUT */
+    IDGEN_ARGUMENT = 259,   /* the client refused an argument, or IDGEN_TIMEOUT */
+    IDGEN_SYSTEM = 260      /* the system gave no random bytes */
 } idgen_status;
 
 typedef struct idgen_error {
@@ -95,7 +97,8 @@ typedef struct idgen_uuid {
     uint8_t bytes[16];
 } idgen_uuid;
 
-/* Random UUIDs, and time-ordered ones. */
+/* Random UUIDs, and time-ordered ones, which rise strictly for one client. Like ObjectIDs and
+ * tokens, they are made in this process and need no daemon. */
 idgen_status idgen_uuid4(idgen_client *client, idgen_uuid *uuids, size_t count, idgen_error *error);
 idgen_status idgen_uuid7(idgen_client *client, idgen_uuid *uuids, size_t count, idgen_error *error);
 

@@ -1,4 +1,4 @@
-/* Measures one thread that calls idgen_next, either flat out or at intervals beside libuuid.
+/* Measures one thread that calls the client, either flat out or at intervals beside libuuid.
  * daemon/test/conformance/README.md defines its arguments and output. */
 #include <idgen.h>
 
@@ -11,7 +11,10 @@
 
 enum { CALLS_PER_CLOCK_READ = 4096, MAX_SAMPLES = 1 << 20 };
 static const double warm_up_seconds = 0.2;
-static const char usage[] = "usage: bench SECONDS | paced WARM_SECONDS SECONDS INTERVAL_MS BURST";
+static const char usage[] =
+    "usage: bench SECONDS | paced WARM_SECONDS SECONDS INTERVAL_MS BURST [WORK]";
+
+enum work { ID, UUID4, UUID7, OBJECT_ID, TOKEN, WORKS };
 
 static int64_t now_ns(void) {
     struct timespec time;
@@ -45,6 +48,28 @@ static uint64_t draw(idgen_client *client, int count, uint64_t last) {
     return last;
 }
 
+static void make_random(idgen_client *client, enum work work, int count) {
+    idgen_uuid uuid;
+    idgen_object_id object_id;
+    char token[33];
+    idgen_error error;
+    for (int i = 0; i < count; i++) {
+        idgen_status status = work == UUID4   ? idgen_next_uuid4(client, &uuid, &error)
+                              : work == UUID7 ? idgen_next_uuid7(client, &uuid, &error)
+                              : work == TOKEN ? idgen_next_token(client, 32, NULL, token, &error)
+                                              : idgen_next_object_id(client, &object_id, &error);
+        if (status != IDGEN_OK) die(error.message);
+    }
+}
+
+static enum work work_named(const char *name) {
+    static const char *const names[WORKS] = {"id", "uuid4", "uuid7", "objectid", "token"};
+    enum work work = ID;
+    while (strcmp(names[work], name) != 0)
+        if (++work == WORKS) die(usage);
+    return work;
+}
+
 static double per_second(idgen_client *client, double seconds) {
     uint64_t last = 0;
     double calls = 0;
@@ -69,8 +94,8 @@ static void print_summary(const char *name, double *samples, size_t count) {
            sum / (double)count);
 }
 
-static void paced(idgen_client *client, double warm, double seconds, double interval_ms,
-                  int burst) {
+static void paced(idgen_client *client, double warm, double seconds, double interval_ms, int burst,
+                  enum work work) {
     static double id_samples[MAX_SAMPLES], uuid_samples[MAX_SAMPLES];
     int64_t half_ns = (int64_t)(interval_ms * 1e6 / 2);
     struct timespec half = {.tv_sec = half_ns / 1000000000, .tv_nsec = half_ns % 1000000000};
@@ -81,7 +106,10 @@ static void paced(idgen_client *client, double warm, double seconds, double inte
         bool is_warm = seconds_since(start) >= warm;
         nanosleep(&half, NULL);
         int64_t before = now_ns();
-        last = draw(client, burst, last);
+        if (work == ID)
+            last = draw(client, burst, last);
+        else
+            make_random(client, work, burst);
         id_samples[count] = (double)(now_ns() - before) / burst;
 
         uuid_t uuid;
@@ -105,8 +133,9 @@ int main(int argc, char **argv) {
         double seconds = number(argv[1]);
         per_second(client, warm_up_seconds);
         printf("{\"per_second\":%.0f}\n", per_second(client, seconds));
-    } else if (argc == 6 && strcmp(argv[1], "paced") == 0 && number(argv[5]) >= 1) {
-        paced(client, number(argv[2]), number(argv[3]), number(argv[4]), (int)number(argv[5]));
+    } else if ((argc == 6 || argc == 7) && strcmp(argv[1], "paced") == 0 && number(argv[5]) >= 1) {
+        paced(client, number(argv[2]), number(argv[3]), number(argv[4]), (int)number(argv[5]),
+              argc == 7 ? work_named(argv[6]) : ID);
     } else {
         die(usage);
     }

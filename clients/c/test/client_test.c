@@ -4,6 +4,7 @@
 
 #include <idgen.h>
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -30,6 +32,24 @@ static volatile sig_atomic_t signalled, batches_are_large;
 static void failed(int line, const char *condition) {
     (void)fprintf(stderr, "%s:%d: %s\n", __FILE__, line, condition);
     _exit(1);
+}
+
+/* The linker's --wrap option sends the client's calls through these. */
+
+static time_t frozen_second;
+static bool entropy_fails;
+
+int __real_clock_gettime(clockid_t clock, struct timespec *time);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+    if (clock != CLOCK_REALTIME || !frozen_second) return __real_clock_gettime(clock, time);
+    *time = (struct timespec){.tv_sec = frozen_second};
+    return 0;
+}
+
+int __real_getentropy(void *bytes, size_t size);
+int __wrap_getentropy(void *bytes, size_t size) {
+    errno = ENOSYS;
+    return entropy_fails ? -1 : __real_getentropy(bytes, size);
 }
 
 /* Processes and threads */
@@ -145,7 +165,7 @@ static int await_ask(void *(*work)(void *)) {
 
 /* Grants a lane whose IDs are 201 to 208 for the next 49 days. */
 static void grant(int lane_peer) {
-    uint8_t frame[56] = {[0] = 0xD1, [7] = 48, [15] = 201, [32] = 1, [43] = 1, [53] = 8};
+    uint8_t frame[56] = {[0] = 0xD1, [7] = 48, [15] = 201, [23] = 8, [32] = 1, [43] = 1, [53] = 8};
     memset(frame + 44, 0xFF, 8); /* tick_ms and renew_ms */
     uint64_t start_ms = ((uint64_t)time(NULL) - 1) * 1000;
     for (int i = 0; i < 8; i++) frame[31 - i] = (uint8_t)(start_ms >> 8 * i);
@@ -412,6 +432,69 @@ static void a_child_without_handlers_keeps_a_descriptor_that_it_has_reused(void)
     CHECK(succeeds(spawn_by(_Fork, reuse_the_descriptor)));
 }
 
+static struct random_values {
+    idgen_uuid uuid7;
+    idgen_object_id object_id;
+} * random_values;
+
+static void make_random_values(void) {
+    CHECK(idgen_next_uuid7(client, &random_values->uuid7, NULL) == IDGEN_OK);
+    CHECK(idgen_next_object_id(client, &random_values->object_id, NULL) == IDGEN_OK);
+}
+
+static void make_random_values_in_reverse(void) {
+    CHECK(idgen_next_object_id(client, &random_values->object_id, NULL) == IDGEN_OK);
+    CHECK(idgen_next_uuid7(client, &random_values->uuid7, NULL) == IDGEN_OK);
+}
+
+static void no_child_goes_on_with_its_parents_counters(void) {
+    pid_t (*const makers[])(void) = {fork, _Fork, raw_clone};
+    enum { PROCESSES = 7 };
+    struct random_values *all =
+        mmap(NULL, PROCESSES * sizeof *all, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+    frozen_second = 1800000000;
+    random_values = all;
+    make_random_values();
+    for (int i = 1; i < PROCESSES; i++) {
+        random_values = &all[i];
+        CHECK(succeeds(
+            spawn_by(makers[i % 3], i % 2 ? make_random_values : make_random_values_in_reverse)));
+        for (int j = 0; j < i; j++) {
+            CHECK(memcmp(all[i].uuid7.bytes + 6, all[j].uuid7.bytes + 6, 6) != 0);
+            CHECK(memcmp(all[i].object_id.bytes + 4, all[j].object_id.bytes + 4, 5) != 0);
+        }
+    }
+}
+
+static void object_ids_change_their_random_bytes_once_a_seconds_counters_are_used(void) {
+    static idgen_object_id ids[1 << 12];
+    idgen_object_id first, *last = &ids[(1 << 12) - 1];
+    frozen_second = 1800000000;
+    CHECK(idgen_next_object_id(client, &first, NULL) == IDGEN_OK);
+    for (int i = 0; i < 1 << 12; i++) CHECK(idgen_object_ids(client, ids, 1 << 12, NULL) == 0);
+    CHECK(memcmp(last[-1].bytes, first.bytes, 9) == 0);
+    CHECK(memcmp(last->bytes, first.bytes, 4) == 0 && memcmp(last->bytes, first.bytes, 9) != 0);
+    CHECK(memcmp(last->bytes + 9, first.bytes + 9, 3) == 0);
+}
+
+static void no_value_is_made_without_random_bytes(void) {
+    entropy_fails = true;
+    idgen_uuid uuid;
+    idgen_object_id object_id;
+    char token[33];
+    CHECK(idgen_next_uuid4(client, &uuid, NULL) == IDGEN_SYSTEM);
+    CHECK(idgen_next_uuid7(client, &uuid, NULL) == IDGEN_SYSTEM);
+    CHECK(idgen_next_token(client, 32, NULL, token, NULL) == IDGEN_SYSTEM);
+    for (int i = 0; i < 2; i++)
+        CHECK(idgen_next_object_id(client, &object_id, NULL) == IDGEN_SYSTEM);
+}
+
+static void a_bad_alphabet_is_a_bad_request_as_from_the_daemon(void) {
+    char token[33];
+    CHECK(idgen_next_token(client, 32, "runes", token, NULL) == IDGEN_BAD_REQUEST);
+    CHECK(idgen_next_token(client, 15, NULL, token, NULL) == IDGEN_ARGUMENT);
+}
+
 static void returning_a_lane_raises_no_sigpipe(void) {
     CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
     close(await_ask(call));
@@ -548,6 +631,10 @@ int main(void) {
     RUN(a_child_without_handlers_leaves_the_batch_and_the_connection);
     RUN(a_child_without_handlers_neither_uses_nor_returns_the_lane);
     RUN(a_child_without_handlers_keeps_a_descriptor_that_it_has_reused);
+    RUN(no_child_goes_on_with_its_parents_counters);
+    RUN(object_ids_change_their_random_bytes_once_a_seconds_counters_are_used);
+    RUN(no_value_is_made_without_random_bytes);
+    RUN(a_bad_alphabet_is_a_bad_request_as_from_the_daemon);
     RUN(returning_a_lane_raises_no_sigpipe);
     RUN(prefetched_ids_do_not_wait_for_a_slow_call);
     RUN(a_longer_max_age_does_not_revive_a_batch_below_the_lane);

@@ -308,6 +308,7 @@ static void print_error(idgen_error *error) {
         [IDGEN_TIMEOUT] = "TIMEOUT",
         [IDGEN_PROTOCOL] = "PROTOCOL",
         [IDGEN_ARGUMENT] = "ARGUMENT",
+        [IDGEN_SYSTEM] = "SYSTEM",
     };
     for (char *at = error->message; (at = strchr(at, '\n'));) *at = ' ';
     if (kinds[error->status])
