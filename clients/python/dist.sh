@@ -18,4 +18,7 @@ version=$(echo "$version" | sed -E '
 sed -e "s/^version = .*/version = \"$version\"/" -e 's/"flit_core>[^"]*"/"flit_core==3.12.0"/' \
 	"$source/pyproject.toml" >"$scratch/pyproject.toml"
 cp -R "$source/README.md" "$source/src" "$scratch"
-"${PYTHON:-python3}" -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$out" "$scratch"
+"${PYTHON:-python3}" -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$scratch/dist" "$scratch"
+# flit makes the wheel as a temporary file, which only its owner can read.
+(umask 022 && mkdir -p "$out")
+install -m 644 "$scratch"/dist/*.whl "$out"
