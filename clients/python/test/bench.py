@@ -6,9 +6,22 @@ import sys
 import time
 import uuid
 
+import bson
+import nanoid
+import uuid_utils
+
 import idgen
 
 ROUND = 1000
+
+# For each kind of work, the client's call and its peer.
+WORK = {
+    "id": ("next", uuid_utils.uuid4),
+    "uuid4": ("uuid4", uuid_utils.uuid4),
+    "uuid7": ("uuid7", uuid_utils.uuid7),
+    "objectid": ("object_id", bson.ObjectId),
+    "token": ("token", nanoid.generate),
+}
 
 
 def per_second(run_round, seconds):
@@ -53,15 +66,16 @@ def time_burst(call, burst, pause):
     return (time.perf_counter_ns() - start) / burst, values
 
 
-def paced(warm_seconds, seconds, interval_ms, burst):
-    client = idgen.Client()
+def paced(warm_seconds, seconds, interval_ms, burst, work="id"):
+    name, peer = WORK[work]
+    call = getattr(idgen.Client(), name)
     samples = {"idgen": [], "uuid": []}
     last = -1
     warm_at = time.monotonic() + warm_seconds
     while time.monotonic() < warm_at + seconds or not samples["idgen"]:
-        idgen_ns, ids = time_burst(client.next, int(burst), interval_ms / 2000)
-        uuid_ns, _ = time_burst(uuid.uuid4, int(burst), interval_ms / 2000)
-        for id in ids:
+        idgen_ns, ids = time_burst(call, int(burst), interval_ms / 2000)
+        uuid_ns, _ = time_burst(peer, int(burst), interval_ms / 2000)
+        for id in ids if work == "id" else []:
             if id <= last:
                 sys.exit(f"{id} came after {last}")
             last = id
@@ -77,6 +91,6 @@ def paced(warm_seconds, seconds, interval_ms, burst):
 
 if __name__ == "__main__":
     if sys.argv[1] == "paced":
-        print(json.dumps(paced(*map(float, sys.argv[2:]))))
+        print(json.dumps(paced(*map(float, sys.argv[2:6]), *sys.argv[6:])))
     else:
         print(json.dumps(flat_out(float(sys.argv[1]))))

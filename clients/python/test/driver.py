@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
 import idgen
-from idgen import _supply
+from idgen import _clocks, _supply
 
 
 def unix_ms(moment):
@@ -53,7 +53,7 @@ def settings(timeout_ms, max_age_ms, socket=None):
 
 
 def shift_clock(offset_ms):
-    _supply.time_ns = lambda: time.time_ns() + int(offset_ms) * 1_000_000
+    _clocks.time_ns = _supply.time_ns = lambda: time.time_ns() + int(offset_ms) * 1_000_000
     return []
 
 

@@ -12,7 +12,10 @@ from unittest import mock
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 IDS = 2
+SHARD_IDS = 3
+SEQUENCE = 4
 LANE = 10
+ONE_VALUE = 0, struct.pack(">QII", 7, 1, 1)  # a reply
 HOUR_MS = 3_600_000
 
 
@@ -77,7 +80,8 @@ class FakeDaemon(socketserver.ThreadingUnixStreamServer):
         first = self.issued + 1
         self.issued += self.lane_width
         times = number - HOUR_MS, number + HOUR_MS
-        return 0, struct.pack(">QQQQIIIHH", first, 0, *times, 1, 2 * HOUR_MS, 0, self.lane_width, 0)
+        lane = first, 2**40, *times, 1, 2 * HOUR_MS, 0, self.lane_width, 0
+        return 0, struct.pack(">QQQQIIIHH", *lane)
 
 
 class DaemonTestCase(unittest.TestCase):

@@ -2,7 +2,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from fake_daemon import PATIENCE, DaemonTestCase
+from fake_daemon import IDS, ONE_VALUE, PATIENCE, SHARD_IDS, DaemonTestCase
 
 import idgen
 
@@ -30,13 +30,13 @@ class AsyncClientTest(DaemonTestCase):
         self.assertEqual(self.daemon.connections, 2)
 
     def test_a_long_call_lets_others_in_between_its_requests(self):
-        self.daemon.replies[6] = 0, bytes(16)  # one UUID a reply
+        self.daemon.replies[SHARD_IDS] = ONE_VALUE
 
         async def scenario():
-            await asyncio.gather(self.client.uuid4s(3), self.client.next())
+            await asyncio.gather(self.client.shard_ids(1, 3), self.client.next())
 
         asyncio.run(scenario())
-        self.assertEqual(self.daemon.ops, [6, 2, 6, 6])
+        self.assertEqual(self.daemon.ops, [SHARD_IDS, IDS, SHARD_IDS, SHARD_IDS])
 
     def test_one_client_serves_successive_and_simultaneous_loops(self):
         async def crowd():

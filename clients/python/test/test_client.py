@@ -5,14 +5,14 @@ import select
 import signal
 import threading
 import time
-import uuid
 from datetime import datetime, timezone
 from unittest import mock
 
-from fake_daemon import PATIENCE, DaemonTestCase
+from fake_daemon import IDS, ONE_VALUE, PATIENCE, SHARD_IDS, DaemonTestCase
 
 import idgen
 from idgen._connection import Connection
+from idgen._settings import default_timeout
 
 
 class ClientTest(DaemonTestCase):
@@ -22,19 +22,9 @@ class ClientTest(DaemonTestCase):
         self.addCleanup(self.client.close)
 
     def test_single_values_have_python_types(self):
-        self.daemon.replies = {
-            5: (0, (1_798_761_600_266).to_bytes(8, "big") + b"x7-Qa_\n"),
-            6: (0, bytes([4] * 16)),
-            7: (0, bytes([7] * 16)),
-            8: (0, bytes([0xAB] * 12)),
-            9: (0, b"t" * 16),
-        }
+        self.daemon.replies[5] = 0, (1_798_761_600_266).to_bytes(8, "big") + b"x7-Qa_\n"
         expires = datetime(2027, 1, 1, microsecond=266_000, tzinfo=timezone.utc)
         self.assertEqual(self.client.key("links"), idgen.Key("x7-Qa_", expires))
-        self.assertEqual(self.client.uuid4(), uuid.UUID("04" * 16))
-        self.assertEqual(self.client.uuid7(), uuid.UUID("07" * 16))
-        self.assertEqual(self.client.object_id(), "ab" * 12)
-        self.assertEqual(self.client.token(length=16), "t" * 16)
         self.assertEqual(self.client.next_in_shard(3), 1)
         self.assertEqual(self.client.next_in_sequence("orders"), 2)
 
@@ -68,6 +58,14 @@ class ClientTest(DaemonTestCase):
         ]:
             self.assertRaises(error, call)
         self.assertEqual(self.daemon.connections, 0)
+
+    def test_the_timeout_in_the_environment(self):
+        for text, seconds in {"250ms": 0.25, "1.5s": 1.5, "86400s": 86_400, "": 5}.items():
+            with mock.patch.dict(os.environ, IDGEN_TIMEOUT=text):
+                self.assertEqual(default_timeout(), seconds)
+        for text in "s", "ms", "55", ".5s", "5.s", "1.2.3s", " 5s", "1_0s", "infs", "\u0665s":
+            with mock.patch.dict(os.environ, IDGEN_TIMEOUT=text):
+                self.assertRaisesRegex(ValueError, "IDGEN_TIMEOUT", default_timeout)
 
     def test_errors_fit_the_builtin_classes_and_survive_pickling(self):
         self.daemon.replies[4] = 3, b"no such sequence"
@@ -110,19 +108,19 @@ class ClientTest(DaemonTestCase):
         stuck.join()
 
     def test_a_waiting_thread_goes_before_a_busy_ones_next_request(self):
-        self.daemon.replies[6] = 0, bytes(16)  # one UUID a reply
+        self.daemon.replies[SHARD_IDS] = ONE_VALUE
         self.daemon.answering.clear()
-        busy = threading.Thread(target=self.client.uuid4s, args=[3])
+        busy = threading.Thread(target=self.client.shard_ids, args=[1, 3])
         busy.start()
         self.await_request()
         waiting = threading.Thread(target=self.client.next)
         waiting.start()
-        while waiting.is_alive() and len(self.client._session._main.turns._queue) < 2:
+        while waiting.is_alive() and len(self.client._session._main._queue) < 2:
             time.sleep(0.001)
         self.daemon.answering.set()
         busy.join()
         waiting.join()
-        self.assertEqual(self.daemon.ops, [6, 2, 6, 6])
+        self.assertEqual(self.daemon.ops, [SHARD_IDS, IDS, SHARD_IDS, SHARD_IDS])
 
     def test_a_signal_handler_may_close_the_client_during_a_call(self):
         def close(*_):

@@ -19,14 +19,15 @@ class EventLoopTest(DaemonTestCase):
         wait_for_lane_reply(self.client)
 
     def test_a_loop_of_calls_can_be_timed_out(self):
-        async def work():
+        async def work(call):
             for _ in range(30):
-                await self.client.next()
+                await call()
                 time.sleep(0.005)  # noqa: ASYNC251
 
         async def scenario():
-            with self.assertRaises(asyncio.TimeoutError):
-                await asyncio.wait_for(work(), 0.02)
+            for call in self.client.next, self.client.uuid7:
+                with self.assertRaises(asyncio.TimeoutError):
+                    await asyncio.wait_for(work(call), 0.02)
 
         asyncio.run(scenario())
 

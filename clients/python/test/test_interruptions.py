@@ -10,12 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from unittest import mock
 
-from fake_daemon import IDS, PATIENCE, DaemonTestCase
+from fake_daemon import IDS, ONE_VALUE, PATIENCE, SEQUENCE, SHARD_IDS, DaemonTestCase
 from interruptions import at_instruction, instructions_of, is_interruptible, wait_for_lane_reply
 
 import idgen
-
-OBJECT_ID = 8
 
 
 class AlarmError(TimeoutError):
@@ -25,8 +23,8 @@ class AlarmError(TimeoutError):
 class InterruptionTestCase(DaemonTestCase):
     def setUp(self):
         super().setUp()
-        self.daemon.replies[OBJECT_ID] = 0, b"\xab" * 12
-        self.patch("idgen._deadline._QUICK_SECONDS", PATIENCE)
+        self.daemon.replies = {SHARD_IDS: ONE_VALUE, SEQUENCE: ONE_VALUE}
+        self.patch("idgen._retry._QUICK_SECONDS", PATIENCE)
         # An interrupted call may leave a coroutine unstarted, or a socket to the collector.
         caught = warnings.catch_warnings()
         caught.__enter__()
@@ -90,7 +88,8 @@ class EveryInstruction:
     def assert_usable(self, place):
         start = time.monotonic()
         self.next()
-        self.assertEqual(self.finish(self.client.object_id()), "ab" * 12, place)
+        self.assertEqual(self.finish(self.client.next_in_shard(1)), 7, place)
+        self.assertEqual(self.finish(self.client.next_in_sequence("orders")), 7, place)
         self.take()
         self.close()
         self.assertEqual(self.ids, sorted(set(self.ids)), place)
@@ -116,7 +115,7 @@ class EveryInstruction:
             self.interrupt_everywhere(occupy, take, "wait_for_wake", self.places_of_a_request())
 
     def call_on_this_thread(self, client):
-        client.object_id()
+        client.next_in_shard(1)
 
 
 class BlockingClientTest(EveryInstruction, InterruptionTestCase):
@@ -128,6 +127,12 @@ class BlockingClientTest(EveryInstruction, InterruptionTestCase):
             self.next()
 
         self.interrupt_everywhere(prefetch, self.take, "note")
+
+    def test_a_call_for_a_counter(self):
+        def draw():
+            self.client.next_in_sequence("orders")
+
+        self.interrupt_everywhere(lambda: None, draw, "join", self.places_of_a_request())
 
     def test_asking_for_a_lane(self):
         self.grant_lanes(8)
@@ -175,7 +180,7 @@ class AsyncClientTest(EveryInstruction, InterruptionTestCase):
         self.finish(self.client.aclose())
 
     def call_on_this_thread(self, client):
-        asyncio.run(client.object_id())
+        asyncio.run(client.next_in_shard(1))
 
 
 class RealAlarmsTest(InterruptionTestCase):
@@ -198,6 +203,8 @@ class RealAlarmsTest(InterruptionTestCase):
             others = []
             while not finished.is_set():
                 others += [client.next(), *client.take(1)]
+                client.next_in_sequence("orders")
+                client.uuid7()
                 time.sleep(0.001)
             return others
 
@@ -222,6 +229,7 @@ class RealAlarmsTest(InterruptionTestCase):
             signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-5, 5e-4), 5e-5)
             while True:
                 ids.append(client.next() if chance.random() < 0.7 else client.take(1)[0])
+                chance.choice([client.uuid7, lambda: client.next_in_sequence("orders")])()
         finally:
             self.armed = False
             signal.setitimer(signal.ITIMER_REAL, 0)

@@ -5,6 +5,7 @@ import sys
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 from fake_daemon import PATIENCE, DaemonTestCase
 from interruptions import at_instruction, instructions_of, wait_for_lane_reply
@@ -13,7 +14,10 @@ import idgen
 from idgen import _wire
 from idgen._lane import Lane
 from idgen._last_id import LastId
+from idgen._settings import Settings
+from idgen._supply import Supply
 
+FIELDS = "first", "stride", "start_ms", "end_ms", "step", "tick_ms", "renew_ms", "width", "mask"
 VECTORS = json.loads((pathlib.Path(__file__).parents[3] / "protocol/vectors.json").read_text())
 
 
@@ -30,17 +34,38 @@ class VectorsTest(unittest.TestCase):
     def test_arithmetic(self):
         for vector in VECTORS["lanes"]:
             grant = _wire.grant(bytes.fromhex(vector["reply"]))
-            self.assertEqual({k: str(v) for k, v in grant._asdict().items()}, vector["fields"])
-            for value in vector["values"]:
+            self.assertEqual(grant, tuple(int(vector["fields"][name]) for name in FIELDS))
+            for value in vector["values"] + vector["look_back"]:
                 with self.subTest(lane=vector["name"], value=value["name"]):
                     lane = Lane("", LastId(), 0, 0, 0)
                     lane.grant = grant
                     lane.last.raise_to(int(value["last"]))
-                    self.assertEqual(lane.draw(value["now_ms"]), value["id"] and int(value["id"]))
+                    id = lane.draw(value["now_ms"], value.get("back_ms", 0))
+                    self.assertEqual(id, value["id"] and int(value["id"]))
 
     def test_bad_lanes(self):
         for vector in VECTORS["bad_lanes"]:
             self.assertIsNone(_wire.grant(bytes.fromhex(vector["reply"])), vector["name"])
+
+
+class BurstTest(unittest.TestCase):
+    def burst(self, supply, now_ms):
+        with mock.patch.multiple(
+            "idgen._supply",
+            time_ns=lambda: now_ms * 1_000_000,
+            monotonic_ns=lambda: now_ms * 1_000_000,
+        ):
+            return list(iter(supply.draw, None))
+
+    def test_a_lane_looks_back_once_a_tick_has_been_too_short(self):
+        for max_age, ticks in (0.01, 10), (0.004, 4), (3600, 10), (0.0005, 1):
+            supply = Supply(Settings(None, None, max_age), LastId())
+            supply._lane = Lane("", LastId(), 0, 0, float("inf"))
+            supply._lane.grant = 0, 1000, 50, 900, 1, 1, 0, 12, 0
+            self.assertEqual(self.burst(supply, 10), [], "before the lane, which is no burst")
+            self.assertEqual(self.burst(supply, 100), list(range(50_000, 50_012)))
+            expected = [1000 * tick + i for tick in range(151 - ticks, 151) for i in range(12)]
+            self.assertEqual(self.burst(supply, 200), expected)
 
 
 class RacesTest(DaemonTestCase):
@@ -77,15 +102,15 @@ class RacesTest(DaemonTestCase):
         def close(client):
             lane = client._session.supply._lane
             client.close()
-            return range(lane.last.cell[0] + 1, lane.grant.first + 8)
+            return range(lane.last.cell[0] + 1, lane.grant[0] + 8)
 
         for id, returned in self.race(close):
             self.assertNotIn(id, returned)
 
     def test_a_batch_is_dropped_if_the_lane_passes_it_as_it_arrives(self):
         def draw_higher():
-            supply._lane.grant = supply._lane.grant._replace(first=self.daemon.issued + 100)
-            higher.append(supply._lane.draw(supply._lane.grant.start_ms))
+            supply._lane.grant = (self.daemon.issued + 100, *supply._lane.grant[1:])
+            higher.append(supply._lane.draw(time.time_ns() // 1_000_000, 0))
 
         self.grant_lanes(8)
         supply = self.with_lane()._session.supply

@@ -11,12 +11,18 @@ from fake_daemon import PATIENCE, DaemonTestCase
 import idgen
 
 
+def random_parts():
+    """Return what no two processes may share, whatever the time."""
+    maker = idgen.Client()
+    return [maker.object_id()[8:], str(maker.uuid4()), maker.uuid7().hex[16:], maker.token()]
+
+
 def draw(client):
     if isinstance(client, idgen.Client):
-        return [client.next() for _ in range(100)]
+        return [client.next() for _ in range(100)] + random_parts()
 
     async def ids():
-        return [await client.next() for _ in range(100)]
+        return [await client.next() for _ in range(100)] + random_parts()
 
     return asyncio.run(ids())
 
@@ -55,7 +61,7 @@ class ProcessesTest(DaemonTestCase):
                 # A process of its own, since this one has the fake daemon's threads.
                 command = [sys.executable, __file__, method, self.path]
                 ids = json.loads(subprocess.check_output(command, timeout=PATIENCE))
-                self.assertEqual(len(set(ids)), 800)
+                self.assertEqual(len(set(ids)), 8 * 104)
                 self.assertEqual(self.daemon.connections, 6, "one for each parent and child")
 
 

@@ -1,8 +1,12 @@
 import asyncio
+import pathlib
+import sys
+import tempfile
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from importlib.util import find_spec
 from unittest import mock
 
 from fake_daemon import PATIENCE, DaemonTestCase
@@ -89,6 +93,84 @@ class FakeTest(unittest.TestCase):
             self.assertEqual(self.client.layout(), idgen.Layout())
         self.assertRaises(idgen.ConnectError, self.client.next)
         self.assertRaises(idgen.ConnectError, self.client.layout)
+
+
+DECLARATION = """\ufeff
+[sequences.invoices]
+start = 1000
+stride = "2"
+max = 1004
+block = 1
+
+[sequences."eu.messages"]
+scoped = true
+max_scopes = 2
+
+[pools.links]
+prefix = "0-"
+ttl = "1d12h"
+blocklist = "words.txt"
+
+[pools.pins]
+alphabet = "digits"
+length = 8
+"""
+
+
+@unittest.skipIf(sys.version_info < (3, 11) and not find_spec("tomli"), "this needs tomli")
+class DeclarationTest(unittest.TestCase):
+    client = idgen.Client("/nonexistent/idgen.sock")
+
+    def fake(self, text=DECLARATION):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        path = pathlib.Path(folder.name, "counters.toml")
+        path.write_text(text, "utf-8")
+        return fake(declaration=path)
+
+    def test_only_what_is_declared_exists(self):
+        with self.fake():
+            with self.assertRaisesRegex(idgen.NotFoundError, "sequence named invoice;.*counters"):
+                self.client.next_in_sequence("invoice")
+            self.assertRaises(idgen.NotFoundError, self.client.next_in_sequence, "links")
+            self.assertRaises(idgen.NotFoundError, self.client.next_in_scope, "messages", "a")
+            self.assertRaises(idgen.NotFoundError, self.client.key, "invoices")
+        with self.fake(""):
+            self.assertRaises(idgen.NotFoundError, self.client.key, "links")
+
+    def test_sequences_follow_their_settings(self):
+        with self.fake():
+            self.assertEqual(self.client.sequence("invoices", 3), [1000, 1002, 1004])
+            self.assertRaises(idgen.ExhaustedError, self.client.next_in_sequence, "invoices")
+            self.assertRaises(idgen.BadRequestError, self.client.next_in_scope, "invoices", "a")
+            self.assertRaises(idgen.BadRequestError, self.client.next_in_sequence, "eu.messages")
+            self.assertEqual(
+                [self.client.next_in_scope("eu.messages", s) for s in "aba"], [1, 1, 2]
+            )
+            self.assertRaises(idgen.ExhaustedError, self.client.next_in_scope, "eu.messages", "c")
+
+    def test_pools_follow_their_settings(self):
+        with self.fake(), mock.patch("time.time_ns", return_value=1_798_761_600 * 10**9):
+            link, pin = self.client.key("links"), self.client.key("pins")
+        self.assertRegex(link.text, r"^0-\w{6}$")
+        self.assertEqual(link.expires, datetime(2027, 1, 2, 12, tzinfo=timezone.utc))
+        self.assertRegex(pin.text, r"^\d{8}$")
+        self.assertIsNone(pin.expires)
+
+    def test_a_bad_file_is_refused_with_its_cause(self):
+        for text, cause in {
+            "[sequences.a": "line 1|end of document",
+            "[sequence.a]": "'sequence' is out of place",
+            "[sequences]\nstart = 1": "'start' is not a table",
+            "[sequences.eu.orders]": "has a dot in quotes",
+            "[sequences.a]\nstrat = 1": "'strat' of a is not a setting",
+            "[sequences.a]\nstart = 100.000": "whole number",
+            "[sequences.a]\nstride = 0": "stride of a is 0",
+            "[sequences.a]\nscoped = 'maybe'": "true or false",
+            "[pools.a]\nttl = '6M'": "such as 1h30m",
+        }.items():
+            with self.assertRaisesRegex(ValueError, f"counters.toml: .*({cause})"), self.fake(text):
+                pass
 
 
 class FakeBesideDaemonTest(DaemonTestCase):

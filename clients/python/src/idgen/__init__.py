@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from ._async_client import AsyncClient
 from ._client import Client
 from ._errors import (
     BadRequestError,
@@ -22,8 +21,32 @@ from ._errors import (
     StoreError,
     UnsupportedError,
 )
-from ._layout import Bounds, Decoded, Layout
-from ._values import Info, Key
+
+# The import is to be quick, so nothing that it loads may load typing, re, asyncio or the like.
+# Type checkers take any name TYPE_CHECKING for true.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._async_client import AsyncClient
+    from ._layout import Bounds, Decoded, Layout
+    from ._values import Info, Key
+else:
+    _LOADED_ON_USE = {
+        "AsyncClient": "._async_client",
+        **dict.fromkeys(["Bounds", "Decoded", "Layout"], "._layout"),
+        **dict.fromkeys(["Info", "Key"], "._values"),
+    }
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _LOADED_ON_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_LOADED_ON_USE[name], __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "AsyncClient",

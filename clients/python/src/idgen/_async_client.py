@@ -1,21 +1,26 @@
 from __future__ import annotations
 
 from os import getpid
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
-from . import _calls
+from . import _calls, _random_values
 from ._base import BaseClient
-from ._callers import TaskCaller
 from ._calls import Call, IdCall
 from ._layout import Decoded, Layout
-from ._loop_watch import LoopWatch
-from ._values import Info, Key, layout_of
-from ._wire import Op
+from ._tasks import LoopWatch, TaskCaller
+from ._values import Info, Key
 
 T = TypeVar("T")
 
 _loop_watch = LoopWatch()
+
+
+async def _share_loop(value: T) -> T:
+    """Return a value that needed no wait, after a turn of the event loop if one is overdue."""
+    if _loop_watch.is_overdue():
+        await _loop_watch.wait()
+    return value
 
 
 class AsyncClient(BaseClient):
@@ -37,7 +42,8 @@ class AsyncClient(BaseClient):
 
     async def after(self, id: int) -> int:
         """Return an ID above the given one, which may come from any host."""
-        return (await self._run(IdCall(1, id)))[0]
+        ids: list[int] = await self._run(IdCall(1, id))
+        return ids[0]
 
     async def next_in_shard(self, shard: int) -> int:
         """Return one ID that carries the given shard."""
@@ -73,35 +79,35 @@ class AsyncClient(BaseClient):
 
     async def uuid4(self) -> UUID:
         """Return one random UUID."""
-        return (await self.uuid4s(1))[0]
+        return await _share_loop(_random_values.uuid4())
 
     async def uuid4s(self, n: int) -> list[UUID]:
         """Return n random UUIDs."""
-        return await self._run(_calls.uuids(Op.UUID4, n))
+        return await _share_loop(_random_values.uuid4s(n))
 
     async def uuid7(self) -> UUID:
         """Return one time-ordered UUID."""
-        return (await self.uuid7s(1))[0]
+        return await _share_loop(_random_values.uuid7())
 
     async def uuid7s(self, n: int) -> list[UUID]:
         """Return n time-ordered UUIDs."""
-        return await self._run(_calls.uuids(Op.UUID7, n))
+        return await _share_loop(_random_values.uuid7s(n))
 
     async def object_id(self) -> str:
         """Return one BSON ObjectID, as 24 hex digits."""
-        return (await self.object_ids(1))[0]
+        return await _share_loop(_random_values.object_id())
 
     async def object_ids(self, n: int) -> list[str]:
         """Return n BSON ObjectIDs, as 24 hex digits each."""
-        return await self._run(_calls.object_ids(n))
+        return await _share_loop(_random_values.object_ids(n))
 
     async def token(self, *, length: int = 32, alphabet: str | None = None) -> str:
         """Return one unguessable token, in base62 unless another alphabet is named."""
-        return (await self.tokens(1, length=length, alphabet=alphabet))[0]
+        return await _share_loop(_random_values.token(length=length, alphabet=alphabet))
 
     async def tokens(self, n: int, *, length: int = 32, alphabet: str | None = None) -> list[str]:
         """Return n unguessable tokens, in base62 unless another alphabet is named."""
-        return await self._run(_calls.tokens(n, length, alphabet))
+        return await _share_loop(_random_values.tokens(n, length=length, alphabet=alphabet))
 
     # The names that these calls have in every language.
     next_key = key
@@ -112,13 +118,13 @@ class AsyncClient(BaseClient):
 
     async def info(self) -> Info:
         """Return the daemon's state and layout."""
-        info = (await self._run(_calls.info()))[0]
-        self._layout = layout_of(info)
+        info: Info = (await self._run(_calls.info()))[0]
+        self._layout = info._layout()
         return info
 
     async def layout(self) -> Layout:
         """Return the daemon's layout, which is asked for once."""
-        return self._layout or layout_of(await self.info())
+        return self._layout or (await self.info())._layout()
 
     async def decode(self, id: int) -> Decoded:
         """Take an ID apart by the daemon's layout, which is asked for once."""
@@ -134,7 +140,7 @@ class AsyncClient(BaseClient):
     async def __aexit__(self, *exc_info: object) -> None:
         await self.aclose()
 
-    async def _run(self, call: Call[T]) -> list[T]:
+    async def _run(self, call: Call) -> list[Any]:
         if not call.missing:
             return []
         caller = TaskCaller()

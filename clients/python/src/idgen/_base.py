@@ -6,12 +6,14 @@ import os
 import weakref
 from functools import partial
 from os import getpid
-from typing import Any
 
 from ._last_id import LastId
-from ._layout import Layout
 from ._session import Session
 from ._settings import Settings, default_timeout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._layout import Layout
 
 # The owner of a session that is replaced on first use. Only then is IDGEN_TIMEOUT read, since a
 # program may set it after the import.
@@ -47,7 +49,7 @@ class BaseClient:
     def __repr__(self) -> str:
         return f"idgen.{type(self).__name__}({self.socket!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Only the settings travel: a copy of the lane or the prefetched IDs would repeat them.
         settings = self._settings
         make = partial(type(self), timeout=settings.timeout, max_age=settings.max_age)
@@ -91,4 +93,5 @@ def _after_fork() -> None:
         client._close()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,21 +1,23 @@
-"""The two ways to wait: by blocking a thread, and by suspending an asyncio task.
+"""How a call waits. The way of threads is here, and that of asyncio tasks is in _tasks.py.
 
 Each call is a coroutine that leaves all its waiting to a Caller, so both clients share one logic.
 """
 
 from __future__ import annotations
 
-import asyncio
 import select
-import threading
 import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import threading
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 
 class Caller(ABC):
@@ -76,6 +78,8 @@ class ThreadCaller(Caller):
             select.select([fd], [], [], seconds)
 
     async def wait_for_wake(self, needless: Callable[[], bool], seconds: float) -> None:
+        import threading
+
         # The lock is made only now, so that gevent or eventlet has had its chance to patch it.
         bell = threading.Lock()
         bell.acquire()
@@ -87,50 +91,3 @@ class ThreadCaller(Caller):
         if self._bell:
             with suppress(RuntimeError):  # it has been woken already
                 self._bell.release()
-
-
-class TaskCaller(Caller):
-    _bell: asyncio.Future[None] | None = None
-
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-
-    def has_left(self) -> bool:
-        # An exception that ends the loop itself leaves its tasks suspended for good.
-        return super().has_left() or self._loop.is_closed()
-
-    async def sleep(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
-
-    async def wait_readable(self, fd: int, seconds: float) -> None:
-        bell = self._loop.create_future()
-        # An interrupted call may have left a reader on a closed socket that had this number.
-        self._loop.remove_reader(fd)
-        try:
-            self._loop.add_reader(fd, _ring, bell)
-            await self._wait(bell, seconds)
-        finally:
-            self._loop.remove_reader(fd)
-
-    async def wait_for_wake(self, needless: Callable[[], bool], seconds: float) -> None:
-        bell = self._loop.create_future()
-        self._bell = bell
-        if not needless():
-            await self._wait(bell, seconds)
-
-    def wake(self) -> None:
-        if self._bell:
-            with suppress(RuntimeError):  # its loop is closed
-                self._loop.call_soon_threadsafe(_ring, self._bell)
-
-    async def _wait(self, bell: asyncio.Future[None], seconds: float) -> None:
-        timer = self._loop.call_later(seconds, _ring, bell)
-        try:
-            await bell
-        finally:
-            timer.cancel()
-
-
-def _ring(bell: asyncio.Future[None]) -> None:
-    if not bell.done():
-        bell.set_result(None)

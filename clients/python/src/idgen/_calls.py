@@ -4,91 +4,82 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Generic, TypeVar
-from uuid import UUID
 
 from . import _wire
 from ._last_id import NO_ID
-from ._values import Info, Key
-from ._wire import Op
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
-class Call(Generic[T]):
+class Call:
     """A wish for `wanted` items, which may take several requests to fill."""
 
     def __init__(
-        self, op: Op, wanted: int, parse: Callable[[bytes, int], list[T]], body: bytes = b""
+        self,
+        op: int,
+        wanted: int,
+        body: bytes = b"",
+        parse: Callable[[bytes, int], list[Any]] = _wire.runs,
     ) -> None:
-        if operator.index(wanted) < 0:
-            raise ValueError(f"n must be 0 or more, not {wanted}")
         self.op = op
-        self.wanted = wanted
-        self.parse = parse
+        self.wanted = check_count(wanted)
         self.body = body
-        self.items: list[T] = []
+        self.parse = parse
+        self.counter = (op, body) if op in (_wire.SEQUENCE, _wire.KEYS) else None
+        self.items: list[Any] = []
 
     @property
     def missing(self) -> int:
         return self.wanted - len(self.items)
 
 
-class IdCall(Call[int]):
+class IdCall(Call):
     """A call for time-ordered IDs, which the session keeps in rising order."""
 
     def __init__(self, wanted: int, after: int | None = None, *, prefetch: bool = False) -> None:
-        super().__init__(Op.IDS, wanted, _wire.runs)
+        super().__init__(_wire.IDS, wanted)
         self.after = NO_ID if after is None else _unsigned("id", after, 64)
         self.prefetch = prefetch
 
 
-class Probe(Call[None]):
+class Probe(Call):
     """A call that only finds out whether the daemon answers."""
 
     def __init__(self) -> None:
-        super().__init__(Op.INFO, 1, lambda _body, _count: [None])
+        super().__init__(_wire.INFO, 1, parse=lambda _body, _count: [None])
 
 
-def info() -> Call[Info]:
-    return Call(Op.INFO, 1, lambda body, _: [_wire.info(body)])
+def info() -> Call:
+    from ._values import parse_info
+
+    return Call(_wire.INFO, 1, parse=lambda body, _count: [parse_info(body)])
 
 
-def shard_ids(shard: int, n: int) -> Call[int]:
-    return Call(Op.SHARD_IDS, n, _wire.runs, _unsigned("shard", shard, 32).to_bytes(4, "big"))
+def shard_ids(shard: int, n: int) -> Call:
+    return Call(_wire.SHARD_IDS, n, _unsigned("shard", shard, 32).to_bytes(4, "big"))
 
 
-def sequence(name: str, n: int, scope: str | None) -> Call[int]:
+def sequence(name: str, n: int, scope: str | None) -> Call:
     if scope is not None:
-        name = b"/".join((_name(name), _name(scope))).decode()
-    return Call(Op.SEQUENCE, n, _wire.runs, _name(name))
+        name = b"/".join((encode_name(name), encode_name(scope))).decode()
+    return Call(_wire.SEQUENCE, n, encode_name(name))
 
 
-def keys(pool: str, n: int) -> Call[Key]:
-    return Call(Op.KEYS, n, _wire.keys, _name(pool))
+def keys(pool: str, n: int) -> Call:
+    from ._values import parse_keys
+
+    return Call(_wire.KEYS, n, encode_name(pool), parse_keys)
 
 
-def uuids(op: Op, n: int) -> Call[UUID]:
-    return Call(op, n, lambda body, count: [UUID(bytes=b) for b in _wire.records(body, count, 16)])
+def check_count(n: int) -> int:
+    if operator.index(n) < 0:
+        raise ValueError(f"n must be 0 or more, not {n}")
+    return n
 
 
-def object_ids(n: int) -> Call[str]:
-    return Call(
-        Op.OBJECT_ID, n, lambda body, count: [b.hex() for b in _wire.records(body, count, 12)]
-    )
-
-
-def tokens(n: int, length: int, alphabet: str | None) -> Call[str]:
-    if not 16 <= operator.index(length) <= 128:
-        raise ValueError(f"a token has 16 to 128 characters, not {length}")
-
-    def parse(body: bytes, count: int) -> list[str]:
-        return [token.decode("ascii") for token in _wire.records(body, count, length)]
-
-    return Call(Op.TOKENS, n, parse, bytes([length]) + _name(alphabet or ""))
-
-
-def _name(name: str) -> bytes:
+def encode_name(name: str) -> bytes:
     if not isinstance(name, str):
         raise TypeError(f"a name is a str, not {name!r}")
     encoded = name.encode()

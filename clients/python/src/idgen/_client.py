@@ -1,18 +1,18 @@
 from __future__ import annotations
 
 from os import getpid
-from typing import TypeVar
-from uuid import UUID
 
-from . import _calls
+from . import _calls, _random_values
 from ._base import BaseClient
 from ._callers import ThreadCaller
 from ._calls import Call, IdCall
-from ._layout import Decoded, Layout
-from ._values import Info, Key, layout_of
-from ._wire import Op
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._layout import Decoded, Layout
+    from ._values import Info, Key
 
 
 class Client(BaseClient):
@@ -32,7 +32,8 @@ class Client(BaseClient):
 
     def after(self, id: int) -> int:
         """Return an ID above the given one, which may come from any host."""
-        return self._run(IdCall(1, id))[0]
+        ids: list[int] = self._run(IdCall(1, id))
+        return ids[0]
 
     def next_in_shard(self, shard: int) -> int:
         """Return one ID that carries the given shard."""
@@ -66,54 +67,27 @@ class Client(BaseClient):
         """Return n short keys from a pool."""
         return self._run(_calls.keys(pool, n))
 
-    def uuid4(self) -> UUID:
-        """Return one random UUID."""
-        return self.uuid4s(1)[0]
-
-    def uuid4s(self, n: int) -> list[UUID]:
-        """Return n random UUIDs."""
-        return self._run(_calls.uuids(Op.UUID4, n))
-
-    def uuid7(self) -> UUID:
-        """Return one time-ordered UUID."""
-        return self.uuid7s(1)[0]
-
-    def uuid7s(self, n: int) -> list[UUID]:
-        """Return n time-ordered UUIDs."""
-        return self._run(_calls.uuids(Op.UUID7, n))
-
-    def object_id(self) -> str:
-        """Return one BSON ObjectID, as 24 hex digits."""
-        return self.object_ids(1)[0]
-
-    def object_ids(self, n: int) -> list[str]:
-        """Return n BSON ObjectIDs, as 24 hex digits each."""
-        return self._run(_calls.object_ids(n))
-
-    def token(self, *, length: int = 32, alphabet: str | None = None) -> str:
-        """Return one unguessable token, in base62 unless another alphabet is named."""
-        return self.tokens(1, length=length, alphabet=alphabet)[0]
-
-    def tokens(self, n: int, *, length: int = 32, alphabet: str | None = None) -> list[str]:
-        """Return n unguessable tokens, in base62 unless another alphabet is named."""
-        return self._run(_calls.tokens(n, length, alphabet))
-
-    # The names that these calls have in every language.
     next_key = key
-    next_uuid4 = uuid4
-    next_uuid7 = uuid7
-    next_object_id = object_id
-    next_token = token
+
+    # These need neither the daemon nor anything of the client.
+    uuid4 = next_uuid4 = staticmethod(_random_values.uuid4)
+    uuid4s = staticmethod(_random_values.uuid4s)
+    uuid7 = next_uuid7 = staticmethod(_random_values.uuid7)
+    uuid7s = staticmethod(_random_values.uuid7s)
+    object_id = next_object_id = staticmethod(_random_values.object_id)
+    object_ids = staticmethod(_random_values.object_ids)
+    token = next_token = staticmethod(_random_values.token)
+    tokens = staticmethod(_random_values.tokens)
 
     def info(self) -> Info:
         """Return the daemon's state and layout."""
-        info = self._run(_calls.info())[0]
-        self._layout = layout_of(info)
+        info: Info = self._run(_calls.info())[0]
+        self._layout = info._layout()
         return info
 
     def layout(self) -> Layout:
         """Return the daemon's layout, which is asked for once."""
-        return self._layout or layout_of(self.info())
+        return self._layout or self.info()._layout()
 
     def decode(self, id: int) -> Decoded:
         """Take an ID apart by the daemon's layout, which is asked for once."""
@@ -129,7 +103,7 @@ class Client(BaseClient):
     def __exit__(self, *exc_info: object) -> None:
         self.close()
 
-    def _run(self, call: Call[T]) -> list[T]:
+    def _run(self, call: Call) -> list[Any]:
         if not call.missing:
             return []
         caller = ThreadCaller()

@@ -1,14 +1,14 @@
 from __future__ import annotations
 
+import _socket  # all that is needed of socket, which takes half as long to load as this package
 import errno
-import socket
 
 from . import _wire
-from ._errors import ConnectError
+from ._errors import ConnectError, refusal_named
 from ._last_id import NO_ID
 
 # A program that embeds Python may not ignore SIGPIPE as the interpreter does.
-_SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
+_SEND_FLAGS = getattr(_socket, "MSG_NOSIGNAL", 0)
 
 _LIKELY_CAUSES: dict[int | None, str] = {
     errno.ENOENT: "is the daemon running? If it listens elsewhere, set IDGEN_SOCKET",
@@ -26,8 +26,11 @@ class Connection:
         self.reply_due = False
         self.highest_id = NO_ID  # of its replies to IDS
         self._received = bytearray()
+        if not hasattr(_socket, "AF_UNIX"):
+            message = "the daemon needs Linux or macOS; in tests, use idgen.testing.fake()"
+            raise refusal_named("UNSUPPORTED", message)
         try:
-            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket = _socket.socket(_socket.AF_UNIX)
             self._socket.setblocking(False)
             self._socket.connect(path)  # a Unix socket connects or fails at once
         except OSError as error:

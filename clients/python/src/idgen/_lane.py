@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 
 from . import _wire
+from ._clocks import MS
 from ._connection import Connection
 from ._errors import ConnectError
 from ._last_id import LastId
 
-MS = 1_000_000  # every time here is in nanoseconds, unless its name says otherwise
+# Every time here is in nanoseconds, unless its name says otherwise.
 _RETRY = 1000 * MS
 _RETRY_UNSUPPORTED = 60_000 * MS
 
@@ -26,29 +27,40 @@ class Lane:
         self.born = born  # when the client was first called for one ID
         self.skew = skew
         self.due = due  # when to call tend
-        self.grant = _wire.NO_GRANT
+        self.grant: _wire.Grant = (0, 0, 0, 0, 0, 0, 0, 0, 0)
         self._path = path
         self._idle: dict[str, Connection] = {}
         self._asked_at = 0
 
-    def draw(self, now_ms: int) -> int | None:
-        """Return the lane's next ID in this tick, if it has one."""
+    def is_valid(self, now_ms: int) -> bool:
+        _, _, start_ms, end_ms, *_ = self.grant
+        return start_ms <= now_ms < end_ms
+
+    def has_ended(self, now_ms: int) -> bool:
+        _, _, _, end_ms, *_ = self.grant
+        return now_ms >= end_ms
+
+    def draw(self, now_ms: int, back_ms: int) -> int | None:
+        """Return the lane's next ID in this tick or in those within `back_ms`, if it has one."""
         first, stride, start_ms, end_ms, step, tick_ms, _, width, mask = self.grant
         if not start_ms <= now_ms < end_ms:
             return None
-        tick = (now_ms - start_ms) // tick_ms
-        mixed = (start_ms + tick * tick_ms) & 0xFFFFFFFF
-        mixed = (mixed ^ mixed >> 16) * 0x9E3779B1 & 0xFFFFFFFF
-        mixed = (mixed ^ mixed >> 15) * 0x85EBCA6B & 0xFFFFFFFF
-        low = first + tick * stride + (mixed >> 22 & mask) * step
-        while True:
+        tick = newest = (now_ms - start_ms) // tick_ms
+        if back_ms > tick_ms:
+            tick = max(newest + 1 - back_ms // tick_ms, (self.last.cell[0] - first) // stride, 0)
+        while tick <= newest:
+            mixed = (start_ms + tick * tick_ms) & 0xFFFFFFFF
+            mixed = (mixed ^ mixed >> 16) * 0x9E3779B1 & 0xFFFFFFFF
+            mixed = (mixed ^ mixed >> 15) * 0x85EBCA6B & 0xFFFFFFFF
+            low = first + tick * stride + (mixed >> 22 & mask) * step
             last = self.last.cell[0]
             index = 0 if last < low else (last - low) // step + 1
             id = low + index * step
             if index >= width or id >> 64:
-                return None
-            if self.last.raise_to(id) < id:
+                tick += 1
+            elif self.last.raise_to(id) < id:  # or else another thread has got there first
                 return id
+        return None
 
     def tend(self, now: int, now_ms: int) -> None:
         """Read the reply to an ask, or send an ask, without waiting."""
@@ -85,4 +97,5 @@ class Lane:
             return None
         connection.reply_due = False
         self.grant = grant
-        return self._asked_at + grant.renew_ms * MS
+        *_, renew_ms, _, _ = grant
+        return self._asked_at + renew_ms * MS

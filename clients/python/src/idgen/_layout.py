@@ -10,16 +10,20 @@ from typing import NamedTuple
 
 MILLISECOND = timedelta(milliseconds=1)
 
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _LAST_MS = 253_402_300_799_000  # the end of the year 9999, where datetime and every layout end
 
 
+def _unix_epoch() -> datetime:
+    # As a constant, it would stay one of freezegun's objects if this module was loaded under that.
+    return datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
 def from_unix_ms(ms: int) -> datetime:
-    return _UNIX_EPOCH + timedelta(milliseconds=min(ms, _LAST_MS))
+    return _unix_epoch() + timedelta(milliseconds=min(ms, _LAST_MS))
 
 
 def to_unix_ms(time: datetime) -> int:
-    return (time - _UNIX_EPOCH) // MILLISECOND
+    return (time - _unix_epoch()) // MILLISECOND
 
 
 class _Preset(NamedTuple):
@@ -121,7 +125,7 @@ class Layout:
         _check_time("start", start)
         _check_time("end", end)
         # Two times of one zone compare by their wall clocks, which repeat an hour in autumn.
-        if end - _UNIX_EPOCH < start - _UNIX_EPOCH:
+        if end - _unix_epoch() < start - _unix_epoch():
             raise ValueError(f"{start} is after {end}; give the earlier time first")
         first = max(self._tick_at(to_unix_ms(start)), 0)
         last = min(self._tick_at(to_unix_ms(end)), self._last_tick)
@@ -182,7 +186,7 @@ def _check_time(name: str, time: datetime) -> None:
 
 def _check_epoch(epoch: datetime) -> datetime:
     _check_time("epoch", epoch)
-    if (epoch - _UNIX_EPOCH) % MILLISECOND:
+    if (epoch - _unix_epoch()) % MILLISECOND:
         raise ValueError(f"the epoch is {epoch}; use a whole millisecond")
     return epoch.astimezone(timezone.utc)
 

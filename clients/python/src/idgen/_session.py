@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from time import monotonic
-from typing import Any, TypeVar
-
 from . import _wire
 from ._callers import Caller
 from ._calls import Call, IdCall, Probe
-from ._channel import Channel, exchange
+from ._channel import Channel, CounterChannels, exchange
+from ._clocks import monotonic
 from ._connection import Connection
-from ._deadline import Deadline, QuickAttempt
-from ._errors import ClockError, DeadlineError, Error, nonsense, refusal
+from ._errors import ClockError, DeadlineError, Error, StoreError, nonsense, refusal
 from ._last_id import NO_ID, LastId
+from ._retry import Deadline, next_pause
 from ._settings import Settings
 from ._supply import Supply
-from ._wire import Op
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _TICK_WAIT_SECONDS = 0.001
-_MAY_WAIT_FOR_STORE = (Op.SEQUENCE, Op.KEYS)
-
-T = TypeVar("T")
+_MAX_FAILING = 1024
 
 
 class Session:
@@ -34,17 +32,18 @@ class Session:
         self._settings = settings
         self._timeout = timeout
         self._main = Channel()
-        self._store = Channel()
-        self._heard_at = -math.inf  # when the latest reply arrived
-        self._unanswered_since = -math.inf  # when the latest call to reach its deadline began
+        self._counters = CounterChannels()
+        self._failing: set[object] = set()  # the counters on which a call has waited out STORE
+        self._heard_at = float("-inf")  # when the latest reply arrived
+        self._unanswered_since = float("-inf")  # when the latest call to reach its deadline began
 
     def close(self, *, inherited: bool) -> None:
         """Drop all but the last ID. What a child has inherited, its parent still uses."""
         self.supply.clear(hand_back=not inherited)
-        self._main.close(inherited=inherited)
-        self._store.close(inherited=inherited)
+        for channel in self._main, *self._counters.users:
+            channel.close(inherited=inherited)
 
-    async def run(self, call: Call[T], caller: Caller) -> list[T]:
+    async def run(self, call: Call, caller: Caller) -> list[Any]:
         """Fill a call before its deadline, or raise."""
         deadline = Deadline(self._settings.path, self._timeout)
         try:
@@ -52,7 +51,10 @@ class Session:
                 await self._fill_beside_lane(call, caller, deadline)
             if call.missing and self._is_down():
                 await self._probe(caller, deadline)
-            await self._fill(call, caller, deadline)
+            if call.counter:
+                await self._fill_from_counter(call, caller, deadline)
+            else:
+                await self._fill(call, self._main, caller, deadline)
         finally:
             if deadline.reached:
                 self._unanswered_since = max(self._unanswered_since, deadline.start)
@@ -63,7 +65,7 @@ class Session:
 
     async def _probe(self, caller: Caller, deadline: Deadline) -> None:
         try:
-            await self._fill(Probe(), caller, QuickAttempt(deadline))
+            await self._fill(Probe(), self._main, caller, deadline.quick_attempt())
         except Error:
             if self._is_down():
                 raise
@@ -74,9 +76,9 @@ class Session:
             if self.supply.is_resting():
                 await caller.sleep(min(_TICK_WAIT_SECONDS, deadline.left()))
             else:
-                attempt = QuickAttempt(deadline)
+                attempt = deadline.quick_attempt()
                 try:
-                    return await self._fill(call, caller, attempt)
+                    return await self._fill(call, self._main, caller, attempt)
                 except Error as error:
                     if not error.retryable:
                         raise
@@ -88,22 +90,39 @@ class Session:
                 call.items.append(id)
         return None
 
-    async def _fill(self, call: Call[Any], caller: Caller, deadline: Deadline) -> None:
-        channel = self._store if call.op in _MAY_WAIT_FOR_STORE else self._main
+    async def _fill_from_counter(self, call: Call, caller: Caller, deadline: Deadline) -> None:
+        channel = self._counters.join(caller, call.counter)
+        try:
+            await self._fill(call, channel, caller, deadline)
+        except StoreError:
+            if deadline.reached:
+                if len(self._failing) >= _MAX_FAILING:
+                    self._failing.clear()
+                self._failing.add(call.counter)
+            raise
+        finally:
+            self._counters.leave(caller, channel)
+
+    async def _fill(self, call: Call, channel: Channel, caller: Caller, deadline: Deadline) -> None:
+        pause = None
         while call.missing:
-            pause = 0.0
             try:
-                await channel.turns.enter(caller, deadline.left)
+                await channel.enter(caller, deadline)
                 await self._fetch(call, channel, caller, deadline)
+                continue
             except Error as error:
-                pause = deadline.pause_after(error)
+                failing = call.counter in self._failing
+                pause = next_pause(error, pause, quick=deadline.quick, failing=failing)
+                if pause is None:
+                    raise
+                deadline.failure = error
             finally:
-                channel.turns.leave(caller)
-            if pause:
-                await caller.sleep(pause)
+                channel.leave(caller)
+            if seconds := min(pause, deadline.left()):
+                await caller.sleep(seconds)
 
     async def _fetch(
-        self, call: Call[Any], channel: Channel, caller: Caller, deadline: Deadline
+        self, call: Call, channel: Channel, caller: Caller, deadline: Deadline
     ) -> None:
         """Add one reply's items to a call, unless another call's reply has met its need."""
         deadline.left()  # a call that is out of time sends nothing
@@ -135,7 +154,7 @@ class Session:
         after = max(call.after, last if last > connection.highest_id else NO_ID)
         body = b"" if after == NO_ID else after.to_bytes(8, "big")
         try:
-            ids = await self._ask(connection, call, count, body, caller, deadline)
+            ids: list[int] = await self._ask(connection, call, count, body, caller, deadline)
         except ClockError:
             if after == call.after:
                 raise
@@ -151,17 +170,20 @@ class Session:
     async def _ask(
         self,
         connection: Connection,
-        call: Call[T],
+        call: Call,
         count: int,
         body: bytes,
         caller: Caller,
         deadline: Deadline,
-    ) -> list[T]:
+    ) -> list[Any]:
         request = _wire.request(call.op, count, body)
         status, reply = await exchange(connection, request, caller, deadline)
         self._heard_at = monotonic()
-        if status != 0:
-            raise refusal(status, reply)
+        failure = refusal(status, reply) if status else None
+        if not isinstance(failure, StoreError):
+            self._failing.discard(call.counter)
+        if failure:
+            raise failure
         try:
             return call.parse(reply, count)
         except ValueError as error:

@@ -1,16 +1,16 @@
 from __future__ import annotations
 
-import math
 from collections import deque
 from contextlib import suppress
-from time import monotonic_ns, time_ns
 
-from ._lane import MS, Lane
+from ._clocks import MS, monotonic_ns, time_ns
+from ._lane import Lane
 from ._last_id import ATOMIC, NO_ID, LastId
 from ._settings import Settings
 
 _MAX_BATCH = 4096
 _BUSY_BATCH = 8
+_LONGEST_LOOK_BACK = 10 * MS
 _FIRST_ASK = 100 * MS
 _REST = 100 * MS
 _FOREVER = 1 << 62
@@ -27,14 +27,15 @@ class Supply:
 
     def __init__(self, settings: Settings, last: LastId) -> None:
         self._settings = settings
-        self._max_age = int(min(settings.max_age * 1e9, _FOREVER))
+        self._max_age = round(min(settings.max_age * 1e9, _FOREVER))
         self._max_drift = max(self._max_age, 2 * MS)
         self._uses_lanes = ATOMIC and settings.max_age > 0
         self._stock = _NO_STOCK  # the prefetched IDs, when they go stale, and their highest
         self._batch = 1
         self._rest_until = 0
+        self._back_ms = 0  # until the first burst, IDs are of the present tick
         # The lane holds the last ID, so that forgetting that ID always ends the lane.
-        self._lane = Lane("", last, _NEVER_CALLED, 0, math.inf)
+        self._lane = Lane("", last, _NEVER_CALLED, 0, _FOREVER)
 
     @property
     def last(self) -> LastId:
@@ -61,12 +62,14 @@ class Supply:
             lane.tend(now, now_ms)
         if self._rest_until <= now < stale_at and self._batch > _BUSY_BATCH:
             return None
-        drawn = lane.draw(now_ms)
+        drawn = lane.draw(now_ms, self._back_ms)
+        if drawn is None and lane.is_valid(now_ms):
+            self._back_ms = min(self._max_age, _LONGEST_LOOK_BACK) // MS
         # If another thread has given the lane up meanwhile, its return may not cover this ID.
         return drawn if lane is self._lane else None
 
     def has_lane(self) -> bool:
-        return time_ns() // MS < self._lane.grant.end_ms
+        return not self._lane.has_ended(time_ns() // MS)
 
     def is_resting(self) -> bool:
         return monotonic_ns() < self._rest_until
@@ -111,7 +114,7 @@ class Supply:
         """Drop everything but the last ID."""
         self._stock = _NO_STOCK
         lane = self._lane
-        self._lane = Lane("", lane.last, _NEVER_CALLED, 0, math.inf)
+        self._lane = Lane("", lane.last, _NEVER_CALLED, 0, _FOREVER)
         lane.close(hand_back=hand_back)
 
     def _check_clocks(self) -> tuple[int, int]:

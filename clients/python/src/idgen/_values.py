@@ -1,9 +1,12 @@
+"""Keys and the daemon's description of itself, and how they are read from replies."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ._layout import Decoded, Layout
+from ._layout import Decoded, Layout, from_unix_ms
+from ._wire import check_items
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,43 @@ class Info:
 
     def decode(self, id: int) -> Decoded:
         """Take apart an ID of this daemon's layout."""
-        return layout_of(self).decode(id)
+        return self._layout().decode(id)
+
+    def _layout(self) -> Layout:
+        fields = ",".join(f"{name}:{bits}" for name, bits in self.layout.items())
+        return Layout(fields, epoch=self.epoch, tick=self.tick, unsigned=self.unsigned)
 
 
-def layout_of(info: Info) -> Layout:
-    fields = ",".join(f"{name}:{bits}" for name, bits in info.layout.items())
-    return Layout(fields, epoch=info.epoch, tick=info.tick, unsigned=info.unsigned)
+def parse_keys(body: bytes, count: int) -> list[Key]:
+    *texts, rest = body[8:].decode().split("\n")
+    if rest or not all(texts):
+        raise ValueError("a key is empty or cut short")
+    check_items(len(texts), count)
+    expiry_ms = int.from_bytes(body[:8], "big")
+    expires = from_unix_ms(expiry_ms) if expiry_ms else None
+    return [Key(text, expires) for text in texts]
+
+
+def parse_info(body: bytes) -> Info:
+    raw = dict(line.split("=", 1) for line in body.decode().split("\n") if "=" in line)
+    try:
+        layout = Layout(
+            raw["layout"],
+            epoch=from_unix_ms(int(raw["epoch_ms"])),
+            tick=timedelta(milliseconds=int(raw["tick_ms"])),
+        )
+        return Info(
+            version=raw.get("version", ""),
+            ready=raw.get("ready") == "true",
+            reason=raw.get("reason", ""),
+            machine=int(raw["machine"]) if raw.get("machine") else None,
+            layout=layout.fields,
+            epoch=layout.epoch,
+            tick=layout.tick,
+            max_age=timedelta(milliseconds=float(raw.get("max_age_ms", 0))),
+            unsigned=raw.get("unsigned") == "true",
+            store=raw.get("store", ""),
+            raw=raw,
+        )
+    except (KeyError, OverflowError) as error:
+        raise ValueError(f"INFO lacks a usable value: {error}") from None
