@@ -42,18 +42,22 @@ func (l *Lane) LookBack(nowMS, last, backMS uint64) (id uint64, ok bool) {
 	if nowMS < l.StartMS || nowMS >= l.EndMS {
 		return 0, false
 	}
-	newest := (nowMS - l.StartMS) / uint64(l.TickMS)
-	tick := newest - min(newest, max(backMS/uint64(l.TickMS), 1)-1)
-	if last >= l.First {
-		tick = max(tick, (last-l.First)/l.Stride)
-	}
-	for ; tick <= newest; tick++ { // at most twice
-		id, ok = l.Above(l.Lowest(l.StartMS+tick*uint64(l.TickMS)), last)
+	for at := l.Oldest(nowMS, last, backMS); at <= nowMS; at += uint64(l.TickMS) { // at most twice
+		id, ok = l.Above(l.Lowest(at), last)
 		if ok {
 			return id, true
 		}
 	}
 	return 0, false
+}
+
+// Oldest returns when the first tick starts that may have an ID for LookBack, or a time after nowMS if none may.
+// It, Lowest and Above are the parts of LookBack, each small enough for the compiler to inline.
+func (l *Lane) Oldest(nowMS, last, backMS uint64) uint64 {
+	tickMS := uint64(l.TickMS)
+	newest := (nowMS - l.StartMS) / tickMS
+	oldest := newest - min(newest, max(backMS/tickMS, 1)-1)
+	return l.StartMS + min(max(oldest, (max(last, l.First)-l.First)/l.Stride), newest+1)*tickMS
 }
 
 // Lowest returns the lane's lowest ID in the tick of nowMS, which must lie within the lane.

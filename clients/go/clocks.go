@@ -14,5 +14,6 @@ var clocks = struct {
 // uptime reads the monotonic clock alone, at half the cost of time.Now.
 func uptime() time.Duration { return time.Since(clocks.origin) }
 
-// unixTime reads the wall clock.
-func unixTime() time.Duration { return time.Duration(time.Now().UnixNano() + clocks.wallOffset.Load()) }
+func unixTime(t time.Time) time.Duration {
+	return time.Duration(t.UnixNano() + clocks.wallOffset.Load())
+}

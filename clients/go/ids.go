@@ -38,7 +38,7 @@ const (
 // next hands out a prefetched ID, or else one of the lane.
 //
 // A rare call finds the processor's caches cold, and its time goes on each further page of code that it touches.
-// So this stands beside Next, and most of what it calls is inlined.
+// So this stands beside Next, and all that it usually calls is inlined.
 func (s *stock) next() (uint64, outcome) {
 	now := uptime()
 	s.mu.Lock()
@@ -51,7 +51,7 @@ func (s *stock) next() (uint64, outcome) {
 	}
 	l := &s.lane
 	if now >= l.nextMS || l.unanswered { // within a millisecond, a burst reads only one clock
-		wall := unixTime()
+		wall := unixTime(time.Now())
 		if !l.isSettled(wall, now) {
 			wall, now = l.tend(s.socket, s.last)
 		}
@@ -64,10 +64,12 @@ func (s *stock) next() (uint64, outcome) {
 	// An ID of the lane would cut a busy client's next batch off from the ticks before.
 	busy := s.batch.asked > busyBatch && s.batch.wentQuickly(now, s.maxAge)
 	if l.nowMS >= l.StartMS && (resting || !busy) {
-		id, ok := l.LookBack(l.nowMS, s.last, s.backMS)
-		if ok {
-			s.last = id
-			return id, served
+		for at := l.Oldest(l.nowMS, s.last, s.backMS); at <= l.nowMS; at += uint64(l.TickMS) {
+			id, ok := l.Above(l.Lowest(at), s.last)
+			if ok {
+				s.last = id
+				return id, served
+			}
 		}
 		s.backMS = uint64(min(s.maxAge, longestLookBack).Milliseconds())
 	}

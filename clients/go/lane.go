@@ -46,9 +46,9 @@ func (l *lane) hasStepped(wall, now time.Duration) bool {
 
 // tend keeps the lane going, and returns fresh readings of both clocks. last is the client's highest ID.
 func (l *lane) tend(socket string, last uint64) (wall, now time.Duration) {
-	now, wall = uptime(), unixTime()
+	now, wall = uptime(), unixTime(time.Now())
 	if l.hasStepped(wall, now) {
-		now, wall = uptime(), unixTime() // the goroutine may only have been paused between the two
+		now, wall = uptime(), unixTime(time.Now()) // the goroutine may only have been paused between the two
 	}
 	if !l.started {
 		l.started, l.born, l.skew, l.due = true, now, wall-now, now+firstAskDelay

@@ -9,7 +9,7 @@ import (
 )
 
 // random makes the values that need no daemon, for all clients of the process.
-var random = stateless.New(func() time.Time { return time.Unix(0, int64(unixTime())) })
+var random = stateless.New(func() time.Time { return time.Unix(0, int64(unixTime(time.Now()))) })
 
 // NextUUID4 returns one random UUID. Like the calls for ObjectIDs and tokens, those for UUIDs need no daemon.
 func (c *Client) NextUUID4(ctx context.Context) (u UUID, err error) {

@@ -19,49 +19,34 @@ import (
 	idgen "example.com/idgen/clients/go"
 )
 
+// A call makes one value. It returns an ID, which must rise, or else unordered.
+type call func() (int64, error)
+
+const unordered = -1
+
 // generator is a source of values, and the times of its calls in nanoseconds.
 type generator struct {
-	call    func() error
+	next    call
+	last    int64
 	samples []float64
 }
 
-// rising returns a call of next that fails unless the IDs rise.
-func rising(next func() (int64, error)) func() error {
-	var last int64
-	return func() error {
-		id, err := next()
-		if err == nil && id <= last {
-			err = fmt.Errorf("after %d came %d", last, id)
-		}
-		last = id
-		return err
-	}
-}
-
-// keeping returns a call of next whose value the compiler cannot drop.
-func keeping[T any](next func() (T, error)) func() error {
-	kept := new(T)
-	return func() (err error) {
-		*kept, err = next()
-		return err
-	}
-}
+func made[T any](_ T, err error) (int64, error) { return unordered, err }
 
 // calls returns the client's call for a kind of work, and its peer's.
-func calls(client *idgen.Client, work string) (ours, theirs func() error) {
-	ctx := context.Background()
+func calls(client *idgen.Client, work string) (ours, theirs call) {
 	switch work {
 	case "id":
-		node, err := snowflake.NewNode(1)
-		return rising(func() (int64, error) { return client.Next(ctx) }), rising(func() (int64, error) { return node.Generate().Int64(), err })
+		node, _ := snowflake.NewNode(1) // which fails only for a number out of range
+		return func() (int64, error) { return client.Next(context.Background()) }, func() (int64, error) { return node.Generate().Int64(), nil }
 	case "uuid4":
-		return keeping(func() (idgen.UUID, error) { return client.NextUUID4(ctx) }), keeping(uuid.NewRandom)
+		return func() (int64, error) { return made(client.NextUUID4(context.Background())) }, func() (int64, error) { return made(uuid.NewRandom()) }
 	case "uuid7":
-		return keeping(func() (idgen.UUID, error) { return client.NextUUID7(ctx) }), keeping(uuid.NewV7)
+		return func() (int64, error) { return made(client.NextUUID7(context.Background())) }, func() (int64, error) { return made(uuid.NewV7()) }
 	case "objectid":
-		return keeping(func() (idgen.ObjectID, error) { return client.NextObjectID(ctx) }), keeping(func() (bson.ObjectID, error) { return bson.NewObjectID(), nil })
+		return func() (int64, error) { return made(client.NextObjectID(context.Background())) }, func() (int64, error) { return made(bson.NewObjectID(), nil) }
 	case "token": // of the same length and bits as the peer's
-		return keeping(func() (string, error) { return client.NextToken(ctx, 26, "base32") }), keeping(func() (string, error) { return rand.Text(), nil })
+		return func() (int64, error) { return made(client.NextToken(context.Background(), 26, "base32")) }, func() (int64, error) { return made(rand.Text(), nil) }
 	}
 	log.Fatalf("%q is no kind of work; use id, uuid4, uuid7, objectid or token", work)
 	return nil, nil
@@ -77,7 +62,7 @@ func main() {
 	var client idgen.Client
 	defer client.Close()
 	ours, theirs := new(generator), new(generator)
-	ours.call, theirs.call = calls(&client, work)
+	ours.next, theirs.next = calls(&client, work)
 
 	for start := time.Now(); time.Since(start).Seconds() < warmUp+seconds || len(ours.samples) == 0; {
 		counts := time.Since(start).Seconds() >= warmUp
@@ -95,9 +80,11 @@ func main() {
 func (g *generator) time(calls int) time.Duration {
 	start := time.Now()
 	for range calls {
-		if err := g.call(); err != nil {
-			log.Fatal(err)
+		id, err := g.next()
+		if err != nil || id != unordered && id <= g.last {
+			log.Fatalf("after %d came %d and the error %v", g.last, id, err)
 		}
+		g.last = id
 	}
 	return time.Since(start)
 }
