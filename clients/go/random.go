@@ -1,7 +1,6 @@
 package idgen
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -12,60 +11,49 @@ import (
 var random = stateless.New(func() time.Time { return time.Unix(0, int64(unixTime(time.Now()))) })
 
 // NextUUID4 returns one random UUID. Like the calls for ObjectIDs and tokens, those for UUIDs need no daemon.
-func (c *Client) NextUUID4(ctx context.Context) (u UUID, err error) {
-	if err = ctx.Err(); err == nil {
-		random.AppendUUID4(u[:0], 1)
-	}
-	return u, err
+// They never wait, and so ignore their context.
+func (c *Client) NextUUID4(context.Context) (u UUID, _ error) {
+	random.AppendUUID4(u[:0], 1)
+	return u, nil
 }
 
 // UUID4 returns n random UUIDs.
-func (c *Client) UUID4(ctx context.Context, n int) ([]UUID, error) {
-	return makeArrays[UUID](ctx, n, random.AppendUUID4)
+func (c *Client) UUID4(_ context.Context, n int) ([]UUID, error) {
+	return makeArrays[UUID](n, random.AppendUUID4)
 }
 
 // NextUUID7 returns one time-ordered UUID. Those of one process rise strictly.
-func (c *Client) NextUUID7(ctx context.Context) (u UUID, err error) {
-	if err = ctx.Err(); err == nil {
-		random.AppendUUID7(u[:0], 1)
-	}
-	return u, err
+func (c *Client) NextUUID7(context.Context) (u UUID, _ error) {
+	random.AppendUUID7(u[:0], 1)
+	return u, nil
 }
 
 // UUID7 returns n time-ordered UUIDs.
-func (c *Client) UUID7(ctx context.Context, n int) ([]UUID, error) {
-	return makeArrays[UUID](ctx, n, random.AppendUUID7)
+func (c *Client) UUID7(_ context.Context, n int) ([]UUID, error) {
+	return makeArrays[UUID](n, random.AppendUUID7)
 }
 
 // NextObjectID returns one ObjectID.
-func (c *Client) NextObjectID(ctx context.Context) (o ObjectID, err error) {
-	if err = ctx.Err(); err == nil {
-		random.AppendObjectIDs(o[:0], 1)
-	}
-	return o, err
+func (c *Client) NextObjectID(context.Context) (o ObjectID, _ error) {
+	random.AppendObjectIDs(o[:0], 1)
+	return o, nil
 }
 
 // ObjectIDs returns n ObjectIDs.
-func (c *Client) ObjectIDs(ctx context.Context, n int) ([]ObjectID, error) {
-	return makeArrays[ObjectID](ctx, n, random.AppendObjectIDs)
+func (c *Client) ObjectIDs(_ context.Context, n int) ([]ObjectID, error) {
+	return makeArrays[ObjectID](n, random.AppendObjectIDs)
 }
 
 // NextToken returns one unguessable string of 16 to 128 characters.
 // The alphabet is base62 (also if empty), base64url, base32, digits or printable.
-func (c *Client) NextToken(ctx context.Context, length int, alphabet string) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
+func (c *Client) NextToken(_ context.Context, length int, alphabet string) (string, error) {
 	var room [2 * stateless.MaxTokenLength]byte
 	token, err := random.AppendTokens(room[:0], 1, length, alphabet)
 	return string(token), err
 }
 
 // Tokens returns n unguessable strings. Its other arguments are those of NextToken.
-func (c *Client) Tokens(ctx context.Context, n, length int, alphabet string) ([]string, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func (c *Client) Tokens(_ context.Context, n, length int, alphabet string) ([]string, error) {
 	joined, err := random.AppendTokens(nil, n, length, alphabet)
 	if err != nil {
 		return nil, err
@@ -77,8 +65,8 @@ func (c *Client) Tokens(ctx context.Context, n, length int, alphabet string) ([]
 	return tokens, nil
 }
 
-func makeArrays[T UUID | ObjectID](ctx context.Context, n int, generate func(dst []byte, count int) []byte) ([]T, error) {
-	if err := cmp.Or(checkCount(n), ctx.Err()); err != nil {
+func makeArrays[T UUID | ObjectID](n int, generate func(dst []byte, count int) []byte) ([]T, error) {
+	if err := checkCount(n); err != nil {
 		return nil, err
 	}
 	items, joined := make([]T, n), generate(nil, n)
