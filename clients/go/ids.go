@@ -50,12 +50,12 @@ func (s *stock) next() (uint64, outcome) {
 		return 0, askDaemon
 	}
 	l := &s.lane
-	if now >= l.nextMS || l.unanswered { // within a millisecond, a burst reads only one clock
+	if now >= l.rereadAt || l.unanswered { // within a millisecond, a burst reads only one clock
 		wall := unixTime(time.Now())
 		if !l.isSettled(wall, now) {
 			wall, now = l.tend(s.socket, s.last)
 		}
-		l.nowMS, l.nextMS = uint64(wall.Milliseconds()), now+time.Millisecond-wall%time.Millisecond
+		l.nowMS, l.rereadAt = uint64(wall.Milliseconds()), now+time.Millisecond-wall%time.Millisecond
 	}
 	if l.nowMS >= l.EndMS {
 		return 0, askDaemon

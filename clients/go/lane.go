@@ -22,7 +22,7 @@ type lane struct {
 	protocol.Lane // ends at 0 when there is none
 
 	nowMS      uint64        // the wall clock at its latest reading
-	nextMS     time.Duration // when that millisecond ends
+	rereadAt   time.Duration // the end of that millisecond
 	started    bool
 	unanswered bool
 	skew       time.Duration // wall minus uptime
