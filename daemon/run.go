@@ -118,6 +118,7 @@ func Run(ctx context.Context, config Config) error {
 	monitoring.Go(func() { d.socket.keep(work, d.log) })
 	monitoring.Go(func() { d.tokens.follow(work) })
 	monitoring.Go(func() { d.service.Surveyor.KeepRecent(work) })
+	monitoring.Go(func() { d.service.KeepAside(work) })
 	if os.Getenv("NOTIFY_SOCKET") == "" {
 		greet(listening.socketPath())
 	}

@@ -24,3 +24,14 @@ type Fleet struct {
 	LeaseTTLMS    int64 `json:"lease_ttl_ms"`
 	ReservationMS int64 `json:"reservation_ms"`
 }
+
+// SetAside is the reply of POST /v1/fleet/set-aside: the right to make IDs of one machine number without a daemon.
+type SetAside struct {
+	Machine uint64    `json:"machine"`
+	From    time.Time `json:"from"`  // the earliest time that those IDs may have
+	Until   time.Time `json:"until"` // the first that they may not
+
+	// A backfill has one of Shares equal parts of each tick's threads and counters, counted from 0. A generator has all.
+	Share  uint64 `json:"share,omitempty"`
+	Shares uint64 `json:"shares,omitempty"`
+}

@@ -140,11 +140,13 @@ type Machines struct {
 type Machine struct {
 	Number uint64 `json:"number"`
 	Host   string `json:"host"` // of the last writer
-	// State is held, free, reserved (unlocked, but its ceiling has not passed) or unreadable.
+	// State is held, free, reserved (unlocked, but its ceiling has not passed), aside (for a generator or for backfills) or unreadable.
 	State   string    `json:"state"`
 	Ceiling time.Time `json:"ceiling,omitzero"`
 	Self    bool      `json:"self,omitempty"` // held by the daemon that answers
 	Note    string    `json:"note,omitempty"` // a clock that disagrees, a spent number, or why it is unreadable
+
+	Generator string `json:"generator,omitempty"` // for which the number is set aside
 
 	// These describe the last holder. They are absent after an import or a reclaim, and from older daemons.
 	Version       string `json:"version,omitempty"`        // the first release names none

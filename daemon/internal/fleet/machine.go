@@ -35,6 +35,11 @@ type Machine struct {
 	TTLMS         int64 `json:"ttl_ms,omitempty"`
 	ReservationMS int64 `json:"reservation_ms,omitempty"`
 
+	// These belong to a number that is set aside.
+	Generator  string `json:"generator,omitempty"`   // the database's that has it; empty if backfills do
+	SharesLeft uint64 `json:"shares_left,omitempty"` // how many more backfills it can serve
+	FenceID    int64  `json:"fence,omitempty"`       // the fleet's, for as long as that count can be trusted
+
 	// These only describe the writer to operators.
 	Version      string `json:"version,omitempty"`
 	NewestFormat int    `json:"newest_format,omitempty"` // the newest format that it can work in

@@ -11,10 +11,10 @@ import (
 
 // situation gathers what the next steps depend on.
 func (k *Keeper) situation() situation {
-	random := k.config.Scheduler
+	random, known := k.config.Scheduler, k.config.Memory.Recall()
 	return situation{
 		Settings: &k.config.Settings, standing: k.view.Standing, now: k.beat(), stopping: k.stopping,
-		random: [4]uint64{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}, lastNumber: k.config.Memory.Recall().Number,
+		random: [4]uint64{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}, lastNumber: known.Number, aside: known.Aside,
 	}
 }
 

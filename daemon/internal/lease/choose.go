@@ -48,13 +48,36 @@ func (s situation) pick(choices Numbers, found fleet.Machines) (uint64, bool) {
 	if s.barred(anyEven) {
 		return 0, false // The fence for odd numbers is never the earlier one.
 	}
-	suits := func(number uint64) bool { return s.free(found[number]) && !s.barred(number) }
+	suits := func(number uint64) bool {
+		return s.free(found[number]) && !s.barred(number) && !s.mayBeAside(choices, number, found[number])
+	}
 	if terms := s.terms(); terms.Reservation > terms.TTL && !s.barred(anyOdd) {
 		if number, ok := s.pickAmong(choices, found, func(number uint64) bool { return fleet.MayBeLong(number) && suits(number) }); ok {
 			return number, true
 		}
 	}
+	//safeguard:spare-numbers-come-last
+	if number, ok := s.pickAmong(choices, found, func(number uint64) bool { return suits(number) && !untouchedSpare(choices, number, found[number]) }); ok {
+		return number, true
+	}
 	return s.pickAmong(choices, found, suits)
+}
+
+func untouchedSpare(choices Numbers, number uint64, found fleet.Stored) bool {
+	return !found.Entry.Exists() && choices.isSpare(number)
+}
+
+// mayBeAside reports whether a number is set aside, or may have been in writes that the store has lost.
+func (s situation) mayBeAside(choices Numbers, number uint64, found fleet.Stored) bool {
+	//safeguard:spare-numbers-stay-spare-after-a-loss
+	if s.standing.Fence != (fleet.Fence{}) && untouchedSpare(choices, number, found) {
+		return true
+	}
+	//safeguard:remembered-aside-is-not-claimed
+	if _, remembered := s.aside[number]; remembered {
+		return true
+	}
+	return found.IsAside()
 }
 
 // pickAmong prefers the daemon's last number, and then one that its killed processes still hold, so that a crash loop
@@ -116,7 +139,7 @@ func (s situation) whyNone(choices Numbers, found fleet.Machines) Unavailable {
 	if s.barred(anyEven) && choices.Evens() > 0 {
 		return s.whyFenced(choices, anyEven)
 	}
-	var inUse, reserved, unreadable int
+	var inUse, reserved, unreadable, aside int
 	var soonest time.Time
 	var soonestNumber uint64
 	var last fleet.Stored
@@ -124,6 +147,8 @@ func (s situation) whyNone(choices Numbers, found fleet.Machines) Unavailable {
 		switch last = found[number]; {
 		case last.Damage != nil:
 			unreadable++
+		case s.mayBeAside(choices, number, last):
+			aside++
 		case s.free(last):
 			return s.whyFenced(choices, number)
 		case s.inUse(last):
@@ -139,8 +164,10 @@ func (s situation) whyNone(choices Numbers, found fleet.Machines) Unavailable {
 	remedy := map[string]string{layout.Machine: "allow more numbers with --machines", layout.Shard: "take it out of this host's --shards"}[field]
 	switch name := fmt.Sprintf("%s %s", field, choices); {
 	case choices.Len() > 1:
-		why.Reason = fmt.Sprintf("no free number among the machines %s: %d held, %d reserved by earlier holders, %d unreadable; "+
-			"see `idgen machines`, and stop a daemon or %s", choices, inUse, reserved, unreadable, remedy)
+		why.Reason = fmt.Sprintf("no free number among the machines %s: %d held, %d reserved by earlier holders, %d unreadable, %d set aside or spare; "+
+			"see `idgen machines`, and stop a daemon or %s", choices, inUse, reserved, unreadable, aside, remedy)
+	case aside > 0:
+		why.Reason = fmt.Sprintf("%s is set aside for a generator or for backfills, for good; %s", name, remedy)
 	case unreadable > 0:
 		why.Reason = fmt.Sprintf("%s cannot be used: %v", name, last.Damage)
 	case inUse > 0:

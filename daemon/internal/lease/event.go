@@ -6,6 +6,7 @@ import (
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/state/resume"
 	"example.com/idgen/daemon/internal/store"
 )
@@ -75,6 +76,8 @@ type situation struct {
 	random     [4]uint64
 	lastNumber *uint64 // that the daemon had, in this process or an earlier one
 	stopping   bool    // whether the process is about to end
+
+	aside map[uint64]memory.Aside // the numbers that the daemon remembers as set aside
 }
 
 func (s situation) tick() int64 { return s.Layout.TickAt(s.now.Time) }

@@ -123,3 +123,23 @@ func (n Numbers) Evens() uint64 {
 	}
 	return total
 }
+
+// Spare returns the even numbers in the highest eighth of the set, or in a huge set some of them. Those are the ones to set aside,
+// because daemons leave them for last, and for good after a loss. That needs no stored range, so no restore can forget it.
+func (n Numbers) Spare() Numbers {
+	const mostSpare = 4096
+	var spare []uint64
+	for i := n.firstSpare(); i < n.Len() && len(spare) < mostSpare; i++ {
+		if number := n.At(i); n.isSpare(number) {
+			spare = append(spare, number)
+		}
+	}
+	return Of(spare...)
+}
+
+func (n Numbers) firstSpare() uint64 { return n.Len() - n.Len()/8 }
+
+// isSpare needs a number of the set.
+func (n Numbers) isSpare(number uint64) bool {
+	return number%2 == 0 && n.firstSpare() < n.Len() && number >= n.At(n.firstSpare())
+}

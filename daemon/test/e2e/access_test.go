@@ -129,6 +129,7 @@ func TestNobodyAdministersOverTCP(t *testing.T) {
 		{http.MethodPost, "/v1/fleet/raise?lease_ttl_ms=120000", ""},
 		{http.MethodGet, "/v1/fleet/reclaim/4", ""},
 		{http.MethodPost, "/v1/fleet/reclaim/4", ""},
+		{http.MethodPost, "/v1/fleet/set-aside", ""},
 		{http.MethodGet, "/v1/fleet/lower-fence", ""},
 		{http.MethodPost, "/v1/fleet/lower-fence", ""},
 	} {

@@ -29,9 +29,14 @@ func Import(ctx context.Context, guard *restore.Guard, s store.Store, l layout.L
 		}
 		raised, err := rewrite(ctx, guard, keys, func(i int, current fleet.Stored, _ restore.View) (*fleet.Machine, error) {
 			imported := machines[numbers[i]]
+			// A number that the file has set aside gives no more shares, since the other store may have given them.
+			//safeguard:imports-keep-a-number-aside
+			if imported.IsAside() && (!current.IsAside() || imported.SharesLeft < current.SharesLeft) {
+				return new(fleet.Aside(imported.Generator, imported.Floor)), nil
+			}
 			// A holder's own ceiling is no protection, since the holder is issuing below it.
 			overlaps := final && current.Held() && imported.Ceiling > l.TickAt(now)
-			if imported.Ceiling <= current.Ceiling && !overlaps {
+			if imported.Ceiling <= current.Ceiling && !overlaps || current.IsAside() {
 				return nil, nil
 			}
 			return &fleet.Machine{Ceiling: max(imported.Ceiling, current.Ceiling), Nonce: fleet.ImportNonce, Host: imported.Host, TimeMS: imported.TimeMS}, nil

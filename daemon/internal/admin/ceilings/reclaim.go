@@ -20,6 +20,10 @@ func Reclaim(ctx context.Context, guard *restore.Guard, l layout.Layout, c *cloc
 		return repair, protocol.Errorf(protocol.BadRequest, "%s does not fit the layout, which has the numbers 0 to %d", name, size-1)
 	}
 	written, err := rewrite(ctx, guard, []string{fleet.MachineKey(number)}, func(_ int, found fleet.Stored, view restore.View) (*fleet.Machine, error) {
+		//safeguard:aside-is-never-reclaimed
+		if found.IsAside() {
+			return nil, protocol.Errorf(protocol.BadRequest, "%s is set aside for %s, for good; give the daemon another number", name, found.Purpose())
+		}
 		// A holder that has not released the number may be cut off and serving, so it is given the rest of its lease.
 		// The clients of one that has may still have lanes from before the clock went wrong.
 		now, longest := c.Now().Wall, found.Terms().Max(view.Fleet.LiveTerms()).For(number)

@@ -123,6 +123,9 @@ func (s *Surveyor) describe(number uint64, stored fleet.Stored, r fleet.Record, 
 	if stored.Damage != nil {
 		return protocol.Machine{Number: number, State: "unreadable", Note: stored.Damage.Error()}
 	}
+	if stored.IsAside() {
+		return protocol.Machine{Number: number, State: "aside", Generator: stored.Generator, Note: "for " + stored.Purpose()}
+	}
 	l, written := s.Settings.Layout, time.UnixMilli(stored.TimeMS)
 	machine := protocol.Machine{
 		Number: number, Host: stored.Host, State: "free", Ceiling: l.TimeOf(stored.Ceiling), Version: stored.Version, Format: migrate.WriterFormat(stored.Machine),

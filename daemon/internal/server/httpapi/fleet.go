@@ -3,9 +3,11 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"math"
 	"strconv"
 	"time"
 
+	"example.com/idgen/daemon/internal/admin/aside"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
@@ -26,6 +28,21 @@ func (c call) raiseTerms() error {
 	}
 	terms := fleet.Terms{TTL: time.Duration(ttl) * time.Millisecond, Reservation: time.Duration(reservation) * time.Millisecond}
 	return reply(c, func(ctx context.Context) (protocol.Fleet, error) { return c.service.RaiseTerms(ctx, terms) })
+}
+
+func (c call) setAside() error {
+	request := aside.Request{Generator: string(c.QueryArgs().Peek("generator"))}
+	number, err := c.number("machine", 0, 0, math.MaxInt64)
+	if c.QueryArgs().Has("generator") {
+		err = cmp.Or(err, protocol.CheckName(request.Generator))
+	}
+	if err != nil {
+		return err
+	}
+	if c.QueryArgs().Has("machine") {
+		request.Number = &number
+	}
+	return reply(c, func(ctx context.Context) (protocol.SetAside, error) { return c.service.SetAside(ctx, request) })
 }
 
 // The routes below plan a change with GET, and make it with POST.

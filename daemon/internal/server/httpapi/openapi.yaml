@@ -273,6 +273,16 @@ paths:
         - {name: lease_ttl_ms, in: query, schema: {type: integer, minimum: 0, maximum: 86400000}}
         - {name: reservation_ms, in: query, schema: {type: integer, minimum: 0, maximum: 604800000}}
       responses: *fleet
+  /v1/fleet/set-aside:
+    post:
+      tags: [admin]
+      summary: Give a database's generator its machine number for good, or a backfill its share of one
+      parameters:
+        - {name: generator, in: query, description: Its name. Without one the request is a backfill's., schema: {type: string}}
+        - {name: machine, in: query, description: A number that nothing else uses. The default is a spare one., schema: {type: integer, minimum: 0}}
+      responses:
+        "200": {description: What was given., content: {application/json: {schema: {$ref: "#/components/schemas/SetAside"}}}}
+        default: *error
   /v1/fleet/reclaim/{name}:
     get:
       tags: [admin]
@@ -428,6 +438,14 @@ components:
         from: {$ref: "#/components/schemas/Time"}
         to: {$ref: "#/components/schemas/Time"}
         risk: {type: string}
+    SetAside:
+      type: object
+      properties:
+        machine: {type: integer}
+        from: *time
+        until: *time
+        share: {type: integer, description: "Which of the equal parts of each tick a backfill has, from 0."}
+        shares: {type: integer}
     Machines:
       type: object
       properties:
@@ -441,7 +459,8 @@ components:
       properties:
         number: {type: integer}
         host: {type: string}
-        state: {type: string, enum: [held, reserved, free, unreadable]}
+        state: {type: string, enum: [held, reserved, free, aside, unreadable]}
+        generator: {type: string, description: For which the number is set aside.}
         ceiling: *time
         self: {type: boolean}
         note: {type: string}

@@ -51,7 +51,7 @@ func TestOpenAPISchemasMatchTheJSONShapes(t *testing.T) {
 	schemas := description(t).Components.Schemas
 	shapes := []any{
 		protocol.Values{}, protocol.Bounds{}, protocol.ErrorReply{}, protocol.ErrorDetail{}, protocol.DaemonStatus{}, protocol.TokenFile{},
-		protocol.Machines{}, protocol.Machine{}, protocol.Repair{}, protocol.Fleet{}, protocol.FailingCounter{}, protocol.ValuesInHand{},
+		protocol.Machines{}, protocol.Machine{}, protocol.Repair{}, protocol.SetAside{}, protocol.Fleet{}, protocol.FailingCounter{}, protocol.ValuesInHand{},
 		protocol.Callers{}, protocol.CallerUser{}, protocol.CallerDraw{}, protocol.CallerProcess{},
 		protocol.SequenceSettings{}, protocol.Sequence{}, protocol.Sequences{}, protocol.Advance{}, protocol.PoolSettings{},
 		protocol.Pool{}, protocol.Pools{}, protocol.Imported{}, protocol.Recovery{}, protocol.RecoveredCounter{},

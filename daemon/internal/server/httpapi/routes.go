@@ -100,6 +100,7 @@ var routes = []route{
 	on("POST", "/v1/recover", admins, call.recover, "margin", "counter_margin", "nothing_lost", "allowance", "all", "dry_run").withBodyOf(maxValuesBytes),
 	on("POST", "/v1/fleet/init", admins, call.initFleet, "after_loss"),
 	on("POST", "/v1/fleet/raise", admins, call.raiseTerms, "lease_ttl_ms", "reservation_ms"),
+	on("POST", "/v1/fleet/set-aside", admins, call.setAside, "generator", "machine"),
 	on("GET", "/v1/fleet/reclaim/{name}", admins, call.reclaim),
 	on("POST", "/v1/fleet/reclaim/{name}", admins, call.reclaim),
 	on("GET", "/v1/fleet/lower-fence", admins, call.lowerFence),

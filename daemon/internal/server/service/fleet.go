@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"example.com/idgen/daemon/internal/admin/aside"
 	"example.com/idgen/daemon/internal/admin/ceilings"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
@@ -58,6 +59,18 @@ func (s *Service) Reclaim(ctx context.Context, number uint64, apply bool) (proto
 func (s *Service) LowerFence(ctx context.Context, apply bool) (protocol.Repair, error) {
 	return s.guard.LowerFence(ctx, apply)
 }
+
+// SetAside gives a database's generator its machine number, or a backfill its share of one.
+func (s *Service) SetAside(ctx context.Context, request aside.Request) (protocol.SetAside, error) {
+	granted, err := aside.Grant(ctx, s.config.Node, request)
+	if err == nil {
+		s.config.Log.Info("gave out a number that is set aside", zap.Uint64("machine", granted.Machine), zap.String("generator", request.Generator))
+	}
+	return granted, err
+}
+
+// KeepAside keeps the numbers that are set aside in the store, until ctx ends.
+func (s *Service) KeepAside(ctx context.Context) { aside.Keep(ctx, s.config.Node) }
 
 // Machines returns the state of the fleet's numbers.
 func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {

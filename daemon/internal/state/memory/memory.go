@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"maps"
 	"sync"
 
 	"go.uber.org/zap"
@@ -61,4 +62,17 @@ func (m *Memory) SetLastWrites(last LastWrites) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.snapshot.LastWrites, m.changed = last, true
+}
+
+// NoteAside remembers for good that a number is set aside.
+func (m *Memory) NoteAside(number uint64, aside Aside) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known, ok := m.snapshot.Aside[number]; ok && known == aside {
+		return
+	}
+	all := map[uint64]Aside{}
+	maps.Copy(all, m.snapshot.Aside)
+	all[number] = aside
+	m.snapshot.Aside, m.changed = all, true
 }

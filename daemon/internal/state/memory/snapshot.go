@@ -10,6 +10,13 @@ type Snapshot struct {
 
 	Member   string             `json:"member,omitempty"`   // a random name for this state folder
 	Counters map[string]Counter `json:"counters,omitempty"` // the sequences and pools, by key
+	Aside    map[uint64]Aside   `json:"aside,omitempty"`    // by number; the map is replaced, never changed
+}
+
+// Aside is what is remembered of a number that is set aside.
+type Aside struct {
+	Generator string `json:"generator,omitempty"`
+	Floor     int64  `json:"floor,omitempty"`
 }
 
 // Fleet is what is remembered of the fleet record and the pulse. It is zero until the daemon has joined a fleet.

@@ -22,7 +22,8 @@ func newMachines() *cobra.Command {
 and its ceiling, a time that none of its IDs has reached.
 
 A number is held, free, or reserved: its holder is gone, but its ceiling has not
-passed yet. FORMAT is the newest fleet format that the holder can work in, and
+passed yet. One that is aside belongs to backfills or to a database's generator
+for good. FORMAT is the newest fleet format that the holder can work in, and
 RESERVATION is how long it could serve on after its last renewal.
 
 If Consul does not answer, the list is the last that the daemon saw. Standard
