@@ -1,6 +1,7 @@
 package timetext
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -53,20 +54,21 @@ var offsets = map[string]string{
 	"HKT": "+0800", "JST": "+0900", "KST": "+0900", "AEST": "+1000", "AEDT": "+1100", "NZST": "+1200", "NZDT": "+1300",
 }
 
-// readCalendar reads a text in upper case by the first form that fits.
-func readCalendar(text string) (first, last time.Time, err error) {
+// readCalendar reads a text in upper case by the usual form or else the first that fits, which then becomes the usual one.
+func readCalendar(text string, usual *form) (first, last time.Time, err error) {
 	text = withoutZoneNames(text)
-	for _, f := range forms() {
-		first, err := time.ParseInLocation(f.layout, text, time.UTC)
-		if err != nil {
-			continue
-		}
-		if f.months == 0 && f.days == 0 {
-			return first, first, nil
-		}
-		return first, first.AddDate(0, f.months, f.days).Add(-time.Millisecond), nil
+	fits := func(f form) bool {
+		first, err = time.ParseInLocation(f.layout, text, time.UTC)
+		*usual = f
+		return err == nil && f.layout != ""
 	}
-	return first, last, errUnknownForm
+	switch {
+	case !fits(*usual) && !slices.ContainsFunc(forms(), fits):
+		return time.Time{}, time.Time{}, errUnknownForm
+	case usual.months == 0 && usual.days == 0:
+		return first, first, nil
+	}
+	return first, first.AddDate(0, usual.months, usual.days).Add(-time.Millisecond), nil
 }
 
 // withoutZoneNames replaces the name of a zone with its offset. It drops a name that follows an offset, as Go prints it.

@@ -22,7 +22,7 @@ func ParseSpan(text string, now time.Time) (first, last time.Time, err error) {
 	if strings.EqualFold(strings.TrimSpace(text), "now") {
 		return now, now, nil
 	}
-	return parse(text)
+	return parse(text, new(form))
 }
 
 // ParseEpoch returns the start of what text names, if a layout can start there. It does not take "now".
@@ -31,14 +31,15 @@ func ParseEpoch(text string) (time.Time, error) {
 	if ms, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && ms >= 1e10 && ms < 1e13 {
 		return time.UnixMilli(ms).UTC(), layout.CheckEpoch(time.UnixMilli(ms))
 	}
-	epoch, _, err := parse(text)
+	epoch, _, err := parse(text, new(form))
 	if err != nil {
 		return time.Time{}, err
 	}
 	return epoch, layout.CheckEpoch(epoch)
 }
 
-func parse(text string) (first, last time.Time, err error) {
+// parse tries the usual form before the others, and leaves there the one that fits.
+func parse(text string, usual *form) (first, last time.Time, err error) {
 	// Quotes and brackets come along when a time is copied from a log.
 	bare := strings.ToUpper(strings.Trim(strings.TrimSpace(text), `"'[]`))
 	first, isUnix := readUnix(bare)
@@ -48,7 +49,7 @@ func parse(text string) (first, last time.Time, err error) {
 		err = fmt.Errorf("it may be a date or a Unix time; write %sT%s for the one, or @%s for the other",
 			bare[:8], (bare + "00")[8:12], strconv.FormatFloat(float64(first.UnixMilli())/1000, 'f', -1, 64))
 	case !isUnix:
-		first, last, err = readCalendar(bare)
+		first, last, err = readCalendar(bare, usual)
 	}
 	if err != nil {
 		return time.Time{}, time.Time{}, fmt.Errorf("%.80q is not a time: %w", text, err)

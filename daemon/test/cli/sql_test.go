@@ -17,6 +17,7 @@ import (
 // database is a real database, with the ways in which its SQL differs.
 type database struct {
 	name  string
+	flags []string // of `idgen sql`
 	query func(script string) (string, error)
 	// install runs or reads the output of `idgen sql`. It returns how to write an ID's time as text, and a time's lowest ID.
 	install   func(script string) (timeOf, lowest func(argument string) string)
@@ -34,6 +35,14 @@ func (db *database) run(t *testing.T, script string) string {
 		t.Fatal(err)
 	}
 	return output
+}
+
+func (db *database) wantError(t *testing.T, script, part string) {
+	t.Helper()
+	output, err := db.query(script)
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("%.200s gives %q, %v; want an error with %q", script, output, err, part)
+	}
 }
 
 func callLowest(moment string) string { return "idgen_lowest(" + moment + ")" }
@@ -59,7 +68,7 @@ func TestSQLInPostgreSQL(t *testing.T) {
 func TestSQLInMySQL(t *testing.T) {
 	t.Parallel()
 	server := harness.StartMySQL(t)
-	db := &database{name: "mysql", moment: "'2006-01-02 15:04:05.000000'"}
+	db := &database{name: "mysql", flags: []string{"--functions"}, moment: "'2006-01-02 15:04:05.000000'"}
 	// EXPLAIN calls no stored function and so shows a scan. The count of rows read shows what a query really does.
 	db.explain = `FLUSH STATUS; %s SELECT IF(SUM(VARIABLE_VALUE) < 100, 'few rows', 'a scan') FROM performance_schema.session_status
 		WHERE VARIABLE_NAME IN ('Handler_read_next', 'Handler_read_rnd_next');`
@@ -70,6 +79,24 @@ func TestSQLInMySQL(t *testing.T) {
 		return func(id string) string { return "CONCAT(REPLACE(idgen_time(" + id + "), ' ', 'T'), 'Z')" }, callLowest
 	}
 	checkSQL(t, db)
+	checkProcedures(t, server)
+}
+
+// checkProcedures installs and uses the default SQL as a user who may not create functions, since the binary log is on.
+func checkProcedures(t *testing.T, server *harness.MySQL) {
+	root := &database{query: server.Query}
+	wantOutput(t, root.run(t, "DROP FUNCTION idgen_time; CREATE USER app; GRANT ALL ON test.* TO app; SELECT @@log_bin, @@log_bin_trust_function_creators"), "1|0")
+	app := &database{query: func(script string) (string, error) { return server.QueryAs("app", script) }}
+	d := harness.NewDaemon(t)
+	script := d.Run("sql", "mysql")
+	app.run(t, script+script)
+	wantOutput(t, app.run(t, `CALL idgen_lowest('2026-03-01', @first); CALL idgen_lowest('2026-04-01', @end); CALL idgen_time(@end - 1, @time);
+		SELECT id, @time FROM orders WHERE id >= @first AND id < @end`), "42761768140800000|2026-03-31 23:59:59.999")
+	forManyRows := regexp.MustCompile(`(?m)^--   (IF\(.*)$`).FindStringSubmatch(script)[1]
+	wantOutput(t, app.run(t, "SELECT "+forManyRows+" FROM orders WHERE id IN (7, 42761768140800000) ORDER BY id"), "NULL\n2026-03-01 00:00:00.000000")
+	app.wantError(t, "CALL idgen_lowest('2025-12-31', @first)", "rows from before 2026-01-01T00:00:00Z have no idgen IDs")
+	app.wantError(t, "CALL idgen_time(7, @time)", "not an idgen ID")
+	app.wantError(t, d.Run("sql", "mysql", "--functions"), "ERROR 1419")
 }
 
 func TestSQLInSQLite(t *testing.T) {
@@ -99,7 +126,10 @@ func TestSQLInSQLite(t *testing.T) {
 // checkSQL compares the database's answers with those of package layout. It leaves the SQL of the default layout installed.
 func checkSQL(t *testing.T, db *database) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var timeOf, lowest func(string) string
+	// Keys that are older than --since are refused even where the epoch has room for them.
+	timeOf, lowest := db.install(harness.NewDaemon(t).Run(append([]string{"sql", db.name, "--since", "2026-03-01"}, db.flags...)...))
+	db.wantError(t, "SELECT "+lowest(time.Date(2026, time.February, 28, 0, 0, 0, 0, time.UTC).Format(db.moment)), "rows from before 2026-03-01T00:00:00Z")
+	db.wantError(t, "SELECT "+timeOf("42761768140799999"), "not an idgen ID")
 	for _, c := range []struct {
 		name, epoch string
 		unsigned    bool
@@ -117,14 +147,15 @@ func checkSQL(t *testing.T, db *database) {
 			t.Fatal(err)
 		}
 		l.Unsigned = c.unsigned && db.name != "sqlite" // SQLite has no integers beyond the sign bit.
-		timeOf, lowest = db.install(harness.StartDaemon(t, flags...).Run("sql", db.name))
+		timeOf, lowest = db.install(harness.StartDaemon(t, flags...).Run(append([]string{"sql", db.name}, db.flags...)...))
 
 		shift := l.Shift(layout.Time)
 		var script, want strings.Builder
 		for i := range 100 {
-			tick := random.Uint64N(uint64(l.LastTick()) + 1)
+			first := uint64(time.Hour / l.Tick) // No old key reaches that far.
+			tick := first + random.Uint64N(uint64(l.LastTick())-first+1)
 			if i < 2 {
-				tick = uint64(i) * uint64(l.LastTick())
+				tick = max(first, uint64(i)*uint64(l.LastTick()))
 			}
 			began := l.Epoch.Add(time.Duration(tick) * l.Tick)
 			within := began.Add(time.Duration(random.Int64N(l.Tick.Milliseconds())) * time.Millisecond)
@@ -132,8 +163,9 @@ func checkSQL(t *testing.T, db *database) {
 			fmt.Fprintf(&script, "SELECT %s, %s;\n", timeOf(fmt.Sprint(id)), lowest(within.Format(db.moment)))
 			fmt.Fprintf(&want, "%s|%d\n", began.Format(shownTime), tick<<shift)
 		}
-		fmt.Fprintf(&script, "SELECT %s;", lowest(l.Epoch.AddDate(-1, 0, 0).Format(db.moment)))
-		wantOutput(t, db.run(t, script.String()), want.String()+"0")
+		wantOutput(t, db.run(t, script.String())+"\n", want.String())
+		db.wantError(t, "SELECT "+lowest(l.Epoch.Add(-time.Millisecond).Format(db.moment)), "have no idgen IDs; select them by a column of times")
+		db.wantError(t, "SELECT "+timeOf("2147483647"), "not an idgen ID")
 	}
 	checkRange(t, db, lowest)
 }
@@ -154,6 +186,8 @@ func checkRange(t *testing.T, db *database, lowest func(string) string) {
 		t.Errorf("a query that cannot use the key seems to: %s", plan)
 	}
 
+	// The small keys read as IDs of the epoch's first moment, but no span of time has them.
+	wantOutput(t, db.run(t, "SELECT count(*) FROM orders WHERE id >= "+lowest(march.AddDate(0, -2, 0).Format(db.moment))), "2003")
 	afterTheEnd := lowest(march.AddDate(100, 0, 0).Format(db.moment))
 	wantOutput(t, db.run(t, "SELECT count(*) FROM orders WHERE id < "+afterTheEnd+";"), "4003")
 }

@@ -3,7 +3,7 @@ package mutants
 import "slices"
 
 // The first mutant is found only when a test has waited in vain, so it starts early.
-var mutants = slices.Concat(ofTheEdges, ofLeases, ofResuming, ofLanes, ofFences, ofTrust, ofCounters, ofRecovery, ofStores)
+var mutants = slices.Concat(ofTheEdges, ofLeases, ofResuming, ofLanes, ofFences, ofTrust, ofCounters, ofRecovery, ofSettingAside, ofStores)
 
 var ofLeases = []mutant{
 	{"floor", skip, by(seeds("unique-ids"), chaos)},
@@ -146,6 +146,39 @@ var ofRecovery = []mutant{
 	{"no-final-after-a-loss", skip, by(testOfBinary("test/faults", "TestRetiredExportImportedASecondTime"))},
 	{"whole-exports-only", skip, by(test("internal/admin/backup", "TestAFileThatLacksAPartOrAFieldIsRefused"))},
 	{"whole-records-only", skip, by(test("internal/admin/backup", "TestAFileThatLacksAPartOrAFieldIsRefused"))},
+}
+
+var (
+	asideAfterARestore = testOfBinary("test/adoption", "TestARestoreRepeatsNothingThatWasSetAside")
+	asideOnOneHost     = testOfBinary("test/adoption", "TestWhichNumbersCanBeSetAside")
+	backfillsAreExact  = test("../cmd/idgen/internal/backfill", "TestEachRowGetsTheFirstFreeIDOfItsTime")
+	backfillsRefuse    = test("../cmd/idgen/internal/backfill", "TestWhatIsRefused")
+	sparesAreSpared    = test("internal/lease", "TestWhichNumbersADaemonLeavesAlone")
+)
+
+// The safeguards in the generator's SQL have their mutants in test/adoption.
+var ofSettingAside = []mutant{
+	{"one-share-each", skip, by(testOfBinary("test/adoption", "TestBackfillsAtOnceShareFewNumbersAndNoID"))},
+	{"setting-aside-is-counted", skip, by(asideAfterARestore)},
+	{"aside-is-put-back", skip, by(asideAfterARestore)},
+	{"nothing-aside-while-blocked", skip, by(asideAfterARestore)},
+	{"a-loss-ends-the-sharing", skip, by(asideAfterARestore)},
+	{"unused-is-unknown-after-a-loss", skip, by(asideAfterARestore)},
+	{"imports-keep-a-number-aside", skip, by(testOfBinary("test/adoption", "TestAnExportKeepsWhatIsSetAside"))},
+	{"aside-only-once", skip, by(asideOnOneHost)},
+	{"aside-is-never-reclaimed", skip, by(asideOnOneHost)},
+	{"backfills-need-an-unused-past", skip, by(asideOnOneHost)},
+	{"backfills-end-like-a-lease", skip, by(asideOnOneHost)},
+	{"spare-numbers-come-last", skip, by(sparesAreSpared)},
+	{"spare-numbers-stay-spare-after-a-loss", skip, by(sparesAreSpared)},
+	{"remembered-aside-is-not-claimed", skip, by(sparesAreSpared)},
+	{"rows-spill", skip, by(backfillsAreExact)},
+	{"earlier-batches-count", skip, by(backfillsAreExact)},
+	{"shares-lie-apart", skip, by(backfillsAreExact)},
+	{"backfills-clear-old-keys", skip, by(backfillsAreExact)},
+	{"no-time-before-the-epoch", skip, by(backfillsRefuse)},
+	{"no-spill-into-the-future", skip, by(backfillsRefuse)},
+	{"old-keys-have-no-time", skip, by(testOfBinary("test/cli", "TestSQLInSQLite"))},
 }
 
 var ofStores = []mutant{

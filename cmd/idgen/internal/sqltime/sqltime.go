@@ -1,4 +1,5 @@
 // Package sqltime writes SQL that turns an ID of a layout into its time, and a time into its lowest ID.
+// For PostgreSQL it also writes a generator, which makes IDs in the database.
 package sqltime
 
 import (
@@ -11,6 +12,7 @@ import (
 	"text/template"
 	"time"
 
+	"example.com/idgen/cmd/idgen/internal/backfill"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -37,6 +39,15 @@ func ParseDatabase(text string) (Database, error) {
 	return Database(name), nil
 }
 
+// Script says what SQL to write.
+type Script struct {
+	Layout layout.Layout
+	// Since is the time from which all keys are IDs. If it is zero, only those of the epoch's first moments are taken for older keys.
+	Since time.Time
+	// Functions is whether MySQL gets functions, which not every user may create, in place of procedures.
+	Functions bool
+}
+
 // terms are the numbers that the templates need.
 type terms struct {
 	Description string
@@ -48,25 +59,43 @@ type terms struct {
 	Unsigned    bool   // whether IDs reach the sign bit
 	End         uint64 // the lowest ID of any time after the layout's end
 	SignedEnd   uint64 // End, cut to what a signed column holds
+
+	SinceMS   int64  // the earliest time that may be asked for
+	First     uint64 // the lowest key that is taken for an ID
+	Functions bool
+
+	OldKey, TooEarly string // the messages for a key below First and a time before SinceMS; MySQL allows 128 characters
 }
 
-// Write writes the SQL for a layout.
-func (d Database) Write(out io.Writer, l layout.Layout) error {
+func (s Script) terms() terms {
+	l := s.Layout
 	shift, unsigned := l.Shift(layout.Time), l.Unsigned && l.Width() == 64
 	highest := uint64(l.LastTick())<<shift | (1<<shift - 1)
-	end := min(highest, math.MaxUint64-1) + 1
+	end, since := min(highest, math.MaxUint64-1)+1, max(l.TickAt(s.Since), 0)
 	t := terms{
 		Description: fmt.Sprintf("%s, in ticks of %v since %s", l, l.Tick, l.Epoch.Format(time.RFC3339Nano)),
 		EpochMS:     l.Epoch.UnixMilli(), TickMS: l.Tick.Milliseconds(),
 		Shift: shift, PerTick: 1 << shift, TimeMask: l.Size(layout.Time) - 1,
 		Unsigned: unsigned, End: end, SignedEnd: min(end, math.MaxInt64),
+		SinceMS: l.TimeOf(since).UnixMilli(), First: uint64(since) << shift, Functions: s.Functions,
+		OldKey:   "this key is not an idgen ID, so it holds no time; use a column of times, or give the old rows IDs with idgen backfill",
+		TooEarly: fmt.Sprintf("rows from before %s have no idgen IDs; select them by a column of times, or see idgen backfill", l.TimeOf(since).Format(time.RFC3339)),
 	}
+	//safeguard:old-keys-have-no-time
+	t.First = max(t.First, uint64(backfill.FirstTick(l))<<shift)
 	if !unsigned {
 		t.End = t.SignedEnd
 	}
-	script, err := template.ParseFS(templates, string(d)+".sql.tmpl")
+	return t
+}
+
+// Write writes the SQL for times.
+func (d Database) Write(out io.Writer, s Script) error { return execute(out, string(d), s.terms()) }
+
+func execute(out io.Writer, name string, data any) error {
+	script, err := template.ParseFS(templates, name+".sql.tmpl")
 	if err != nil {
 		return err
 	}
-	return script.Execute(out, t)
+	return script.Execute(out, data)
 }

@@ -45,7 +45,7 @@ func SharedStore(t testing.TB) string {
 func NewFleet(t testing.TB) Fleet {
 	t.Helper()
 	if SharedStore(t) == "postgres" {
-		return newPostgresFleet(t, sharedPostgres(t))
+		return newPostgresFleet(t, SharedPostgres(t))
 	}
 	return SharedConsul(t).NewFleet()
 }

@@ -27,8 +27,8 @@ var sharedServer struct {
 	users    int
 }
 
-// sharedPostgres returns a server that lives for as long as any test uses it.
-func sharedPostgres(t testing.TB) *Postgres {
+// SharedPostgres returns a server that lives for as long as any test uses it.
+func SharedPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	s := &sharedServer
 	s.Lock()

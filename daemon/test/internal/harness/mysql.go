@@ -34,17 +34,20 @@ func StartMySQL(t testing.TB) *MySQL {
 		if !server.running() {
 			t.Fatalf("MySQL exited:\n%s", readLog(log))
 		}
-		_, err := m.run("CREATE DATABASE test")
+		_, err := m.run("root", "CREATE DATABASE test")
 		return err
 	})
 	return m
 }
 
 // Query runs a script. It returns a line for each row, with | between the columns.
-func (m *MySQL) Query(script string) (string, error) { return m.run(script, "test") }
+func (m *MySQL) Query(script string) (string, error) { return m.QueryAs("root", script) }
 
-func (m *MySQL) run(script string, database ...string) (string, error) {
-	flags := []string{"--no-defaults", "--socket", m.socket, "--user=root", "--batch", "--raw", "--skip-column-names"}
+// QueryAs is Query for another user who has no password.
+func (m *MySQL) QueryAs(user, script string) (string, error) { return m.run(user, script, "test") }
+
+func (m *MySQL) run(user, script string, database ...string) (string, error) {
+	flags := []string{"--no-defaults", "--socket", m.socket, "--user", user, "--batch", "--raw", "--skip-column-names"}
 	client := command(0, nil, m.client, append(flags, database...)...)
 	client.Stdin = strings.NewReader(script)
 	output, err := client.CombinedOutput()

@@ -14,7 +14,6 @@ import (
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
 	"example.com/idgen/daemon/timetext"
-	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
 )
 
@@ -114,19 +113,5 @@ func (f *layoutFlags) askDaemon() (layout.Layout, error) {
 	if err != nil {
 		return layout.Layout{}, err
 	}
-	var status protocol.DaemonStatus
-	client := api.Client{Socket: cli.SocketOf(f.command), Timeout: timeout}
-	if err := client.Get(f.command.Context(), api.StatusRoute, &status); err != nil {
-		return layout.Layout{}, err
-	}
-	l, err := layout.Parse(status.Layout)
-	if err == nil {
-		l.Epoch, l.Tick = time.UnixMilli(status.EpochMS).UTC(), time.Duration(status.TickMS)*time.Millisecond
-		l.Unsigned = status.Unsigned
-		err = l.Validate()
-	}
-	if err != nil {
-		return layout.Layout{}, fmt.Errorf("the daemon's is unreadable: %w", err)
-	}
-	return l, nil
+	return api.Client{Socket: cli.SocketOf(f.command), Timeout: timeout}.Layout(f.command.Context())
 }

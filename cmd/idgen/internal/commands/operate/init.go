@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,9 @@ func newInit() *cobra.Command {
 		Long: `Found a fleet in the store of the running daemon, with that daemon's layout,
 lease-ttl and reservation. Run it once, on any one host; daemons wait until then.
 If the store has a fleet already, nothing changes. The embedded store needs no init.
+
+The epoch can never change, and the default leaves no room for rows from before
+2026. If old rows are to get IDs, first give the daemons an earlier --epoch.
 
 Never run it by itself at each start or deploy. A store that has lost its fleet
 looks like a new one, and a second fleet would repeat the first one's values.
@@ -44,7 +48,11 @@ Only root and the daemon's user may do this.`,
 				fmt.Fprintf(out, "Nothing to do: the store has the fleet %s already.\n", fleet.Identity)
 			}
 			cli.Row(out, "Layout", fleet.Layout+"; ticks of "+cli.Milliseconds(fleet.TickMS))
-			cli.Row(out, "Epoch", time.UnixMilli(fleet.EpochMS).UTC().Format(time.DateOnly)+"; no ID can stand for an earlier time, and this cannot change")
+			epoch := strings.TrimSuffix(time.UnixMilli(fleet.EpochMS).UTC().Format(time.RFC3339Nano), "T00:00:00Z")
+			cli.Row(out, "Epoch", epoch+"; no ID can stand for an earlier time, and this cannot change")
+			if fleet.Founded {
+				cli.Row(out, "", "To backfill older rows, found another fleet with an earlier --epoch before you use this one.")
+			}
 			describeTerms(out, fleet)
 		})
 	}

@@ -5,5 +5,5 @@ import "github.com/spf13/cobra"
 
 // Commands returns the commands of this section of the help.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{newNext(), newUUID(), newObjectID(), newToken(), newSequence(), newKeys(), newApply()}
+	return []*cobra.Command{newNext(), newBackfill(), newUUID(), newObjectID(), newToken(), newSequence(), newKeys(), newApply()}
 }
