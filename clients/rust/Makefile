@@ -1,14 +1,15 @@
 CARGO ?= cargo
 BENCH := --locked --manifest-path bench/Cargo.toml --target-dir target
-# One set of features for the tests and the async driver, so that tokio is compiled once.
-TOKIO := --features tokio,tokio/rt-multi-thread
+# One set of features for the tests and the async driver, so that each dependency is compiled once.
+FEATURES := --features serde,tokio,tokio/rt-multi-thread
 OUT ?= build
 VERSION ?= 0.1.0
+FUZZ_SECONDS ?= 15
 
-.PHONY: all dist driver async-driver bench test lint clean
+.PHONY: all dist driver async-driver bench test fuzz lint clean
 
 all:
-	$(CARGO) build --release
+	$(CARGO) build --release --lib
 
 dist:
 	CARGO="$(CARGO)" ./dist.sh "$(OUT)" "$(VERSION)"
@@ -18,19 +19,23 @@ install_program = mkdir -p build && cp $(1) build/$@.new && mv build/$@.new buil
 
 # A debug build, in which an arithmetic overflow is a panic.
 driver:
-	$(CARGO) build --quiet --locked --target-dir target --example driver
-	$(call install_program,target/debug/examples/driver)
+	$(CARGO) build --quiet --locked --target-dir target --bin driver
+	$(call install_program,target/debug/driver)
 
 async-driver:
-	$(CARGO) build --quiet --locked --target-dir target $(TOKIO) --example async-driver
-	$(call install_program,target/debug/examples/async-driver)
+	$(CARGO) build --quiet --locked --target-dir target $(FEATURES) --bin async-driver
+	$(call install_program,target/debug/async-driver)
 
 bench:
-	$(CARGO) build --quiet --release $(BENCH)
+	$(CARGO) build --quiet --release $(BENCH) --features bson
 	$(call install_program,target/release/bench)
 
 test:
-	$(CARGO) test --locked $(TOKIO)
+	$(CARGO) test --locked $(FEATURES)
+
+# This needs `cargo install cargo-fuzz`.
+fuzz:
+	$(CARGO) fuzz run --sanitizer none public_id -- -max_total_time=$(FUZZ_SECONDS)
 
 # The example app goes through clippy when daemon/test/examples builds it, which saves compiling its dependencies twice.
 lint:
@@ -38,10 +43,11 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path bench/Cargo.toml
 	$(CARGO) fmt --check --manifest-path example/Cargo.toml
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	$(CARGO) clippy --quiet --locked --all-targets -- --deny warnings
-	$(CARGO) clippy --quiet --locked --all-targets $(TOKIO) -- --deny warnings
+	$(CARGO) clippy --quiet --locked --all-targets $(FEATURES) -- --deny warnings
 	$(CARGO) clippy --quiet $(BENCH) -- --deny warnings
-	RUSTDOCFLAGS='--deny warnings' $(CARGO) doc --quiet --locked --no-deps $(TOKIO)
+	RUSTDOCFLAGS='--deny warnings' $(CARGO) doc --quiet --locked --no-deps $(FEATURES)
 
 clean:
-	rm -rf build target
+	rm -rf build target fuzz/target

@@ -1,4 +1,4 @@
-//! Measures one thread that calls `next`, either flat out or at intervals beside the uuid crate.
+//! Measures one thread that calls the client, either flat out or at intervals beside a peer.
 //! daemon/test/conformance/README.md defines its arguments and output.
 
 use std::error::Error;
@@ -19,66 +19,85 @@ fn main() -> Result<(), Box<dyn Error>> {
             per_second(&client, WARM_UP_SECONDS)?;
             println!("{{\"per_second\":{:.0}}}", per_second(&client, seconds.parse()?)?);
         }
-        [mode, warm, seconds, interval_ms, burst] if mode == "paced" => {
-            let interval = Duration::try_from_secs_f64(interval_ms.parse::<f64>()? / 1000.0)?;
-            paced(&client, warm.parse()?, seconds.parse()?, interval, burst.parse()?)?;
+        [mode, warm, seconds, interval_ms, burst, work @ ..] if mode == "paced" => {
+            let pace = Pace {
+                warm: warm.parse()?,
+                seconds: seconds.parse()?,
+                interval: Duration::try_from_secs_f64(interval_ms.parse::<f64>()? / 1000.0)?,
+                burst: burst.parse()?,
+            };
+            match work.first().map_or("id", String::as_str) {
+                "id" => pace.compare(rising_ids(&client), Uuid::new_v4)?,
+                "uuid4" => pace.compare(|| client.next_uuid4(), Uuid::new_v4)?,
+                "uuid7" => pace.compare(|| client.next_uuid7(), Uuid::now_v7)?,
+                #[cfg(feature = "bson")]
+                "objectid" => pace.compare(|| client.next_object_id(), bson::oid::ObjectId::new)?,
+                "token" => pace.compare(|| client.next_token(32, None), || nanoid::nanoid!(32))?,
+                _ => Err("WORK is id, uuid4, uuid7, objectid or token")?,
+            }
         }
-        _ => Err("usage: bench SECONDS | paced WARM_SECONDS SECONDS INTERVAL_MS BURST")?,
+        _ => Err("usage: bench SECONDS | paced WARM_SECONDS SECONDS INTERVAL_MS BURST [WORK]")?,
     }
     Ok(())
 }
 
-/// Draws IDs, checks that they rise from `last`, and returns the highest.
-fn draw(client: &Client, count: u32, mut last: u64) -> idgen::Result<u64> {
-    for _ in 0..count {
+/// Returns a function that draws an ID, and checks that it is above the one before.
+fn rising_ids(client: &Client) -> impl FnMut() -> idgen::Result<u64> + '_ {
+    let mut last = 0;
+    move || {
         let id = client.next()?;
         assert!(id > last, "{id} came after {last}");
         last = id;
+        Ok(id)
     }
-    Ok(last)
 }
 
 fn per_second(client: &Client, seconds: f64) -> idgen::Result<f64> {
-    let mut last = client.next()?;
+    let mut draw = rising_ids(client);
     let mut calls = 0.0;
     let start = Instant::now();
     while start.elapsed().as_secs_f64() < seconds {
-        last = draw(client, CALLS_PER_CLOCK_READ, last)?;
+        (0..CALLS_PER_CLOCK_READ).try_for_each(|_| draw().map(drop))?;
         calls += f64::from(CALLS_PER_CLOCK_READ);
     }
     Ok(calls / start.elapsed().as_secs_f64())
 }
 
-fn paced(
-    client: &Client,
+struct Pace {
     warm: f64,
     seconds: f64,
     interval: Duration,
     burst: u32,
-) -> idgen::Result<()> {
-    let (mut id_samples, mut uuid_samples) = (Vec::new(), Vec::new());
-    let mut last = 0;
-    let start = Instant::now();
-    while id_samples.is_empty() || start.elapsed().as_secs_f64() < warm + seconds {
-        let is_warm = start.elapsed().as_secs_f64() >= warm;
-        thread::sleep(interval / 2);
-        let before = Instant::now();
-        last = draw(client, burst, last)?;
-        let id_time = before.elapsed();
+}
 
-        thread::sleep(interval / 2);
-        let before = Instant::now();
-        for _ in 0..burst {
-            black_box(Uuid::new_v4());
+impl Pace {
+    fn compare<A, B>(
+        &self,
+        mut ours: impl FnMut() -> idgen::Result<A>,
+        peer: impl Fn() -> B,
+    ) -> idgen::Result<()> {
+        let (mut our_samples, mut peer_samples) = (Vec::new(), Vec::new());
+        let start = Instant::now();
+        while our_samples.is_empty() || start.elapsed().as_secs_f64() < self.warm + self.seconds {
+            let is_warm = start.elapsed().as_secs_f64() >= self.warm;
+            let times = (self.sample(&mut ours)?, self.sample(|| Ok(peer()))?);
+            if is_warm {
+                our_samples.push(times.0);
+                peer_samples.push(times.1);
+            }
         }
-        let uuid_time = before.elapsed();
-        if is_warm {
-            id_samples.push(id_time / burst);
-            uuid_samples.push(uuid_time / burst);
-        }
+        println!("{{{},{}}}", summary("idgen", our_samples), summary("uuid", peer_samples));
+        Ok(())
     }
-    println!("{{{},{}}}", summary("idgen", id_samples), summary("uuid", uuid_samples));
-    Ok(())
+
+    fn sample<T>(&self, mut call: impl FnMut() -> idgen::Result<T>) -> idgen::Result<Duration> {
+        thread::sleep(self.interval / 2);
+        let before = Instant::now();
+        for _ in 0..self.burst {
+            black_box(call()?);
+        }
+        Ok(before.elapsed() / self.burst)
+    }
 }
 
 fn summary(name: &str, mut samples: Vec<Duration>) -> String {

@@ -1,23 +1,38 @@
-//! What both clients are made of: the settings, the state, and the steps that all calls share.
+//! The core of both clients: all that concerns the daemon.
+
+mod call;
+pub mod connection;
+mod counters;
+mod ids;
+mod lane;
+mod lane_keeper;
+mod retry;
+pub mod runs;
+mod socket;
+mod timeout;
+mod turns;
+pub mod waiting;
 
 use std::future::Future;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fmt};
 
-use crate::connection::{Op, MAX_COUNT};
 use crate::fork::PerProcess;
-use crate::ids::{Ids, Plan};
-use crate::session::{Call, Session, Turn};
-use crate::waiting::Waiting;
-use crate::{timeout, Error, Result};
+use crate::Result;
+use call::{Call, Session, Turn};
+use connection::{Op, MAX_COUNT};
+use ids::Ids;
+pub use ids::Plan;
+use waiting::Waiting;
 
 const TICK_WAIT: Duration = Duration::from_millis(1);
 
 pub struct Engine {
     socket: PathBuf,
-    timeout: Result<Duration, String>,
-    max_age: Duration,
+    /// The error is a message for each call to report.
+    pub timeout: Result<Duration, String>,
+    pub max_age: Duration,
     waiting: Waiting,
     state: PerProcess<State>,
 }
@@ -44,22 +59,6 @@ impl Engine {
         Self { socket, state: PerProcess::new(), ..self }
     }
 
-    pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Ok(timeout), ..self }
-    }
-
-    pub fn with_max_age(self, max_age: Duration) -> Self {
-        Self { max_age, ..self }
-    }
-
-    pub fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(name)
-            .field("socket", &self.socket)
-            .field("timeout", &self.timeout)
-            .field("max_age", &self.max_age)
-            .finish_non_exhaustive()
-    }
-
     /// Draws one ID without waiting, or returns a plan to [`follow`](Self::follow).
     #[inline]
     pub fn draw(&self) -> Plan {
@@ -71,7 +70,7 @@ impl Engine {
 
     /// While there is a lane, a call never waits long for the daemon: the next tick brings more IDs.
     pub async fn follow(&self, mut plan: Plan) -> Result<u64> {
-        let mut call = self.call(Op::Ids)?;
+        let mut call = Call::new(self, Op::Ids, &[])?;
         let refill = |turn| self.ids().refill(turn, self.max_age);
         loop {
             match plan {
@@ -81,10 +80,8 @@ impl Engine {
                     Some(id) => return Ok(id),
                     None => self.ids().rest(),
                 },
-                Plan::Rest => {
-                    call.check_deadline()?;
-                    call.pause(TICK_WAIT).await;
-                }
+                Plan::Rest if call.time_left().is_zero() => return Err(call.expire()),
+                Plan::Rest => call.pause(TICK_WAIT).await,
             }
             plan = self.draw();
         }
@@ -92,7 +89,8 @@ impl Engine {
 
     /// Gets exactly `count` IDs straight from the daemon.
     pub async fn take(&self, count: usize, after: Option<u64>) -> Result<Vec<u64>> {
-        self.collect(Op::Ids, count, |turn, wanted| self.ids().fetch(turn, wanted, after)).await
+        self.collect(Op::Ids, &[], count, |turn, wanted| self.ids().fetch(turn, wanted, after))
+            .await
     }
 
     /// Gets exactly `count` items of any other kind. `parse` reads those of one reply.
@@ -101,10 +99,9 @@ impl Engine {
         op: Op,
         body: &[u8],
         count: usize,
-        parse: impl Fn(&[u8], u32) -> Result<I>,
+        parse: fn(&[u8], u32) -> Result<I>,
     ) -> Result<Vec<I::Item>> {
-        let parse = &parse;
-        self.collect(op, count, |mut turn, wanted| async move {
+        self.collect(op, body, count, |turn, wanted| async move {
             turn.request(op, wanted, body, |reply| parse(reply, wanted)).await
         })
         .await
@@ -113,13 +110,14 @@ impl Engine {
     async fn collect<'a, I: IntoIterator, F: Future<Output = Result<I>>>(
         &'a self,
         op: Op,
+        body: &[u8],
         count: usize,
         fetch: impl Fn(Turn<'a>, u32) -> F,
     ) -> Result<Vec<I::Item>> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let mut call = self.call(op)?;
+        let mut call = Call::new(self, op, body)?;
         let mut items = Vec::with_capacity(count.min(MAX_COUNT));
         while items.len() < count {
             let wanted = (count - items.len()).min(MAX_COUNT) as u32;
@@ -133,8 +131,14 @@ impl Engine {
         &self.state.get().ids
     }
 
-    fn call(&self, op: Op) -> Result<Call<'_>> {
-        let timeout = self.timeout.clone().map_err(Error::InvalidArgument)?;
-        Ok(self.state.get().session.call(op, &self.socket, self.waiting, timeout))
+    fn session(&self) -> &Session {
+        &self.state.get().session
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { socket, timeout, max_age, .. } = self;
+        write!(f, "socket: {socket:?}, timeout: {timeout:?}, max_age: {max_age:?}")
     }
 }

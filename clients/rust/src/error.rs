@@ -79,15 +79,8 @@ impl Error {
     /// Whether the same call may succeed later without anyone's help. The client has already
     /// retried it until the deadline.
     pub fn is_retryable(&self) -> bool {
-        matches!(
-            self,
-            Self::NoLease(_)
-                | Self::Clock(_)
-                | Self::Busy(_)
-                | Self::Store(_)
-                | Self::Connection { .. }
-                | Self::Timeout
-        )
+        use Error::*;
+        matches!(self, NoLease(_) | Clock(_) | Busy(_) | Store(_) | Connection { .. } | Timeout)
     }
 }
 

@@ -156,24 +156,29 @@ impl<T: Default + Send + Sync> PerProcess<T> {
         Self::empty()
     }
 
-    const fn empty() -> Self {
+    /// For a static that is used only once `new` has run, which installs the handlers.
+    pub const fn empty() -> Self {
         Self { slot: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 
+    #[inline]
     pub fn get(&self) -> &T {
         loop {
             let current = self.slot.load(Acquire);
             // SAFETY: a published slot is freed only by drop, which no borrow of self outlives.
-            let slot = unsafe { current.as_ref() };
-            let generation = generation();
-            if let Some(slot) = slot.filter(|slot| slot.generation == generation) {
-                return &slot.value;
+            match unsafe { current.as_ref() } {
+                Some(slot) if slot.generation == generation() => return &slot.value,
+                _ => self.replace(current),
             }
-            let fresh = Box::into_raw(Box::new(Slot { generation, value: T::default() }));
-            if self.slot.compare_exchange(current, fresh, AcqRel, Relaxed).is_err() {
-                // SAFETY: it came from a Box, and lost the race to be published.
-                drop(unsafe { Box::from_raw(fresh) });
-            }
+        }
+    }
+
+    #[cold]
+    fn replace(&self, current: *mut Slot<T>) {
+        let fresh = Box::into_raw(Box::new(Slot { generation: generation(), value: T::default() }));
+        if self.slot.compare_exchange(current, fresh, AcqRel, Relaxed).is_err() {
+            // SAFETY: it came from a Box, and lost the race to be published.
+            drop(unsafe { Box::from_raw(fresh) });
         }
     }
 }

@@ -8,6 +8,7 @@
 
 mod issuer;
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::fs::DirBuilderExt;
@@ -19,15 +20,15 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{env, fs};
 
-use crate::connection::{Op, MAGIC};
+use crate::engine::connection::MAGIC;
 use crate::{lock, Client, Error, Layout};
 use issuer::Issuer;
 
 /// Stands in for the daemon, inside the test's process, until it is dropped.
 ///
 /// It serves every call: IDs rise and carry the present time, every sequence and pool exists, and
-/// each sequence or scope counts from 1. Its values are unique only within one fake, and its tokens
-/// are not secret, so keep them out of any shared database.
+/// each sequence or scope counts from 1. Its values are unique only within one fake, so keep them
+/// out of any shared database.
 #[derive(Debug)]
 pub struct Fake {
     socket: PathBuf,
@@ -53,7 +54,8 @@ impl Fake {
     ///
     /// If no socket can be made in the system's temporary folder.
     pub fn with_layout(layout: Layout) -> Self {
-        let folder = env::temp_dir().join(format!("idgen-{:016x}", issuer::random()));
+        let folder =
+            env::temp_dir().join(format!("idgen-{:016x}", RandomState::new().hash_one(())));
         let socket = folder.join("fake.sock");
         let listener = fs::DirBuilder::new()
             .mode(0o700)
@@ -83,7 +85,7 @@ impl Fake {
         &self.socket
     }
 
-    /// Refuses all values with an error such as [`Error::Exhausted`], until
+    /// Refuses all IDs, sequence values and keys with an error such as [`Error::Exhausted`], until
     /// [`recover`](Self::recover). As with a daemon, a client retries some until its deadline.
     ///
     /// # Panics
@@ -145,8 +147,7 @@ impl Shared {
         let [_, op, size_high, size_low, count @ ..] = header;
         let mut body = vec![0; u16::from_be_bytes([size_high, size_low]).into()];
         peer.read_exact(&mut body)?;
-        let outcome =
-            lock(&self.issuer).answer(Op::from_number(op), u32::from_be_bytes(count), &body);
+        let outcome = lock(&self.issuer).answer(op, u32::from_be_bytes(count), &body);
         let (status, reply) = match &outcome {
             Ok(reply) => (0, &reply[..]),
             Err(error) => {

@@ -130,6 +130,19 @@ fn a_dropped_call_does_not_make_later_ones_fail_fast() {
 }
 
 #[test]
+fn a_dropped_call_does_not_mark_its_counter_as_failing() {
+    let fake = Fake::new();
+    let client = fake.async_client().with_timeout(PATIENCE);
+    fake.fail(Error::Store("it is away".into()));
+    one_thread().block_on(async {
+        for _ in 0..2 {
+            let outcome = timeout(Duration::from_millis(50), client.next_in_sequence("a")).await;
+            assert!(outcome.is_err(), "{outcome:?}");
+        }
+    });
+}
+
+#[test]
 fn one_client_serves_runtimes_that_are_idle_or_gone() {
     let fake = Fake::new();
     let (client, idle) = (fake.async_client(), one_thread());

@@ -70,7 +70,7 @@ impl FakeDaemon {
         });
         request(&lane_peer);
         let start_ms = UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
-        let wide_fields = [201, 0, start_ms, u64::MAX].map(u64::to_be_bytes).concat();
+        let wide_fields = [201, 1 << 22, start_ms, u64::MAX].map(u64::to_be_bytes).concat();
         let narrow_fields = [1, u32::MAX, u32::MAX, 8 << 16].map(u32::to_be_bytes).concat();
         let header = vec![0xD1, 0, 0, 0, 0, 0, 0, 48];
         lane_peer.write_all(&[header, wide_fields, narrow_fields].concat()).unwrap();
@@ -231,6 +231,8 @@ fn a_child_closes_the_connection_at_once_and_only_once() {
 /// in which no other test's thread can hold a lock.
 #[cfg(target_os = "linux")]
 mod without_fork_handlers {
+    use std::collections::HashSet;
+
     use super::*;
 
     extern "C" {
@@ -274,6 +276,35 @@ mod without_fork_handlers {
     }
 
     #[test]
+    fn children_repeat_no_random_value() {
+        let client = Client::new();
+        // These parts are random, so that the passing of time cannot hide a repeat.
+        let draw = || {
+            [
+                client.next_uuid4().unwrap().0.to_vec(),
+                client.next_uuid7().unwrap().0[12..].to_vec(),
+                client.next_object_id().unwrap().0[4..].to_vec(),
+                client.next_token(16, None).unwrap().into_bytes(),
+            ]
+        };
+        Child::start(|| {
+            let sizes = draw().map(|value| value.len());
+            let (mut writer, mut reader) = UnixStream::pair().unwrap();
+            let mut report = || writer.write_all(&draw().concat()).unwrap();
+            Child::start_by(_Fork, &mut report).succeeds();
+            Child::start_by(_Fork, &mut report).succeeds();
+            report();
+            let mut seen = HashSet::new();
+            for size in sizes.repeat(3) {
+                let mut value = vec![0; size];
+                reader.read_exact(&mut value).unwrap();
+                assert!(seen.insert(value));
+            }
+        })
+        .succeeds();
+    }
+
+    #[test]
     fn a_child_keeps_the_descriptors_that_it_has_reused() {
         let daemon = FakeDaemon::new("bare-reuse");
         let mut client = Some(daemon.client());
@@ -293,6 +324,14 @@ mod without_fork_handlers {
         })
         .succeeds();
     }
+}
+
+#[test]
+fn random_values_keep_their_kinds_of_error() {
+    let client = Client::new();
+    assert!(matches!(client.next_token(15, None), Err(Error::InvalidArgument(_))));
+    assert!(matches!(client.next_token(20, Some("runes")), Err(Error::BadRequest(_))));
+    assert!(matches!(client.uuid4(usize::MAX), Err(Error::InvalidArgument(_))));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines.
 //! Each of the two drivers supplies a `Client`, and the ways to wait for it.
 
+use std::ffi::c_int;
 use std::future::Future;
 use std::io;
 use std::pin::Pin;
@@ -18,22 +19,40 @@ pub fn serve() -> io::Result<()> {
     let mut client = Arc::new(Client::new());
     for line in io::stdin().lines() {
         let line = line?;
-        let outcome = match line.strip_prefix("open ") {
-            Some(settings) => open(settings).map(|opened| {
-                client = Arc::new(opened);
-                Vec::new()
-            }),
-            None => block_on(run(Arc::clone(&client), line)),
-        };
-        match outcome {
-            Ok(values) if values.is_empty() => println!("ok"),
-            Ok(values) => println!("ok {}", values.join(" ")),
-            Err(error) => {
-                println!("error {} {}", kind(&error), error.to_string().replace('\n', " "))
-            }
+        if let Some(settings) = line.strip_prefix("open ") {
+            print(open(settings).map(|opened| client = Arc::new(opened)).map(|()| Vec::new()));
+        } else if let Some(command) = line.strip_prefix("fork ") {
+            in_child(|| print(block_on(run(Arc::clone(&client), command.into()))));
+        } else {
+            print(block_on(run(Arc::clone(&client), line)));
         }
     }
     Ok(())
+}
+
+fn print(answer: Answer) {
+    match answer {
+        Ok(values) if values.is_empty() => println!("ok"),
+        Ok(values) => println!("ok {}", values.join(" ")),
+        Err(error) => println!("error {} {}", kind(&error), error.to_string().replace('\n', " ")),
+    }
+}
+
+fn in_child(work: impl FnOnce()) {
+    extern "C" {
+        fn fork() -> c_int;
+        fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
+        fn _exit(status: c_int) -> !;
+    }
+    // SAFETY: only this thread reads commands and prints, so the child finds those locks free.
+    unsafe {
+        let child = fork();
+        if child == 0 {
+            work();
+            _exit(0);
+        }
+        assert_eq!(waitpid(child, &mut 0, 0), child);
+    }
 }
 
 fn open(settings: &str) -> Result<Client> {

@@ -36,17 +36,8 @@ fn each_sequence_and_scope_counts_from_one() -> Result<()> {
 }
 
 #[test]
-fn other_values_are_well_formed_and_distinct() -> Result<()> {
-    let fake = Fake::new();
-    let client = fake.client();
-    assert_eq!(HashSet::<_>::from_iter(client.keys("links", 5000)?).len(), 5000);
-    assert_eq!(HashSet::<_>::from_iter(client.uuid4(100)?).len(), 100);
-    assert!(client.next_uuid7()? < client.next_uuid7()?);
-    assert!(client.next_object_id()? < client.next_object_id()?);
-    assert_eq!([client.next_uuid4()?.0[6] >> 4, client.next_uuid7()?.0[6] >> 4], [4, 7]);
-    let token = client.next_token(20, Some("digits"))?;
-    assert!(token.len() == 20 && token.bytes().all(|c| c.is_ascii_digit()), "{token}");
-    assert!(matches!(client.next_token(20, Some("runes")), Err(Error::BadRequest(_))));
+fn keys_are_distinct() -> Result<()> {
+    assert_eq!(HashSet::<_>::from_iter(Fake::new().client().keys("links", 5000)?).len(), 5000);
     Ok(())
 }
 

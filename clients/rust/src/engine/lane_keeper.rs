@@ -2,10 +2,10 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use crate::connection::{self, Op};
+use super::connection::{self, Op};
+use super::lane::{self, Lane};
+use super::socket;
 use crate::fork::PrivateStream;
-use crate::lane::{self, Lane};
-use crate::socket;
 
 /// A job that ends sooner takes no lane.
 const FIRST_ASK: Duration = Duration::from_millis(100);

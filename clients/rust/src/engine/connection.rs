@@ -4,36 +4,24 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use super::socket;
+use super::waiting::{Direction, Waiting};
 use crate::fork::PrivateStream;
-use crate::waiting::{Direction, Waiting};
-use crate::{socket, Error, Result};
+use crate::{Error, Result};
 
 pub const MAX_COUNT: usize = 65_536;
 pub const MAGIC: u8 = 0xD1;
 const MAX_REQUEST_BODY: usize = 1024;
 const MAX_REPLY_BODY: usize = 1 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
     Info = 1,
     Ids = 2,
     ShardIds = 3,
     Sequence = 4,
     Keys = 5,
-    Uuid4 = 6,
-    Uuid7 = 7,
-    ObjectId = 8,
-    Tokens = 9,
     Lane = 10,
-}
-
-impl Op {
-    pub fn from_number(number: u8) -> Option<Self> {
-        use Op::*;
-        [Info, Ids, ShardIds, Sequence, Keys, Uuid4, Uuid7, ObjectId, Tokens, Lane]
-            .into_iter()
-            .find(|&op| op as u8 == number)
-    }
 }
 
 pub fn encode(op: Op, count: u32, body: &[u8]) -> Result<Vec<u8>> {
@@ -49,6 +37,8 @@ pub struct Connection {
     stream: PrivateStream,
     path: PathBuf,
     waiting: Waiting,
+    /// The highest ID that it has delivered. The daemon keeps the next ones above it.
+    pub highest_id: Option<u64>,
 }
 
 impl Connection {
@@ -56,7 +46,7 @@ impl Connection {
         let failed = |source| Error::Connection { socket: path.into(), source };
         let stream = PrivateStream::open(|| socket::connect(path)).map_err(failed)?;
         stream.set_nonblocking(waiting != Waiting::Blocking).map_err(failed)?;
-        Ok(Self { stream, path: path.into(), waiting })
+        Ok(Self { stream, path: path.into(), waiting, highest_id: None })
     }
 
     /// Sends a request, and returns the status and body of its reply.

@@ -7,12 +7,11 @@ use std::future::Future;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::pin::pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread;
+use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 use std::time::{Duration, Instant};
+use std::{ptr, thread};
 
-use crate::turns::Place;
+use super::turns::Place;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Waiting {
@@ -28,12 +27,13 @@ pub enum Direction {
 }
 
 /// Runs a call that waits by [`Waiting::Blocking`].
+#[inline]
 pub fn finish<T>(call: impl Future<Output = T>) -> T {
-    struct Unused;
-    impl Wake for Unused {
-        fn wake(self: Arc<Self>) {}
-    }
-    let waker = Waker::from(Arc::new(Unused));
+    // This is `Waker::noop`, which Rust lacks before 1.85.
+    static IDLE: RawWakerVTable =
+        RawWakerVTable::new(|data| RawWaker::new(data, &IDLE), drop, drop, drop);
+    // SAFETY: none of its actions uses the pointer.
+    let waker = unsafe { Waker::from_raw(RawWaker::new(ptr::null(), &IDLE)) };
     match pin!(call).poll(&mut Context::from_waker(&waker)) {
         Poll::Ready(outcome) => outcome,
         Poll::Pending => unreachable!("a blocking call never yields"),
@@ -61,7 +61,7 @@ impl Waiting {
     }
 
     /// Waits until a place is first in its queue. Returns false if the deadline comes before that.
-    pub async fn reach_front<T>(self, place: &Place<'_, T>, deadline: Instant) -> bool {
+    pub async fn reach_front(self, place: &Place<'_>, deadline: Instant) -> bool {
         // Deadlines are on the real clock. A test that has paused tokio's ends each wait early.
         while let Some(patience) = deadline.checked_duration_since(Instant::now()) {
             let first = match self {

@@ -1,19 +1,17 @@
 use std::collections::BTreeMap;
-use std::mem;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
+use super::waiting::Waiting;
 use crate::lock;
-use crate::waiting::Waiting;
 
 /// A lock with what `Mutex` lacks: waiters give up at a deadline, and are served in order, so that
 /// a busy caller cannot keep another waiting until then. Threads and tasks can both wait for it.
 #[derive(Default)]
-pub struct Turns<T> {
+pub struct Turns {
     queue: Mutex<Queue>,
     moved: Condvar,
-    value: Mutex<T>,
 }
 
 #[derive(Default)]
@@ -24,29 +22,19 @@ struct Queue {
 }
 
 /// A place in the queue, which is given up on drop.
-pub struct Place<'a, T> {
-    turns: &'a Turns<T>,
+pub struct Place<'a> {
+    turns: &'a Turns,
     ticket: u64,
 }
 
-/// The value, for the length of one turn. It is moved out of its mutex, since a task cannot carry a
-/// mutex's guard between threads, and goes back on drop.
-pub struct Held<'a, T: Default> {
-    pub value: T,
-    place: Place<'a, T>,
-}
-
-impl<T: Default> Turns<T> {
-    /// Waits for a turn, or returns `None` if the deadline comes first.
-    pub async fn take(&self, waiting: Waiting, deadline: Instant) -> Option<Held<'_, T>> {
+impl Turns {
+    /// Waits for the first place, or returns `None` if the deadline comes before that.
+    pub async fn take(&self, waiting: Waiting, deadline: Instant) -> Option<Place<'_>> {
         let place = self.join();
-        if !waiting.reach_front(&place, deadline).await {
-            return None;
-        }
-        Some(Held { value: mem::take(&mut lock(&self.value)), place })
+        waiting.reach_front(&place, deadline).await.then_some(place)
     }
 
-    fn join(&self) -> Place<'_, T> {
+    fn join(&self) -> Place<'_> {
         let mut queue = lock(&self.queue);
         let ticket = queue.issued;
         queue.issued += 1;
@@ -61,10 +49,10 @@ impl Queue {
     }
 }
 
-impl<T> Place<'_, T> {
+impl Place<'_> {
     /// Returns false if `patience` runs out first.
     pub fn block_until_first(&self, patience: Duration) -> bool {
-        let Turns { queue, moved, .. } = self.turns;
+        let Turns { queue, moved } = self.turns;
         let (_queue, wait) = moved
             .wait_timeout_while(lock(queue), patience, |queue| !queue.is_first(self.ticket))
             .unwrap_or_else(PoisonError::into_inner);
@@ -87,7 +75,7 @@ impl<T> Place<'_, T> {
     }
 }
 
-impl<T> Drop for Place<'_, T> {
+impl Drop for Place<'_> {
     fn drop(&mut self) {
         let mut queue = lock(&self.turns.queue);
         queue.places.remove(&self.ticket);
@@ -101,22 +89,16 @@ impl<T> Drop for Place<'_, T> {
     }
 }
 
-impl<T: Default> Drop for Held<'_, T> {
-    fn drop(&mut self) {
-        *lock(&self.place.turns.value) = mem::take(&mut self.value);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::thread;
 
     use super::*;
-    use crate::waiting::finish;
+    use crate::engine::waiting::finish;
 
-    impl<T: Default> Turns<T> {
-        fn with<R>(&self, deadline: Instant, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-            finish(self.take(Waiting::Blocking, deadline)).map(|mut held| work(&mut held.value))
+    impl Turns {
+        fn with<R>(&self, deadline: Instant, work: impl FnOnce() -> R) -> Option<R> {
+            finish(self.take(Waiting::Blocking, deadline)).map(|_place| work())
         }
     }
 
@@ -126,35 +108,35 @@ mod tests {
 
     #[test]
     fn waiters_go_before_a_holder_that_comes_back() {
-        let turns = &Turns::<Vec<usize>>::default();
+        let (turns, order) = (&Turns::default(), &Mutex::new(Vec::new()));
         thread::scope(|scope| {
-            turns.with(far(), |_| {
+            turns.with(far(), || {
                 for waiter in 1..=4 {
-                    scope.spawn(move || turns.with(far(), |order| order.push(waiter)));
+                    scope.spawn(move || turns.with(far(), || lock(order).push(waiter)));
                     while lock(&turns.queue).places.len() <= waiter {
                         thread::yield_now();
                     }
                 }
             });
-            assert_eq!(turns.with(far(), |order| order.clone()), Some(vec![1, 2, 3, 4]));
+            assert_eq!(turns.with(far(), || lock(order).clone()), Some(vec![1, 2, 3, 4]));
         });
     }
 
     #[test]
     fn a_panic_within_a_turn_ends_only_that_turn() {
-        let turns = Turns::<()>::default();
+        let turns = Turns::default();
         thread::scope(|scope| {
-            let panicking = scope.spawn(|| turns.with(far(), |()| panic!("within the turn")));
+            let panicking = scope.spawn(|| turns.with(far(), || panic!("within the turn")));
             assert!(panicking.join().is_err());
         });
-        assert_eq!(turns.with(far(), |()| 7), Some(7));
+        assert_eq!(turns.with(far(), || 7), Some(7));
     }
 
     #[test]
     fn a_waiter_gives_up_at_its_deadline_and_leaves_the_queue() {
-        let turns = Turns::<()>::default();
+        let turns = Turns::default();
         let soon = || Instant::now() + Duration::from_millis(20);
-        assert_eq!(turns.with(far(), |()| turns.with(soon(), |()| ())), Some(None));
-        assert_eq!(turns.with(far(), |()| ()), Some(()));
+        assert_eq!(turns.with(far(), || turns.with(soon(), || ())), Some(None));
+        assert_eq!(turns.with(far(), || ()), Some(()));
     }
 }
