@@ -53,7 +53,7 @@ def settings(timeout_ms, max_age_ms, socket=None):
 
 
 def shift_clock(offset_ms):
-    _clocks.time_ns = _supply.time_ns = lambda: time.time_ns() + int(offset_ms) * 1_000_000
+    _clocks._wall_ns = _supply.time_ns = lambda: time.time_ns() + int(offset_ms) * 1_000_000
     return []
 
 

@@ -1,4 +1,4 @@
-"""The machine's clocks, also while a test has frozen or moved Python's.
+"""The machine's clocks, also while a test has faked Python's with freezegun or time-machine.
 
 With faked time no deadline would ever come, and values would carry a time that has not been.
 """
@@ -12,21 +12,22 @@ from functools import partial
 MS = 1_000_000
 
 if hasattr(time, "clock_gettime_ns"):
-    # freezegun and time-machine 2 replace time.monotonic_ns, which reads this same clock.
+    # This is the clock that time.monotonic_ns reads, on macOS and elsewhere.
     _MONOTONIC = getattr(time, "CLOCK_UPTIME_RAW", time.CLOCK_MONOTONIC)
-    monotonic_ns = partial(time.clock_gettime_ns, _MONOTONIC)
-    time_ns = partial(time.clock_gettime_ns, time.CLOCK_REALTIME)
+    true_monotonic_ns = partial(time.clock_gettime_ns, _MONOTONIC)
+    _wall_ns = partial(time.clock_gettime_ns, time.CLOCK_REALTIME)
 else:  # Windows
-    monotonic_ns = partial(time.monotonic_ns)
-    time_ns = partial(time.time_ns)
+    true_monotonic_ns = partial(time.monotonic_ns)
+    _wall_ns = partial(time.time_ns)
+
+
+def true_monotonic() -> float:
+    return true_monotonic_ns() / 1e9
 
 
 def true_time_ns() -> int:
-    """Like `time_ns`, which time-machine does fake. A lane takes that for a step of the clock."""
-    hatch = getattr(sys.modules.get("time_machine"), "escape_hatch", None)
-    now: int = hatch.time.time_ns() if hatch and hatch.is_travelling() else time_ns()
-    return now
-
-
-def monotonic() -> float:
-    return monotonic_ns() / 1e9
+    if "time_machine" in sys.modules:  # which fakes every way to read the wall clock but its own
+        hatch = getattr(sys.modules["time_machine"], "escape_hatch", None)
+        if hatch and hatch.is_travelling():
+            return int(hatch.time.time_ns())
+    return _wall_ns()

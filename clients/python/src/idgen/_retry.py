@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._clocks import monotonic
+from ._clocks import true_monotonic
 from ._errors import ConnectError, DeadlineError, Error, StoreError
 
 _FIRST_PAUSE_SECONDS = 0.001
@@ -35,7 +35,7 @@ class Deadline:
     def __init__(self, path: str, timeout: float, *, quick: bool = False) -> None:
         self.path = path
         self.quick = quick
-        self.start = monotonic()
+        self.start = true_monotonic()
         self.failure: Error | None = None  # the latest that was worth a retry
         self.reached = False
         self._timeout = timeout
@@ -45,7 +45,7 @@ class Deadline:
 
     def remaining(self) -> float:
         """Return the seconds that are left, from none to a day of them."""
-        return min(max(self.start + self._timeout - monotonic(), 0), 86_400)
+        return min(max(self.start + self._timeout - true_monotonic(), 0), 86_400)
 
     def left(self) -> float:
         """Like `remaining`, but raise if there are none."""

@@ -6,7 +6,7 @@ from . import _wire
 from ._callers import Caller
 from ._calls import Call, IdCall, Probe
 from ._channel import Channel, CounterChannels, exchange
-from ._clocks import monotonic
+from ._clocks import true_monotonic
 from ._connection import Connection
 from ._errors import ClockError, DeadlineError, Error, StoreError, nonsense, refusal
 from ._last_id import NO_ID, LastId
@@ -178,7 +178,7 @@ class Session:
     ) -> list[Any]:
         request = _wire.request(call.op, count, body)
         status, reply = await exchange(connection, request, caller, deadline)
-        self._heard_at = monotonic()
+        self._heard_at = true_monotonic()
         failure = refusal(status, reply) if status else None
         if not isinstance(failure, StoreError):
             self._failing.discard(call.counter)

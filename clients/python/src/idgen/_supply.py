@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from collections import deque
 from contextlib import suppress
+from time import monotonic_ns, time_ns
 
-from ._clocks import MS, monotonic_ns, time_ns
+from ._clocks import MS, true_monotonic_ns, true_time_ns
 from ._lane import Lane
 from ._last_id import ATOMIC, NO_ID, LastId
 from ._settings import Settings
@@ -43,10 +44,12 @@ class Supply:
 
     def draw(self) -> int | None:
         """Return a prefetched ID, or else one from the lane, or else None."""
+        # These clocks are cheaper to read than the true ones. If a test has faked them, they fit
+        # neither the stock nor the lane's skew, and the true ones are read after all.
         now = monotonic_ns()
         ids, stale_at, highest = self._stock
         lane = self._lane
-        if ids and now < stale_at and lane.last.cell[0] == highest:
+        if ids and 0 < stale_at - now <= self._max_age and lane.last.cell[0] == highest:
             try:
                 return ids.popleft()
             except IndexError:
@@ -69,26 +72,26 @@ class Supply:
         return drawn if lane is self._lane else None
 
     def has_lane(self) -> bool:
-        return not self._lane.has_ended(time_ns() // MS)
+        return not self._lane.has_ended(true_time_ns() // MS)
 
     def is_resting(self) -> bool:
-        return monotonic_ns() < self._rest_until
+        return true_monotonic_ns() < self._rest_until
 
     def rest(self) -> None:
         """Rely on the lane alone for a while."""
-        self._rest_until = monotonic_ns() + _REST
+        self._rest_until = true_monotonic_ns() + _REST
 
     def pop_prefetched(self) -> int | None:
         """Return a prefetched ID, if there is a fresh one."""
         ids, stale_at, highest = self._stock
-        if monotonic_ns() < stale_at and self.last.cell[0] == highest and ids:
+        if true_monotonic_ns() < stale_at and self.last.cell[0] == highest and ids:
             with suppress(IndexError):
                 return ids.popleft()
         return None
 
     def next_batch(self) -> int:
         """Return how many IDs to prefetch, now that there are none."""
-        stale_for = monotonic_ns() - self._stock[1]
+        stale_for = true_monotonic_ns() - self._stock[1]
         if stale_for < 0:
             return min(self._batch * 2, _MAX_BATCH)
         return max(self._batch // 2, 1) if stale_for < self._max_age else 1
@@ -102,7 +105,7 @@ class Supply:
         """Keep all but the first ID of the reply to a request for `batch` IDs."""
         spare = ids[1:] if self.note(ids) else []
         self._batch = batch
-        self._stock = (deque(spare), monotonic_ns() + self._max_age, ids[-1])
+        self._stock = (deque(spare), true_monotonic_ns() + self._max_age, ids[-1])
 
     def forget_last(self) -> None:
         """Accept lower IDs from now on."""
@@ -120,8 +123,8 @@ class Supply:
     def _check_clocks(self) -> tuple[int, int]:
         """Start afresh on the first call, or if the clock has stepped. Return both clocks."""
         lane = self._lane
-        now = monotonic_ns()  # this thread may have been paused between its first readings
-        skew = time_ns() - now
+        now = true_monotonic_ns()  # this thread may have been paused between its first readings
+        skew = true_time_ns() - now
         if lane.born == _NEVER_CALLED:
             self._give_up(lane.last, now, skew, now + _FIRST_ASK)
         elif abs(skew - lane.skew) > self._max_drift:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ._callers import Caller
-from ._clocks import monotonic
+from ._clocks import true_monotonic
 
 _LONGEST_TURN_SECONDS = 0.01
 _UNWATCHED_CALLS = 4
@@ -53,7 +53,7 @@ class TaskCaller(Caller):
 
     async def _wait(self, bell: asyncio.Future[None], seconds: float) -> None:
         timer: asyncio.TimerHandle | threading.Timer
-        if abs(self._loop.time() - monotonic()) < 1:
+        if abs(self._loop.time() - true_monotonic()) < 1:
             timer = self._loop.call_later(seconds, _ring, bell)
         else:  # a test has faked the loop's clock, so its timers may never fire
             timer = threading.Timer(seconds, self._ring_from_any_thread, [bell])
@@ -87,11 +87,11 @@ class LoopWatch(threading.local):
         """Take note of a call, and return whether it must wait for a turn."""
         since = self._since
         if since:
-            return monotonic() - since[0] > _LONGEST_TURN_SECONDS
+            return true_monotonic() - since[0] > _LONGEST_TURN_SECONDS
         if self._unwatched:
             self._unwatched -= 1
             return False
-        since = [monotonic()]
+        since = [true_monotonic()]
         asyncio.get_running_loop().call_soon(since.clear)
         self._since = since
         self._unwatched = _UNWATCHED_CALLS

@@ -82,11 +82,12 @@ class Cases:
         self.assertTrue(start < min(times) <= max(times) < now() + timedelta(seconds=1))
 
     def test_a_prefetched_id_goes_stale(self):
-        with self.freeze(FUTURE):
-            before = [self.client.next() for _ in range(100)][-1]
-            time.sleep(0.2)
-            age = LAYOUT.decode(self.client.next()).time - LAYOUT.decode(before).time
-        self.assertGreater(age, timedelta(seconds=0.15))
+        for moment in FUTURE, datetime(1970, 1, 1, tzinfo=timezone.utc):
+            with self.freeze(moment), idgen.Client(SOCKET, timeout=PATIENCE) as client:
+                before = [client.next() for _ in range(100)][-1]
+                time.sleep(0.1)
+                age = LAYOUT.decode(client.next()).time - LAYOUT.decode(before).time
+            self.assertGreater(age, timedelta(seconds=0.05))
 
     def test_calls_reach_their_deadline(self):
         async def crowd(client):
