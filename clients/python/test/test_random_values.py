@@ -15,6 +15,12 @@ from idgen import _random_values
 NOW_MS = 1_798_761_600_266
 
 
+def every_byte_in_turn():
+    """Return a stand-in for os.urandom that gives one byte a call."""
+    rounds = itertools.cycle(range(256))
+    return lambda _size: bytes([next(rounds)])
+
+
 class RandomValuesTest(unittest.TestCase):
     client = idgen.Client("/nonexistent/idgen.sock")
 
@@ -90,9 +96,8 @@ class RandomValuesTest(unittest.TestCase):
             "digits": string.digits,
             "printable": base62 + string.punctuation,
         }.items():
-            # Each draw is the next byte, so whole rounds of 256 must give each character alike.
-            every_byte = (bytes([byte]) for byte in itertools.cycle(range(256)))
-            with mock.patch("os.urandom", side_effect=every_byte):
+            # Whole rounds of the 256 bytes must give each character equally often.
+            with mock.patch("os.urandom", every_byte_in_turn()):
                 tokens = self.client.tokens(len(characters) * 25, length=24, alphabet=name)
             self.assertEqual(Counter("".join(tokens)), dict.fromkeys(characters, 600), name)
 
