@@ -29,8 +29,13 @@ func TestDecodeFindsTheIDInWhatPeoplePaste(t *testing.T) {
 		}
 	}
 	const ambiguous = "order_id,customer_id\n259599712345099999,$ID\n"
-	wantFailure(t, decode(ambiguous), 2, `choose one of "order_id", "customer_id" with --column`)
+	wantFailure(t, decode(ambiguous), 2, `--column; the choices are ["order_id" "customer_id"]`)
 	wantOutput(t, decode(ambiguous, "--column", "customer_id").Stdout, decodedLine)
+	summed := decode("id,amount\n$ID,10\nTotal,10\n")
+	wantText(t, summed.Stderr, "line 3: this row is a summary")
+	if summed.Code != 0 || summed.Stdout != decodedLine {
+		t.Errorf("a row of totals gives %+v", summed)
+	}
 
 	wantText(t, d.Run("decode", "01FWHE4YDGFK1SHH6W1G60EECF"), "2022-02-22T19:22:22.000Z kind=ulid")
 	wantText(t, d.Run("decode", "1EC9414C-232A-6B00-B3C8-9F6BDECED846"), "2022-02-22T19:22:22.000Z kind=uuid version=6")

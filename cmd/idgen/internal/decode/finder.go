@@ -1,161 +1,178 @@
 package decode
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 
+	"example.com/idgen/cmd/idgen/internal/table"
 	"example.com/idgen/protocol/layout"
 )
 
-// mostBarrenLines is how many lines in a row may hold no ID before the input is given up.
-const mostBarrenLines = 100_000
+// ErrSummary is given to Failed for a row of totals, which is no fault of the input.
+var ErrSummary = errors.New("this row is a summary, and is left out")
 
-// absent is how databases and data frames write a cell that has no value.
-var absent = []string{"NULL", "null", `\N`, "None", "NaN", "NA", "<NA>"}
+var (
+	idName    = regexp.MustCompile(`^(\pL*[ _.-]){0,3}(?i:(uu|gu|ul|object)?ids?)$|^\pL*\p{Ll}I[dD]s?$`)
+	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?(\{\s*"|[{[]\s*$)`)
+	// recordMark starts a row that is printed with a line for each column, as after psql's \x and MySQL's \G.
+	recordMark = regexp.MustCompile(`^-\[ RECORD \d+ \]|^\*+ \d+\. row \*`)
+	namedValue = regexp.MustCompile(`^\s*(\S.*?)\s*[|:](.*)$`)
+	// absent is how databases and data frames write a cell that has no value.
+	absent  = regexp.MustCompile(`^(NULL|null|<nil>|\\N|None|NaN|NA|<NA>)?$`)
+	summary = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum):?$`)
+)
 
-// Finder finds the IDs in lists, logs, source code, tables and JSON.
+// Finder finds the IDs in one column of a table or of JSON, or in any other text.
 type Finder struct {
 	Layout func() layout.Layout // called only once a number needs it
-	Column string               // the name or position of the column to read; empty to find it
+	Column string               // the name or position of the column; empty for the one that is named as an ID
 	Found  func(line int, value Value)
 	Failed func(line int, err error) // for a line that should have held an ID
+	chosen string                    // the name of the column that has been read so far
 }
 
-// Read calls Found or Failed for each record of a text, in constant memory. It returns an error if it had to stop early.
-func (f Finder) Read(text io.Reader) error {
-	s := &search{Finder: f, judge: judge{f.Layout}, lines: &lineReader{in: bufio.NewReader(text)}, headerMayFollow: true}
-	for next, ok := s.lines.next(); ok; next, ok = s.lines.next() {
-		if err := s.read(next); err != nil {
-			return fmt.Errorf("line %d: %w", next.number, err)
+// Read calls Found or Failed for each record of a file, in constant memory. It returns an error if it had to stop early.
+func (f Finder) Read(file io.Reader) error {
+	lines, isKeyed := table.NewLines(file), false
+	isWanted := func(name string) bool {
+		return idName.MatchString(name) || name != "" && strings.EqualFold(name, f.Column)
+	}
+	t := table.Find(lines, isWanted, func(line string) bool {
+		startsKeyed := jsonStart.MatchString(line) || recordMark.MatchString(line)
+		isKeyed = isKeyed || startsKeyed
+		return startsKeyed || len(evidentIDs(line)) > 0 || line != "" && strings.Trim(line, "0123456789,;| \t") == ""
+	})
+	if hasColumns := t.HeaderLine > 0 && len(t.Header) > 1; hasColumns && slices.ContainsFunc(t.Header, isWanted) || !isKeyed && (hasColumns || f.Column != "") {
+		return f.readTable(t)
+	}
+	spacedHeader := t.HeaderLine > 0 && strings.Contains(t.Header[0], " ") && slices.ContainsFunc(strings.Fields(t.Header[0]), isWanted)
+	marked, record := 0, map[string][]string{} // the row under the last recordMark
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		switch number := lines.Number; {
+		case number <= t.HeaderLine || table.IsDecoration(line):
+		case recordMark.MatchString(line):
+			f.readKeyed(marked, record)
+			marked, record = number, map[string][]string{}
+		case marked > 0 && namedValue.MatchString(line):
+			flatten(record, namedValue.ReplaceAllString(line, "$1"), namedValue.ReplaceAllString(line, "$2"))
+		case jsonStart.MatchString(line):
+			if document, err := lines.JSON(line); err == nil {
+				f.readKeyed(number, flatten(map[string][]string{}, "", document))
+			} else if lines.Err == nil {
+				f.Failed(number, err)
+			}
+		case spacedHeader && len(evidentIDs(line)) > 1:
+			f.Failed(number, errors.New("it has several IDs under a header whose columns cannot be told apart; save the table as CSV"))
+		default:
+			f.readText(number, line, false)
 		}
-		if next.number-s.lastFound >= mostBarrenLines {
-			return fmt.Errorf("lines %d to %d hold no ID, so the rest is not read; pass only the lines that do, as with grep", s.lastFound+1, next.number)
-		}
 	}
-	return s.lines.failure()
+	f.readKeyed(marked, record)
+	return lines.Err
 }
 
-// search is the state of one Read.
-type search struct {
-	Finder
-	judge
-	lines           *lineReader
-	table           *table // nil outside a table of several columns
-	headerMayFollow bool
-	lastFound       int // the number of the last line that held an ID
-}
-
-// read deals with the record that starts at a line.
-func (s *search) read(first line) error {
-	switch text := first.text; {
-	case isDecoration(text):
-	case footer.MatchString(text):
-		s.table, s.headerMayFollow = nil, true
-	case recordMark.MatchString(text):
-		return s.readKeyed(first.number, readVertical(s.lines))
-	case s.table != nil:
-		return s.readRow(first)
-	case mayStartJSON(text):
-		s.headerMayFollow = false
-		record, notJSON := readJSON(s.lines, first)
-		for _, plain := range notJSON {
-			s.readCell(plain.number, cell{text: plain.text})
-		}
-		return s.readKeyed(first.number, record)
-	case s.headerMayFollow:
-		s.headerMayFollow = false
-		return s.readHead(first)
-	default:
-		s.readCell(first.number, cell{text: text})
-	}
-	return nil
-}
-
-// isDecoration reports whether a line is blank, a row of empty cells, or a rule.
-func isDecoration(text string) bool {
-	rest := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;|", r) })
-	return rest == "" || rule.MatchString(text)
-}
-
-func (s *search) readRow(first line) (err error) {
-	t := s.table
-	if first.text == t.header {
-		return nil // Files that were joined each have the header.
-	}
-	row := t.wholeRow(s.lines, first)
-	record, fits := t.record(row)
-	if !fits && s.Column != "" {
-		s.Failed(first.number, fmt.Errorf("its cells do not match the table's %d columns; put a cell that holds the delimiter in quotes", len(t.names)))
-		return nil
-	}
-	if fits && t.column == "" {
-		if t.column, err = s.chooseColumn(record); err != nil {
+func (f *Finder) readTable(t *table.Reader) error {
+	for row, err := t.Next(); !errors.Is(err, io.EOF); row, err = t.Next() {
+		if errors.Is(err, table.ErrRow) {
+			f.Failed(row.Line, errors.Unwrap(err))
+		} else if err != nil {
 			return err
+		} else if i, err := f.choose(t.Header, row.Cells); err != nil {
+			return err
+		} else {
+			f.readText(row.Line, row.Cells[i], true)
 		}
 	}
-	chosen := cell{text: row} // A line that does not fit the table is read like any other text.
-	isChosen := func(c cell) bool { return c.name == t.column || t.column == "" && idName.MatchString(c.name) }
-	if i := slices.IndexFunc(record, isChosen); i >= 0 {
-		chosen = record[i]
-	} else if s.Column != "" {
-		return nil
-	}
-	s.readCell(first.number, chosen)
 	return nil
 }
 
 // readKeyed reads a record that has names of its own, which may differ from those of the last one.
-func (s *search) readKeyed(number int, record []cell) (err error) {
-	names := namesOf(record, anyCell)
-	var column string
-	switch {
-	case len(names) == 0:
-		return nil
-	case s.Column != "":
-		column, err = findColumn(s.Column, names)
-	case slices.Equal(names, []string{""}): // a plain array
-	default:
-		if column, err = s.chooseColumn(record); err == nil && column == "" {
-			s.Failed(number, errors.New("it holds no ID"))
-			return nil
+func (f *Finder) readKeyed(line int, record map[string][]string) {
+	names := slices.Sorted(maps.Keys(record))
+	cells := make([]string, len(names))
+	for i, name := range names {
+		cells[i] = record[name][0]
+	}
+	if _, err := strconv.Atoi(f.Column); err == nil && len(names) > 0 && record[f.Column] == nil {
+		f.Failed(line, table.ColumnError{Reason: "a key has no position, so give --column its name", Choices: names})
+	} else if i, err := f.choose(names, cells); err == nil {
+		for _, cell := range record[names[i]] {
+			f.readText(line, cell, true)
 		}
+	} else if len(names) > 0 {
+		f.Failed(line, err)
 	}
-	if errors.As(err, new(noColumnError)) {
-		s.Failed(number, err)
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	for _, c := range record {
-		if c.name == column {
-			s.readCell(number, c)
-		}
-	}
-	return nil
 }
 
-// readCell passes on all of a cell's IDs or none, since the numbers beside a word that is no ID are probably none either.
-func (s *search) readCell(number int, c cell) {
-	if c.name != "" && slices.Contains(absent, c.text) {
-		return
+// flatten adds a JSON value to a record, under names such as user.id. The elements of an array share its name.
+func flatten(record map[string][]string, name string, value any) map[string][]string {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, member := range value {
+			if strings.HasPrefix(key, "$") { // MongoDB wraps values as in {"$oid": ...}.
+				key = ""
+			}
+			flatten(record, strings.Trim(fmt.Sprintf("%.200s.%s", name, key), "."), member)
+		}
+	case []any:
+		for _, element := range value {
+			flatten(record, name, element)
+		}
+	default:
+		name = cmp.Or(name, "id") // A plain array is a list of IDs.
+		record[name] = append(record[name], fmt.Sprint(value))
 	}
-	var values []Value
-	for _, word := range s.wordsToDecode(c) {
-		value, err := Word(word, s.Layout)
-		if err != nil {
-			s.Failed(number, err)
+	return record
+}
+
+// choose returns the column that the user has named, else the one named id, else the only one with a name such as order_id.
+// Values never choose a column. They only keep that last one from being taken while another holds IDs too.
+func (f *Finder) choose(names, cells []string) (int, error) {
+	if f.Column != "" {
+		return table.Column(names, f.Column)
+	}
+	isOwnKey := func(name string) bool { return slices.Contains([]string{"id", "_id", "ids"}, strings.ToLower(name)) }
+	hasOwnKey := slices.ContainsFunc(names, isOwnKey)
+	var found []int
+	for i, name := range names {
+		if isOwnKey(name) || !hasOwnKey && (idName.MatchString(name) || len(evidentIDs(cells[i])) > 0) {
+			found = append(found, i)
+		}
+	}
+	if len(found) != 1 || !idName.MatchString(names[found[0]]) || cmp.Or(f.chosen, names[found[0]]) != names[found[0]] {
+		return 0, table.ColumnError{Reason: "the names do not say which column holds the IDs, so name it with --column", Choices: names}
+	}
+	f.chosen = names[found[0]]
+	return found[0], nil
+}
+
+// readText passes on the evident IDs of a line or cell. If it has none, all its words must be IDs, or none is passed on.
+func (f *Finder) readText(line int, text string, isCell bool) {
+	words := evidentIDs(text)
+	if text = strings.TrimSpace(text); summary.MatchString(text) {
+		f.Failed(line, ErrSummary)
+		return
+	} else if len(words) == 0 && (!isCell || !absent.MatchString(text)) {
+		if words = slices.DeleteFunc(wordsOf(text), idName.MatchString); isCell && len(words) != 1 {
+			words = []string{text}
+		}
+	}
+	values := make([]Value, len(words))
+	for i, word := range words {
+		var err error
+		if values[i], err = Word(word, f.Layout); err != nil {
+			f.Failed(line, err)
 			return
 		}
-		values = append(values, value)
 	}
 	for _, value := range values {
-		s.lastFound = number
-		s.Found(number, value)
+		f.Found(line, value)
 	}
 }

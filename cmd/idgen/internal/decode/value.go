@@ -1,7 +1,4 @@
 // Package decode finds IDs, UUIDs, ULIDs and ObjectIDs in text and takes them apart.
-//
-// A Finder cuts its input into records: a line of text, a row of a table, a JSON document. It keeps the words of each
-// record that stand out as IDs, and Word takes those apart.
 package decode
 
 import (

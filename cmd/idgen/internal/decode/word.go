@@ -16,90 +16,93 @@ import (
 
 const (
 	// typeSuffix is what Java, C, JavaScript, Rust and their kin write after the digits of a 64-bit number.
-	typeSuffix = `(?:(?i:u?ll?|ll?u|u)|n|_?[iu]64)`
-
+	typeSuffix = `(?:(?i:u?ll?|ll?u|u)|n|_?[iu]64)?`
 	ulidDigits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+	ulidForm   = `[0-7](?i:[` + ulidDigits + `]{25})`
+	// roundedForm is a large number that has been through floating point.
+	roundedForm = `\d([.,]\d+)?[eE]\+?[12]\d|\d{16,}\.0+`
 )
 
 var (
-	literal       = regexp.MustCompile(`^(?:([+-]?\d[\d_]*?)|0[xX]([[:xdigit:]][[:xdigit:]_]*?))` + typeSuffix + `?$`)
-	floatingPoint = regexp.MustCompile(`^\d(\.\d+)?[eE]\+?[12]\d$|^\d{16,}\.0+$`)
-	ulid          = regexp.MustCompile(`^[0-7][` + ulidDigits + strings.ToLower(ulidDigits) + `]{25}$`)
+	literal   = regexp.MustCompile(`^(?:([+-]?\d[\d_]*?|\d{1,3}(?:[,.'’\pZ]\d{3}){2,})|0[xX]([[:xdigit:]_]+?))` + typeSuffix + `$`)
+	separator = regexp.MustCompile(`[_,.'’\pZ]`)
+	rounded   = regexp.MustCompile(`^(` + roundedForm + `)$`)
+	ulid      = regexp.MustCompile(`^([a-z_]+_)?` + ulidForm + `$`)
+
+	word = regexp.MustCompile(`\d,\d+[eE]\+\d+|\d{1,3}([,.'’\pZ]\d{3})+` + typeSuffix + `\b|[\pL\pN_+.-]*[\pL\pN]`)
+	// evident is a word that could hardly be anything but an ID, or a name such as order-ID or invoice_ID.pdf that holds one.
+	evident = regexp.MustCompile(`^(?:([a-z_]+_` + ulidForm + `)|(?:\pL+[._-])*(` + ulidForm + `|[[:xdigit:]]{24}|[[:xdigit:]]{8}-[[:xdigit:]-]{27}|` + roundedForm +
+		`|(?:[+-]?\d[\d_]{14,}|\d{1,3}(?:\D\d{3}){4,}|0[xX][[:xdigit:]_]{13,})` + typeSuffix + `))(?:\.\pL\w*)*$`)
+	// noise is a terminal's colour, and a number that is labelled as a time.
+	noise = regexp.MustCompile(`\x1b\[[0-9;]*[mK]|(?:(?i:time|stamp|date|nano|micro)\w*|\bts|_at|_[mun]s|\p{Ll}At)['"]?[=:] ?\d+\b`)
 )
+
+// wordsOf returns the words of a text, without the quotes, brackets and punctuation that code, logs and URLs put around them.
+func wordsOf(text string) []string { return word.FindAllString(noise.ReplaceAllString(text, " "), -1) }
+
+// evidentIDs returns the IDs that stand out in a text by their form alone.
+func evidentIDs(text string) (ids []string) {
+	if len(text) >= 15 && allDigits(text) {
+		return []string{text} // This is most input, and the expressions are slow.
+	}
+	for _, word := range wordsOf(text) {
+		if match := evident.FindStringSubmatch(word); match != nil {
+			ids = append(ids, match[1]+match[2])
+		}
+	}
+	return ids
+}
 
 // Word takes one word apart. It asks for the layout only if the word is a number.
 func Word(word string, layoutOf func() layout.Layout) (Value, error) {
-	if value, ok := selfDescribing(word); ok {
+	if len(word) <= 20 && allDigits(word) {
+		return fromInteger(word, 10, layoutOf())
+	}
+	if raw, err := hex.DecodeString(word); err == nil && len(raw) == 12 {
+		return fromObjectID(raw), nil
+	}
+	if id, err := uuid.Parse(word); err == nil {
+		// Checksums have 32 hexadecimal digits too, but seldom the variant, version and time of a UUID.
+		value := fromUUID(id)
+		if len(word) == 32 && (value.Fields == nil || id.Version() < 1 || id.Version() > 8 || time.Until(value.Time) > clockError) {
+			return Value{}, fmt.Errorf("%s looks like a checksum; if it is a UUID, write it with its dashes", word)
+		}
 		return value, nil
 	}
-	digits, base, isInteger := integer(word)
-	switch {
-	case isInteger:
-		return fromInteger(digits, base, layoutOf)
-	case floatingPoint.MatchString(word):
+	switch match := literal.FindStringSubmatch(word); {
+	case len(word) == 26 && ulid.MatchString(word):
+		return fromULID(strings.ToUpper(word)), nil
+	case ulid.MatchString(word):
+		return Value{}, fmt.Errorf("%.90s is a TypeID, whose time is that of its last 26 characters, or a public ID, which only its key can decode", word)
+	case match != nil && match[1] != "":
+		return fromInteger(separator.ReplaceAllString(match[1], ""), 10, layoutOf())
+	case match != nil:
+		return fromInteger(separator.ReplaceAllString(match[2], ""), 16, layoutOf())
+	case rounded.MatchString(word):
 		return Value{}, fmt.Errorf("%.80s has been rounded, as a spreadsheet does, and its last digits are lost; "+
 			"export it again, and import the column as text", word)
 	}
 	return Value{}, fmt.Errorf("%.80q is not an ID: give a number, a UUID, a ULID or an ObjectID", word)
 }
 
-// selfDescribing takes apart the kinds that need no layout.
-func selfDescribing(word string) (Value, bool) {
-	switch len(word) {
-	case 24:
-		if raw, err := hex.DecodeString(word); err == nil {
-			return fromObjectID(raw), true
-		}
-	case 26:
-		if ulid.MatchString(word) && !allDigits(word) {
-			return fromULID(strings.ToUpper(word)), true
-		}
-	case 32, 36:
-		if id, err := uuid.Parse(word); err == nil {
-			return fromUUID(id), true
-		}
-	}
-	return Value{}, false
-}
+func allDigits(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
 
-// integer returns the digits of a whole number, with any sign, however source code writes it.
-func integer(word string) (digits string, base int, ok bool) {
-	if allDigits(word) {
-		return word, 10, true
-	}
-	switch match := literal.FindStringSubmatch(word); {
-	case match == nil:
-		return "", 0, false
-	case match[1] != "":
-		return strings.ReplaceAll(match[1], "_", ""), 10, true
-	default:
-		return strings.ReplaceAll(match[2], "_", ""), 16, true
-	}
-}
-
-func allDigits(word string) bool { return word != "" && strings.TrimLeft(word, "0123456789") == "" }
-
-func fromInteger(digits string, base int, layoutOf func() layout.Layout) (Value, error) {
+func fromInteger(digits string, base int, l layout.Layout) (Value, error) {
 	id, err := strconv.ParseUint(digits, base, 64)
 	if signed, signedErr := strconv.ParseInt(digits, base, 64); err != nil && signedErr == nil {
-		if signed < 0 && !layoutOf().Unsigned {
+		if signed < 0 && !l.Unsigned {
 			return Value{}, fmt.Errorf("%s is negative; if it is an unsigned ID from a signed column, add --unsigned", digits)
 		}
-		id, err = uint64(signed), nil
-	}
-	if err != nil {
+		id = uint64(signed)
+	} else if err != nil {
 		return Value{}, fmt.Errorf("%.80s is too large for a 64-bit ID; see whether two IDs have run together", digits)
 	}
-	l := layoutOf()
 	decoded, err := l.Decode(id)
-	if err != nil {
-		return Value{}, err
-	}
 	value := Value{ID: strconv.FormatUint(id, 10), Time: decoded.Time}
 	for _, field := range l.Fields[1:] {
 		value.Fields = append(value.Fields, Field{field.Name, decoded.Fields[field.Name]})
 	}
-	return value, nil
+	return value, err
 }
 
 func fromUUID(id uuid.UUID) Value {

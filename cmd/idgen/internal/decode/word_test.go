@@ -26,6 +26,7 @@ func TestKnownAnswers(t *testing.T) {
 		"c232ab00941411ecb3c89f6bdeced846":     `{"id":"c232ab00-9414-11ec-b3c8-9f6bdeced846","time":"2022-02-22T19:22:22Z","kind":"uuid","version":1}`,
 		"1EC9414C-232A-6B00-B3C8-9F6BDECED846": `{"id":"1ec9414c-232a-6b00-b3c8-9f6bdeced846","time":"2022-02-22T19:22:22Z","kind":"uuid","version":6}`,
 		"01arz3ndektsv4rrffq69g5fav":           `{"id":"01ARZ3NDEKTSV4RRFFQ69G5FAV","time":"2016-07-30T23:54:10.259Z","kind":"ulid"}`,
+		"00000000010000000000000123":           `{"id":"00000000010000000000000123","time":"1970-01-01T00:00:00.001Z","kind":"ulid"}`,
 		"919108f7-52d1-4320-9bac-f847db4148a8": `{"id":"919108f7-52d1-4320-9bac-f847db4148a8","kind":"uuid","version":4}`,
 		"00000000-0000-0000-0000-000000000000": `{"id":"00000000-0000-0000-0000-000000000000","kind":"uuid"}`,
 		"7FFFFFFF0000000001000002":             `{"id":"7fffffff0000000001000002","time":"2038-01-19T03:14:07Z","kind":"objectid","random":1,"counter":2}`,

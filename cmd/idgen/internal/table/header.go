@@ -12,7 +12,8 @@ import (
 // mostHeadLines is how far into a file its header may be.
 const mostHeadLines = 50
 
-var number = regexp.MustCompile(`^\d|\d\d`)
+// notName is in a cell that is more likely a value, or a part of a log, than the name of a column.
+var notName = regexp.MustCompile(`^\d|\d\d|=`)
 
 // ColumnError says that the user must name a column, or another one, and lists the choices.
 type ColumnError struct {
@@ -21,6 +22,9 @@ type ColumnError struct {
 }
 
 func (e ColumnError) Error() string {
+	if strings.Join(e.Choices, "") == "" {
+		return e.Reason + "; no header was found, so add one, or give a position from 1"
+	}
 	return fmt.Sprintf("%s; the choices are %.60q", e.Reason, e.Choices[:min(len(e.Choices), 40)])
 }
 
@@ -35,7 +39,7 @@ func Open(file io.Reader, column string) (*Reader, int, error) {
 }
 
 // Find looks for a header above the first line that isRow, and leaves all the lines unread. The header is the line with
-// the most names, among those with a name that isWanted or, failing that, those with only names and a row that fits.
+// the most names, among those with a name that isWanted or, failing that, those with only names and its separator in the next row.
 func Find(lines *Lines, isWanted, isRow func(string) bool) *Reader {
 	var head []string
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
@@ -48,11 +52,11 @@ func Find(lines *Lines, isWanted, isRow func(string) bool) *Reader {
 	for i, line := range head {
 		below := slices.DeleteFunc(slices.Clone(head[i+1:]), IsDecoration)
 		for _, separator := range separators {
-			names := trim(split(line, separator))
-			score := len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || number.MatchString(name) }))
+			names := trim(Split(line, separator))
+			score := len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || notName.MatchString(name) }))
 			if slices.ContainsFunc(names, isWanted) {
 				score += maxRecordSize
-			} else if len(below) == 0 || len(split(below[0], separator)) != len(names) || slices.ContainsFunc(names, number.MatchString) {
+			} else if len(below) == 0 || len(Split(below[0], separator)) < min(len(names), 2) || slices.ContainsFunc(names, notName.MatchString) {
 				score = 0
 			}
 			if score > best && !IsDecoration(line) && !isRow(line) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -63,10 +64,22 @@ func (l *Lines) Next() (line string, ok bool) {
 	return line, true
 }
 
-// Record makes Read start with the line that Next has just returned, for a parser whose record may have more lines.
-func (l *Lines) Record(line string) io.Reader {
+// JSON reads the document that starts with the line that Next has just returned. A fault in a later line ends the text.
+func (l *Lines) JSON(line string) (document any, err error) {
 	l.rest, l.first, l.size = line+"\n", l.Number, len(line)
-	return l
+	decoder := json.NewDecoder(l)
+	decoder.UseNumber()
+	err = decoder.Decode(&document)
+	if buffered, _ := io.ReadAll(decoder.Buffered()); err == nil && strings.Trim(string(buffered)+l.rest, ", \t\r\n") != "" {
+		err = errors.New("more follows the document")
+	}
+	if err == nil {
+		return document, nil
+	}
+	if err = fmt.Errorf("the JSON is not valid (%w); give it as it was written", err); l.Number > l.first {
+		l.Err, l.unread = cmp.Or(l.Err, fmt.Errorf("line %d: %w", l.Number, err)), nil
+	}
+	return nil, err
 }
 
 // Read gives at most one line, so that a parser takes no more lines than its record has.

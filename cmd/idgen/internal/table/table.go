@@ -23,7 +23,13 @@ var (
 )
 
 // IsDecoration reports whether a line holds no data.
-func IsDecoration(line string) bool { return decoration.MatchString(line) }
+func IsDecoration(line string) bool {
+	// Most rows start with a number, which the expression is slow to rule out.
+	if rest := strings.TrimLeft(line, "0123456789"); rest != line && !strings.HasPrefix(rest, " row") {
+		return false
+	}
+	return decoration.MatchString(line)
+}
 
 // Reader reads the rows under a header.
 type Reader struct {
@@ -60,8 +66,8 @@ func (t *Reader) Next() (Row, error) {
 		return row, cmp.Or(t.lines.Err, fmt.Errorf("line %d: a cell's quotes are not closed; close them, and double each quote within", row.Line))
 	}
 	if len(row.Cells) < width || strings.Join(row.Cells[width:], "") != "" {
-		return row, fmt.Errorf("line %d: %w, as it has %d cells for %d columns; save it as CSV, with quotes around a cell that holds the separator",
-			row.Line, ErrRow, len(row.Cells), width)
+		err = fmt.Errorf("%w, as it has %d cells for %d columns; save it as CSV, with quotes around a cell that holds the separator", ErrRow, len(row.Cells), width)
+		return row, fmt.Errorf("line %d: %w", row.Line, err)
 	}
 	row.Cells = row.Cells[:width]
 	return row, nil
@@ -70,15 +76,16 @@ func (t *Reader) Next() (Row, error) {
 // cells reads the row that starts with a line.
 func (t *Reader) cells(line string) ([]string, error) {
 	if isDrawn(t.header, t.Separator) {
-		return split(line, t.Separator), nil
+		return Split(line, t.Separator), nil
 	}
-	if t.lines.Record(line); t.csv == nil {
+	t.lines.rest, t.lines.first, t.lines.size = line+"\n", t.lines.Number, len(line)
+	if t.csv == nil {
 		t.csv = newCSV(t.lines, t.Separator)
 		t.csv.TrimLeadingSpace = t.Separator != '\t' && strings.Contains(t.header, string(t.Separator)+" ")
 	}
 	cells, err := t.csv.Read()
 	if errors.Is(err, csv.ErrBareQuote) && t.lines.Number == t.lines.first {
-		return split(line, t.Separator), nil // A quote within a cell, as in 5" disk, cannot hide the end of the row.
+		return Split(line, t.Separator), nil // A quote within a cell, as in 5" disk, cannot hide the end of the row.
 	}
 	return cells, err
 }
@@ -94,8 +101,8 @@ func isDrawn(line string, separator rune) bool {
 	return separator == Aligned || separator == '│' || separator == '|' && strings.Contains(line, " |")
 }
 
-// split returns the cells of a row of one line.
-func split(line string, separator rune) []string {
+// Split returns the cells of a row of one line.
+func Split(line string, separator rune) []string {
 	switch bar := string(separator); {
 	case separator == Aligned && !strings.ContainsAny(line, "|│\t"):
 		return wideSpace.Split(strings.TrimSpace(line), -1)

@@ -56,13 +56,14 @@ func TestTheNamedColumnIsRead(t *testing.T) {
 
 func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"Orders\nkey;name\n5;Ann":                   `there is no column "id"; the choices are ["key" "name"]`,
-		"Id,ID\n5,6":                                `several columns are named "id"`,
-		"id,name\n5,Lee, Ann":                       "line 2: the row does not fit the table, as it has 3 cells for 2 columns",
-		"id,name\n5,Ann\n6":                         "line 3: the row does not fit",
-		"id,name\n5,\"Ann\n6,\"Bob\n":               "line 2: a cell's quotes are not closed",
-		"PK\x03\x04\x00":                            "save it as CSV",
-		"id\n" + strings.Repeat("5", maxRecordSize): "line 2 is over 4 MiB",
+		"Orders\nkey;name\n5;Ann":     `there is no column "id"; the choices are ["key" "name"]`,
+		"5,6":                         "no header was found",
+		"Id,ID\n5,6":                  `several columns are named "id"`,
+		"id,name\n5,Lee, Ann":         "line 2: the row does not fit the table, as it has 3 cells for 2 columns",
+		"id,name\n5,Ann\n6":           "line 3: the row does not fit",
+		"id,name\n5,\"Ann\n6,\"Bob\n": "line 2: a cell's quotes are not closed",
+		"PK\x03\x04\x00":              "save it as CSV",
+		"id\n" + strings.Repeat("5", maxRecordSize):                               "line 2 is over 4 MiB",
 		"id\n\"" + strings.Repeat(strings.Repeat("5", 99)+"\n", maxRecordSize/90): "line 2 starts a record of over 4 MiB",
 	} {
 		table, _, err := Open(strings.NewReader(text), "id")

@@ -13,7 +13,7 @@ import (
 
 	"example.com/idgen/cmd/idgen/internal/cli"
 	"example.com/idgen/cmd/idgen/internal/decode"
-	"example.com/idgen/cmd/idgen/internal/input"
+	"example.com/idgen/cmd/idgen/internal/table"
 )
 
 // mostFailuresShown keeps a wrong file from filling the terminal.
@@ -25,9 +25,10 @@ func newDecode() *cobra.Command {
 		Short: "Show the time and fields inside IDs, UUIDs, ULIDs and ObjectIDs",
 		Long: `Show the time and fields inside IDs, UUIDs, ULIDs and ObjectIDs, given as
 arguments or on standard input. They may stand in a list, a log, source code,
-JSON, or a table from a spreadsheet or a database shell. Of several columns with
-IDs, the one named id is read, and otherwise --column must say which. A line
-without an ID is reported, and the exit code is then 1.
+JSON, or a table from a spreadsheet or a database shell. Of a table or JSON, the
+column named id is read, or else the only one with a name such as order_id.
+Otherwise --column must say which. A line without an ID is reported, and the
+exit code is then 1.
 
 The layout is the daemon's unless --layout names one.`,
 		Example: `  idgen next | idgen decode
@@ -38,7 +39,7 @@ The layout is the daemon's unless --layout names one.`,
 	flags := addLayoutFlags(command)
 	d := &decoder{command: command}
 	cli.AddJSON(command, &d.json)
-	command.Flags().StringVar(&d.finder.Column, "column", "", "the `column` or JSON key to read, by name or by position from 1")
+	command.Flags().StringVar(&d.finder.Column, "column", "", "the `column` or JSON key to read, by name, or a table's by position from 1")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		layoutOf, err := flags.check()
 		if err != nil {
@@ -68,7 +69,7 @@ type decoder struct {
 }
 
 func (d *decoder) readInput() error {
-	text := input.Text(flushBeforeRead{d.command.InOrStdin(), d.out})
+	text := flushBeforeRead{d.command.InOrStdin(), d.out}
 	return d.read(text, func(line int) string { return fmt.Sprint("line ", line) })
 }
 
@@ -111,7 +112,10 @@ func (d *decoder) print(value decode.Value) {
 }
 
 func (d *decoder) fail(place string, err error) {
-	if d.failures++; d.failures <= mostFailuresShown {
+	if !errors.Is(err, decode.ErrSummary) {
+		d.failures++
+	}
+	if d.failures <= mostFailuresShown {
 		cli.Note(d.command, "%s: %v", place, err)
 	}
 }
@@ -126,7 +130,7 @@ func (d *decoder) finish(stopped error) error {
 		cli.Note(d.command, "%d more could not be decoded", d.failures-mostFailuresShown)
 	}
 	switch {
-	case errors.As(stopped, new(decode.ColumnError)):
+	case errors.As(stopped, new(table.ColumnError)):
 		return cli.UsageError{Err: stopped}
 	case stopped != nil:
 		return stopped
