@@ -4,52 +4,71 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
 	"example.com/idgen/daemon/internal/migrate"
-	"example.com/idgen/daemon/internal/record"
 )
 
-// fields are the members that the JSON of a record can have, and those that it always has.
-type fields struct{ known, required []string }
+// field is a member that the JSON of a record, or of an object within one, can have.
+type field struct {
+	name         string
+	required     bool
+	quotedNumber bool         // for which encoding/json takes "null" as null
+	object       reflect.Type // of the objects that it holds, if any
+}
 
 var fieldsByType sync.Map
 
-func fieldsOf(t reflect.Type) fields {
+func fieldsOf(t reflect.Type) (fields []field) {
 	if found, ok := fieldsByType.Load(t); ok {
-		return found.(fields)
+		return found.([]field)
 	}
-	var found fields
-	for _, field := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+	for _, declared := range reflect.VisibleFields(t) {
+		name, options, _ := strings.Cut(declared.Tag.Get("json"), ",")
 		if name == "" {
 			continue
 		}
-		if found.known = append(found.known, name); !strings.Contains(options, "omit") {
-			found.required = append(found.required, name)
+		f, held := field{name: name, required: !strings.Contains(options, "omit"), quotedNumber: strings.Contains(options, "string")}, declared.Type
+		if held.Kind() == reflect.Pointer || held.Kind() == reflect.Slice {
+			held = held.Elem()
 		}
+		if held.Kind() == reflect.Struct {
+			f.object = held
+		}
+		fields = append(fields, f)
 	}
-	fieldsByType.Store(t, found)
-	return found
+	fieldsByType.Store(t, fields)
+	return fields
 }
 
-// checkFields refuses the JSON of r if it lacks a field or has a misspelt one. Either would be read as zero, and a counter would start again.
-func checkFields(what string, value []byte, r record.Record) error {
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal(value, &given); err != nil {
+// checkFields refuses JSON that has been decoded as a struct of type t, or as a list of them, if at any depth it lacks a
+// field or has a misspelt one. Either would be read as zero, and a counter would start again.
+func checkFields(what string, value []byte, t reflect.Type) error {
+	objects := make([]map[string]json.RawMessage, 1)
+	var into any = &objects[0]
+	if value[0] == '[' {
+		into = &objects
+	}
+	if err := json.Unmarshal(value, into); err != nil {
 		return err
 	}
-	expected := fieldsOf(reflect.TypeOf(r).Elem())
-	for _, name := range expected.required {
-		if text, ok := given[name]; !ok || string(text) == "null" || string(text) == `"null"` {
-			return fmt.Errorf("%s lacks the field %q; give the output of `idgen export` unchanged", what, name)
+	for _, given := range objects {
+		for _, f := range fieldsOf(t) {
+			text, ok := given[f.name]
+			if !ok && f.required || string(text) == "null" || string(text) == `"null"` && f.quotedNumber {
+				return fmt.Errorf("%s lacks the field %q; give the output of `idgen export` unchanged", what, f.name)
+			}
+			if delete(given, f.name); ok && f.object != nil {
+				if err := checkFields(`"`+f.name+`" of `+what, text, f.object); err != nil {
+					return err
+				}
+			}
 		}
-	}
-	for name := range given {
-		if !slices.Contains(expected.known, name) && !migrate.DroppedField(name) {
-			return fmt.Errorf("%s has a field %.80q, which this idgen does not know; correct its name, or upgrade idgen", what, name)
+		for name := range given {
+			if !migrate.DroppedField(name) {
+				return fmt.Errorf("%s has a field %.80q, which this idgen does not know; correct its name, or upgrade idgen", what, name)
+			}
 		}
 	}
 	return nil

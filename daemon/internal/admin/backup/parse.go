@@ -2,11 +2,15 @@
 package backup
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -54,12 +58,12 @@ func Parse(file io.Reader) (*Contents, error) {
 	p.decoder = json.NewDecoder(p)
 	err := p.file()
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("the file is not JSON near byte %d (%w); give the whole output of `idgen export`", p.decoder.InputOffset(), syntax)
+		err = fmt.Errorf("the file is not JSON (%w); give the whole output of `idgen export`", syntax)
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the file ends too soon; give the whole output of `idgen export`")
 	}
 	if err != nil {
-		return nil, protocol.Errorf(protocol.BadRequest, "nothing was imported: %v", err)
+		return nil, protocol.Errorf(protocol.BadRequest, "nothing was imported: near line %d, %v", p.line(), err)
 	}
 	return c, nil
 }
@@ -68,9 +72,11 @@ func Parse(file io.Reader) (*Contents, error) {
 type parser struct {
 	source   io.Reader
 	read     int64 // bytes of source
+	lineEnds int   // in those
 	decoder  *json.Decoder
 	value    json.RawMessage
 	contents *Contents
+	families []uint64 // the hashed names of the sequences that have scopes in the file
 }
 
 // Read feeds the decoder, which keeps all that it has read of the value that it is at.
@@ -81,10 +87,17 @@ func (p *parser) Read(into []byte) (int, error) {
 	}
 	// The decoder scans pending white space again after each read, so short reads would make a long stretch slow.
 	n, err := io.ReadAtLeast(p.source, into, min(len(into), int(pending)+1))
+	p.lineEnds += bytes.Count(into[:n], []byte("\n"))
 	if p.read += int64(n); n > 0 {
 		return n, nil
 	}
 	return 0, err
+}
+
+// line returns the line up to which the decoder has accepted the file.
+func (p *parser) line() int {
+	pending, _ := io.ReadAll(p.decoder.Buffered()) // This reads from memory.
+	return 1 + p.lineEnds - bytes.Count(bytes.TrimLeft(pending, " \t\r\n"), []byte("\n"))
 }
 
 func (p *parser) file() error {
@@ -112,10 +125,27 @@ func (p *parser) file() error {
 	if c.familyInUse != "" && !slices.Contains(seen, "scopes") {
 		return fmt.Errorf(`the file has no "scopes", though its sequence %s counts some; give the whole output of `+"`idgen export`", c.familyInUse)
 	}
+	if err := p.checkFamilies(); err != nil {
+		return err
+	}
 	c.retired = c.retired && !c.fleet.NeedsRecovery
 	// A loss that awaited its recovery at the export is not the one that the next margin will be about.
 	c.past.Unbounded, c.past.Open = c.past.Unbounded || c.past.Open || c.fleet.NeedsRecovery, false
 	return nil
+}
+
+// checkFamilies refuses a sequence that has scopes in the file but no field for them, since it would come back as a plain one.
+func (p *parser) checkFamilies() error {
+	slices.Sort(p.families)
+	return p.contents.sequences.inBatches(func(batch []counter.Named) error {
+		for _, c := range batch {
+			_, hasScopes := slices.BinarySearch(p.families, maphash.String(nameSeed, c.Name))
+			if hasScopes && c.Record.Common().Scopes == nil && counter.Live(c.Record) {
+				return fmt.Errorf(`the file has scopes of the sequence %s, which lacks the field "scopes"; put that back, or take them out`, c.Name)
+			}
+		}
+		return nil
+	})
 }
 
 // object calls member with the name of each member of the next value, which member must then read.
@@ -189,7 +219,7 @@ func (p *parser) record(what string, into record.Record) error {
 	err := record.Decode(what, p.value, into)
 	//safeguard:whole-records-only
 	if err == nil {
-		err = checkFields(what, p.value, into)
+		err = checkFields(what, p.value, reflect.TypeOf(into).Elem())
 	}
 	return err
 }
@@ -216,6 +246,11 @@ func (p *parser) counters(part string, into *spool) error {
 		}
 		if scopes := r.Common().Scopes; scopes != nil && scopes.Count > 0 && counter.Live(r) && !r.Common().AwaitsRecovery() {
 			p.contents.familyInUse = name
+		}
+		if family, _, isScope := strings.Cut(name, "/"); isScope {
+			if hash := maphash.String(nameSeed, family); len(p.families) == 0 || p.families[len(p.families)-1] != hash {
+				p.families = append(p.families, hash)
+			}
 		}
 		return into.add(name, r)
 	})
