@@ -17,6 +17,7 @@ func TestWhatSQLClientsExport(t *testing.T) {
 		"mysql --batch":   "name\tscope\tmax(id)\norders\t\t9007199254740993\ninvoices\t42\t17\n",
 		"psql":            "  ?column?   |       max\n-------------+-----------------\n orders      | 9007199254740993\n invoices/42 |    17\n(2 rows)\n\n",
 		"mysql's table":   "+---+---+\n| name | max |\n+---+---+\n| orders | 9007199254740993 |\n| invoices/42 | 17 |\n+---+---+\n2 rows in set (0.00 sec)\n",
+		"a report":        "sep=;\nHighest values;;;\nAs of;2026-12-01;;\n\nName;Mandant;Wert;\norders;;9 007 199 254 740 993;\ninvoices;42;17;\n",
 		"typed with care": "# from the replica\norders, 9007199254740993\n\ninvoices, 42, 17\n",
 	} {
 		if got, err := Read("-", strings.NewReader(text)); err != nil || !slices.Equal(got.Values, want) {
@@ -33,7 +34,10 @@ func TestWhatCouldBeMisreadIsRefused(t *testing.T) {
 		"rows,5\norders,":                 "line 2: orders has no value",
 		"orders,1.23E+18":                 "plain digits",
 		"orders;100.000":                  "plain digits",
-		"orders\t1,234":                   "plain digits",
+		"orders,1,000":                    "line 1: 1,000 looks like one number",
+		"name,max\ninvoices,1,234":        "line 2: \"invoices,1,234\" has more cells",
+		"orders,n/a\nrows,5":              `line 1: "n/a" is not a whole number`,
+		"orders,0x10":                     "plain digits",
 		"orders,-1":                       "plain digits",
 		"orders,5\nrows,many":             "line 2",
 		"orders,5\nrows":                  "two or three cells",
