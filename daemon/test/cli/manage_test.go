@@ -137,7 +137,7 @@ func TestApply(t *testing.T) {
 	wantText(t, d.Run("apply", file), "- pool links: length 6, max-length 8", "+ pool links: length 6, max-length 9", "1 changed, 1 unchanged")
 
 	writeFile(t, d, "counters.toml", "[sequences.first]\n[sequences.other]\nstride = 2\n")
-	wantFailure(t, d.Try("apply", file), 2, "nothing was applied", "other", "stride")
+	wantFailure(t, d.Try("apply", file), 2, "nothing was applied", `counters.toml:2: sequence "other"`, "stride")
 	wantFailure(t, d.Try("sequence", "show", "first"), 1, "NOT_FOUND")
 	d.Run("sequence", "next", "other")
 

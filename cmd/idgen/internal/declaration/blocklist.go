@@ -15,7 +15,7 @@ const mostWords = 1_000_000
 // readBlocklist returns the words of a file that a pool names.
 func (f *File) readBlocklist(path string) ([]string, error) {
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(f.folder, path)
+		path = filepath.Join(filepath.Dir(f.path), path)
 	}
 	if _, read := f.blocklists[path]; !read {
 		words, warning, err := ReadBlocklist(path)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,7 +20,9 @@ type File struct {
 	protocol.Declaration
 	Warnings []string
 
-	folder     string              // against which the path of a blocklist is resolved
+	path       string
+	places     map[string]place
+	at         keyPath             // of what is being read
 	blocklists map[string][]string // by path, so that pools which share a file read it once
 	words      int                 // in the blocklist files of all pools
 }
@@ -42,11 +43,11 @@ func Read(path string) (*File, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f := &File{folder: filepath.Dir(path), blocklists: map[string][]string{}}
+	f := &File{path: path, places: placesOf(text), blocklists: map[string][]string{}}
 	f.Sequences, f.Pools = map[string]protocol.SequenceSettings{}, map[string]protocol.PoolSettings{}
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
 		if err := f.readSection(section, sections[section]); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s:%d: %w", path, f.places[f.at.String()].line, err)
 		}
 	}
 	if len(f.Sequences)+len(f.Pools) == 0 {
@@ -56,12 +57,14 @@ func Read(path string) (*File, error) {
 }
 
 func (f *File) readSection(section string, content any) error {
+	f.at = keyPath{section}
 	read, known := map[string]func(string, map[string]any) error{"sequences": f.readSequence, "pools": f.readPool}[strings.ToLower(section)]
 	tables, isTable := content.(map[string]any)
 	if !known || !isTable {
 		return fmt.Errorf("%.80q is out of place; put each sequence under [sequences.NAME], and each pool under [pools.NAME]", section)
 	}
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		f.at = keyPath{section, name}
 		table, isTable := tables[name].(map[string]any)
 		if !isTable {
 			return fmt.Errorf("%.80q under [%s] is not a table; put settings under [%s.NAME]", name, section, section)
@@ -84,7 +87,7 @@ func (f *File) readSequence(name string, table map[string]any) error {
 	}
 	var s protocol.SequenceSettings
 	var isNew *bool
-	err := readTable(table, map[string]setter{
+	err := f.readTable(table, map[string]setter{
 		"start": number(&s.Start), "stride": number(&s.Stride), "block": number(&s.Block), "max": number(&s.Max),
 		"scoped": boolean(&s.Scoped), "max-scopes": number(&s.MaxScopes), "new": boolean(&isNew),
 	})
@@ -100,11 +103,14 @@ func (f *File) readPool(name string, table map[string]any) error {
 	var p protocol.PoolSettings
 	var ttl *int64
 	var isNew *bool
-	err := readTable(table, map[string]setter{
+	err := f.readTable(table, map[string]setter{
 		"length": number(&p.Length), "max-length": number(&p.MaxLength), "alphabet": text(&p.Alphabet), "prefix": text(&p.Prefix),
 		"ttl": milliseconds(&ttl, input.TypicalTTL), "quarantine": milliseconds(&p.QuarantineMS, input.TypicalQuarantine), "filter": boolean(&p.Filter), "blocklist": f.blocklist(&p.Blocklist),
 		"new": boolean(&isNew),
 	})
+	if err == nil && p.Alphabet == "" && table["alphabet"] != nil {
+		f.at, err = append(f.at[:2], "alphabet"), errors.New("alphabet: this is empty; name one, or take the line out")
+	}
 	p.New = isNew != nil && *isNew
 	if ttl != nil {
 		p.TTLMS = *ttl
@@ -114,9 +120,10 @@ func (f *File) readPool(name string, table map[string]any) error {
 }
 
 // readTable passes each value of a table to the setter of its key.
-func readTable(table map[string]any, setters map[string]setter) error {
+func (f *File) readTable(table map[string]any, setters map[string]setter) error {
 	known, seen := slices.Sorted(maps.Keys(setters)), map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(table)) {
+		f.at = append(f.at[:2], key)
 		name := settings.Normalize(key)
 		if _, isTable := table[key].(map[string]any); isTable {
 			return fmt.Errorf(`%.80q is a table; put a name that has a dot in quotes, as in [sequences."eu.orders"]`, key)
@@ -131,7 +138,11 @@ func readTable(table map[string]any, setters map[string]setter) error {
 			return fmt.Errorf("%s: %w", name, errTwice)
 		}
 		seen[name] = true
-		if err := setters[name](table[key]); err != nil {
+		value := table[key]
+		if number, isFloat := value.(float64); isFloat {
+			value = float{number, f.places[f.at.String()].text}
+		}
+		if err := setters[name](value); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -3,7 +3,7 @@ package declaration
 import (
 	"errors"
 	"fmt"
-	"math"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -13,16 +13,27 @@ import (
 // A setter stores a TOML value in one setting, or says why it does not fit.
 type setter func(value any) error
 
-// number also takes digits in quotes, and a float that is exactly a whole number, which is how Helm writes numbers.
+// float is a TOML float, with its spelling.
+type float struct {
+	value float64
+	text  string
+}
+
+func (f float) String() string { return f.text }
+
+// helmNumber is how Helm writes a whole number: as 100.0 or 1.5e+06. A point in any other place may mark thousands.
+var helmNumber = regexp.MustCompile(`^\d+\.0$|^\d(\.\d+)?e\+\d+$`)
+
+// number also takes digits in quotes.
 func number[T int | uint64](into **T) setter {
 	return func(value any) error {
 		digits := input.Digits(fmt.Sprint(value))
-		if float, ok := value.(float64); ok && math.Abs(float) < 1<<53 {
-			digits = strconv.FormatFloat(float, 'f', -1, 64)
+		if f, ok := value.(float); ok && f.value < 1<<53 && helmNumber.MatchString(f.text) {
+			digits = strconv.FormatFloat(f.value, 'f', -1, 64)
 		}
 		n, err := strconv.ParseUint(digits, 10, 63)
 		if err != nil {
-			return fmt.Errorf("%.80q is not a whole number from 0 to 2^63-1; write its digits, in quotes if a tool would round them", digits)
+			return fmt.Errorf("%.80q is not a whole number from 0 to 2^63-1; write its digits with no point, in quotes if a tool would round them", digits)
 		}
 		*into = new(T(n))
 		return nil

@@ -12,6 +12,8 @@ func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "10ms": 10 * time.Millisecond, "1h30m": 90 * time.Minute, " 60 s ": time.Minute, "5S": 5 * time.Second,
 		"30d": 720 * time.Hour, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour, "0d": 0,
+		"6m": 6 * time.Minute, "6 Min": 6 * time.Minute, "6MS": 6 * time.Millisecond, "1H30M": 90 * time.Minute, "010s": 10 * time.Second,
+		"0.250s": 250 * time.Millisecond, "1h 30m": 90 * time.Minute,
 	} {
 		if got, err := ParseDuration(text, time.Minute); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)
@@ -24,6 +26,19 @@ func TestDurations(t *testing.T) {
 	}
 	if _, err := ParseDuration("60", time.Minute); err == nil || !strings.Contains(err.Error(), "write 60s") {
 		t.Errorf("a bare number gives %v", err)
+	}
+}
+
+func TestADurationThatCouldBeMisreadIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"6M": "months or minutes", "6 M": "months or minutes", "1.5M": "months or minutes", "1d6M": "months or minutes", "6M15d": "months or minutes",
+		"6mo": "write days", "6 months": "write days", "2W": "write days", "1y": "write days",
+		"86.400s": "thousands", "1.000ms": "thousands", "1 30m": "between two numbers",
+		"1,5h": "not a duration", "1e3s": "not a duration", "0x10s": "not a duration", "P6M": "not a duration", "1:30": "not a duration",
+	} {
+		if got, err := ParseDuration(text, time.Minute); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q is %v, %v; want %q", text, got, err, want)
+		}
 	}
 }
 

@@ -24,9 +24,25 @@ const (
 // unitWord is a unit that is spelled out, as in 90 seconds or 5min.
 var unitWord = regexp.MustCompile(`(?:(m)illi(s)econd|(m)(s)ec|(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
 
+// misreadable holds the spellings that could mean something else to the one who wrote them.
+var misreadable = []struct {
+	spelling *regexp.Regexp
+	why      string
+}{
+	{regexp.MustCompile(`^[^hH]*\d[\s\pZ]*M([^\pL]|$)`), "M may be months or minutes; write days, as in 180d, or minutes, as in 6m"},
+	{regexp.MustCompile(`(?i)\d[\s\pZ]*(w|mo|y)`), "there is no unit for weeks, months or years; write days, as in 180d"},
+	{regexp.MustCompile(`(^|\D)[1-9]\d{0,2}\.\d\d0(\D|$)`), "the point may mark thousands or a fraction; leave out the point, or the fraction's last zeros"},
+	{regexp.MustCompile(`[\d.][\s\pZ]+[\d.]`), "a space stands between two numbers; give each its unit, as in 1h30m"},
+}
+
 // ParseDuration reads a duration as Go writes it, or with days first, as in 30d and 1d12h. It is never negative.
 // If the unit is missing, the error suggests one from the typical value.
 func ParseDuration(text string, typical time.Duration) (time.Duration, error) {
+	for _, m := range misreadable {
+		if m.spelling.MatchString(text) {
+			return 0, fmt.Errorf("%.80q is not a duration: %s", text, m.why)
+		}
+	}
 	compact := unitWord.ReplaceAllString(strings.ToLower(strings.Join(strings.Fields(text), "")), "$1$2$3$4$5$6$7$8")
 	if number, err := strconv.ParseFloat(compact, 64); err == nil && number > 0 && strings.Trim(compact, "0123456789.") == "" {
 		likely := likelyUnit(number, typical)

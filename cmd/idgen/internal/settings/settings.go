@@ -24,6 +24,9 @@ const (
 // injected matches the variables that Kubernetes makes for any Service whose name starts with idgen.
 var injected = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)?)$`)
 
+// restOfFile is a comment, or a line after a lone CR, that has become part of a value.
+var restOfFile = regexp.MustCompile(`\s#.*|\r\w+=`)
+
 // entry is one setting as somebody wrote it.
 type entry struct {
 	name  string
@@ -154,11 +157,18 @@ func (s *Settings) readVariables(environ []string) ([]entry, error) {
 	for _, pair := range environ {
 		variable, text, _ := strings.Cut(pair, "=")
 		suffix, ours := strings.CutPrefix(variable, variablePrefix)
+		if meant := strings.ToUpper(variable); !ours && slices.ContainsFunc(known, func(name string) bool { return variableOf(name) == meant }) {
+			return nil, fmt.Errorf("%s is not a setting; did you mean %s?", variable, meant)
+		}
 		if text = strings.TrimSpace(text); !ours || text == "" || variable == protocol.TimeoutVariable || injected.MatchString(variable) {
 			continue
 		}
 		name := Normalize(suffix)
 		if slices.Contains(known, name) {
+			// systemd and Docker pass on all that follows the = in their files. Only a password may hold the same.
+			if name != "postgres" && restOfFile.MatchString(text) {
+				return nil, fmt.Errorf("%s: %.80q runs on into a comment or the next line; give each setting and comment a line of its own, ended by LF", variable, restOfFile.FindString(text))
+			}
 			entries = append(entries, entry{name: name, text: unquoted(text), place: variable})
 			continue
 		}

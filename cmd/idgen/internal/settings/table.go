@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,9 @@ type setting struct {
 
 // list is a field that a file may give as an array.
 type list struct{ text *string }
+
+// groupedNumber is a number such as 1,023 in a list.
+var groupedNumber = regexp.MustCompile(`\b[1-9]\d?,0\d\d\b`)
 
 // typicalDurations stand in for a default when a missing unit is suggested.
 var typicalDurations = map[string]time.Duration{"tick": input.TypicalTick, "reservation": input.TypicalReservation}
@@ -83,7 +87,9 @@ func (s setting) set(text string) (err error) {
 	case *string:
 		*field = text
 	case list:
-		*field.text = text
+		if *field.text = text; groupedNumber.MatchString(text) {
+			err = fmt.Errorf("%.80q has a thousands separator, which would make two numbers of one: write 1023 for 1,023", text)
+		}
 	case *time.Duration:
 		*field, err = input.ParseDuration(text, cmp.Or(typicalDurations[s.name], *field, time.Minute))
 	case *bool:

@@ -44,7 +44,7 @@ that a pool keeps its filter and blocklist.
 		}
 		var outcome protocol.Applied
 		if err := r.API().Call(command.Context(), http.MethodPost, fmt.Sprint("/v1/apply?dry_run=", *dryRun), file.Declaration, &outcome); err != nil {
-			return err
+			return file.Locate(err)
 		}
 		cli.Warn(command, slices.Concat(file.Warnings, outcome.Warnings)...)
 		return cli.Report(command, r.JSON, outcome, func(out io.Writer) { printDifferences(out, outcome) })
