@@ -31,7 +31,7 @@ test: $(TOOLS)/ready
 lint: $(TOOLS)/ready
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
-	$(TOOLS)/bin/mypy --python-version 3.9 --exclude '/(django|pydantic|rest_framework|sqlalchemy)\.py$$' src
+	$(TOOLS)/bin/mypy --python-version 3.9 --exclude '/(django|pydantic|rest_framework|sqlalchemy)\b' src
 	$(TOOLS)/bin/mypy src examples/*.py
 
 FUZZ_SECONDS ?= 15

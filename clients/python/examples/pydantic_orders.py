@@ -1,30 +1,33 @@
-"""Reads an order as JSON, stores it in the PostgreSQL database at DATABASE_URL, and prints it."""
+"""Reads an order as JSON, stores it in the PostgreSQL database at DATABASE_URL, and prints it.
 
+The customer is named by a public ID, for which IDGEN_PUBLIC_KEYS must be set.
+"""
+
+import json
 import os
 import sys
+from typing import Annotated
 
 import psycopg
-from psycopg.rows import class_row
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 import idgen
-from idgen.pydantic import Id
+from idgen.pydantic import Id, PublicId
 
 
 class Order(BaseModel):
-    id: Id = Field(default_factory=idgen.next_id)
-    customer_id: Id
+    id: Id
+    customer_id: Annotated[int, PublicId("customer")]
 
 
 def main() -> None:
-    order = Order.model_validate_json(sys.argv[1])
-    with psycopg.connect(os.environ["DATABASE_URL"], row_factory=class_row(Order)) as database:
+    order = Order.model_validate({**json.loads(sys.argv[1]), "id": idgen.next_id()})
+    with psycopg.connect(os.environ["DATABASE_URL"]) as database:
         database.execute(
             "CREATE TABLE IF NOT EXISTS orders (id bigint PRIMARY KEY, customer_id bigint NOT NULL)"
         )
-        insert = "INSERT INTO orders VALUES (%(id)s, %(customer_id)s) RETURNING *"
-        for stored in database.execute(insert, order.model_dump()):
-            print(stored.model_dump_json())
+        database.execute("INSERT INTO orders VALUES (%(id)s, %(customer_id)s)", order.model_dump())
+    print(order.model_dump_json())
 
 
 if __name__ == "__main__":

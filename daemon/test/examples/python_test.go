@@ -16,7 +16,7 @@ func TestPython(t *testing.T) {
 	need(t, "make", "python3", "node")
 	postgres := harness.StartPostgres(t)
 	wheel := builtTwice(t, "python", "idgen-0.0.0.dev20261225120000+gabcdef123456-py3-none-any.whl")
-	apps := copyOf(t, "clients/python/examples", withDaemon(t))
+	apps := copyOf(t, "clients/python/examples", withDaemon(t), "IDGEN_PUBLIC_KEYS="+strings.Repeat("ab", 32))
 	apps.run("python3", "-m", "venv", "--without-pip", "venv")
 	python := apps.path("venv/bin/python")
 	apps.run("python3", "-m", "pip", "--python", python, "install", "--quiet", "--no-compile", "-r", "requirements.txt", wheel)
@@ -30,8 +30,15 @@ func TestPython(t *testing.T) {
 		wantLines(t, inNewDatabase(t).run(python, "sqlalchemy_orders.py"), "tea", "50 orders in the last hour")
 	})
 	t.Run("Pydantic", func(t *testing.T) {
-		wantLines(t, inNewDatabase(t).run(python, "pydantic_orders.py", `{"customer_id": "259599712345088189"}`),
-			`\{"id":"`+anID+`","customer_id":"259599712345088189"\}`)
+		url := postgres.NewDatabase(t)
+		s := copyOf(t, "clients/python/examples", append(apps.env, "DATABASE_URL="+url)...)
+		customer := strings.TrimSpace(s.run(harness.Binary(t), "public", "encode", "--prefix", "customer", "259599712345088189"))
+		wantLines(t, s.run(python, "pydantic_orders.py", `{"customer_id": "`+customer+`"}`), `\{"id":"`+anID+`","customer_id":"`+customer+`"\}`)
+		wantLines(t, postgres.Exec(url, "SELECT customer_id FROM orders"), "259599712345088189")
+	})
+	t.Run("the client's tests of the ORMs, on PostgreSQL", func(t *testing.T) {
+		tests := copyOf(t, "clients/python/test/frameworks", "DATABASE_URL="+postgres.NewDatabase(t))
+		tests.run(python, "-W", "error", "-m", "unittest", "test_django", "test_django_migrations", "test_sqlalchemy")
 	})
 	t.Run("Django", func(t *testing.T) {
 		shop := inNewDatabase(t)
@@ -103,7 +110,8 @@ func changeKeyWhileOldCodeRuns(shop scratch, python string, query func(script st
 func TestTheRecipesAreTakenFromTheExamples(t *testing.T) {
 	const python = "clients/python/examples/"
 	checkExcerpts(t, "docs/clients.md", "python",
-		python+"django_shop/shop/models.py", python+"django_shop/shop/api.py", python+"sqlalchemy_orders.py", python+"pydantic_orders.py")
+		python+"django_shop/shop/models.py", python+"django_shop/shop/api.py", python+"django_shop/shop/urls.py",
+		python+"sqlalchemy_orders.py", python+"pydantic_orders.py")
 	checkExcerpts(t, "docs/clients.md", "java", "clients/java/example/src/main/java/shop/Invoice.java")
 	checkExcerpts(t, "docs/clients.md", "rust", "clients/rust/example/src/main.rs")
 }

@@ -1,4 +1,8 @@
-"""Serializers for Django REST Framework that send IDs as strings, which JavaScript cannot round."""
+"""Fields for Django REST Framework that send IDs as strings, which JavaScript cannot round.
+
+idgen.django loads this module, which makes every ModelSerializer use them for IDs and for relations
+to IDs. An ID is an `idgen.django.IdField`, or a field whose default is `idgen.next_id`.
+"""
 
 from __future__ import annotations
 
@@ -6,19 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import FieldDoesNotExist
 from django.core.validators import MaxValueValidator
-from django.db import models
 from rest_framework import serializers
+from rest_framework.serializers import ModelSerializer
 
-from . import django, next_id
 from ._id_text import parse_id
+from .django._field import holds_ids, is_id
+from .public import PublicIdError, PublicIds
 
-__all__ = ["IdField", "ModelSerializer"]
+__all__ = ["IdField", "ModelSerializer", "PublicIdField"]
 
-if TYPE_CHECKING:  # Older releases of these classes take no type argument.
-    _ModelSerializer = serializers.ModelSerializer[Any]
+if TYPE_CHECKING:  # Older releases of this class take no type argument.
     _SlugRelatedField = serializers.SlugRelatedField[Any]
 else:
-    _ModelSerializer = serializers.ModelSerializer
     _SlugRelatedField = serializers.SlugRelatedField
 
 
@@ -32,6 +35,28 @@ class IdField(serializers.CharField):
             raise serializers.ValidationError(str(error), code="invalid") from None
 
 
+class PublicIdField(serializers.CharField):
+    """An ID that goes out as a public ID, and comes in only as one.
+
+    In place of the prefix, you may give a codec with keys of its own. For a relation, make this
+    field the `pk_field` of a PrimaryKeyRelatedField.
+    """
+
+    def __init__(self, prefix: str | PublicIds, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._codec = PublicIds(prefix) if isinstance(prefix, str) else prefix
+
+    def to_internal_value(self, data: Any) -> int:  # type: ignore[override]
+        try:
+            return self._codec.decode(data)
+        except PublicIdError:
+            message = f"Not a valid {self._codec.prefix} ID."
+            raise serializers.ValidationError(message, code="invalid") from None
+
+    def to_representation(self, value: Any) -> str:
+        return self._codec.encode(parse_id(value))
+
+
 class _RelatedByIdField(_SlugRelatedField):
     """A relation whose to_field is an ID other than the primary key."""
 
@@ -42,47 +67,43 @@ class _RelatedByIdField(_SlugRelatedField):
         return str(super().to_representation(obj))
 
 
-class ModelSerializer(_ModelSerializer):
-    """A ModelSerializer that sends IDs, and relations to them, as strings.
+def _get_fields(self: Any) -> dict[str, Any]:
+    """Convert the relations and read-only values, whether they were generated or declared."""
+    fields: dict[str, Any] = _usual["get_fields"](self)
+    for name, field in fields.items():
+        if not holds_ids(_follow(self.Meta.model, field.source or name)):
+            continue
+        relation = getattr(field, "child_relation", field)
+        if isinstance(relation, serializers.PrimaryKeyRelatedField):
+            relation.pk_field = relation.pk_field or IdField()
+        elif type(field) is serializers.ReadOnlyField:
+            fields[name] = IdField(**field._kwargs | {"read_only": True})  # type: ignore[attr-defined]
+    return fields
 
-    An ID is an `idgen.django.IdField`, or a field whose default is `idgen.next_id`.
-    """
 
-    def get_fields(self) -> dict[str, Any]:
-        """Convert the relations and read-only values, whether they were generated or declared."""
-        fields: dict[str, Any] = super().get_fields()
-        for name, field in fields.items():
-            if not _holds_ids(_follow(self.Meta.model, field.source or name)):
-                continue
-            relation = getattr(field, "child_relation", field)
-            if isinstance(relation, serializers.PrimaryKeyRelatedField):
-                relation.pk_field = relation.pk_field or IdField()
-            elif type(field) is serializers.ReadOnlyField:
-                fields[name] = IdField(**field._kwargs | {"read_only": True})  # type: ignore[attr-defined]
-        return fields
-
-    def build_standard_field(self, field_name: str, model_field: Any) -> tuple[Any, Any]:
-        field_class, kwargs = super().build_standard_field(field_name, model_field)
-        if not _is_id(model_field):
-            return field_class, kwargs
-        # IdField lacks these two options of an IntegerField, and refuses negative values anyway.
-        kwargs.pop("min_value", None)
-        highest = kwargs.pop("max_value", None)
-        if highest is not None:
-            kwargs["validators"] = [MaxValueValidator(highest), *kwargs.get("validators", [])]
-        return IdField, kwargs
-
-    def build_relational_field(self, field_name: str, relation_info: Any) -> tuple[Any, Any]:
-        field_class, kwargs = super().build_relational_field(field_name, relation_info)
-        if "slug_field" in kwargs and _is_id(relation_info.model_field.target_field):
-            return _RelatedByIdField, kwargs
+def _build_standard_field(self: Any, field_name: str, model_field: Any) -> tuple[Any, Any]:
+    field_class, kwargs = _usual["build_standard_field"](self, field_name, model_field)
+    if not is_id(model_field):
         return field_class, kwargs
+    # IdField lacks these two options of an IntegerField, and refuses negative values anyway.
+    kwargs.pop("min_value", None)
+    highest = kwargs.pop("max_value", None)
+    if highest is not None:
+        kwargs["validators"] = [MaxValueValidator(highest), *kwargs.get("validators", [])]
+    return IdField, kwargs
 
-    def build_nested_field(
-        self, field_name: str, relation_info: Any, nested_depth: int
-    ) -> tuple[Any, Any]:
-        nested, kwargs = super().build_nested_field(field_name, relation_info, nested_depth)
-        return type(nested.__name__, (ModelSerializer, nested), {}), kwargs
+
+def _build_relational_field(self: Any, field_name: str, relation_info: Any) -> tuple[Any, Any]:
+    field_class, kwargs = _usual["build_relational_field"](self, field_name, relation_info)
+    if "slug_field" in kwargs and is_id(relation_info.model_field.target_field):
+        return _RelatedByIdField, kwargs
+    return field_class, kwargs
+
+
+_usual = dict(vars(ModelSerializer))
+ModelSerializer.get_fields = _get_fields  # type: ignore[method-assign]
+ModelSerializer.build_standard_field = _build_standard_field  # type: ignore[method-assign]
+ModelSerializer.build_relational_field = _build_relational_field  # type: ignore[method-assign]
 
 
 def _follow(model: Any, source: str) -> Any:
@@ -104,16 +125,3 @@ def _field_named(model: Any, name: str) -> Any:
     except FieldDoesNotExist:
         reverse = {each.get_accessor_name(): each for each in model._meta.related_objects}
         return reverse.get(name)
-
-
-def _holds_ids(field: Any) -> bool:
-    """Whether a field is an ID, or a relation to rows that an ID identifies."""
-    if isinstance(field, models.ForeignKey):
-        return _holds_ids(field.target_field)
-    if field and field.related_model:
-        return _holds_ids(field.related_model._meta.pk)
-    return _is_id(field)
-
-
-def _is_id(field: Any) -> bool:
-    return isinstance(field, django.IdField) or getattr(field, "default", None) is next_id

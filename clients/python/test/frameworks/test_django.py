@@ -1,74 +1,19 @@
-"""Tests of idgen.django and idgen.rest_framework, on SQLite. The examples run on PostgreSQL."""
+"""Tests of IdField."""
 
-import unittest
+from decimal import Decimal
+from unittest import mock
 
-import django
-from django.conf import settings
-from django.db import IntegrityError, connection, models
-from django.test.utils import CaptureQueriesContext
+from django.core import serializers
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, connection, connections, models
+from django.test.utils import CaptureQueriesContext, isolate_apps
+from django_site import Coupon, Customer, Member, Order, SiteTestCase
 
 import idgen
 from idgen.django import IdField
-from idgen.testing import fake
-
-settings.configure(
-    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}},
-    INSTALLED_APPS=[__name__],
-    USE_TZ=True,
-)
-__path__ = ["."]  # which lets this module be an app
-django.setup()
-
-from rest_framework import serializers  # noqa: E402 (it reads the settings)
-
-from idgen.rest_framework import ModelSerializer  # noqa: E402
 
 
-class Customer(models.Model):
-    id = IdField()
-    name = models.TextField(blank=True)
-
-
-class Member(Customer):
-    pass
-
-
-class Tag(models.Model):
-    id = models.BigIntegerField(primary_key=True, default=idgen.next_id)
-
-
-class Coupon(models.Model):
-    id = models.AutoField(primary_key=True)
-    code = IdField(primary_key=False, unique=True)
-
-
-class Order(models.Model):
-    id = IdField(primary_key=True)
-    total = models.BigIntegerField(default=5)
-    customer = models.ForeignKey(Customer, models.CASCADE, null=True)
-    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="perks")
-    coupon = models.ForeignKey(Coupon, models.CASCADE, null=True, related_name="+")
-    voucher = models.ForeignKey(Coupon, models.CASCADE, null=True, to_field="code")
-    tags = models.ManyToManyField(Tag, blank=True)
-
-
-with connection.schema_editor() as editor:
-    for model in [Customer, Member, Tag, Coupon, Order]:
-        editor.create_model(model)
-
-
-def serializer(model, fields="__all__", depth=0, **declared):
-    meta = type("Meta", (), {"model": model, "fields": fields, "depth": depth})
-    return type("Serializer", (ModelSerializer,), {"Meta": meta, **declared})
-
-
-class FakeTestCase(unittest.TestCase):
-    def run(self, result=None):
-        with fake() as self.daemon:
-            return super().run(result)
-
-
-class IdFieldTest(FakeTestCase):
+class IdFieldTest(SiteTestCase):
     def test_only_an_insert_needs_the_daemon(self):
         saved = Customer.objects.create()
         self.daemon.fail(idgen.ConnectError("down"))
@@ -84,10 +29,11 @@ class IdFieldTest(FakeTestCase):
             Customer().save()
         self.assertEqual([query["sql"].split()[0] for query in queries], ["INSERT"])
 
-    def test_a_given_id_is_kept_and_overwrites_no_row(self):
-        Customer(id=7).save()
-        self.assertTrue(Customer.objects.filter(id=7).exists())
-        self.assertRaises(IntegrityError, Customer(id=7).save)
+    def test_a_given_id_is_kept_and_saves_as_any_key_does(self):
+        Customer(id=7, name="old").save()
+        Customer(pk=7, name="new").save()
+        self.assertEqual(Customer.objects.values_list("id", "name").get(), (7, "new"))
+        self.assertRaises(IntegrityError, Customer.objects.create, id=7)
 
     def test_every_way_to_insert_draws(self):
         ids = [idgen.next_id(), Customer.objects.create().id]
@@ -110,85 +56,88 @@ class IdFieldTest(FakeTestCase):
             self.assertEqual(kwargs, {"primary_key": True, "editable": False, **options})
             self.assertEqual(field.clone().has_default(), field.has_default())
 
-
-class SerializerTest(FakeTestCase):
-    def make_order(self):
-        coupon = Coupon.objects.create()
-        order = Order.objects.create(
-            customer=Customer.objects.create(),
-            member=Member.objects.create(),
-            coupon=coupon,
-            voucher=coupon,
+    def test_a_fixture_without_a_key_gets_one(self):
+        before = idgen.next_id()
+        (row,) = serializers.deserialize(
+            "python", [{"model": "django_site.customer", "fields": {}}]
         )
-        order.tags.add(Tag.objects.create())
-        return order
+        row.save()
+        self.assertGreater(row.object.id, before)
+        self.assertEqual(Customer.objects.get().id, row.object.id)
 
-    def test_ids_and_relations_to_them_are_strings_and_come_back_in(self):
-        order = self.make_order()
-        want = {
-            "total": 5,
-            "customer": str(order.customer_id),
-            "member": str(order.member_id),
-            "coupon": order.coupon_id,
-            "voucher": str(order.voucher_id),
-            "tags": [str(order.tags.get().id)],
-        }
-        self.assertEqual(serializer(Order)(order).data, {"id": str(order.id), **want})
-        copy = serializer(Order)(data=want)
-        copy.is_valid(raise_exception=True)
-        new_id = copy.save().id
-        self.assertEqual(copy.data, {"id": str(new_id), **want})
+    def test_an_upsert_gives_each_object_the_id_of_its_row(self):
+        for model, id, unique in [(Customer, "id", "email"), (Coupon, "code", "name")]:
+            with self.subTest(model):
+                old = model.objects.create(**{unique: "old"})
+                rows = [model(**{unique: "old"}), model(**{unique: "new"})]
+                model.objects.bulk_create(
+                    rows, update_conflicts=True, unique_fields=[unique], update_fields=[unique]
+                )
+                stored = list(model.objects.order_by(id).values_list(id, flat=True))
+                self.assertEqual([getattr(row, id) for row in rows], stored)
+                self.assertEqual(stored[0], getattr(old, id))
 
-    def test_an_absent_relation_is_null(self):
-        names = ["customer", "customer_id", "voucher"]
-        self.assertEqual(
-            serializer(Order, names)(Order.objects.create()).data, dict.fromkeys(names)
-        )
+    def test_an_insert_that_ignores_conflicts_leaves_only_given_ids(self):
+        Customer.objects.create(email="old")
+        rows = [Customer(email="old"), Customer(email="new"), Customer(id=7)]
+        Customer.objects.bulk_create(rows, ignore_conflicts=True)
+        self.assertEqual([row.id for row in rows], [None, None, 7])
+        self.assertEqual(Customer.objects.filter(id__gt=1 << 53).count(), 2)
 
-    def test_every_other_way_to_name_an_id_gives_a_string(self):
-        order = self.make_order()
-        customer, member, tag = order.customer, order.member, order.tags.get()
-        declared = {
-            "buyer": serializers.PrimaryKeyRelatedField(source="customer", read_only=True),
-            "labels": serializers.PrimaryKeyRelatedField(source="tags", many=True, read_only=True),
-            "buyer_id": serializers.ReadOnlyField(source="customer.id"),
-            "buyer_name": serializers.ReadOnlyField(source="customer.name"),
-        }
-        self.assertEqual(
-            serializer(Order, ["pk", "customer_id", *declared], **declared)(order).data,
-            {
-                "pk": str(order.id),
-                "customer_id": str(customer.id),
-                "buyer": str(customer.id),
-                "labels": [str(tag.id)],
-                "buyer_id": str(customer.id),
-                "buyer_name": "",
-            },
-        )
-        self.assertEqual(serializer(Tag, ["order_set"])(tag).data, {"order_set": [str(order.id)]})
-        self.assertEqual(
-            serializer(Member, ["pk", "id", "perks"])(member).data,
-            {"pk": str(member.id), "id": str(member.id), "perks": [str(order.id)]},
-        )
+    def test_a_database_that_returns_no_columns_leaves_the_right_keys(self):
+        second = connections["second"]
+        with second.schema_editor() as editor:
+            editor.create_model(Customer)
+        table = Customer.objects.using("second")
 
-    def test_nested_rows_have_strings_too(self):
-        order = self.make_order()
-        data = serializer(Customer, ["order_set"], depth=2)(order.customer).data
-        self.assertEqual(data["order_set"][0]["id"], str(order.id))
-        self.assertEqual(data["order_set"][0]["voucher"]["code"], str(order.voucher_id))
+        class Features(type(second.features)):
+            can_return_columns_from_insert = can_return_rows_from_bulk_insert = False
 
-    def test_input_is_an_integer_or_digits(self):
-        order = self.make_order()
-        for name in ["customer", "voucher"]:
-            id = getattr(order, f"{name}_id")
-            for good in [id, f" {id}\n"]:
-                self.assertTrue(serializer(Order)(data={name: good}).is_valid(), good)
-            for bad in [float(id), True, "1e5", "-1", "9" * 5000, str(1 << 63), [id], {}]:
-                refused = serializer(Order)(data={name: bad})
-                self.assertFalse(refused.is_valid(), bad)
-                self.assertEqual(list(refused.errors), [name])
+        with mock.patch.object(second, "features", Features(second)):
+            rows = [table.create(id=7), table.create(email="old"), *table.bulk_create([Customer()])]
+            (upserted,) = table.bulk_create(
+                [Customer(email="old")],
+                update_conflicts=True,
+                unique_fields=["email"],
+                update_fields=["name"],
+            )
+        self.assertEqual(rows, list(table.order_by("id")))
+        self.assertIsNone(upserted.id)
 
-    def test_a_writable_id_must_fit_its_column_and_be_new(self):
-        taken = Tag.objects.create().id
-        for id, valid in [(taken + (1 << 40), True), (taken, False), (1 << 63, False)]:
-            self.assertEqual(serializer(Tag)(data={"id": str(id)}).is_valid(), valid, id)
+    def test_a_rounded_id_reaches_no_row(self):
+        id = 259_600_000_000_000_000
+        Order.objects.create(customer=Customer.objects.create(id=id, name="kept"))
+        for rounded in [float(id + 1), Decimal("2.596E+17"), "2.596E+17", float((1 << 53) + 1)]:
+            for use in [
+                lambda id: Customer.objects.get(id=id),
+                lambda id: Customer.objects.filter(id__in=[id]).delete(),
+                lambda id: Customer.objects.update_or_create(id=id, defaults={"name": "lost"}),
+                lambda id: Customer(id=id, name="lost").save(),
+                lambda id: Customer.objects.bulk_create([Customer(id=id)]),
+                lambda id: Order.objects.create(customer_id=id),
+                lambda id: Order.objects.filter(customer=id).delete(),
+                lambda id: Customer(id=id).clean_fields(),
+            ]:
+                with self.assertRaisesRegex((ValueError, ValidationError), "may have been rounded"):
+                    use(rounded)
+        self.assertEqual(Order.objects.get().customer.name, "kept")
+        self.assertEqual(Customer.objects.create(id=7), Customer.objects.get(id=7.0))
+
+    @isolate_apps("django_site")
+    def test_a_database_default_supplies_the_id(self):
+        class Note(models.Model):
+            id = IdField(db_default=7)
+            code = IdField(primary_key=False, db_default=8)
+
+            class Meta:
+                app_label = "django_site"
+
+        with connection.schema_editor() as editor:
+            editor.create_model(Note)
+        self.daemon.fail(idgen.ConnectError("down"))
+        for make in [Note.objects.create, lambda: Note.objects.create(id=None)]:
+            note = make()
+            self.assertEqual((note.id, note.code), (7, 8))
+            note.delete()
+        (note,) = Note.objects.bulk_create([Note()])
+        self.assertEqual((note.id, note.code), (7, 8))

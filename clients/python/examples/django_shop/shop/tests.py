@@ -1,7 +1,8 @@
-"""These tests need no daemon."""
+"""These tests need no daemon, but a key in IDGEN_PUBLIC_KEYS."""
 
 from django.contrib.auth.models import User
 from django.test import TestCase
+from django.urls import reverse
 
 import idgen.testing
 
@@ -14,6 +15,15 @@ class ShopTest(TestCase):
             customer = Customer.objects.create(name="Example Ltd")
             orders = Order.objects.bulk_create(Order(customer=customer) for _ in range(3))
         self.assertEqual(list(Order.objects.order_by("id")), orders)
+
+    def test_a_receipt_is_found_only_by_its_public_id(self):
+        with idgen.testing.fake():
+            order = Order.objects.create(customer=Customer.objects.create(), item="tea")
+        url = reverse("receipt", args=[order.id])
+        receipt = self.client.get(url).json()
+        self.assertEqual((f"/receipts/{receipt['id']}/", receipt["item"]), (url, "tea"))
+        with self.assertNumQueries(0):
+            self.assertEqual(self.client.get(f"/receipts/{order.id}/").status_code, 404)
 
     def test_the_admin_draws_only_when_it_saves(self):
         self.client.force_login(User.objects.create_superuser("admin"))
