@@ -1,7 +1,7 @@
 OUT ?= .
 VERSION ?= $(shell node -p 'require("./package.json").version')
 
-.PHONY: driver bench test lint dist
+.PHONY: driver bench test lint fuzz dist
 
 driver: build/driver
 bench: build/bench
@@ -19,11 +19,14 @@ lint: node_modules/.package-lock.json
 	node_modules/.bin/eslint --max-warnings 0
 	node_modules/.bin/prettier --check src test examples *.json *.mjs
 
+fuzz: dist/index.js
+	npx --yes --package @jazzer.js/core@4.0.0 -- jazzer test/fuzz.cjs --sync -- -max_total_time=15
+
 dist: node_modules/.package-lock.json
 	./dist.sh "$(OUT)" "$(VERSION)"
 
-dist/index.js: $(wildcard src/*.ts) tsconfig.json node_modules/.package-lock.json
-	node_modules/.bin/tsc
+dist/index.js: $(wildcard src/*.ts src/core/*.ts) build.mjs tsconfig.json node_modules/.package-lock.json
+	node build.mjs
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --include=dev --ignore-scripts

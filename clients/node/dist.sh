@@ -13,7 +13,7 @@ out=$(cd "$out" && pwd)
 umask 022
 cd "$scratch"
 sed "s/^  \"version\": .*/  \"version\": \"$version\",/" "$source/package.json" >package.json
-cp -R "$source/tsconfig.json" "$source/README.md" "$source/src" .
+cp -R "$source/build.mjs" "$source/tsconfig.json" "$source/README.md" "$source/src" .
 chmod 644 README.md
 ln -s "$source/node_modules" .
 npm pack --silent --pack-destination "$out" >/dev/null

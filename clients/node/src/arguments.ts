@@ -1,13 +1,17 @@
 // Checks of what callers pass in, so that nothing is rounded or cut to fit a request.
 
 import { inspect } from "node:util";
-import { MAX_REQUEST_BODY_BYTES } from "./wire.js";
+import { MAX_REQUEST_BODY_BYTES } from "./core/wire.js";
 
 export function integer(name: string, value: number, min: number, max: number): number {
   if (!Number.isInteger(value) || value < min || value > max) {
     throw new RangeError(`${name} must be an integer from ${min} to ${max}, not ${inspect(value)}`);
   }
   return value;
+}
+
+export function count(n: number): number {
+  return integer("n", n, 0, 2 ** 32 - 1);
 }
 
 export function id(value: unknown): bigint {
@@ -20,16 +24,16 @@ export function id(value: unknown): bigint {
   return id;
 }
 
-export function name(value: unknown): Buffer {
+export function name(value: unknown): string {
   if (typeof value !== "string") throw new TypeError(`a name is a string, not ${inspect(value)}`);
   if (Buffer.byteLength(value) >= MAX_REQUEST_BODY_BYTES) {
     throw new RangeError("the name is too long: names have at most 64 characters");
   }
-  return Buffer.from(value);
+  return value;
 }
 
 /** The name of a sequence, followed by its scope. */
-export function scoped(sequence: unknown, scope: unknown): Buffer {
+export function scoped(sequence: unknown, scope: unknown): string {
   if (typeof scope !== "string") throw new TypeError(`a scope is a string, not ${inspect(scope)}`);
-  return name(`${name(sequence).toString()}/${scope}`);
+  return name(`${name(sequence)}/${scope}`);
 }

@@ -1,10 +1,11 @@
 import * as check from "./arguments.js";
-import { Calls, one } from "./calls.js";
-import { formatFields, Layout } from "./layout.js";
-import { fakes, type Source } from "./source.js";
-import type { Decoded, Info, Key } from "./values.js";
-import * as wire from "./wire.js";
-import { Op } from "./wire.js";
+import { Daemon, only } from "./core/daemon.js";
+import type { Info, Key, Source } from "./core/values.js";
+import { formatFields, Layout, type Decoded } from "./layout.js";
+import * as random from "./random.js";
+
+/** The fakes that are in force. The first, which is the newest, answers for every client. */
+export const fakes: Source[] = [];
 
 export interface ClientOptions {
   /** The daemon's socket. By default IDGEN_SOCKET, else /run/idgen.sock. */
@@ -34,7 +35,7 @@ export interface TokenOptions extends CallOptions {
 
 /** A client of the idgen daemon. It connects on first use, and never keeps an idle process alive. */
 export class Client {
-  readonly #calls: Calls;
+  readonly #daemon: Daemon;
   readonly #layouts = new WeakMap<Source, Layout>();
 
   constructor(options: ClientOptions = {}) {
@@ -51,18 +52,26 @@ export class Client {
     if (typeof maxAgeMs !== "number" || !(maxAgeMs >= 0)) {
       throw new RangeError(`maxAgeMs must be a number, 0 or more, not ${maxAgeMs}`);
     }
-    this.#calls = new Calls(socket, timeoutMs, maxAgeMs);
+    this.#daemon = new Daemon(socket, timeoutMs, maxAgeMs);
   }
 
   /** The path that the client dials. */
   get socket(): string {
-    return this.#calls.session.path;
+    return this.#daemon.session.path;
   }
 
-  /** One ID, above every ID that this client has returned. */
+  /** One ID, above every ID that this client had returned when the call began. */
   async next(options?: CallOptions): Promise<bigint> {
     options?.signal?.throwIfAborted();
     return this.#source.next(options?.signal);
+  }
+
+  /**
+   * Like `next`, for code that cannot await, such as an ORM's default. When it needs the daemon,
+   * it blocks the thread until the answer or the deadline.
+   */
+  nextSync(): bigint {
+    return this.#source.nextSync();
   }
 
   /** Like `next`, as a decimal string, which is how IDs belong in JSON. */
@@ -71,41 +80,40 @@ export class Client {
   }
 
   /** n rising IDs. */
-  take(n: number, options?: CallOptions): Promise<bigint[]> {
-    return this.#source.ids(n, undefined, options?.signal);
+  async take(n: number, options?: CallOptions): Promise<bigint[]> {
+    return this.#source.ids(check.count(n), undefined, options?.signal);
   }
 
   /** An ID above the given one, which may come from any host. */
   async after(id: bigint | string, options?: CallOptions): Promise<bigint> {
-    return one(this.#source.ids(1, check.id(id), options?.signal));
+    return only(await this.#source.ids(1, check.id(id), options?.signal));
   }
 
   /** One ID that carries the given shard. */
   nextInShard(shard: number, options?: CallOptions): Promise<bigint> {
-    return one(this.shardIds(shard, 1, options));
+    return this.shardIds(shard, 1, options).then(only);
   }
 
   /** n IDs that carry the given shard. */
   async shardIds(shard: number, n: number, options?: CallOptions): Promise<bigint[]> {
-    const body = Buffer.alloc(4);
-    body.writeUInt32BE(check.integer("shard", shard, 0, 2 ** 32 - 1));
-    return this.#items(Op.ShardIds, n, wire.numbers, options, body);
+    check.integer("shard", shard, 0, 2 ** 32 - 1);
+    return this.#source.shardIds(shard, check.count(n), options?.signal);
   }
 
   /** The next value of a sequence. */
   nextInSequence(name: string, options?: SequenceOptions): Promise<bigint> {
-    return one(this.sequence(name, 1, options));
+    return this.sequence(name, 1, options).then(only);
   }
 
   /** n values of a sequence. */
   async sequence(name: string, n: number, options?: SequenceOptions): Promise<bigint[]> {
     if (options?.scope !== undefined) return this.scopedSequence(name, options.scope, n, options);
-    return this.#items(Op.Sequence, n, wire.numbers, options, check.name(name));
+    return this.#source.sequence(check.name(name), check.count(n), options?.signal);
   }
 
   /** The next value of one scope of a sequence. */
   nextInScope(name: string, scope: string, options?: CallOptions): Promise<bigint> {
-    return one(this.scopedSequence(name, scope, 1, options));
+    return this.scopedSequence(name, scope, 1, options).then(only);
   }
 
   /** n values of one scope of a sequence. */
@@ -115,90 +123,91 @@ export class Client {
     n: number,
     options?: CallOptions,
   ): Promise<bigint[]> {
-    return this.#items(Op.Sequence, n, wire.numbers, options, check.scoped(name, scope));
+    return this.#source.sequence(check.scoped(name, scope), check.count(n), options?.signal);
   }
 
   /** One short key from a pool. */
-  key(pool: string, options?: CallOptions): Promise<Key> {
-    return one(this.keys(pool, 1, options));
+  nextKey(pool: string, options?: CallOptions): Promise<Key> {
+    return this.keys(pool, 1, options).then(only);
   }
 
   /** n short keys from a pool. */
   async keys(pool: string, n: number, options?: CallOptions): Promise<Key[]> {
-    return this.#items(Op.Keys, n, wire.keys, options, check.name(pool));
+    return this.#source.keys(check.name(pool), check.count(n), options?.signal);
   }
 
   /** One random UUID. */
-  uuid4(options?: CallOptions): Promise<string> {
-    return one(this.uuid4s(1, options));
+  async nextUuid4(options?: CallOptions): Promise<string> {
+    options?.signal?.throwIfAborted();
+    return random.uuid4();
   }
 
   /** n random UUIDs. */
-  uuid4s(n: number, options?: CallOptions): Promise<string[]> {
-    return this.#items(Op.Uuid4, n, wire.uuids, options);
+  async uuid4s(n: number, options?: CallOptions): Promise<string[]> {
+    return repeat(n, options, random.uuid4);
   }
 
-  /** One time-ordered UUID. */
-  uuid7(options?: CallOptions): Promise<string> {
-    return one(this.uuid7s(1, options));
+  /** One time-ordered UUID, above all that this thread has made. */
+  async nextUuid7(options?: CallOptions): Promise<string> {
+    options?.signal?.throwIfAborted();
+    return random.uuid7();
   }
 
   /** n time-ordered UUIDs. */
-  uuid7s(n: number, options?: CallOptions): Promise<string[]> {
-    return this.#items(Op.Uuid7, n, wire.uuids, options);
+  async uuid7s(n: number, options?: CallOptions): Promise<string[]> {
+    return repeat(n, options, random.uuid7);
   }
 
   /** One BSON ObjectID, as 24 hex digits. */
-  objectId(options?: CallOptions): Promise<string> {
-    return one(this.objectIds(1, options));
+  async nextObjectId(options?: CallOptions): Promise<string> {
+    options?.signal?.throwIfAborted();
+    return random.objectId();
   }
 
   /** n BSON ObjectIDs, as 24 hex digits each. */
-  objectIds(n: number, options?: CallOptions): Promise<string[]> {
-    return this.#items(Op.ObjectId, n, wire.objectIds, options);
+  async objectIds(n: number, options?: CallOptions): Promise<string[]> {
+    return repeat(n, options, random.objectId);
   }
 
   /** One unguessable token. */
-  token(options?: TokenOptions): Promise<string> {
-    return one(this.tokens(1, options));
+  async nextToken(options?: TokenOptions): Promise<string> {
+    options?.signal?.throwIfAborted();
+    return random.tokenMaker(options?.length, options?.alphabet)();
   }
 
   /** n unguessable tokens. */
   async tokens(n: number, options?: TokenOptions): Promise<string[]> {
-    const length = check.integer("length", options?.length ?? 32, 16, 128);
-    const body = Buffer.concat([Buffer.of(length), check.name(options?.alphabet ?? "")]);
-    const parse = (reply: Buffer, count: number) => wire.records(reply, count, length).map(String);
-    return this.#items(Op.Tokens, n, parse, options, body);
+    return repeat(n, options, random.tokenMaker(options?.length, options?.alphabet));
   }
 
-  /** The same as `key`, under the name that it has in every language. */
-  nextKey(pool: string, options?: CallOptions): Promise<Key> {
-    return this.key(pool, options);
+  /** The same as `nextKey`. */
+  key(pool: string, options?: CallOptions): Promise<Key> {
+    return this.nextKey(pool, options);
   }
 
-  /** The same as `uuid4`, under the name that it has in every language. */
-  nextUuid4(options?: CallOptions): Promise<string> {
-    return this.uuid4(options);
+  /** The same as `nextUuid4`. */
+  uuid4(options?: CallOptions): Promise<string> {
+    return this.nextUuid4(options);
   }
 
-  /** The same as `uuid7`, under the name that it has in every language. */
-  nextUuid7(options?: CallOptions): Promise<string> {
-    return this.uuid7(options);
+  /** The same as `nextUuid7`. */
+  uuid7(options?: CallOptions): Promise<string> {
+    return this.nextUuid7(options);
   }
 
-  /** The same as `objectId`, under the name that it has in every language. */
-  nextObjectId(options?: CallOptions): Promise<string> {
-    return this.objectId(options);
+  /** The same as `nextObjectId`. */
+  objectId(options?: CallOptions): Promise<string> {
+    return this.nextObjectId(options);
   }
 
-  /** The same as `token`, under the name that it has in every language. */
-  nextToken(options?: TokenOptions): Promise<string> {
-    return this.token(options);
+  /** The same as `nextToken`. */
+  token(options?: TokenOptions): Promise<string> {
+    return this.nextToken(options);
   }
 
   /** The daemon's state and layout. */
   info(options?: CallOptions): Promise<Info> {
-    return one(this.#items(Op.Info, 1, (reply) => [wire.info(reply)], options));
+    return this.#source.info(options?.signal);
   }
 
   /** The daemon's layout, which is asked for once. */
@@ -223,20 +232,20 @@ export class Client {
 
   /** Gives up the lane and the connections, once no call is open. A later call connects again. */
   close(): void {
-    this.#calls.close();
+    this.#daemon.close();
   }
 
   get #source(): Source {
-    return fakes.at(-1) ?? this.#calls;
+    return fakes[0] ?? this.#daemon;
   }
+}
 
-  #items<T>(
-    op: Op,
-    n: number,
-    parse: wire.Parser<T[]>,
-    options?: CallOptions,
-    body?: Buffer,
-  ): Promise<T[]> {
-    return this.#source.items({ op, n, body, parse }, options?.signal);
-  }
+function repeat(n: number, options: CallOptions | undefined, make: () => string): string[] {
+  options?.signal?.throwIfAborted();
+  return Array.from({ length: check.count(n) }, make);
+}
+
+/** Makes `JSON.stringify(value, jsonReplacer)` write each BigInt as a decimal string. */
+export function jsonReplacer(_key: string, value: unknown): unknown {
+  return typeof value === "bigint" ? value.toString() : value;
 }

@@ -1,5 +1,6 @@
 export {
   Client,
+  jsonReplacer,
   type CallOptions,
   type ClientOptions,
   type SequenceOptions,
@@ -12,6 +13,14 @@ export {
   ProtocolError,
   TimeoutError,
   type StatusCode,
-} from "./errors.js";
-export { Layout, type Bounds, type Field, type LayoutOptions } from "./layout.js";
-export { jsonReplacer, type Decoded, type Info, type Key } from "./values.js";
+} from "./core/errors.js";
+export type { Info, Key } from "./core/values.js";
+export { Layout, type Bounds, type Decoded, type Field, type LayoutOptions } from "./layout.js";
+export {
+  MalformedPublicIdError,
+  PublicIdError,
+  PublicIdKeyError,
+  PublicIds,
+  WrongPrefixError,
+  WrongTagError,
+} from "./public-ids.js";

@@ -2,7 +2,7 @@
 
 import { inspect, types } from "node:util";
 import * as check from "./arguments.js";
-import { fromUnixMs, LAST_MS, type Decoded } from "./values.js";
+import { fromUnixMs, LAST_MS } from "./core/values.js";
 
 /** The daemon's settings of the same names. */
 export interface LayoutOptions {
@@ -18,6 +18,14 @@ export interface LayoutOptions {
 export interface Field {
   readonly name: string;
   readonly bits: number;
+}
+
+/** An ID taken apart. */
+export interface Decoded {
+  id: bigint;
+  time: Date;
+  /** Every field but the time, such as machine, thread and counter. */
+  fields: Record<string, number>;
 }
 
 /** The two ends of a BETWEEN. */

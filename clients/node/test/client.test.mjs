@@ -62,18 +62,10 @@ test("single values have JavaScript types", async (t) => {
       Buffer.from("ready=true\nmachine=0\nlayout=time:41,counter:8\nepoch_ms=5\ntick_ms=10\n"),
     ],
     5: [0, Buffer.from("\0\0\0\0\0\0\0\0x7-Qa_\n")],
-    6: [0, Buffer.alloc(16, 0x44)],
-    7: [0, Buffer.alloc(16, 0x77)],
-    8: [0, Buffer.alloc(12, 0xab)],
-    9: [0, Buffer.alloc(32, "t")],
   };
   const { ready, machine, epoch, tickMs } = await client.info();
   assert.deepEqual([ready, machine, epoch, tickMs], [true, 0, new Date(5), 10]);
   assert.deepEqual(await client.key("links"), { text: "x7-Qa_", expires: null });
-  assert.equal(await client.uuid4(), "44444444-4444-4444-4444-444444444444");
-  assert.equal(await client.uuid7(), "77777777-7777-7777-7777-777777777777");
-  assert.equal(await client.objectId(), "ab".repeat(12));
-  assert.equal(await client.token(), "t".repeat(32));
   assert.equal(await client.nextInShard(3), 1n);
 });
 

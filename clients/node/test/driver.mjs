@@ -2,9 +2,9 @@
 
 import { createInterface } from "node:readline";
 import { Client, IdgenError, Layout } from "idgen";
+import clock from "../dist/core/clock.js";
 
 let client = new Client();
-const machineNow = Date.now;
 
 const pairs = (object) => Object.entries(object).map((pair) => pair.join("="));
 
@@ -23,7 +23,7 @@ const commands = {
     return [];
   },
   clock(offsetMs) {
-    Date.now = () => machineNow() + Number(offsetMs);
+    clock.wallMs = () => Date.now() + Number(offsetMs);
     return [];
   },
   next: async () => [await client.next()],

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { askRequest, laneId, parseGrant, returnRequest } from "../dist/grant.js";
+import { askRequest, laneId, parseGrant, returnRequest } from "../dist/core/grant.js";
 
 const vectors = JSON.parse(
   readFileSync(new URL("../../../protocol/vectors.json", import.meta.url)),
@@ -14,11 +14,11 @@ test("lane requests match the vectors", () => {
   assert.deepEqual(returnRequest(BigInt(giveBack.last)), bytes(giveBack.request));
 });
 
-for (const { name, reply, values } of vectors.lanes) {
+for (const { name, reply, values, look_back = [] } of vectors.lanes) {
   test(`the arithmetic matches the vectors: ${name}`, () => {
     const grant = parseGrant(bytes(reply));
-    for (const value of values) {
-      const id = laneId(grant, value.now_ms, BigInt(value.last));
+    for (const value of [...values, ...look_back]) {
+      const id = laneId(grant, value.now_ms, BigInt(value.last), value.back_ms);
       assert.equal(id?.toString() ?? null, value.id, value.name);
     }
   });

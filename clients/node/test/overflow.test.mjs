@@ -6,6 +6,7 @@ import { start } from "./fake-daemon.mjs";
 
 const PATIENCE_MS = 20_000; // only a failing test waits this long
 const DEPTHS = 150; // the deepest of these leaves room for the whole call
+const SHARD_REPLY = { 3: [0, Buffer.from("00000000000000070000000100000001", "hex")] };
 
 /** Runs an action with room on the stack for about that many small frames. */
 function nearStackLimit(room, action) {
@@ -29,7 +30,7 @@ function nearStackLimit(room, action) {
 
 async function assertUsable(client, above) {
   const signal = AbortSignal.timeout(PATIENCE_MS);
-  assert.equal(await client.objectId({ signal }), "ab".repeat(12), "another call's reply");
+  assert.equal(await client.nextInShard(1, { signal }), 7n, "another call's reply");
   const id = await client.next({ signal });
   assert.ok(id > above);
   return (await client.take(1, { signal }))[0]; // leaves nothing prefetched
@@ -38,11 +39,11 @@ async function assertUsable(client, above) {
 for (const [name, call] of Object.entries({
   next: (client, options) => client.next(options),
   take: (client, options) => client.take(2, options),
-  uuid4: (client, options) => client.uuid4(options),
+  nextInShard: (client, options) => client.nextInShard(1, options),
 })) {
   test(`a stack overflow anywhere in ${name} leaves the client usable`, async (t) => {
     const { daemon, client } = await start(t);
-    daemon.replies = { 6: [0, Buffer.alloc(16)], 8: [0, Buffer.alloc(12, 0xab)] };
+    daemon.replies = SHARD_REPLY;
     const action = () => call(client);
     await action(); // compiling a function takes far more stack than running it
     let last = await assertUsable(client, 0n);
@@ -57,7 +58,7 @@ for (const [name, call] of Object.entries({
 
   test(`a stack overflow anywhere in an abort of ${name} leaves the client usable`, async (t) => {
     const { daemon, client } = await start(t);
-    daemon.replies = { 6: [0, Buffer.alloc(16)], 8: [0, Buffer.alloc(12, 0xab)] };
+    daemon.replies = SHARD_REPLY;
     let last = 0n;
     // The first round has room to compile the functions that the others run.
     for (const room of [5000, ...Array(DEPTHS).keys()]) {

@@ -27,6 +27,25 @@ test("IDs rise and carry the present time", async (t) => {
   }
 });
 
+test("nextSync rises with next, and fails with it", async (t) => {
+  const daemon = fakeFor(t);
+  const ids = [client.nextSync(), await client.next(), client.nextSync()];
+  assert.ok(ids[0] < ids[1] && ids[1] < ids[2]);
+  daemon.fail(new ConnectionError("down"));
+  assert.throws(() => client.nextSync(), /down/);
+  assert.match(await client.nextToken(), /^\w{32}$/, "which needs no daemon");
+});
+
+test("IDs follow a clock that a test moves, and are never 0", (t) => {
+  const { layout } = fakeFor(t);
+  const now = t.mock.method(Date, "now", () => 0);
+  assert.ok(client.nextSync() > 0n);
+  for (const time of [new Date("2050-01-01"), new Date("2026-02-02")]) {
+    now.mock.mockImplementation(() => time.getTime());
+    assert.deepEqual(layout.decode(client.nextSync()).time, time);
+  }
+});
+
 test("nothing repeats between fakes while the clock is frozen", async (t) => {
   const values = new Set();
   const earlier = Date.now() - 1e6;

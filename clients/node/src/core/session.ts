@@ -1,16 +1,22 @@
-import { Connection } from "./connection.js";
-import type { Outcome, Task } from "./deadline.js";
+import type { Outcome, Task } from "./call.js";
+import { Connection, type Dial } from "./connection.js";
 import * as wire from "./wire.js";
 import { NO_ID, Op } from "./wire.js";
+
+/** A place for one connection, which is made when first needed, and again when it has closed. */
+export interface Line {
+  dial: Dial;
+  connection?: Connection;
+}
 
 /** A reply to IDS. */
 export interface Ids {
   runs: wire.Run[];
-  /** Whether the lane gave an ID while the request was under way that is not below all these. */
+  /** Whether the lane or nextSync has meanwhile given an ID that is not below all these. */
   overtaken: boolean;
 }
 
-/** Keeps the connections for requests, and keeps IDs rising from one connection to the next. */
+/** Sends requests, and keeps IDs rising from one connection to the next. */
 export class Session {
   /** The highest ID that the client has received or worked out. */
   lastId = NO_ID;
@@ -18,8 +24,6 @@ export class Session {
   replies = 0;
   readonly #socket?: string;
   readonly #beforeForgetting: () => void;
-  // Requests that may wait for the store have their own connection, so that IDs pass them.
-  readonly #connections: { main?: Connection; store?: Connection } = {};
 
   constructor(socket: string | undefined, beforeForgetting: () => void) {
     this.#socket = socket;
@@ -30,31 +34,20 @@ export class Session {
     return this.#socket || process.env.IDGEN_SOCKET || "/run/idgen.sock";
   }
 
-  disconnect(): void {
-    this.#connections.main?.close();
-    this.#connections.store?.close();
-  }
-
-  ask<T>(op: Op, count: number, body: Buffer | undefined, parse: wire.Parser<T>): Task<T> {
+  ask<T>(line: Line, op: Op, count: number, parse: wire.Parser<T>, body?: Buffer): Task<T> {
     return ({ resolve, reject }) =>
-      this.#connect(op).send(wire.request(op, count, body), {
-        resolve: (reply) => {
-          resolve(parse(reply, count));
-        },
+      this.#connect(line).send(wire.request(op, count, body), {
+        resolve: (reply) => resolve(parse(reply, count)),
         reject,
       });
   }
 
-  askIds(count: number, after: bigint | undefined, outcome: Outcome<Ids>): () => void {
-    const connection = this.#connect(Op.Ids);
+  askIds(line: Line, count: number, after: bigint | undefined, outcome: Outcome<Ids>): () => void {
+    const connection = this.#connect(line);
     const asked = after ?? NO_ID;
     // A connection's IDs rise, so the daemon needs to hear only of one from elsewhere.
     const sent = this.lastId > connection.highestId ? max(asked, this.lastId) : asked;
-    let body;
-    if (sent !== NO_ID) {
-      body = Buffer.allocUnsafe(8);
-      body.writeBigUInt64BE(sent);
-    }
+    const body = sent === NO_ID ? undefined : wire.uint64s(sent);
     return connection.send(wire.request(Op.Ids, count, body), {
       resolve: (reply) => {
         const runs = wire.runs(reply, count, max(sent, connection.highestId));
@@ -75,14 +68,11 @@ export class Session {
     });
   }
 
-  #connect(op: Op): Connection {
-    const use = op === Op.Sequence || op === Op.Keys ? "store" : "main";
-    let connection = this.#connections[use];
-    if (!connection || connection.closed) {
-      connection = new Connection(this.path, () => this.replies++);
-      this.#connections[use] = connection;
+  #connect(line: Line): Connection {
+    if (!line.connection || line.connection.closed) {
+      line.connection = new Connection(line.dial, this.path, () => this.replies++);
     }
-    return connection;
+    return line.connection;
   }
 }
 

@@ -1,4 +1,5 @@
-import { setImmediate } from "node:timers";
+import type { Task } from "./call.js";
+import { setImmediate } from "./clock.js";
 
 const LONGEST_TURN_MS = 10;
 const UNWATCHED_CALLS = 4;
@@ -13,7 +14,7 @@ const UNWATCHED_CALLS = 4;
 export class TurnWatch {
   #sinceMs?: number; // set until the callback has run
   #unwatched = 0;
-  #turn?: Promise<void>; // shared, so that calls made together go on together
+  readonly #waiters = new Set<() => void>(); // calls that were made together go on together
 
   /** Tells whether a call must wait for a turn. */
   isOverdue(nowMs: number): boolean {
@@ -35,14 +36,15 @@ export class TurnWatch {
   }
 
   /** Waits for a turn. The very next call is watched, since it is likely part of the same loop. */
-  wait(): Promise<void> {
+  readonly wait: Task<void> = ({ resolve }) => {
     this.#unwatched = 0;
-    this.#turn ??= new Promise((resolve) => {
+    if (this.#waiters.size === 0) {
       setImmediate(() => {
-        this.#turn = undefined;
-        resolve();
+        for (const waiter of this.#waiters) waiter();
+        this.#waiters.clear();
       });
-    });
-    return this.#turn;
-  }
+    }
+    this.#waiters.add(resolve);
+    return () => this.#waiters.delete(resolve);
+  };
 }

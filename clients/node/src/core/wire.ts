@@ -7,6 +7,7 @@ export const NO_ID = -1n; // below every ID
 export const MAX_COUNT = 65_536;
 export const MAX_REQUEST_BODY_BYTES = 1024;
 const MAX_REPLY_BODY_BYTES = 1 << 20;
+const RUN_BYTES = 16;
 const MAGIC = 0xd1;
 
 export enum Op {
@@ -15,11 +16,7 @@ export enum Op {
   ShardIds,
   Sequence,
   Keys,
-  Uuid4,
-  Uuid7,
-  ObjectId,
-  Tokens,
-  Lane,
+  Lane = 10,
 }
 
 export type Parser<T> = (body: Buffer, count: number) => T;
@@ -41,6 +38,12 @@ export function request(op: Op, count: number, body?: Buffer): Buffer {
   return frame;
 }
 
+export function uint64s(...values: bigint[]): Buffer {
+  const body = Buffer.allocUnsafe(8 * values.length);
+  values.forEach((value, i) => body.writeBigUInt64BE(value > 0n ? value : 0n, 8 * i));
+  return body;
+}
+
 export function header(bytes: Buffer): { status: number; size: number } {
   if (bytes[0] !== MAGIC || bytes.readUInt16BE(2) !== 0) {
     throw new Error(`${bytes.toString("hex", 0, HEADER_BYTES)} is not a reply header`);
@@ -52,17 +55,13 @@ export function header(bytes: Buffer): { status: number; size: number } {
   return { status: bytes.readUInt8(1), size };
 }
 
-export function records(body: Buffer, count: number, size: number): Buffer[] {
-  if (body.length % size !== 0) {
-    throw new Error(`a body of ${body.length} bytes is not made of ${size}-byte items`);
-  }
-  const length = checkCount(body.length / size, count);
-  return Array.from({ length }, (_, i) => body.subarray(i * size, (i + 1) * size));
-}
-
 /** Parses runs whose values must all be above `floor`. */
 export function runs(body: Buffer, count: number, floor = NO_ID): Run[] {
-  return records(body, count, 16).map((bytes) => {
+  if (body.length % RUN_BYTES !== 0) {
+    throw new Error(`a body of ${body.length} bytes is not made of ${RUN_BYTES}-byte runs`);
+  }
+  return Array.from({ length: checkCount(body.length / RUN_BYTES, count) }, (_, i) => {
+    const bytes = body.subarray(i * RUN_BYTES);
     const first = bytes.readBigUInt64BE(0);
     const length = checkCount(bytes.readUInt32BE(8), count);
     const step = BigInt(bytes.readUInt32BE(12));
@@ -86,16 +85,6 @@ export function expand(runs: Run[]): bigint[] {
 
 export function numbers(body: Buffer, count: number): bigint[] {
   return expand(runs(body, count));
-}
-
-export function uuids(body: Buffer, count: number): string[] {
-  return records(body, count, 16).map((bytes) =>
-    bytes.toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
-  );
-}
-
-export function objectIds(body: Buffer, count: number): string[] {
-  return records(body, count, 12).map((bytes) => bytes.toString("hex"));
 }
 
 export function keys(body: Buffer, count: number): Key[] {

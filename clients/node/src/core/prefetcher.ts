@@ -1,6 +1,6 @@
+import type { Outcome, Task } from "./call.js";
 import { monotonicMs } from "./clock.js";
-import type { Outcome, Task } from "./deadline.js";
-import type { Session } from "./session.js";
+import type { Line, Session } from "./session.js";
 import { MAX_COUNT, type Run } from "./wire.js";
 
 const MAX_BATCH = 16_384;
@@ -11,6 +11,7 @@ export class Prefetcher {
   /** When the latest batch goes stale, on the monotonic clock. */
   staleAtMs = -Infinity;
   readonly #session: Session;
+  readonly #line: Line;
   readonly #maxAgeMs: number;
   #batch = 1;
 
@@ -24,12 +25,13 @@ export class Prefetcher {
   #request?: { askers: Set<Outcome<bigint>>; abandon: () => void };
   #scheduled = false;
 
-  constructor(session: Session, maxAgeMs: number) {
+  constructor(session: Session, line: Line, maxAgeMs: number) {
+    this.#line = line;
     this.#session = session;
     this.#maxAgeMs = maxAgeMs;
   }
 
-  /** Whether the latest batch was larger than a lane's share of a tick. */
+  /** Whether the latest batch was so large that the next should come from the daemon too. */
   get busy(): boolean {
     return this.#batch > BUSY_BATCH;
   }
@@ -50,6 +52,20 @@ export class Prefetcher {
     };
   };
 
+  /** Gets a batch on another line, for a caller that cannot wait for the shared request. */
+  askAlone(line: Line): Task<bigint> {
+    return ({ resolve, reject }) => {
+      const count = this.#nextBatch();
+      return this.#session.askIds(line, count, undefined, {
+        resolve: ({ runs }) => {
+          this.#stock(count, runs);
+          resolve(this.pop() as bigint);
+        },
+        reject,
+      });
+    };
+  }
+
   /** Returns the next ID of the latest batch, however old that is. */
   pop(): bigint | undefined {
     if (this.#leftInRun > 0) {
@@ -61,6 +77,13 @@ export class Prefetcher {
     this.#step = run.step;
     this.#leftInRun = run.length - 1;
     return (this.#id = run.first);
+  }
+
+  #stock(count: number, runs: Run[]): void {
+    this.#batch = count;
+    this.#runs = runs.reverse();
+    this.#leftInRun = 0;
+    this.staleAtMs = monotonicMs() + this.#maxAgeMs;
   }
 
   #serve(waiters: Iterable<Outcome<bigint>>): void {
@@ -76,7 +99,7 @@ export class Prefetcher {
   #schedule(): void {
     if (this.#scheduled || this.#request || this.#waiters.size === 0) return;
     this.#scheduled = true;
-    queueMicrotask(() => {
+    void Promise.resolve().then(() => {
       this.#scheduled = false;
       // A call that is retrying may find a newer batch.
       if (monotonicMs() < this.staleAtMs) this.#serve(this.#waiters);
@@ -85,21 +108,14 @@ export class Prefetcher {
   }
 
   #ask(): void {
-    const batch = this.#nextBatch();
     const askers = new Set(this.#waiters);
-    const count = Math.min(Math.max(batch, askers.size), MAX_COUNT);
-    const abandon = this.#session.askIds(count, undefined, {
+    const count = Math.min(Math.max(this.#nextBatch(), askers.size), MAX_COUNT);
+    const abandon = this.#session.askIds(this.#line, count, undefined, {
       resolve: ({ runs, overtaken }) => {
-        this.#batch = count;
-        this.#runs = runs.reverse();
-        this.#leftInRun = 0;
-        this.staleAtMs = monotonicMs() + this.#maxAgeMs;
-        // Calls that began after the request may have seen the lane's higher ID.
+        this.#stock(count, runs);
+        // Calls that began after the request may have seen the higher ID that overtook it.
         this.#serve(overtaken ? askers : this.#waiters);
-        if (overtaken) {
-          this.#runs = [];
-          this.#leftInRun = 0;
-        }
+        if (overtaken) this.#stock(count, []);
         this.#finish();
       },
       reject: (error) => {

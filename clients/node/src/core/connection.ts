@@ -1,5 +1,5 @@
-import { connect, type Socket } from "node:net";
-import type { Outcome } from "./deadline.js";
+import { connect } from "node:net";
+import type { Outcome } from "./call.js";
 import { ConnectionError, DaemonError, ProtocolError, type IdgenError } from "./errors.js";
 import * as wire from "./wire.js";
 
@@ -10,46 +10,64 @@ const LIKELY_CAUSES: Record<string, string> = {
   EAGAIN: "the daemon is not accepting connections; is it paused or overloaded?",
 };
 
+/** Hears what happens on a socket. */
+export interface Listener {
+  receive: (bytes: Buffer) => void;
+  lost: (cause?: NodeJS.ErrnoException) => void;
+}
+
+/** Opens a socket that does not keep the process alive. */
+export type Dial = (
+  path: string,
+  listener: Listener,
+) => { write(frame: Buffer): void; destroy(): void };
+
+export const dialSocket: Dial = (path, { receive, lost }) => {
+  const socket = connect({ path }).unref().on("data", receive).on("error", lost).on("end", lost);
+  return {
+    write(frame) {
+      if (!socket.writableCorked) {
+        socket.cork(); // one write for all the requests that are made together
+        void Promise.resolve().then(() => socket.uncork());
+      }
+      socket.write(frame);
+    },
+    destroy() {
+      socket.uncork();
+      socket.destroy();
+    },
+  };
+};
+
 /** One socket, on which requests are pipelined. Once closed it stays closed. */
 export class Connection {
   /** The highest ID in its replies to IDS. */
   highestId = wire.NO_ID;
-  readonly #socket: Socket;
+  closed = false;
+  readonly #socket: ReturnType<Dial>;
   readonly #onReply: () => void;
   readonly #path: string;
   readonly #pending = new Set<Outcome<Buffer>>(); // in the order of their requests
   #received: Buffer = Buffer.alloc(0);
 
-  constructor(path: string, onReply: () => void) {
+  constructor(dial: Dial, path: string, onReply: () => void) {
     this.#onReply = onReply;
     this.#path = path;
-    this.#socket = connect({ path }).unref();
-    this.#socket.on("data", (chunk) => {
-      this.#receive(chunk);
+    this.#socket = dial(path, {
+      receive: (chunk) => this.#receive(chunk),
+      lost: (cause) => {
+        const message =
+          cause?.syscall === "connect"
+            ? `cannot connect to idgen at ${path}: ${LIKELY_CAUSES[cause.code ?? ""] ?? cause.message}`
+            : `idgen at ${path} closed the connection; see the daemon's log`;
+        this.close(new ConnectionError(message, cause && { cause }));
+      },
     });
-    const lost = (cause?: NodeJS.ErrnoException) => {
-      const message =
-        cause?.syscall === "connect"
-          ? `cannot connect to idgen at ${path}: ${LIKELY_CAUSES[cause.code ?? ""] ?? cause.message}`
-          : `idgen at ${path} closed the connection; see the daemon's log`;
-      this.close(new ConnectionError(message, cause && { cause }));
-    };
-    this.#socket.on("error", lost).on("end", lost);
-  }
-
-  get closed(): boolean {
-    return this.#socket.destroyed;
   }
 
   /** Sends a request, and returns what abandons it. If `resolve` throws, the reply is nonsense. */
   send(frame: Buffer, outcome: Outcome<Buffer>): () => void {
     this.#pending.add(outcome);
-    if (!this.#socket.writableCorked) {
-      this.#socket.cork(); // one write for all the requests of this turn of the event loop
-      process.nextTick(() => {
-        this.#socket.uncork();
-      });
-    }
     this.#socket.write(frame);
     return () => {
       if (this.#pending.delete(outcome)) this.close();
@@ -58,6 +76,7 @@ export class Connection {
 
   /** Without an error, the calls that were waiting here start again on another connection. */
   close(error?: IdgenError): void {
+    this.closed = true;
     this.#socket.destroy();
     const orphans = [...this.#pending];
     this.#pending.clear();

@@ -23,17 +23,15 @@ export interface Info {
   raw: Record<string, string>;
 }
 
-/** An ID taken apart. */
-export interface Decoded {
-  id: bigint;
-  time: Date;
-  /** Every field but the time, such as machine, thread and counter. */
-  fields: Record<string, number>;
-}
-
-/** Makes `JSON.stringify(value, jsonReplacer)` write each BigInt as a decimal string. */
-export function jsonReplacer(_key: string, value: unknown): unknown {
-  return typeof value === "bigint" ? value.toString() : value;
+/** Where a client gets its values from: the daemon, or a test's fake. Arguments have been checked. */
+export interface Source {
+  next(signal?: AbortSignal): bigint | Promise<bigint>;
+  nextSync(): bigint;
+  ids(n: number, after: bigint | undefined, signal?: AbortSignal): Promise<bigint[]>;
+  shardIds(shard: number, n: number, signal?: AbortSignal): Promise<bigint[]>;
+  sequence(name: string, n: number, signal?: AbortSignal): Promise<bigint[]>;
+  keys(pool: string, n: number, signal?: AbortSignal): Promise<Key[]>;
+  info(signal?: AbortSignal): Promise<Info>;
 }
 
 export const LAST_MS = 253_402_300_799_000; // the end of the year 9999, where every layout ends
