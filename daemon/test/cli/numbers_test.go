@@ -20,6 +20,13 @@ func TestNumbersAndDurationsThatCouldBeMisreadAreRefusedEverywhere(t *testing.T)
 			t.Errorf("a TTL of %s gives %+v", duration, reply)
 		}
 	}
+	for _, path := range []string{"/v1/advance", "/v1/recover"} {
+		for _, value := range []string{``, `,"value":null`} {
+			if reply := d.HTTP().Do("POST", path, `{"values":[{"name":"orders"`+value+`}]}`); reply.Status != http.StatusBadRequest {
+				t.Errorf("%s gives %+v for a row with no value", path, reply)
+			}
+		}
+	}
 	for _, number := range []string{"100.000", "1e3", "0x10", "1k"} {
 		wantFailure(t, d.Try("sequence", "create", "invoices", "--start", number), 2, "not a whole number")
 		wantFailure(t, d.Try("sequence", "advance", "--file", writeFile(t, d, "highest.csv", "orders,"+number)), 2, "line 1", "not a whole number")

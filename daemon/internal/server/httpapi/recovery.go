@@ -77,7 +77,7 @@ func (c call) advanceAll() error {
 	if err != nil {
 		return err
 	}
-	return replyTo(c, func(ctx context.Context, _ string, list protocol.HighestValues) (protocol.Advanced, error) {
+	return replyTo(c, func(ctx context.Context, _ string, list valueList) (protocol.Advanced, error) {
 		values, err := byName(list)
 		if err != nil {
 			return protocol.Advanced{}, err
@@ -89,14 +89,25 @@ func (c call) advanceAll() error {
 	})
 }
 
+// valueList is protocol.HighestValues as it arrives. A value that is missing or null must not pass for 0.
+type valueList struct {
+	Values []struct {
+		Name  string  `json:"name"`
+		Value *uint64 `json:"value,string"`
+	} `json:"values"`
+}
+
 // byName checks a list of values, and returns the highest for each name.
-func byName(list protocol.HighestValues) (map[string]uint64, error) {
+func byName(list valueList) (map[string]uint64, error) {
 	values := make(map[string]uint64, len(list.Values))
 	for _, v := range list.Values {
 		if err := sequence.KindOf(v.Name).CheckName(v.Name); err != nil {
 			return nil, err
 		}
-		values[v.Name] = max(values[v.Name], v.Value)
+		if v.Value == nil {
+			return nil, protocol.Errorf(protocol.BadRequest, `%s has no value; give its highest as a string, or "0" if none is in use`, v.Name)
+		}
+		values[v.Name] = max(values[v.Name], *v.Value)
 	}
 	return values, nil
 }
@@ -113,7 +124,7 @@ func (c call) recover() error {
 	if err != nil {
 		return err
 	}
-	return replyTo(c, func(ctx context.Context, _ string, seen protocol.HighestValues) (_ protocol.Recovery, err error) {
+	return replyTo(c, func(ctx context.Context, _ string, seen valueList) (_ protocol.Recovery, err error) {
 		if request.Seen, err = byName(seen); err != nil {
 			return protocol.Recovery{}, err
 		}
