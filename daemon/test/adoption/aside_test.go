@@ -116,8 +116,12 @@ func TestAnExportKeepsWhatIsSetAside(t *testing.T) {
 	shop, export := numberOf(t, generator(old, "shop")), old.Run("export")
 	record(t, &ledger, backfill(old))
 
-	moved := harness.StartDaemon(t, "--machines", "64-127")
+	fleet := harness.NewFleet(t)
+	moved := harness.StartDaemon(t, fleet.Flags("--machines", "64-127")...)
 	moved.Import(export)
+	if index := fleet.Record("aside"); index == nil || !strings.Contains(string(index.Value), "shop") {
+		t.Errorf("the other daemons cannot learn of the generator from %v", index)
+	}
 	wantEqual(t, "what is set aside", fmt.Sprint(setAside(moved)), fmt.Sprint(setAside(old)))
 	wantEqual(t, "the generator's number", numberOf(t, generator(moved, "shop")), shop)
 	record(t, &ledger, backfill(moved, "--machine", proposedNumber(t, backfill(moved))))

@@ -13,7 +13,6 @@
 package aside
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +27,7 @@ import (
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/schedule"
+	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/store"
 	"example.com/idgen/protocol"
 	"example.com/idgen/protocol/layout"
@@ -44,7 +44,7 @@ type Request struct {
 }
 
 // Grant sets a number aside, unless one that suits the request is already.
-func Grant(ctx context.Context, n *node.Node, request Request) (protocol.SetAside, error) {
+func Grant(ctx context.Context, n *node.Node, request Request) (granted protocol.SetAside, err error) {
 	l := n.Config.Layout
 	switch size := l.Size(layout.Machine); {
 	case size == 1:
@@ -53,10 +53,17 @@ func Grant(ctx context.Context, n *node.Node, request Request) (protocol.SetAsid
 	case request.Number != nil && *request.Number >= size:
 		return protocol.SetAside{}, protocol.Errorf(protocol.BadRequest, "machine %d does not fit the layout, which has the numbers 0 to %d", *request.Number, size-1)
 	}
+	err = untilNoConflict(ctx, n, func() (err error) {
+		granted, err = tryGrant(ctx, n, request)
+		return err
+	})
+	return granted, err
+}
+
+func untilNoConflict(ctx context.Context, n *node.Node, attempt func() error) error {
 	for {
-		granted, err := tryGrant(ctx, n, request)
-		if !errors.Is(err, store.ErrConflict) || ctx.Err() != nil {
-			return granted, err
+		if err := attempt(); !errors.Is(err, store.ErrConflict) || ctx.Err() != nil {
+			return err
 		}
 		schedule.Sleep(ctx, n.Config.Scheduler, schedule.UpTo(n.Config.Scheduler, conflictPause))
 	}
@@ -74,11 +81,11 @@ type decision struct {
 
 func tryGrant(ctx context.Context, n *node.Node, request Request) (granted protocol.SetAside, err error) {
 	// The view comes first, so the commit fails if any number is set aside after the listing.
-	view, err := n.Guard.Read(ctx, counter.PastKey)
-	if err := cmp.Or(err, view.Refusal()); err != nil {
+	view, _, err := readIndex(ctx, n, counter.PastKey)
+	if err != nil {
 		return granted, err
 	}
-	past, err := counter.DecodePast(view.Entries[0])
+	past, err := counter.DecodePast(view.Entries[1])
 	if err != nil {
 		return granted, err
 	}
@@ -117,10 +124,12 @@ func tryGrant(ctx context.Context, n *node.Node, request Request) (granted proto
 		return protocol.SetAside{}, protocol.Errorf(protocol.Blocked, "the store may have lost writes; run `idgen recover` first")
 	}
 	next.Writes, next.TimeMS = found.Writes+1, now.UnixMilli()
-	if err := n.Guard.CommitForGood(ctx, view, found.Entry.Put(record.Encode(&next))); err != nil {
+	noted := memory.Aside{Generator: next.Generator, Floor: next.Floor}
+	err = n.Guard.CommitForGood(ctx, view, found.Entry.Put(record.Encode(&next)), indexOp(n, view.Entries[0], map[uint64]memory.Aside{number: noted}))
+	if err != nil {
 		return protocol.SetAside{}, err
 	}
-	remember(n, fleet.Machines{number: {Machine: next}})
+	n.Memory.NoteAside(number, noted)
 	n.Memory.Flush(ctx)
 	return granted, nil
 }

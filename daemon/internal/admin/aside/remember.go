@@ -1,8 +1,10 @@
 package aside
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,6 +13,7 @@ import (
 	"example.com/idgen/daemon/internal/clock"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/node"
+	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/restore"
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/store"
@@ -18,6 +21,47 @@ import (
 
 // lookInterval is far shorter than a fence, before whose end a number has to be back.
 const lookInterval = time.Second
+
+// indexKey is where the index is.
+const indexKey = "aside"
+
+// The index repeats which numbers are set aside, so that the daemons of a large fleet need not all list every number to learn of one.
+type index struct {
+	record.Header
+	Numbers map[uint64]memory.Aside `json:"numbers"`
+}
+
+// Validate implements record.Record.
+func (*index) Validate() error { return nil }
+
+// Remedy is the advice for a damaged index.
+func (*index) Remedy() string { return "delete that key, and daemons will write it again" }
+
+// indexOp returns the op that stores all that the daemon remembers as the index, and more.
+func indexOp(n *node.Node, entry store.Entry, more map[uint64]memory.Aside) store.Op {
+	next := index{Numbers: more}
+	maps.Copy(next.Numbers, n.Memory.Recall().Aside)
+	return entry.Put(record.Encode(&next))
+}
+
+// readIndex reads the index and then keys, and remembers what the index has. It returns how many numbers those are.
+func readIndex(ctx context.Context, n *node.Node, keys ...string) (view restore.View, indexed int, err error) {
+	view, err = n.Guard.Read(ctx, append([]string{indexKey}, keys...)...)
+	if err := cmp.Or(err, view.Refusal()); err != nil {
+		return view, 0, err
+	}
+	var found index
+	if entry := view.Entries[0]; entry.Exists() {
+		if err := record.Decode("the record "+indexKey, entry.Value, &found); err != nil {
+			return view, 0, err
+		}
+	}
+	for number, aside := range found.Numbers {
+		n.Memory.NoteAside(number, aside)
+	}
+	n.Memory.SaveSoon()
+	return view, len(found.Numbers), nil
+}
 
 // Keep remembers the numbers that are set aside, and puts back those that the store loses, until ctx ends. It calls
 // the store only at its start and when the fleet record has changed, as that does with each such number and each fence.
@@ -28,10 +72,28 @@ func Keep(ctx context.Context, n *node.Node) {
 		if standing.Trust != restore.Trusted || standing.Fleet == compared || n.Leases.Failure() != nil {
 			continue
 		}
-		if _, err := reconcile(ctx, n); err == nil { // The lease loop reports an outage.
+		_, indexed, err := readIndex(ctx, n)
+		if err == nil && indexed < len(n.Memory.Recall().Aside) {
+			err = Publish(ctx, n)
+		}
+		if err == nil { // The lease loop reports an outage.
 			compared = standing.Fleet
 		}
 	}
+}
+
+// Publish makes the store's numbers, its index and the daemon's memory agree, and has all daemons read the index if that changes it.
+func Publish(ctx context.Context, n *node.Node) error {
+	return untilNoConflict(ctx, n, func() error {
+		view, indexed, err := readIndex(ctx, n)
+		if err != nil {
+			return err
+		}
+		if _, err := reconcile(ctx, n); err != nil || indexed == len(n.Memory.Recall().Aside) {
+			return err
+		}
+		return n.Guard.CommitForGood(ctx, view, indexOp(n, view.Entries[0], map[uint64]memory.Aside{}))
+	})
 }
 
 // reconcile lists the numbers, and remembers those that are set aside. If the store lacks one that the
@@ -43,7 +105,11 @@ func reconcile(ctx context.Context, n *node.Node) (fleet.Machines, error) {
 		return nil, err
 	}
 	machines, lost := fleet.DecodeMachines(entries), map[uint64]fleet.Machine{}
-	remember(n, machines)
+	for number, found := range machines {
+		if found.Damage == nil && found.IsAside() {
+			n.Memory.NoteAside(number, memory.Aside{Generator: found.Generator, Floor: found.Floor})
+		}
+	}
 	for number, remembered := range known {
 		//safeguard:aside-is-put-back
 		if found := machines[number]; found.Damage == nil && !found.IsAside() {
@@ -65,13 +131,4 @@ func reconcile(ctx context.Context, n *node.Node) (fleet.Machines, error) {
 		}
 	}
 	return nil, fmt.Errorf("the store had lost a number that is set aside: %w", store.ErrConflict)
-}
-
-func remember(n *node.Node, machines fleet.Machines) {
-	for number, found := range machines {
-		if found.Damage == nil && found.IsAside() {
-			n.Memory.NoteAside(number, memory.Aside{Generator: found.Generator, Floor: found.Floor})
-		}
-	}
-	n.Memory.SaveSoon()
 }

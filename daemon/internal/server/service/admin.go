@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"example.com/idgen/daemon/internal/admin/aside"
 	"example.com/idgen/daemon/internal/admin/backup"
 	"example.com/idgen/daemon/internal/admin/recovery"
 	"example.com/idgen/daemon/internal/counter"
@@ -107,6 +108,9 @@ func (s *Service) Import(ctx context.Context, file io.Reader, final bool) (proto
 	}
 	into := backup.Target{Guard: s.guard, Counters: s.counters, Store: s.config.Store, Layout: s.config.Layout, Now: s.config.Clock.Now().Wall}
 	done, err := contents.Import(ctx, into, final)
+	if err == nil {
+		err = aside.Publish(ctx, s.config.Node)
+	}
 	if err == nil {
 		s.config.Log.Info("imported a file", zap.Int("machines", done.Machines), zap.Int("sequences", done.Sequences),
 			zap.Int("pools", done.Pools), zap.Bool("blocked", done.Blocked), zap.String("treatment", string(done.Treatment)))
