@@ -142,9 +142,7 @@ func (w *spanWriter) writeLast() {
 	if w.last.first == w.last.end {
 		return
 	}
-	var data [spanBytes]byte
-	binary.LittleEndian.PutUint64(data[:], uint64(w.last.first))
-	binary.LittleEndian.PutUint64(data[8:], uint64(w.last.end))
-	_, _ = w.bytes.Write(append(w.bytes.AvailableBuffer(), data[:]...))
+	data := binary.LittleEndian.AppendUint64(w.bytes.AvailableBuffer(), uint64(w.last.first))
+	_, _ = w.bytes.Write(binary.LittleEndian.AppendUint64(data, uint64(w.last.end)))
 	w.count++
 }
