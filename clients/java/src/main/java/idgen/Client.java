@@ -121,8 +121,8 @@ public final class Client implements AutoCloseable {
         try (Session.Call call = session.newCall(Op.KEYS, pool)) {
             while (keys.size() < count) {
                 int wanted = Math.min(count - keys.size(), Op.MAX_COUNT);
-                keys.addAll(call.run(
-                        (link, until) -> link.request(Op.KEYS, wanted, body, until, reply -> Key.parse(reply, wanted))));
+                keys.addAll(call.run((link, until) ->
+                        link.request(Op.KEYS, wanted, body, until, reply -> Key.parse(reply, wanted))));
             }
         }
         return keys;

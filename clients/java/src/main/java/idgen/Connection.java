@@ -28,10 +28,9 @@ final class Connection implements AutoCloseable {
     private final SocketChannel channel;
     private final Selector selector;
 
-    Connection() throws IOException {
-        channel = SocketChannel.open(StandardProtocolFamily.UNIX);
+    Connection(Path socket) throws IOException {
+        channel = dial(socket);
         try {
-            channel.configureBlocking(false);
             selector = Selector.open();
         } catch (IOException e) {
             channel.close();
@@ -39,22 +38,31 @@ final class Connection implements AutoCloseable {
         }
     }
 
-    void connect(Path socket, long deadline) throws IOException, TimeoutException, InterruptedException {
-        channel.connect(UnixDomainSocketAddress.of(socket));
-        while (!channel.finishConnect()) {
-            await(SelectionKey.OP_CONNECT, deadline);
+    /** Never waits, since a Unix socket is connected or refused at once. */
+    static SocketChannel dial(Path socket) throws IOException {
+        SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
+        boolean connected = false;
+        try {
+            channel.configureBlocking(false);
+            connected = channel.connect(UnixDomainSocketAddress.of(socket));
+        } finally {
+            if (!connected) {
+                closeQuietly(channel);
+            }
         }
+        return channel;
     }
 
-    void write(ByteBuffer request, long deadline) throws IOException, TimeoutException, InterruptedException {
+    /** Never waits, since a request fits the socket's buffer unless the peer has left earlier ones unread. */
+    static void send(SocketChannel channel, ByteBuffer request) throws IOException {
         channel.write(request);
-        while (request.hasRemaining()) {
-            await(SelectionKey.OP_WRITE, deadline);
-            channel.write(request);
+        if (request.hasRemaining()) {
+            throw new IOException("it does not read its requests");
         }
     }
 
-    Reply readReply(long deadline) throws IOException, TimeoutException, InterruptedException {
+    Reply exchange(ByteBuffer request, long deadline) throws IOException, TimeoutException, InterruptedException {
+        send(channel, request);
         ByteBuffer header = read(Op.HEADER_BYTES, deadline);
         int size = header.getInt(4);
         if (header.get(0) != Op.MAGIC || header.getShort(2) != 0 || size < 0 || size > MAX_BODY_BYTES) {
@@ -85,13 +93,13 @@ final class Connection implements AutoCloseable {
                 throw new EOFException("it ended before the reply was complete");
             }
             if (received == 0) {
-                await(SelectionKey.OP_READ, deadline);
+                awaitBytes(deadline);
             }
         }
         return buffer.flip();
     }
 
-    private void await(int event, long deadline) throws IOException, TimeoutException, InterruptedException {
+    private void awaitBytes(long deadline) throws IOException, TimeoutException, InterruptedException {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
@@ -100,7 +108,7 @@ final class Connection implements AutoCloseable {
             throw new TimeoutException();
         }
         try {
-            channel.register(selector, event);
+            channel.register(selector, SelectionKey.OP_READ);
             // Rounded up, since 0 would mean for ever.
             selector.select(key -> { }, TimeUnit.NANOSECONDS.toMillis(leftNanos) + 1);
         } catch (ClosedSelectorException | CancelledKeyException e) {

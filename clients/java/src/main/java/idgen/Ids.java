@@ -56,21 +56,22 @@ final class Ids {
             boolean resting;
             synchronized (this) {
                 long nowNanos = System.nanoTime();
-                boolean fresh = isFresh(nowNanos);
+                boolean fresh = batch != null && keepsBatch(nowNanos);
                 if (fresh && batch.hasNext()) {
                     return batch.nextLong();
                 }
                 long nowMillis = looksAhead ? keeper.keep(nowNanos, last) : 0;
                 Lane lane = keeper.lane();
-                hasLane = nowMillis < lane.endMillis();
                 resting = nowNanos - restUntilNanos < 0;
-                if (hasLane && nowMillis >= lane.startMillis() && (resting || !fresh || batchSize <= BUSY_BATCH)) {
-                    long id = lane.id(nowMillis, last, backMillis);
-                    if (id != Lane.NO_ID) {
-                        last = id;
-                        hasLast = true;
-                        return id;
-                    }
+                boolean triesLane = resting || !fresh || batchSize <= BUSY_BATCH;
+                long id = triesLane ? lane.id(nowMillis, last, backMillis) : Lane.NO_ID;
+                if (id != Lane.NO_ID) {
+                    last = id;
+                    hasLast = true;
+                    return id;
+                }
+                hasLane = nowMillis < lane.endMillis();
+                if (triesLane && hasLane && nowMillis >= lane.startMillis()) {
                     backMillis = Math.min(NANOSECONDS.toMillis(maxAgeNanos), MAX_BACK_MILLIS);
                 }
             }
@@ -111,15 +112,19 @@ final class Ids {
         keeper.giveUp(last);
     }
 
-    private boolean isFresh(long nowNanos) {
-        return batch != null && nowNanos - batchArrivedNanos < maxAgeNanos;
+    /** Drops the batch if it is stale. */
+    private boolean keepsBatch(long nowNanos) {
+        if (nowNanos - batchArrivedNanos >= maxAgeNanos) {
+            batch = null;
+        }
+        return batch != null;
     }
 
     private long refill(Link link, long deadline) throws TimeoutException, InterruptedException {
         int size;
         synchronized (this) {
             // Another thread may have fetched a batch while this one waited for its turn.
-            boolean fresh = isFresh(System.nanoTime());
+            boolean fresh = keepsBatch(System.nanoTime());
             if (fresh && batch.hasNext()) {
                 return batch.nextLong();
             }

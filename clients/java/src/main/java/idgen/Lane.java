@@ -25,9 +25,12 @@ record Lane(long first, long stride, long startMillis, long endMillis, long step
 
     /**
      * Returns the lane's lowest ID above {@code last} in the present tick or those of the last {@code backMillis}, or
-     * {@link #NO_ID}. The lane must be valid at this Unix time.
+     * {@link #NO_ID}.
      */
     long id(long nowMillis, long last, long backMillis) {
+        if (nowMillis < startMillis || nowMillis >= endMillis) {
+            return NO_ID;
+        }
         long newest = (nowMillis - startMillis) / tickMillis;
         long tick = newest;
         // Going back ends at the tick that holds last, since every earlier one is below it.

@@ -1,8 +1,6 @@
 package idgen;
 
 import java.io.IOException;
-import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
@@ -76,14 +74,15 @@ final class LaneKeeper {
         lane = Lane.NONE;
         if (channel != null) {
             use(open -> {
-                open.write(Op.LANE.encode(1, ByteBuffer.allocate(8).putLong(last).array()));
+                Connection.send(open, Op.LANE.encode(1, ByteBuffer.allocate(8).putLong(last).array()));
                 return Outcome.ENDED;
             });
         }
     }
 
     private boolean hasStepped(long nowNanos, long nowMillis) {
-        return Math.abs(nowMillis * MILLISECOND - nowNanos - skewNanos) > maxDriftNanos;
+        long driftNanos = nowMillis * MILLISECOND - nowNanos - skewNanos;
+        return driftNanos > maxDriftNanos || driftNanos < -maxDriftNanos;
     }
 
     private void ask(long nowNanos, long nowMillis) {
@@ -92,10 +91,8 @@ final class LaneKeeper {
         long ageMillis = (nowNanos - firstCallNanos) / MILLISECOND;
         ByteBuffer request = Op.LANE.encode(1, ByteBuffer.allocate(16).putLong(nowMillis).putLong(ageMillis).array());
         use(open -> {
-            if (open.isConnected() || open.connect(UnixDomainSocketAddress.of(socket))) {
-                open.write(request);
-            }
-            return request.hasRemaining() ? Outcome.ENDED : Outcome.AWAITS_REPLY;
+            Connection.send(open, request);
+            return Outcome.AWAITS_REPLY;
         });
     }
 
@@ -126,8 +123,7 @@ final class LaneKeeper {
         awaitsReply = false;
         try {
             if (open == null) {
-                open = SocketChannel.open(StandardProtocolFamily.UNIX);
-                open.configureBlocking(false);
+                open = Connection.dial(socket);
             }
             Outcome outcome = step.run(open);
             channel = outcome == Outcome.ENDED ? null : open;

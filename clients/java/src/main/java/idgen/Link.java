@@ -60,10 +60,9 @@ final class Link {
         boolean inStep = false;
         try {
             if (connection == null) {
-                dial(deadline);
+                dial();
             }
-            connection.write(frame, deadline);
-            Connection.Reply reply = connection.readReply(deadline);
+            Connection.Reply reply = connection.exchange(frame, deadline);
             onReply.run();
             if (reply.status() != 0) {
                 inStep = true;
@@ -103,15 +102,14 @@ final class Link {
         }
     }
 
-    private void dial(long deadline) throws TimeoutException, InterruptedException {
+    private void dial() {
         highestId = OptionalLong.empty();
         try {
-            connection = new Connection();
-            checkOpen(); // after the assignment, so that a concurrent close() cannot miss the connection
-            connection.connect(socket, deadline);
+            connection = new Connection(socket);
         } catch (IOException e) {
             throw dialFailure(e);
         }
+        checkOpen(); // after the assignment, so that a concurrent close() cannot miss the connection
     }
 
     private IdgenException dialFailure(IOException cause) {

@@ -8,6 +8,7 @@ import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.crypto.Mac;
@@ -25,6 +26,7 @@ public final class PublicIds {
     private static final int LENGTH = 26;
     private static final String PREFIX = "[a-z](?:[a-z_]{0,61}[a-z])?";
     private static final Pattern TEXT = Pattern.compile("(" + PREFIX + ")_([0-7][" + DIGITS + "]{25})");
+    private static final Pattern KEY = Pattern.compile("[^,\\s]+");
     private static final byte TAG = 1;
     private static final byte MASK = 2;
 
@@ -95,13 +97,13 @@ public final class PublicIds {
                 return id;
             }
         }
-        throw new PublicIdException(Kind.WRONG_TAG, "the public ID is mistyped or forged, or was made with another key");
+        throw new PublicIdException(Kind.WRONG_TAG, "the public ID is mistyped, forged or made with another key");
     }
 
     private List<SecretKeySpec> keys() {
         if (keys == null) {
             String value = System.getenv().getOrDefault(VARIABLE, "");
-            keys = parse(Pattern.compile("[,\\s]+").splitAsStream(value).filter(key -> !key.isEmpty()).toList(), VARIABLE);
+            keys = parse(KEY.matcher(value).results().map(MatchResult::group).toList(), VARIABLE);
         }
         return keys;
     }

@@ -85,8 +85,8 @@ final class RandomValues {
             case "base32" -> "0123456789abcdefghjkmnpqrstvwxyz";
             case "digits" -> "0123456789";
             case "printable" -> BASE62 + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
-            default -> throw new IdgenException(IdgenException.Code.BAD_REQUEST,
-                    "\"" + alphabet + "\" is not an alphabet: use base64url, base62, base32, digits or printable", null);
+            default -> throw new IdgenException(IdgenException.Code.BAD_REQUEST, "\"" + alphabet
+                    + "\" is not an alphabet: use base64url, base62, base32, digits or printable", null);
         };
     }
 

@@ -40,8 +40,9 @@ final class Runs implements PrimitiveIterator.OfLong {
         this.last = highest;
     }
 
+    /** Compares unsigned. A rare call runs in the interpreter, where {@code compareUnsigned} costs two more calls. */
     static boolean above(long id, long other) {
-        return Long.compareUnsigned(id, other) > 0;
+        return id + Long.MIN_VALUE > other + Long.MIN_VALUE;
     }
 
     /** Any ID counts as above none. */

@@ -149,7 +149,8 @@ final class Session {
                 if (latestFailure.status().isPresent() && latestFailure.code() != Code.STORE) {
                     setFailing(false);
                 }
-                pauseNanos = nextPause(latestFailure, pauseNanos, quick, counter != null && counters.isFailing(counter));
+                boolean counterFails = counter != null && counters.isFailing(counter);
+                pauseNanos = nextPause(latestFailure, pauseNanos, quick, counterFails);
                 if (pauseNanos != NO_RETRY) {
                     pause(pauseNanos);
                 } else if (quick && latestFailure.isRetryable()) {

@@ -8,13 +8,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import idgen.IdgenException.Code;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -58,13 +58,10 @@ class ClientTest {
     }
 
     @Test
-    void writeHasADeadline() throws Exception {
+    void aWriteNeverWaits() throws IOException {
         // No real request is large enough to fill a socket's buffer.
-        ByteBuffer flood = ByteBuffer.allocate(16 << 20);
-        try (Connection connection = new Connection()) {
-            long deadline = System.nanoTime() + BRIEFLY.toNanos();
-            connection.connect(socket, deadline);
-            assertThrows(TimeoutException.class, () -> connection.write(flood, deadline));
+        try (SocketChannel channel = Connection.dial(socket)) {
+            assertThrows(IOException.class, () -> Connection.send(channel, ByteBuffer.allocate(16 << 20)));
         }
     }
 

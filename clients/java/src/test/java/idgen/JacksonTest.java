@@ -13,6 +13,8 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import idgen.jackson.PublicId;
 import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.util.List;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -61,6 +63,25 @@ class JacksonTest {
         }
         fails("InvalidDefinitionException", () -> jackson.write(new Narrow(1), null));
         fails("InvalidDefinitionException", () -> jackson.read("{}", Narrow.class, null));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void eitherVersionIsEnough(Jackson jackson) throws Exception {
+        boolean two = jackson == Jackson.TWO;
+        List<Class<?>> present = List.of(PublicId.class, User.class, JsonProperty.class,
+                two ? ObjectMapper.class : JsonMapper.class,
+                two ? com.fasterxml.jackson.core.JsonParser.class : tools.jackson.core.JsonParser.class);
+        URL[] path = present.stream().map(c -> c.getProtectionDomain().getCodeSource().getLocation())
+                .toArray(URL[]::new);
+        try (URLClassLoader alone = new URLClassLoader(path, ClassLoader.getPlatformClassLoader())) {
+            Class<?> type = alone.loadClass(present.get(3).getName());
+            Object mapper = type.getConstructor().newInstance();
+            String json = "{\"id\":\"" + USER_1 + "\"}";
+            Object user = type.getMethod("readValue", String.class, Class.class)
+                    .invoke(mapper, json, alone.loadClass(User.class.getName()));
+            assertEquals(json, type.getMethod("writeValueAsString", Object.class).invoke(mapper, user));
+        }
     }
 
     private static void fails(String type, Executable call) {

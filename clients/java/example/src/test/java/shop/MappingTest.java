@@ -92,7 +92,8 @@ class MappingTest {
                 String.valueOf(way.store(new Pallet()).id()), String.valueOf(way.store(new Line()).id));
         long after = fake.client().next();
 
-        assertEquals(keys, row(factory, "Label.id a, Crate.id b, Pallet.id c, Line.id d from Label, Crate, Pallet, Line"));
+        assertEquals(keys,
+                row(factory, "Label.id a, Crate.id b, Pallet.id c, Line.id d from Label, Crate, Pallet, Line"));
         assertEquals(4, keys.stream().map(Long::valueOf).filter(id -> before < id && id < after).distinct().count());
     }
 
@@ -106,7 +107,8 @@ class MappingTest {
         Line line = new Line();
         line.id = 3L;
         Stream.of(label, crate, line).forEach(way::store);
-        assertEquals(List.of("one", "2", "3"), row(factory, "Label.id a, Crate.id b, Line.id c from Label, Crate, Line"));
+        assertEquals(List.of("one", "2", "3"),
+                row(factory, "Label.id a, Crate.id b, Line.id c from Label, Crate, Line"));
     }
 
     @Test
