@@ -2,7 +2,7 @@ MVN ?= mvn --batch-mode --quiet
 SOURCES := $(wildcard src/main/java/idgen/*.java)
 
 OUT ?= build
-VERSION ?= 0.1.0
+VERSION ?= $(shell sed -n 's|^  <version>\(.*\)</version>|\1|p' pom.xml)
 
 .PHONY: all dist driver bench fuzz test lint clean
 
@@ -30,17 +30,19 @@ clean:
 # Plain javac, since Maven would take longer to start than these take to build.
 build/driver: test/Driver.java
 build/driver: MAIN := -XX:TieredStopAtLevel=1 -XX:+UseSerialGC Driver
-build/bench: test/Bench.java
-build/bench: MAIN := -Dslf4j.internal.verbosity=ERROR Bench
-build/bench: JARS := com.fasterxml.uuid:java-uuid-generator:5.1.0 org.slf4j:slf4j-api:2.0.17 \
-	org.mongodb:bson:5.5.1 com.aventrix.jnanoid:jnanoid:2.0.0
-build/fuzz: test/Fuzz.java
+build/bench: test/Bench.java build/bench.path
+build/bench: MAIN := Bench
+build/fuzz: test/Fuzz.java build/fuzz.path
 build/fuzz: MAIN := com.code_intelligence.jazzer.Jazzer
-build/fuzz: JARS := com.code-intelligence:jazzer:0.24.0 com.code-intelligence:jazzer-api:0.24.0
+build/driver build/bench build/fuzz: LIBRARIES = $(foreach list,$(filter %.path,$^),:$(shell cat $(list)))
 build/driver build/bench build/fuzz: $(SOURCES) Makefile
 	rm -rf $@.classes
-	for jar in $(JARS); do $(MVN) dependency:copy -Dartifact=$$jar -DoutputDirectory=$@.jars || exit; done
-	javac --release 17 -encoding UTF-8 -Xlint:all,-path -Werror -XDstringConcat=inline -cp '$@.jars/*' \
+	javac --release 17 -encoding UTF-8 -Xlint:all,-path -Werror -XDstringConcat=inline -cp "$@.classes$(LIBRARIES)" \
 	    -d $@.classes $(filter %.java,$^)
-	printf '#!/bin/sh\nexec java -cp "$$0.classes:$$0.jars/*" $(MAIN) "$$@"\n' >$@
+	printf '#!/bin/sh\nexec java -cp "$$0.classes$(LIBRARIES)" $(MAIN) "$$@"\n' >$@
 	chmod +x $@
+
+.DELETE_ON_ERROR:
+build/%.path: test/libraries.xml
+	$(MVN) --file $< -P$* org.codehaus.mojo:exec-maven-plugin:3.5.1:exec \
+	    -Dexec.executable=echo -Dexec.args=%classpath "-Dexec.outputFile=$(CURDIR)/$@"
