@@ -1,30 +1,43 @@
 #!/bin/sh
-# Installs the library outside the checkout, and runs the README's sample on it as C and as C++, and on the two files
-# copied in, against the daemon at IDGEN_SOCKET.
+# Runs the README's commands and sample outside the checkout, against the daemon at IDGEN_SOCKET: on the two files
+# copied in, and on a library that was installed under a strict umask. Root leaves their use to another user.
 set -eu
 : "${IDGEN_SOCKET:?must name the socket of a running daemon}"
 client=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+chmod 755 "$scratch"
 cd "$scratch"
 
-run_sample() {
-    "$@" -Wall -Wextra -Werror -o sample
-    ./sample >output
-    grep -E '^[0-9]+$' output
-}
+# Prints the README's Nth block in a language.
+block() { awk -v fence="\`\`\`$1" -v n="$2" '/^```/ { inside = $0 == fence && ++seen == n; next } inside' "$client/README.md"; }
 
-mkdir source
+mkdir source user user/copied
 cp "$client/Makefile" "$client"/idgen.* source
-make -s -C source install PREFIX="$scratch/prefix"
-flags=$(PKG_CONFIG_LIBDIR="$scratch/prefix/lib/pkgconfig" pkg-config --cflags --libs idgen)
+(cd source && umask 077 && block sh 2 | grep '^make' | PREFIX="$scratch/prefix" sh -e)
 
-awk '/^```/ { inside = $0 == "```c"; next } inside' "$client/README.md" | tee sample.c >sample.cpp
-# shellcheck disable=SC2086 # the flags are several words
-run_sample "${CC:-cc}" -std=c99 sample.c $flags
-# shellcheck disable=SC2086
-run_sample "${CXX:-c++}" sample.cpp $flags
-run_sample "${CC:-cc}" -O2 -pthread -Isource sample.c source/idgen.c
+cp "$client"/idgen.[ch] user/copied
+block c 1 | tee user/sample.c user/copied/sample.c >user/sample.cpp
+cat >user/steps.sh <<END
+export PKG_CONFIG_LIBDIR="$scratch/prefix/lib/pkgconfig"
+run_sample() { ./sample | grep -E '^[0-9]+$' && rm sample; }
+$(block sh 2 | grep -v '^make')
+run_sample
+c++ -Wall -Wextra -Werror -o sample sample.cpp \$(pkg-config --cflags --libs idgen)
+run_sample
+cd copied
+$(block sh 1)
+run_sample
+END
 
-make -s -C source uninstall PREFIX="$scratch/prefix"
-test -z "$(find prefix -type f)"
+cd user
+if [ "$(id -u)" = 0 ]; then
+    chown -R nobody .
+    ln "$IDGEN_SOCKET" idgen.sock # Its own folder may be private.
+    runuser -u nobody -- env -i PATH="$PATH" IDGEN_SOCKET="$PWD/idgen.sock" sh -eu steps.sh
+else
+    sh -eu steps.sh
+fi
+
+make -s -C ../source uninstall PREFIX="$scratch/prefix"
+test -z "$(find ../prefix -type f)"

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- With DATABASE_URL set to a PostgreSQL database's JDBC URL, run: mvn test exec:java -->
+<!-- With DATABASE_URL set to a PostgreSQL database's JDBC URL, run: mvn test exec:java
+     For a jar from `make dist`, add -Didgen.version=VERSION. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
 
@@ -40,6 +41,10 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+      </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.14.1</version>

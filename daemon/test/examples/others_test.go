@@ -3,6 +3,8 @@ package examples
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,11 +31,29 @@ func TestHibernate(t *testing.T) {
 		output := app.run(append([]string{"mvn", "--batch-mode", "--quiet", "-Didgen.version=" + version}, args...)...)
 		return strings.ReplaceAll(output, "\x1b[0m", "")
 	}
-	maven("org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file", "-Dfile="+builtTwice(t, "java", "idgen-"+version+".jar"))
+	// The jar is installed and named as the README says.
+	const readme = "clients/java/README.md"
+	install := strings.Replace(codeBlocks(t, readme, "sh")[0], "idgen-VERSION.jar", builtTwice(t, "java", "idgen-"+version+".jar"), 1)
+	maven(strings.Fields(install)[1:]...)
+	if dependency := strings.Replace(codeBlocks(t, readme, "xml")[0], "VERSION", "${idgen.version}", 1); !isExcerpt(dependency, readFile(t, "clients/java/example/pom.xml")) {
+		t.Errorf("the example does not depend on:\n%s", dependency)
+	}
 	wantLines(t, maven("test", "exec:java"), anID+" tea", anID+" cake", anID+" cup", "3 in the last hour")
-	report, err := os.ReadFile(app.path("target/surefire-reports/shop.ShopTest.txt"))
-	if check(t, err); !strings.Contains(string(report), "Tests run: 2, Failures: 0") {
-		t.Errorf("%s", report)
+	for class, tests := range map[string]string{"ShopTest": "2", "MappingTest": "17"} {
+		report, err := os.ReadFile(app.path("target/surefire-reports/shop." + class + ".txt"))
+		if check(t, err); !strings.Contains(string(report), "Tests run: "+tests+", Failures: 0, Errors: 0, Skipped: 0") {
+			t.Errorf("%s", report)
+		}
+	}
+}
+
+func TestEveryClientHasTheJarsVersion(t *testing.T) {
+	pattern := regexp.MustCompile(`(?im)^[ "<]*(?:idgen\.)?version[ ":=>]+([0-9][^"<\s]*)`)
+	want := pattern.FindStringSubmatch(readFile(t, "clients/java/pom.xml"))[1]
+	for _, file := range []string{"java/example/pom.xml", "c/Makefile", "node/package.json", "python/pyproject.toml", "rust/Cargo.toml"} {
+		if !slices.ContainsFunc(pattern.FindAllStringSubmatch(readFile(t, "clients/"+file), 2), func(match []string) bool { return match[1] == want }) {
+			t.Errorf("clients/%s does not have the version %s", file, want)
+		}
 	}
 }
 
