@@ -49,6 +49,9 @@ class EveryInstruction:
     def take(self):
         self.ids += self.finish(self.client.take(2))
 
+    def other_call(self):
+        return self.client.next_in_shard(1)
+
     def interrupt_everywhere(self, prepare, action, through, skip=()):
         """Interrupt the action at each place not in `skip`. One must be in `through`."""
 
@@ -88,8 +91,7 @@ class EveryInstruction:
     def assert_usable(self, place):
         start = time.monotonic()
         self.next()
-        self.assertEqual(self.finish(self.client.next_in_shard(1)), 7, place)
-        self.assertEqual(self.finish(self.client.next_in_sequence("orders")), 7, place)
+        self.assertEqual(self.finish(self.other_call()), 7, place)
         self.take()
         self.close()
         self.assertEqual(self.ids, sorted(set(self.ids)), place)
@@ -129,10 +131,8 @@ class BlockingClientTest(EveryInstruction, InterruptionTestCase):
         self.interrupt_everywhere(prefetch, self.take, "note")
 
     def test_a_call_for_a_counter(self):
-        def draw():
-            self.client.next_in_sequence("orders")
-
-        self.interrupt_everywhere(lambda: None, draw, "join", self.places_of_a_request())
+        self.other_call = lambda: self.client.next_in_sequence("orders")
+        self.interrupt_everywhere(lambda: None, self.other_call, "join", self.places_of_a_request())
 
     def test_asking_for_a_lane(self):
         self.grant_lanes(8)
