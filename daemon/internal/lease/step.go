@@ -138,6 +138,9 @@ func (l lease) advance(found fleet.Stored, s situation) (lease, []action) {
 func (l lease) reserve(found fleet.Stored, s situation) (lease, []action) {
 	w := write{reservation: s.reservation(l.claim)}
 	w.goal = s.Layout.TickAt(s.now.Time.Add(w.reservation.Length)) + 1
+	if l.claim.wrote(found) {
+		w.goal = max(w.goal, found.Ceiling) // The claim has to know its highest ceiling, or a later process would take it for a twin's.
+	}
 	// The claim's own ceiling counts too, since a restore may have lowered the stored one.
 	return l.send(w, store.Hold, max(w.goal, l.claim.floor, l.claim.ceiling, found.Ceiling), found, s)
 }

@@ -192,3 +192,16 @@ func TestALongReservationNeedsOddAndEvenNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestACeilingThatLandedUnconfirmedIsNoSignOfATwin(t *testing.T) {
+	s := newScene(t)
+	s.claim.sent, s.found.Writes, s.found.Ceiling = 21, 21, 9000
+	sending, actions := step(s.lease, recordsRead{fleet.Machines{7: s.found}}, s.situation)
+	sent := actions[0].(write)
+	s.lease, _ = step(sending, writeConfirmed{write: sent, index: 91}, s.situation)
+	s.found.Writes = sent.writes
+	s.resumeClaim()
+	if got, want := s.read(), "reserve 400-9000 dated 1000"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
