@@ -38,14 +38,14 @@ func (g *Guard) CheckHolders(view View, fence int64, found fleet.Machines, cover
 		_, wasRead := found[number]
 		stored, seen := found.Of(number), g.holders.writes[number]
 		//safeguard:seen-holder
-		if (wasRead || coverage == AllRecords) && stored.Damage == nil && !stored.ByOperator() && stored.Writes < seen {
+		if (wasRead || coverage == AllRecords) && stored.Damage == nil && stored.Writes < seen {
 			g.reportLoss(view, fmt.Sprintf("%s has had %d writes, down from %d", stored.Entry.Key, stored.Writes, seen))
 			return fmt.Errorf("the store went back in time: %w", store.ErrConflict)
 		}
 	}
 	self := g.config.Memory.Recall().Member
 	for number, stored := range found {
-		if stored.Damage != nil || stored.ByOperator() {
+		if stored.Damage != nil {
 			delete(g.holders.writes, number) // A repair starts the count again.
 		} else if stored.Held() && stored.Member != self {
 			g.holders.writes[number] = stored.Writes

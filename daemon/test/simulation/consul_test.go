@@ -43,6 +43,7 @@ type snapshot struct {
 	table           *store.Table
 	holders         map[string]holder
 	takenAt, beatAt time.Duration
+	fastest         time.Duration // of all clocks' errors up to then
 }
 
 // pulseRecord is what the checks read of the stored pulse.
@@ -227,7 +228,7 @@ func (c *consul) loseQuorum(d time.Duration) {
 
 func (c *consul) snapshot() *snapshot {
 	c.logf("consul", "snapshot at #%d", c.table.Index)
-	s := &snapshot{c.table.Clone(), maps.Clone(c.holders), c.now, c.beatAt}
+	s := &snapshot{c.table.Clone(), maps.Clone(c.holders), c.now, c.beatAt, c.fastest}
 	c.snapshots = append(c.snapshots, s)
 	return s
 }
@@ -259,5 +260,5 @@ func (c *consul) restore(s *snapshot) {
 
 func (c *consul) wipe() {
 	const longAgo = -1000 * time.Hour
-	c.restore(&snapshot{store.NewTable(), map[string]holder{}, longAgo, longAgo})
+	c.restore(&snapshot{table: store.NewTable(), holders: map[string]holder{}, takenAt: longAgo, beatAt: longAgo})
 }

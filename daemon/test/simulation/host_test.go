@@ -66,6 +66,7 @@ func (h *host) mono() time.Duration { return h.now + h.drift() - h.suspended }
 func (h *host) wall() time.Time {
 	wrong := h.offset + h.drift()
 	h.slowest, h.fastest = min(h.slowest, wrong), max(h.fastest, wrong)
+	h.limits.slowestSince = min(h.limits.slowestSince, wrong)
 	return origin.Add(h.now + wrong)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/lease"
+	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/protocol"
 )
@@ -271,11 +272,16 @@ func TestClaimBelowAnUnreleasedCeilingRaisesAFence(t *testing.T) {
 
 // No beat lies between the snapshot and the restore, so only the lease's own record shows the loss.
 func TestANumberThatWasSeenHeldIsNotTakenAfterARestore(t *testing.T) {
-	for _, layout := range []string{"instagram", "thread"} {
-		s := tell(t, layout, 1)
+	for _, test := range []struct{ layout, nonce string }{{"instagram", "earlier"}, {"thread", "earlier"}, {"instagram", fleet.ImportNonce}} {
+		s := tell(t, test.layout, 1)
 		s.startHost().stop(nil)
 		s.run(moment)
 		old := s.consul.snapshot()
+		entry := old.table.Entries[fleet.MachineKey(0)]
+		machine := decoded[fleet.Machine](entry.Value)
+		machine.Nonce = test.nonce
+		entry.Value = record.Encode(&machine)
+		old.table.Entries[entry.Key] = entry
 		holder := s.startHost()
 		s.startHost()
 

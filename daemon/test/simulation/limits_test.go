@@ -55,6 +55,7 @@ type limits struct {
 	restored             *snapshot // by the last rollback
 	fooled               limit     // why somebody has vouched for it, if anybody has
 	wentBackAt, fencedAt time.Duration
+	slowestSince         time.Duration // of all clocks' errors since the last rollback
 
 	granted      map[uint64]grant // as stored, by number
 	forgotten    map[uint64]grant // the highest that a rollback took away
@@ -127,6 +128,7 @@ func (l *limits) knowsBetter(k knowledge) bool {
 func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	l.rollbacks++
 	l.state, l.restored, l.fooled, l.wentBackAt = unnoticed, to, "", l.now
+	l.slowestSince = l.fastest
 	for number, g := range l.granted {
 		key := fleet.MachineKey(number)
 		if !bytes.Equal(before.Entries[key].Value, to.table.Entries[key].Value) && g.ceiling > l.forgotten[number].ceiling {
@@ -147,16 +149,17 @@ func (l *limits) wentBack(before *store.Table, to *snapshot) {
 	}
 }
 
-// young reports whether the snapshot was young when it was restored. That depends on the skew, which may show only later.
+// young reports whether the snapshot was young when it was restored. Its beat seems younger by as much as a clock before it was ahead of one since.
 func (l *limits) young() bool { return l.wentBackAt-l.restored.takenAt <= l.youngAge() }
 
 // youngAge returns up to what age a snapshot is young. The beat that a second restore
 // brings looks like one that has just arrived, and for those a daemon allows for a tolerance that is longer than the silence.
 func (l *limits) youngAge() time.Duration {
+	skew := max(l.restored.fastest-l.slowestSince, 0)
 	if l.rollbacks > 1 {
-		return max(l.consul.silence(), l.consul.interval()+l.tolerance) + l.skew()
+		return max(l.consul.silence(), l.consul.interval()+l.tolerance) + skew
 	}
-	return l.consul.silence() + l.skew()
+	return l.consul.silence() + skew
 }
 
 // pulseWritten judges a beat, which is a fence, a doubt, or somebody's word that the store can be trusted.
@@ -170,7 +173,7 @@ func (l *limits) pulseWritten(p *process, on basis, oldFleet fleet.Record, oldPu
 	case stored.FenceID != oldFleet.FenceID:
 		l.note(p.name, "fence")
 		// A reverted machine holds a ceiling that it has since released, and cannot tell that from a store that has lost it.
-		if l.rollbacks == 0 && !on.byCommand && !p.host.runFolder.cloned {
+		if l.rollbacks == 0 && !on.byCommand && !p.host.runFolder.fromImage {
 			l.fail(noFalseFence, "%s raised a fence, though the store never went back", p.name)
 		}
 		l.state, l.fencedAt = fenced, l.now

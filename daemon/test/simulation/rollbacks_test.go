@@ -154,5 +154,6 @@ func (h *host) image() image {
 func (h *host) become(i image) {
 	h.replaceDisk(i.disk)
 	h.runFolder = i.runFolder
+	h.runFolder.fromImage = true
 	h.reverted += h.uptime() - i.uptime
 }

@@ -11,10 +11,11 @@ import (
 
 // runFolder is a host's tmpfs, with the pages of one resume record. It outlives processes, but not a reboot.
 type runFolder struct {
-	pages  [][]uint64
-	file   uint64 // the file's identity
-	duty   duty
-	cloned bool // whether another machine has or had the same contents
+	pages     [][]uint64
+	file      uint64 // the file's identity
+	duty      duty
+	cloned    bool // whether another machine has or had the same contents
+	fromImage bool // whether this machine was started from an image
 }
 
 // A duty is an unbroken run of a host's processes, each of which has followed the last at once. The checks keep it, to know who can be a witness.
@@ -62,7 +63,7 @@ func (f *runFolder) clone() runFolder {
 // copy returns a copy of the file, under another identity.
 func (f *runFolder) copy(file uint64) runFolder {
 	copied := f.clone()
-	copied.file, copied.duty, copied.cloned = file, duty{}, false
+	copied.file, copied.duty, copied.cloned, copied.fromImage = file, duty{}, false, false
 	return copied
 }
 
