@@ -58,6 +58,11 @@ public final class IdgenGenerator implements BeforeExecutionGenerator, Annotatio
         return true;
     }
 
+    /** Overrides a method of Hibernate 7, which would otherwise leave a changed value out of an update. */
+    public boolean allowMutation() {
+        return true;
+    }
+
     @Override
     public Object generate(SharedSessionContractImplementor session, Object owner, Object current, EventType event) {
         if (current != null && !(type == long.class && current.equals(0L))) {
