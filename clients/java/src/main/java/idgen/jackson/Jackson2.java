@@ -1,5 +1,6 @@
 package idgen.jackson;
 
+import com.fasterxml.jackson.annotation.JacksonAnnotationsInside;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.BeanProperty;
@@ -10,9 +11,13 @@ import com.fasterxml.jackson.databind.JsonDeserializer;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonSerializer;
 import com.fasterxml.jackson.databind.SerializerProvider;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
+import com.fasterxml.jackson.databind.annotation.JsonSerialize;
 import com.fasterxml.jackson.databind.deser.ContextualDeserializer;
 import com.fasterxml.jackson.databind.ser.ContextualSerializer;
 import java.io.IOException;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 
 /** Connects {@link PublicId} to Jackson 2. It is public only so that Jackson can make its classes. */
 @SuppressWarnings({"exports", "missing-explicit-ctor"})
@@ -28,6 +33,14 @@ public final class Jackson2 {
         } catch (IllegalArgumentException e) {
             return context.reportBadDefinition(type, property.getName() + ": " + e.getMessage());
         }
+    }
+
+    /** Apart from {@link PublicId}, so that a compiler that lacks this version of Jackson does not warn of them. */
+    @JacksonAnnotationsInside
+    @JsonSerialize(using = Writer.class)
+    @JsonDeserialize(using = Reader.class)
+    @Retention(RetentionPolicy.RUNTIME)
+    public @interface Annotations {
     }
 
     /** Writes one property. */

@@ -1,5 +1,8 @@
 package idgen.jackson;
 
+import com.fasterxml.jackson.annotation.JacksonAnnotationsInside;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.JsonParser;
 import tools.jackson.databind.BeanProperty;
@@ -9,6 +12,8 @@ import tools.jackson.databind.JavaType;
 import tools.jackson.databind.SerializationContext;
 import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.ValueSerializer;
+import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.databind.annotation.JsonSerialize;
 
 /** Connects {@link PublicId} to Jackson 3. It is public only so that Jackson can make its classes. */
 @SuppressWarnings({"exports", "missing-explicit-ctor"})
@@ -24,6 +29,14 @@ public final class Jackson3 {
         } catch (IllegalArgumentException e) {
             return context.reportBadDefinition(type, property.getName() + ": " + e.getMessage());
         }
+    }
+
+    /** Apart from {@link PublicId}, so that a compiler that lacks this version of Jackson does not warn of them. */
+    @JacksonAnnotationsInside
+    @JsonSerialize(using = Writer.class)
+    @JsonDeserialize(using = Reader.class)
+    @Retention(RetentionPolicy.RUNTIME)
+    public @interface Annotations {
     }
 
     /** Writes one property. */

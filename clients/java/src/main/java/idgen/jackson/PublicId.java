@@ -15,10 +15,8 @@ import java.lang.annotation.Target;
  */
 @JacksonAnnotationsInside
 // Each version of Jackson ignores the other's annotations, and would then show the bare ID.
-@com.fasterxml.jackson.databind.annotation.JsonSerialize(using = Jackson2.Writer.class)
-@com.fasterxml.jackson.databind.annotation.JsonDeserialize(using = Jackson2.Reader.class)
-@tools.jackson.databind.annotation.JsonSerialize(using = Jackson3.Writer.class)
-@tools.jackson.databind.annotation.JsonDeserialize(using = Jackson3.Reader.class)
+@Jackson2.Annotations
+@Jackson3.Annotations
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.FIELD, ElementType.METHOD, ElementType.PARAMETER})
 public @interface PublicId {
