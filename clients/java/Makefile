@@ -28,7 +28,7 @@ clean:
 	rm -rf build target
 
 # Plain javac, since Maven would take longer to start than these take to build.
-build/driver: test/Driver.java
+build/driver: test/Driver.java $(wildcard src/main/java/idgen/testing/*.java)
 build/driver: MAIN := -XX:TieredStopAtLevel=1 -XX:+UseSerialGC Driver
 build/bench: test/Bench.java build/bench.path
 build/bench: MAIN := Bench

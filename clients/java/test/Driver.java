@@ -5,6 +5,7 @@ import idgen.Client;
 import idgen.Decoded;
 import idgen.IdgenException;
 import idgen.Layout;
+import idgen.testing.Fake;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -25,10 +26,16 @@ import java.util.stream.Stream;
 
 /** Runs the commands of the conformance suite, which daemon/test/conformance/README.md defines. */
 final class Driver {
+    private static final Duration WARM_UP = Duration.ofMinutes(1);
+
     private volatile long clockOffsetMillis;
     private volatile Client client = builder().build();
 
     public static void main(String[] args) throws IOException {
+        // On a busy machine, loading the classes of a round trip can outlast a scenario's short deadline.
+        try (Fake fake = new Fake(); Client client = Client.builder().socket(fake.socket()).timeout(WARM_UP).build()) {
+            client.next();
+        }
         Driver driver = new Driver();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         PrintStream out = new PrintStream(System.out, true, UTF_8);
