@@ -172,12 +172,12 @@ export class Client {
   /** One unguessable token. */
   async nextToken(options?: TokenOptions): Promise<string> {
     options?.signal?.throwIfAborted();
-    return random.tokenMaker(options?.length, options?.alphabet)();
+    return random.token(options?.length, options?.alphabet);
   }
 
   /** n unguessable tokens. */
   async tokens(n: number, options?: TokenOptions): Promise<string[]> {
-    return repeat(n, options, random.tokenMaker(options?.length, options?.alphabet));
+    return repeat(n, options, () => random.token(options?.length, options?.alphabet));
   }
 
   /** The same as `nextKey`. */

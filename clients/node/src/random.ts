@@ -1,35 +1,24 @@
 // UUIDs, ObjectIDs and tokens, in the formats of docs/schemes.md. Nothing here needs a daemon.
 
-import { randomFillSync, randomUUID } from "node:crypto";
+import { randomBytes, randomFillSync, randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import * as check from "./arguments.js";
 import { wallMs } from "./core/clock.js";
 import { refusalNamed } from "./core/errors.js";
 
-const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-const ALPHABETS = new Map([
-  ["base62", BASE62],
-  ["base64url", BASE62 + "-_"],
-  ["base32", "0123456789abcdefghjkmnpqrstvwxyz"],
-  ["digits", "0123456789"],
-  ["printable", BASE62 + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"],
-]);
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 
 const pool = Buffer.alloc(4096);
 let poolUsed = pool.length;
 
-/** Returns the place in the pool of that many random bytes, which nothing has used. */
-function reserve(bytes: number): number {
+/** Returns a number of that many random bytes, which nothing else has used. */
+function randomNumber(bytes: number): number {
   if (poolUsed + bytes > pool.length) {
     randomFillSync(pool);
     poolUsed = 0;
   }
-  return (poolUsed += bytes) - bytes;
-}
-
-function randomNumber(bytes: number): number {
-  return pool.readUIntBE(reserve(bytes), bytes);
+  poolUsed += bytes;
+  return pool.readUIntBE(poolUsed - bytes, bytes);
 }
 
 /** Spells the lowest 16 bits of a number. */
@@ -81,25 +70,46 @@ export function objectId(): string {
   return time + process + hex16(lastOfProcess | (objectCounter >>> 16)) + hex16(objectCounter);
 }
 
-/** Checks a length and an alphabet's name, and returns a function that makes such tokens. */
-export function tokenMaker(length?: number, alphabet?: string): () => string {
-  const size = check.integer("length", length ?? 32, 16, 128);
-  const characters = alphabet === undefined ? BASE62 : charactersOf(alphabet);
-  // Bytes beyond the last whole multiple of the alphabet would favour its first characters.
-  const usable = 256 - (256 % characters.length);
-  return () => {
-    let token = "";
-    while (token.length < size) {
-      const byte = pool[reserve(1)] as number;
-      if (byte < usable) token += characters[byte % characters.length] as string;
+/** Makes the tokens of one alphabet. It spells many at a time, which is far cheaper. */
+class Tokens {
+  #stock = "";
+  #used = 0;
+
+  constructor(readonly characters: string) {}
+
+  next(length: number): string {
+    while (this.#used + length > this.#stock.length) this.#refill();
+    return this.#stock.slice(this.#used, (this.#used += length));
+  }
+
+  #refill(): void {
+    const size = this.characters.length;
+    const usable = 256 - (256 % size); // higher bytes would favour the first characters
+    const bytes = randomBytes(2048);
+    let made = 0;
+    for (const byte of bytes) {
+      if (byte < usable) bytes[made++] = this.characters.charCodeAt(byte % size);
     }
-    return token;
-  };
+    this.#stock = bytes.toString("latin1", 0, made);
+    this.#used = 0;
+  }
 }
 
-function charactersOf(alphabet: unknown): string {
-  const characters = ALPHABETS.get(check.name(alphabet ?? "").toLowerCase() || "base62");
-  if (characters) return characters;
-  const remedy = `use one of ${[...ALPHABETS.keys()].join(", ")}`;
+const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const DEFAULT_TOKENS = new Tokens(BASE62);
+const TOKENS = new Map([
+  ["base62", DEFAULT_TOKENS],
+  ["base64url", new Tokens(BASE62 + "-_")],
+  ["base32", new Tokens("0123456789abcdefghjkmnpqrstvwxyz")],
+  ["digits", new Tokens("0123456789")],
+  ["printable", new Tokens(BASE62 + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~")],
+]);
+
+export function token(length?: number, alphabet?: string): string {
+  if (length === undefined && alphabet === undefined) return DEFAULT_TOKENS.next(32);
+  const size = check.integer("length", length ?? 32, 16, 128);
+  const tokens = TOKENS.get(check.name(alphabet ?? "").toLowerCase() || "base62");
+  if (tokens) return tokens.next(size);
+  const remedy = `use one of ${[...TOKENS.keys()].join(", ")}`;
   throw refusalNamed("BAD_REQUEST", `${inspect(alphabet)} is not an alphabet: ${remedy}`);
 }
