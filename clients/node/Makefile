@@ -19,6 +19,7 @@ lint: node_modules/.package-lock.json
 	node_modules/.bin/eslint --max-warnings 0
 	node_modules/.bin/prettier --check src test examples *.json *.mjs
 
+# Jazzer.js needs glibc 2.38 or later on Linux.
 fuzz: dist/index.js
 	npx --yes --package @jazzer.js/core@4.0.0 -- jazzer test/fuzz.cjs --sync -- -max_total_time=15
 

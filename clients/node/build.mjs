@@ -2,15 +2,23 @@
 // Checking the types is left to `make lint`.
 
 import { execSync } from "node:child_process";
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 
 process.umask(0o022); // an install from the folder is a link to it, which other users may follow
 
-// For such an install, npm leaves the compiler out. Its settings for that install are inherited.
-if (!existsSync("node_modules/typescript")) {
-  execSync("npm ci --include=dev --ignore-scripts --global=false --prefix .", { stdio: "inherit" });
+/** Loads TypeScript. For an install from the folder npm has not fetched it, so this does. */
+function loadCompiler() {
+  const require = createRequire(import.meta.url);
+  if (existsSync("node_modules/typescript")) return require("typescript");
+  const version = JSON.parse(readFileSync("package.json", "utf8")).devDependencies.typescript;
+  // The flags override those of the install that runs this, which are inherited.
+  const flags = "--prefix build/compiler --global=false --dry-run=false --no-save --no-audit";
+  execSync(`npm install ${flags} typescript@${version}`, { stdio: "inherit" });
+  return require("./build/compiler/node_modules/typescript");
 }
-const { default: ts } = await import("typescript");
+
+const ts = loadCompiler();
 
 function compile(settings) {
   const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile);

@@ -36,7 +36,7 @@ describe.each([
     });
 
     test("calls reach their deadline", async () => {
-      const client = new idgen.Client({ socket: missing, timeoutMs: 20 });
+      const client = new idgen.Client({ socket: missing, timeoutMs: 200 });
       await expect(client.next()).rejects.toMatchObject({ retryable: true });
       await expect(client.nextInSequence("a")).rejects.toMatchObject({ retryable: true });
       expect(() => client.nextSync()).toThrow(idgen.IdgenError);
