@@ -6,7 +6,7 @@ usage() {
   cat <<'USAGE'
 usage: packaging/dist.sh [--platforms "OS/ARCH ..."] [--clients "NAME ..."] [--version X.Y.Z] [--out FOLDER]
 
-  --platforms  default: "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+  --platforms  default: "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64"
   --clients    any of "go python node java rust", or none; default: all whose toolchain is installed
   --version    default: this commit's tag vX.Y.Z, else 0.0.0-TIME.gCOMMIT
   --out        default: dist; a release that is already there is replaced
@@ -22,7 +22,7 @@ repo=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=packaging/tools.sh
 source "$repo/packaging/tools.sh"
 
-platforms="linux/amd64 linux/arm64 darwin/amd64 darwin/arm64"
+platforms="linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64"
 clients=
 version=
 out=$repo/dist
@@ -44,7 +44,7 @@ if [[ -e $out && ! -e $out/SHA256SUMS && -n $(ls -A "$out") ]]; then
   refuse "$out holds something other than a release; empty it or choose another --out"
 fi
 for platform in $platforms; do
-  [[ $platform =~ ^(linux|darwin)/(amd64|arm64)$ ]] || refuse "unknown platform $platform; try --help"
+  [[ $platform =~ ^(linux|darwin|windows)/(amd64|arm64)$ ]] || refuse "unknown platform $platform; try --help"
 done
 
 # missing_tool CLIENT prints a program that is needed to package the client and is not installed, if there is one.
@@ -151,6 +151,11 @@ stage_shared_files
 for platform in $platforms; do
   os=${platform%/*} arch=${platform#*/}
   echo "building idgen $version for $platform" >&2
+  # Windows runs no daemon, so it needs nothing but the command.
+  if [[ $os == windows ]]; then
+    build "$os" "$arch" "$release/idgen_${version}_${os}_$arch.exe"
+    continue
+  fi
   build "$os" "$arch" "$stage/idgen"
   make_archive "$os" "$arch"
   if [[ $os == linux ]]; then

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints every shell script in the repository, the Helm chart and the alert rules.
+# Lints every shell script in the repository, the Helm chart and the alert rules, and compiles the command for macOS and Windows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=packaging/tools.sh
@@ -21,6 +21,11 @@ done < <(git ls-files -z --cached --others --exclude-standard)
 status=0
 echo "shellcheck: ${#scripts[@]} scripts"
 shellcheck --external-sources "${scripts[@]}" || status=1
+
+for os in darwin windows; do
+  echo "go vet: $os"
+  GOOS=$os go vet ./cmd/idgen || status=1
+done
 
 for values in packaging/kubernetes/chart/ci/*-values.yaml packaging/kubernetes/recipes/{consul-*,postgres}.yaml; do
   echo "helm lint: $values"

@@ -80,6 +80,39 @@ rebuild_elsewhere() {
 }
 check "a later build, in another folder, time zone and umask, gives the same bytes" rebuild_elsewhere
 
+modes_in() { find "$1" -path "$1/clients" -prune -o -printf '%m %P\n' | sort; }
+check "and the same modes" diff <(modes_in "$release") <(modes_in "$work/again")
+
+# The rest of the packages' lives is in the suites systemd and kubernetes.
+chmod go+x "$work"
+install -d -o nobody "$work/nobody"
+as_nobody() { setpriv --reuid nobody --regid nogroup --clear-groups env -i HOME="$work/nobody" PATH=/usr/bin:/bin "$@"; }
+
+# runs_readme BINARY has the user nobody follow "Run it" in the README, with a socket and folders of the test's own.
+runs_readme() {
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  as_nobody PATH="$(dirname "$1"):/usr/bin:/bin" bash -ec '
+    cd "$(mktemp -d -p "$HOME")"
+    export IDGEN_SOCKET=$PWD/idgen.sock
+    idgen serve --store local --state-dir state --run-dir run >&2 &
+    trap "kill $!; wait" EXIT
+    idgen decode "$(IDGEN_TIMEOUT=90s idgen next)" | grep -E "^[0-9]+ 20.*Z machine=[0-9]+ thread=[0-9] counter=[0-9]+$"'
+}
+
+# installs FOLDER BINARY COMMAND... runs the command, which puts a package of the later build into the folder.
+installs() {
+  umask 077
+  "${@:3}" && prints "" as_nobody find "$1" ! -readable && runs_readme "$1/$2"
+}
+mkdir -m 755 "$work"/from-{deb,rpm}
+check "another user unpacks the archive, and follows the README" installs "$work/nobody" idgen/idgen \
+  as_nobody tar -xf "$work/again/idgen_1.0.0_linux_amd64.tar.gz" -C "$work/nobody"
+check "another user reads the .deb's files, and follows the README" installs "$work/from-deb/usr" bin/idgen \
+  dpkg-deb --extract "$work/again/${deb##*/}" "$work/from-deb"
+check "another user reads the .rpm's files, and follows the README" installs "$work/from-rpm/usr" bin/idgen \
+  rpm --install --root "$work/from-rpm" --dbpath /db --nodeps --noscripts "$work/again/${rpm##*/}"
+check "another user follows the README with the image's binary" runs_readme "$work/again/image/amd64/idgen"
+
 mkdir "$work/precious" && touch "$work/precious/file"
 check "dist.sh refuses to replace a folder that is no release" exits 2 packaging/dist.sh --out "$work/precious"
 check "dist.sh refuses an unknown platform" mentions 'unknown platform plan9/386' packaging/dist.sh --platforms plan9/386
