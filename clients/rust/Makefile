@@ -33,9 +33,11 @@ bench:
 test:
 	$(CARGO) test --locked $(FEATURES)
 
-# This needs `cargo install cargo-fuzz`.
+# These are the flags by which libFuzzer sees what is covered. Naming the target keeps them from the build scripts.
 fuzz:
-	$(CARGO) fuzz run --sanitizer none public_id -- -max_total_time=$(FUZZ_SECONDS)
+	RUSTFLAGS='-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters' \
+		$(CARGO) run --quiet --manifest-path fuzz/Cargo.toml --target-dir target --target "$$(rustc --print host-tuple)" -- \
+		-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=target/
 
 # The example app goes through clippy when daemon/test/examples builds it, which saves compiling its dependencies twice.
 lint:
@@ -50,4 +52,4 @@ lint:
 	RUSTDOCFLAGS='--deny warnings' $(CARGO) doc --quiet --locked --no-deps $(FEATURES)
 
 clean:
-	rm -rf build target fuzz/target
+	rm -rf build target

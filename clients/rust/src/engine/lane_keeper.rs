@@ -1,6 +1,6 @@
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::connection::{self, Op};
 use super::lane::{self, Lane};
@@ -23,34 +23,22 @@ pub struct LaneKeeper {
     asked: Option<Instant>,
     ask_due: Instant,
     first_call: Instant,
-    /// A reading from after the wall clock's latest step.
-    noted: Clocks,
+    /// The wall clock less the monotonic one, since the wall clock's latest step.
+    skew: Duration,
 }
 
-#[derive(Clone, Copy)]
-struct Clocks {
-    monotonic: Instant,
-    wall: Duration,
-}
-
-impl Clocks {
-    #[inline]
-    fn at(monotonic: Instant) -> Self {
-        Self { monotonic, wall: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default() }
-    }
-
-    /// How far the two clocks have moved apart since an earlier reading.
-    #[inline]
-    fn drift_since(self, earlier: Self) -> Duration {
-        self.wall.abs_diff(earlier.wall + (self.monotonic - earlier.monotonic))
-    }
+/// Returns the Unix time, and its skew against a monotonic clock that shows `elapsed`.
+#[inline]
+fn read_wall_clock(elapsed: Duration) -> (Duration, Duration) {
+    let wall = UNIX_EPOCH.elapsed().unwrap_or_default();
+    (wall, wall.saturating_sub(elapsed))
 }
 
 impl LaneKeeper {
     #[cold]
     pub fn new(first_call: Instant) -> Self {
-        let (ask_due, noted) = (first_call + FIRST_ASK, Clocks::at(first_call));
-        Self { lane: None, stream: None, asked: None, ask_due, first_call, noted }
+        let (ask_due, (_, skew)) = (first_call + FIRST_ASK, read_wall_clock(Duration::ZERO));
+        Self { lane: None, stream: None, asked: None, ask_due, first_call, skew }
     }
 
     /// Does what is due. Returns the lane and the Unix time in milliseconds, unless it has ended.
@@ -63,17 +51,16 @@ impl LaneKeeper {
         max_age: Duration,
     ) -> Option<(&Lane, u64)> {
         let max_drift = max_age.max(MIN_STEP);
-        let mut clocks = Clocks::at(now);
-        if clocks.drift_since(self.noted) > max_drift {
-            // The thread may only have been paused between the two readings.
-            clocks = Clocks::at(Instant::now());
-            if clocks.drift_since(self.noted) > max_drift {
+        let (mut wall, mut skew) = read_wall_clock(now - self.first_call);
+        if skew.abs_diff(self.skew) > max_drift {
+            // The thread may only have been paused between the readings of the two clocks.
+            (wall, skew) = read_wall_clock(self.first_call.elapsed());
+            if skew.abs_diff(self.skew) > max_drift {
                 self.give_up(last);
-                self.noted = clocks;
-                self.ask_due = now;
+                (self.skew, self.ask_due) = (skew, now);
             }
         }
-        let now_ms = clocks.wall.as_millis() as u64;
+        let now_ms = wall.as_millis() as u64;
         if self.asked.is_some() {
             self.receive(now);
         }
