@@ -1,14 +1,18 @@
 package compat
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
 	"example.com/idgen/protocol"
@@ -136,27 +140,60 @@ func converse(t *testing.T, language, driver string, daemon version) {
 	if language == "python" {
 		modes = append(modes, []string{"async"})
 	}
-	var commands strings.Builder
-	for _, exchange := range conversation {
-		fmt.Fprintln(&commands, exchange[0])
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
 	defer cancel()
 	for _, args := range modes {
 		d := daemon.startWithCounters(t, "--layout", everyField)
 		cmd := exec.CommandContext(ctx, driver, args...)
-		cmd.Env = harness.Environ(protocol.SocketVariable + "=" + d.Socket)
-		cmd.Stdin, cmd.Stderr = strings.NewReader(commands.String()), t.Output()
-		output, err := cmd.Output()
+		cmd.Env, cmd.Stderr = harness.Environ(protocol.SocketVariable+"="+d.Socket), t.Output()
+		input, err := cmd.StdinPipe()
 		check(t, err)
-		answers := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")
-		if len(answers) != len(conversation) {
-			t.Fatalf("%s gave %d answers to %d commands: %.2000s", cmd, len(answers), len(conversation), output)
+		output, err := cmd.StdoutPipe()
+		check(t, err)
+		check(t, cmd.Start())
+		answers := bufio.NewReader(output)
+		ask := func(command string) string {
+			fmt.Fprintln(input, command)
+			answer, err := answers.ReadString('\n')
+			check(t, err)
+			return strings.TrimSuffix(answer, "\n")
 		}
-		for i, exchange := range conversation {
-			if err := matches(answers[i], "^"+exchange[1]+" ?$"); err != nil {
+		for _, exchange := range conversation {
+			if err := matches(ask(exchange[0]), "^"+exchange[1]+" ?$"); err != nil {
 				t.Errorf("%s, %q: %v", cmd, exchange[0], err)
 			}
 		}
+		drawFromLane(t, daemon.newDaemon(t).Start().WaitReady(), ask) // of the default layout, which has lanes
+		input.Close()
+		check(t, cmd.Wait())
 	}
+}
+
+// drawFromLane draws bursts and single IDs, which must rise, until a few have come without the daemon issuing any.
+func drawFromLane(t *testing.T, d *harness.Daemon, ask func(command string) string) {
+	t.Helper()
+	ask("open 60000 10 " + d.Socket)
+	var last uint64
+	draw := func(count int) {
+		time.Sleep(15 * time.Millisecond) // after which nothing prefetched is fresh
+		words := strings.Fields(ask(fmt.Sprintf("repeat %d next", count)))
+		for _, word := range words[1:] {
+			id, err := strconv.ParseUint(word, 10, 64)
+			if err != nil || id <= last || len(words) != 1+count {
+				t.Fatalf("want %d IDs that rise from %d, got %v", count, last, words)
+			}
+			last = id
+		}
+	}
+	const issued = `idgen_issued_total{kind="id"}`
+	harness.Eventually(t, "the client to draw from a lane", func() error {
+		draw(30)
+		before := d.Metric(issued)
+		draw(5)
+		if d.Metric(issued) != before {
+			return errors.New("its IDs come from the daemon")
+		}
+		return nil
+	})
+	draw(200)
 }

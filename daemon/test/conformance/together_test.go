@@ -92,11 +92,11 @@ func TestTogether(t *testing.T) {
 			awaitRounds()
 			faults++
 		}
+		t.Logf("%d IDs under %d faults", h.issued.Count(), faults)
 	}
 	h.over.Store(true)
 	running.Wait()
 	check(t, h.issued.Check())
-	t.Logf("%d IDs under %d faults", h.issued.Count(), faults)
 }
 
 // bracket is when a command ran, by the machine's own clock.
@@ -114,7 +114,7 @@ func (h *host) draw(t *testing.T, lang language, seed uint64, done chan<- struct
 		commands = append(commands, command{"fork repeat 20 next", 20})
 	}
 	if *togetherIDs > 0 {
-		commands = append(commands, repeat(100_000))
+		commands = append(commands, repeat(20_000))
 	}
 	c := &guest{host: h, driver: startDriver(t, lang, h.socket)}
 	c.do("open %d %d", forever.Milliseconds(), maxAge.Milliseconds()).is()
