@@ -69,7 +69,7 @@ func (j Job) Run(source *Source, output io.Writer) error {
 	}
 	defer taken.close()
 	out := bufio.NewWriterSize(output, bufferBytes) // It keeps the first error for Flush.
-	_, _ = out.Write(source.header)
+	_, _ = out.WriteString(source.header)
 	var b batch
 	var own share
 	for {
@@ -109,7 +109,7 @@ func (j Job) read(source *Source, b *batch) error {
 		case next.time.Before(j.Layout.Epoch):
 			return j.tooEarly(source, next)
 		}
-		b.text = append(b.text, next.text...)
+		b.text = append(append(b.text, next.text...), source.separator...)
 		b.entries = append(b.entries, entry{line: next.line, tick: j.Layout.TickAt(next.time), textEnd: len(b.text)})
 	}
 	return nil

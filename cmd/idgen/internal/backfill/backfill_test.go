@@ -117,6 +117,11 @@ func TestATableKeepsItsCells(t *testing.T) {
 		" n | at\n---+---\n 7 | 1772323200\n(1 row)\n": "n,at,new_id\n7,1772323200," + id + "\n",
 		"at\n\"Sun, 01 Mar 2026 00:00:00 GMT\"\n":      "at,new_id\n\"Sun, 01 Mar 2026 00:00:00 GMT\"," + id + "\n",
 		"n,at\n": "n,at,new_id\n",
+
+		"a,b,\"at\"\n\"\",,2026-03-01\n":         "a,b,\"at\",new_id\n\"\",,2026-03-01," + id + "\n",
+		"at,a\r\n2026-03-01,\"b\r\nc\nd\r\"\r\n": "at,a,new_id\n2026-03-01,\"b\r\nc\nd\r\"," + id + "\n",
+		"at,a\n2026-03-01, b\xe9,,\"\"":          "at,a,new_id\n2026-03-01, b\xe9," + id + "\n",
+		"a\tb\tat\n\\N\t5\" disk\t2026-03-01\n":  "a\tb\tat\tnew_id\n\\N\t5\" disk\t2026-03-01\t" + id + "\n",
 	} {
 		if got, err := run(newJob("thread", 0, 64), "at", input); got != want || err != nil {
 			t.Errorf("%q gives %q, %v; want %q", input, got, err, want)

@@ -25,29 +25,31 @@ var errTime = errors.New("no ID can be given")
 type Source struct {
 	nextRow func() (table.Row, error)
 	column  int    // of the times
-	header  []byte // as it is to be written
+	header  string // as it is to be written
 	times   timetext.Column
 
-	text   bytes.Buffer
-	writer *csv.Writer // to text
+	separator string // that goes before the ID
+
+	text   bytes.Buffer // for asCSV
+	writer *csv.Writer  // to text
 }
 
 // A record is a row as it was read.
 type record struct {
 	line int
 	time time.Time
-	text []byte // as it is to be written, up to its ID; valid until the next row is read
+	text string // as it is to be written, without its ID
 }
 
 func newSource(nextRow func() (table.Row, error)) *Source {
-	s := &Source{nextRow: nextRow}
+	s := &Source{nextRow: nextRow, separator: ","}
 	s.writer = csv.NewWriter(&s.text)
 	return s
 }
 
 // FromLines reads one time a line, and passes over empty lines.
 func FromLines(file io.Reader) *Source {
-	lines, cells := table.NewLines(file), make([]string, 1, 2)
+	lines, cells := table.NewLines(file), make([]string, 1)
 	return newSource(func() (table.Row, error) {
 		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 			if cells[0] = strings.TrimSpace(line); cells[0] != "" {
@@ -68,21 +70,23 @@ func FromColumn(file io.Reader, name string) (*Source, error) {
 		return nil, fmt.Errorf("the table has a column %s already; rename it, or leave it out", idColumn)
 	}
 	s := newSource(rows.Next)
-	if s.column = column; strings.ContainsRune(";\t", rows.Separator) {
-		s.writer.Comma = rows.Separator
+	s.column = column
+	header := s.asCSV(rows.Header)
+	if !rows.IsDrawn() {
+		header, s.separator = rows.HeaderText, string(rows.Separator)
 	}
 	if rows.HeaderLine > 0 {
-		s.header = []byte(string(s.format(rows.Header)) + idColumn + "\n")
+		s.header = header + s.separator + idColumn + "\n"
 	}
 	return s, nil
 }
 
-// format returns cells as a line of CSV that has yet to get its last cell.
-func (s *Source) format(cells []string) []byte {
+// asCSV is for cells that did not come as CSV. Those that did keep their text, since COPY tells "" from an empty cell.
+func (s *Source) asCSV(cells []string) string {
 	s.text.Reset()
-	_ = s.writer.Write(append(cells, "")) // A write to memory cannot fail.
+	_ = s.writer.Write(cells) // A write to memory cannot fail.
 	s.writer.Flush()
-	return bytes.TrimSuffix(s.text.Bytes(), []byte("\n"))
+	return strings.TrimSuffix(s.text.String(), "\n")
 }
 
 // next returns the next row, or io.EOF.
@@ -96,10 +100,12 @@ func (s *Source) next() (record, error) {
 	switch {
 	case strings.TrimSpace(cell) == "":
 		return record{}, fmt.Errorf("line %d: %w, since the row has no time; give it one, as with coalesce(created_at, now())", row.Line, errTime)
-	case err != nil && s.header == nil && row.Line == 1:
+	case err != nil && s.header == "" && row.Line == 1:
 		return record{}, fmt.Errorf("line 1: %w, since %w. If this is a table, name the column of the times with --column", errTime, err)
 	case err != nil:
 		return record{}, fmt.Errorf("line %d: %w, since %w", row.Line, errTime, err)
+	case row.Text == "":
+		row.Text = s.asCSV(row.Cells)
 	}
-	return record{row.Line, moment, s.format(row.Cells)}, nil
+	return record{row.Line, moment, row.Text}, nil
 }

@@ -41,13 +41,13 @@ func Open(file io.Reader, column string) (*Reader, int, error) {
 // Find looks for a header above the first line that isRow, and leaves all the lines unread. The header is the line with
 // the most names, among those with a name that isWanted or, failing that, those with only names and its separator in the next row.
 func Find(lines *Lines, isWanted, isRow func(string) bool) *Reader {
-	var head []string
+	var head, written []string
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		if head = append(head, line); len(head) == mostHeadLines || !IsDecoration(line) && isRow(line) {
+		if head, written = append(head, line), append(written, lines.written); len(head) == mostHeadLines || !IsDecoration(line) && isRow(line) {
 			break
 		}
 	}
-	lines.unread, lines.Number = head, 0
+	lines.unread, lines.Number = written, 0
 	t, best := &Reader{lines: lines, Separator: ','}, 0
 	for i, line := range head {
 		below := slices.DeleteFunc(slices.Clone(head[i+1:]), IsDecoration)
@@ -60,7 +60,7 @@ func Find(lines *Lines, isWanted, isRow func(string) bool) *Reader {
 				score = 0
 			}
 			if score > best && !IsDecoration(line) && !isRow(line) {
-				t.Header, t.Separator, t.HeaderLine, t.header, best = names, separator, i+1, line, score
+				t.Header, t.Separator, t.HeaderLine, t.HeaderText, best = names, separator, i+1, line, score
 			} else if best == 0 && len(names) > len(t.Header) {
 				t.Header, t.Separator = make([]string, len(names)), separator
 			}

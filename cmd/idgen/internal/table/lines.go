@@ -24,10 +24,12 @@ type Lines struct {
 	Number int   // of the last line read, from 1
 	Err    error // why the text ended early
 
-	scanner     *bufio.Scanner
-	unread      []string
-	rest        string // what Read has yet to give of the last line
-	first, size int    // of the record that Read is giving
+	scanner *bufio.Scanner
+	written string   // the last line, with its end
+	unread  []string // such lines
+	rest    string   // what Read has yet to give of the last line
+	first   int      // the line on which the record that Read is giving starts
+	record  []byte   // as it was written, so far
 }
 
 // NewLines reads a file whose lines end in LF or CRLF, or all in CR.
@@ -35,11 +37,14 @@ func NewLines(file io.Reader) *Lines {
 	l, loneCR := &Lines{scanner: bufio.NewScanner(input.Text(file))}, false
 	l.scanner.Buffer(make([]byte, 64<<10), maxRecordSize)
 	l.scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		size, _, err := bufio.ScanLines(data, atEOF)
 		if loneCR = loneCR || l.Number == 0 && oldMacLine.Match(data); loneCR && bytes.ContainsRune(data, '\r') {
-			line, _, _ := bytes.Cut(data, []byte("\r"))
-			return len(line) + 1, line, nil
+			size = bytes.IndexByte(data, '\r') + 1
 		}
-		return bufio.ScanLines(data, atEOF)
+		if size == 0 {
+			return 0, nil, err
+		}
+		return size, data[:size], err
 	})
 	return l
 }
@@ -60,13 +65,20 @@ func (l *Lines) Next() (line string, ok bool) {
 			return "", false
 		}
 	}
-	l.Number++
-	return line, true
+	l.Number, l.written = l.Number+1, line
+	return withoutEnd(line), true
+}
+
+func withoutEnd(line string) string { return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") }
+
+// startRecord has Read give the line that Next has just returned, and then the following ones.
+func (l *Lines) startRecord(line string) {
+	l.rest, l.first, l.record = line+"\n", l.Number, append(l.record[:0], l.written...)
 }
 
 // JSON reads the document that starts with the line that Next has just returned. A fault in a later line ends the text.
 func (l *Lines) JSON(line string) (document any, err error) {
-	l.rest, l.first, l.size = line+"\n", l.Number, len(line)
+	l.startRecord(line)
 	decoder := json.NewDecoder(l)
 	decoder.UseNumber()
 	err = decoder.Decode(&document)
@@ -85,14 +97,14 @@ func (l *Lines) JSON(line string) (document any, err error) {
 // Read gives at most one line, so that a parser takes no more lines than its record has.
 func (l *Lines) Read(buffer []byte) (int, error) {
 	if l.rest == "" {
-		if l.size > maxRecordSize {
+		if len(l.record) > maxRecordSize {
 			l.Err = fmt.Errorf("line %d starts a record of over 4 MiB; close its quote, or give JSON one record a line, as jq -c '.[]' does", l.first)
 		}
 		line, ok := l.Next()
 		if !ok {
 			return 0, cmp.Or(l.Err, io.EOF)
 		}
-		l.rest, l.size = line+"\n", l.size+len(line)+1
+		l.rest, l.record = line+"\n", append(l.record, l.written...)
 	}
 	count := copy(buffer, l.rest)
 	l.rest = l.rest[count:]

@@ -34,18 +34,19 @@ func IsDecoration(line string) bool {
 // Reader reads the rows under a header.
 type Reader struct {
 	Header     []string // the names of the columns, which are empty if there is no header
+	HeaderText string   // as it was written
 	HeaderLine int      // 0 if there is no header
 	Separator  rune     // one of , ; | │ a tab and Aligned
 
-	lines  *Lines
-	header string // as it was written
-	csv    *csv.Reader
+	lines *Lines
+	csv   *csv.Reader
 }
 
 // Row is a row with as many cells as the header. Only a drawn table's cells are trimmed.
 type Row struct {
 	Line  int // on which it starts
 	Cells []string
+	Text  string // those cells as they were written, unless the table is drawn
 }
 
 // ErrRow is in the error for a row that does not fit the table. The rows after it can still be read.
@@ -54,7 +55,7 @@ var ErrRow = errors.New("the row does not fit the table")
 // Next returns the next row, or io.EOF. It passes over empty rows, and the repeated header of files that were joined.
 func (t *Reader) Next() (Row, error) {
 	line, ok := t.lines.Next()
-	for ok && (t.lines.Number <= t.HeaderLine || line == t.header || IsDecoration(line)) {
+	for ok && (t.lines.Number <= t.HeaderLine || line == t.HeaderText || IsDecoration(line)) {
 		line, ok = t.lines.Next()
 	}
 	if !ok {
@@ -69,19 +70,28 @@ func (t *Reader) Next() (Row, error) {
 		err = fmt.Errorf("%w, as it has %d cells for %d columns; save it as CSV, with quotes around a cell that holds the separator", ErrRow, len(row.Cells), width)
 		return row, fmt.Errorf("line %d: %w", row.Line, err)
 	}
+	if !t.IsDrawn() {
+		row.Text = withoutEnd(string(t.lines.record))
+		for range row.Cells[width:] {
+			row.Text = row.Text[:strings.LastIndex(row.Text, string(t.Separator))]
+		}
+	}
 	row.Cells = row.Cells[:width]
 	return row, nil
 }
 
+// IsDrawn reports whether the table's cells are padded instead of quoted.
+func (t *Reader) IsDrawn() bool { return isDrawn(t.HeaderText, t.Separator) }
+
 // cells reads the row that starts with a line.
 func (t *Reader) cells(line string) ([]string, error) {
-	if isDrawn(t.header, t.Separator) {
+	if t.IsDrawn() {
 		return Split(line, t.Separator), nil
 	}
-	t.lines.rest, t.lines.first, t.lines.size = line+"\n", t.lines.Number, len(line)
+	t.lines.startRecord(line)
 	if t.csv == nil {
 		t.csv = newCSV(t.lines, t.Separator)
-		t.csv.TrimLeadingSpace = t.Separator != '\t' && strings.Contains(t.header, string(t.Separator)+" ")
+		t.csv.TrimLeadingSpace = t.Separator != '\t' && strings.Contains(t.HeaderText, string(t.Separator)+" ")
 	}
 	cells, err := t.csv.Read()
 	if errors.Is(err, csv.ErrBareQuote) && t.lines.Number == t.lines.first {
