@@ -69,8 +69,9 @@ func untouchedSpare(choices Numbers, number uint64, found fleet.Stored) bool {
 
 // mayBeAside reports whether a number is set aside, or may have been in writes that the store has lost.
 func (s situation) mayBeAside(choices Numbers, number uint64, found fleet.Stored) bool {
+	hadIt := s.lastNumber != nil && *s.lastNumber == number // A number that has been used is spare no more, even if the store forgets that.
 	//safeguard:spare-numbers-stay-spare-after-a-loss
-	if s.standing.Fence != (fleet.Fence{}) && untouchedSpare(choices, number, found) {
+	if s.standing.Fence != (fleet.Fence{}) && untouchedSpare(choices, number, found) && !hadIt {
 		return true
 	}
 	//safeguard:remembered-aside-is-not-claimed

@@ -34,6 +34,8 @@ func TestWhichNumbersADaemonLeavesAlone(t *testing.T) {
 	usual := newScene(t).situation
 	afterALoss, remembering := usual, usual
 	afterALoss.standing.Fence = fleet.Fence{RaisedAt: 10, Even: 20, Odd: 30}
+	returning := afterALoss
+	returning.lastNumber = new(uint64(30))
 	remembering.aside = map[uint64]memory.Aside{4: {}}
 	for name, c := range map[string]struct {
 		situation
@@ -43,6 +45,7 @@ func TestWhichNumbersADaemonLeavesAlone(t *testing.T) {
 		"spare ones come last":         {usual, []uint64{4, 28, 29, 30}, "4,29"},
 		"but are better than none":     {usual, []uint64{28, 30}, "28,30"},
 		"except after a loss":          {afterALoss, []uint64{28, 30}, ""},
+		"unless it was its own":        {returning, []uint64{28, 30}, "30"},
 		"a remembered one is not free": {remembering, []uint64{4, 6}, "6"},
 	} {
 		got, found := takes(c.situation, c.free...)
