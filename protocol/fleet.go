@@ -31,6 +31,9 @@ type SetAside struct {
 	From    time.Time `json:"from"`  // the earliest time that those IDs may have
 	Until   time.Time `json:"until"` // the first that they may not
 
+	// GrantedAt is when a generator first got its number. It is long ago if the store has been given the number back since.
+	GrantedAt time.Time `json:"granted_at,omitzero"`
+
 	// A backfill has one of Shares equal parts of each tick's threads and counters, counted from 0. A generator has all.
 	Share  uint64 `json:"share,omitempty"`
 	Shares uint64 `json:"shares,omitempty"`

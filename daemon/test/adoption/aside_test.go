@@ -32,6 +32,7 @@ func TestBackfillsAtOnceShareFewNumbersAndNoID(t *testing.T) {
 	}
 	for _, result := range generators {
 		wantEqual(t, "the generator's number", numberOf(t, result), numberOf(t, generators[0]))
+		wantEqual(t, "its script", result.Stdout, generators[0].Stdout)
 	}
 	wantEqual(t, "numbers set aside", len(setAside(hosts[0])), 3)
 	if listing := hosts[1].Run("machines"); !regexp.MustCompile(`(?m)^` + numberOf(t, generators[0]) + ` .* aside .* for the generator shop$`).MatchString(listing) {
@@ -123,7 +124,9 @@ func TestAnExportKeepsWhatIsSetAside(t *testing.T) {
 		t.Errorf("the other daemons cannot learn of the generator from %v", index)
 	}
 	wantEqual(t, "what is set aside", fmt.Sprint(setAside(moved)), fmt.Sprint(setAside(old)))
-	wantEqual(t, "the generator's number", numberOf(t, generator(moved, "shop")), shop)
+	again := generator(moved, "shop")
+	wantEqual(t, "the generator's number", numberOf(t, again), shop)
+	wantEqual(t, "whether its script is too old to install", strings.Contains(again.Stdout, "only until 1970-"), true)
 	record(t, &ledger, backfill(moved, "--machine", proposedNumber(t, backfill(moved))))
 }
 

@@ -46,14 +46,39 @@ type database struct {
 	url, script string
 }
 
+// install gives a new database the generator shop, under the name of that database, since tests share a cluster.
 func install(t *testing.T, server *harness.Postgres, script string) database {
 	t.Helper()
-	db := database{server, server.NewDatabase(t), "SET client_min_messages = warning;" + script}
+	db := database{server: server, url: server.NewDatabase(t)}
+	db.script = "SET client_min_messages = warning;" + strings.ReplaceAll(script, "shop", db.name())
 	server.Exec(db.url, testClock+db.script+createRows)
 	return db
 }
 
 func (db database) name() string { return db.url[strings.LastIndex(db.url, "/")+1:] }
+
+// move returns the statement that moves this database's generator.
+func (db database) move() string { return "SELECT idgen_generator.move_here('" + db.name() + "');" }
+
+func (db database) drop() {
+	db.server.Exec(db.server.URL("postgres"), "DROP DATABASE "+db.name()+" WITH (FORCE)")
+}
+
+// empty returns another database, in which the script has yet to be run.
+func (db database) empty() database {
+	name := db.name() + "_empty"
+	db.server.Exec(db.server.URL("postgres"), "CREATE DATABASE "+name)
+	db.server.Exec(db.server.URL(name), testClock)
+	return database{db.server, db.server.URL(name), db.script}
+}
+
+// fails returns an error unless a script fails with a message.
+func (db database) fails(script, part string) error {
+	if output, err := db.server.Query(db.url, script); err == nil || !strings.Contains(err.Error(), part) {
+		return errors.Join(fmt.Errorf("a copy gives %q", output), err)
+	}
+	return nil
+}
 
 // on returns the database of the same name on another server.
 func (db database) on(server *harness.Postgres) database {
@@ -71,11 +96,7 @@ func (db database) want(script, want string) error {
 
 // refuses returns an error unless a script fails as in a copy.
 func (db database) refuses(script string) error {
-	output, err := db.server.Query(db.url, script)
-	if err == nil || !strings.Contains(err.Error(), "--generator OTHER_NAME") || !strings.Contains(err.Error(), "move_here()") {
-		return errors.Join(fmt.Errorf("a copy gives %q", output), err)
-	}
-	return nil
+	return db.fails(script, "--generator OTHER_NAME`. If no other has it, or that has stopped for good, run SELECT idgen_generator.move_here(")
 }
 
 func (db database) atOnce(sessions int, script string) error {
@@ -113,21 +134,39 @@ var safeguards = map[string]safeguard{
 	"full-ticks-end": {`IF slot & \d+ >= \d+ OR`, "IF", func(db database) error {
 		return db.want(stoppedAt(time.Now().Add(time.Minute))+insert(200), "")
 	}, "duplicate key"},
-	"starts-above-earlier-holders": {`\+ 1, \d+\)`, "+ 1, 0)", func(db database) error {
+	"starts-above-earlier-holders": {`least_tick, \d+\)`, "least_tick)", func(db database) error {
 		return db.want("SET test.stopped = '2025-06-01'; SELECT idgen_time(idgen_next()) > now() - interval '1 hour'", "t")
 	}, "not an idgen ID"},
 	"refuses-in-a-copy": {`IF installed IS DISTINCT FROM .* THEN`, "IF false THEN", func(db database) error {
 		// The slot is ahead of the clock, so that the copy has no turn to make.
 		return cmp.Or(db.want("SET test.shift = '1 hour';"+insert(1), ""), db.copied().refuses(insert(1)))
 	}, "a copy gives"},
-	"no-install-over-a-copy": {` WHERE old.machine <> excluded.machine`, "", func(db database) error {
-		return cmp.Or(db.want(db.script+insert(1), ""), db.copied().refuses(db.script))
+	"no-install-over-a-copy": {`NOT EXISTS \(.* machine = \d+\)`, "true", func(db database) error {
+		again, copied := db.want(db.script+insert(1), ""), db.copied()
+		db.drop() // as if it were in another cluster
+		return cmp.Or(again, copied.refuses(db.script))
 	}, "a copy gives"},
-	"skips-when-it-moves": {`\) \+ 10000\)`, ") + 1)", func(db database) error {
+	"old-scripts-do-not-install": {`AND public.test_clock\(\) < .*`, "", func(db database) error {
+		const later = "SET test.shift = '16 minutes';"
+		again, staging := db.want(later+db.script+insert(1), ""), db.empty()
+		db.drop()
+		return cmp.Or(again, staging.refuses(later+db.script), staging.refuses("SELECT idgen_next()"), staging.want(db.move()+createRows+insert(1), ""))
+	}, "a copy gives"},
+	"once-in-a-cluster": {`AND idgen_generator.neighbour\(\) IS NULL`, "", func(db database) error {
+		return cmp.Or(db.empty().fails(db.script, "The database "+db.name()+" has it"), db.want(insert(1), ""))
+	}, "a copy gives"},
+	"moves-only-the-named-one": {`IF generator IS .* THEN`, "IF false THEN", func(db database) error {
+		return db.fails("SELECT idgen_generator.move_here('staging')", "--generator staging")
+	}, "a copy gives"},
+	"no-move-beside-the-original": {`IF idgen_generator.neighbour.* THEN`, "IF false THEN", func(db database) error {
+		return db.copied().fails(db.move(), "drop or rename that first")
+	}, "a copy gives"},
+	"skips-when-it-moves": {`settle\(10000, .*`, "settle(1, 0);", func(db database) error {
 		// The original went on for five seconds by a clock that was ahead.
 		now, successor := stoppedAt(time.Now()), db.copied()
 		last := db.server.Exec(db.url, now+"SET test.shift = '5 s'; SELECT idgen_next()")
-		return successor.want(now+"SELECT idgen_generator.move_here(); SELECT idgen_next() > "+last, "t")
+		db.drop()
+		return successor.want(now+db.move()+"SELECT idgen_next() > "+last, "t")
 	}, `gives "f"`},
 }
 
@@ -161,11 +200,11 @@ func TestEachSafeguardOfTheGeneratorIsNeeded(t *testing.T) {
 func TestTheGeneratorFollowsEachLayout(t *testing.T) {
 	t.Parallel()
 	server := harness.SharedPostgres(t)
-	for _, flags := range [][]string{{"sonyflake"}, {"thread", "--unsigned"}, {"time:41,counter:3,shard:8,machine:7,thread:2"}} {
+	for i, flags := range [][]string{{"sonyflake"}, {"thread", "--unsigned"}, {"time:41,counter:3,shard:8,machine:7,thread:2"}} {
 		l, err := layout.Parse(flags[0])
 		check(t, err)
 		shard := l.Size(layout.Shard) - 1
-		result := generator(harness.StartDaemon(t, append([]string{"--layout"}, flags...)...), "shop", "--shard", fmt.Sprint(shard))
+		result := generator(harness.StartDaemon(t, append([]string{"--layout"}, flags...)...), fmt.Sprint("layout", i), "--shard", fmt.Sprint(shard))
 		number, began := numberOf(t, result), time.Now().Add(-l.Tick)
 		ids := idsIn(server.Exec(server.NewDatabase(t), result.Stdout+"SELECT idgen_next() FROM generate_series(1, 2000)"))
 		wantEqual(t, "IDs", len(ids), 2000)
@@ -183,7 +222,6 @@ func TestTheGeneratorThroughLoadCrashesAndCopies(t *testing.T) {
 	t.Parallel()
 	d, server := harness.StartDaemon(t), harness.StartPostgres(t, "wal_keep_size=256")
 	db := install(t, server, d.Run("sql", "postgres", "--generator", "shop"))
-	const move = "SELECT idgen_generator.move_here();"
 	check(t, db.atOnce(4, insert(size(10_000, 1_000_000))))
 
 	// What an open transaction drew is lost in the crash, and must not come back.
@@ -196,40 +234,49 @@ func TestTheGeneratorThroughLoadCrashesAndCopies(t *testing.T) {
 	check(t, dumped.refuses(insert(1)))
 	check(t, dumped.want("SET client_min_messages = warning;"+d.Run("sql", "postgres", "--generator", "staging")+insert(1), ""))
 
+	// A dump of only the schema has not even the place of the original.
+	bare := db.empty()
+	server.Exec(bare.url, "DROP FUNCTION test_clock;"+server.Tool("pg_dump", "--schema-only", db.url))
+	check(t, bare.refuses(insert(1)))
+
 	// Each of these takes the original's address, so that only its files or its timeline tell it apart.
 	backup, pointInTime, standby := server.BaseBackup(), server.BaseBackup(), server.StartStandby()
 	standby.StopFollowing()
+	files := server.Exec(db.url, "SELECT date_part('epoch', (pg_stat_file('PG_VERSION')).modification)")
 	server.Exec(db.url, "SELECT pg_create_restore_point('before');"+insert(10)+"SELECT pg_switch_wal()")
 	last := server.Exec(db.url, "SELECT max(id) FROM rows")
 	standby.Promote()
 	pointInTime.Replace(server).RecoverTo(server, "before")
 	for _, successor := range []func() *harness.Postgres{
 		func() *harness.Postgres { return pointInTime },
-		func() *harness.Postgres { return backup.Replace(pointInTime).Start() },
+		func() *harness.Postgres {
+			// A backup that is kept as an archive keeps the dates of its files.
+			backup.Replace(pointInTime).Start().Exec(backup.URL("postgres"), "COPY (SELECT WHERE false) TO PROGRAM 'touch -d @"+files+" PG_VERSION'")
+			return backup
+		},
 		func() *harness.Postgres { standby.Stop(); return standby.Replace(backup).Start() },
 	} {
 		copied := db.on(successor())
 		check(t, copied.refuses(insert(1)))
-		check(t, copied.want(move+insert(1)+"SELECT max(id) > "+last+" FROM rows", "t"))
+		check(t, copied.want(db.move()+insert(1)+"SELECT max(id) > "+last+" FROM rows", "t"))
 	}
 }
 
 func TestAnOwnerInstallsTheGeneratorAndAnyWriterUsesIt(t *testing.T) {
 	t.Parallel()
 	server := harness.SharedPostgres(t)
-	server.Exec(server.URL("postgres"), "CREATE ROLE owner; CREATE ROLE writer; CREATE DATABASE owned OWNER owner")
+	server.Exec(server.URL("postgres"), "CREATE ROLE owner; CREATE ROLE writer; CREATE DATABASE owned OWNER owner; COMMENT ON DATABASE owned IS 'Ann''s'")
 	db := database{server: server, url: server.URL("owned")}
-	script := harness.StartDaemon(t).Run("sql", "postgres", "--generator", "shop")
+	script, move := harness.StartDaemon(t).Run("sql", "postgres", "--generator", "owned"), db.move()
 	check(t, db.want("SET ROLE owner;"+script+createRows+"GRANT INSERT ON rows TO writer", ""))
 	const locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory';"
 	check(t, db.want("SET ROLE writer; SET search_path = ''; BEGIN; INSERT INTO public.rows DEFAULT VALUES;"+locks+"COMMIT", "0"))
-	if err := db.want("SET ROLE writer; SELECT idgen_generator.move_here()", ""); err == nil || !strings.Contains(err.Error(), "permission denied") {
-		t.Errorf("a writer may move the generator: %v", err)
-	}
 	server.Exec(server.URL("postgres"), "ALTER DATABASE owned RENAME TO renamed")
 	db.url = server.URL("renamed")
 	check(t, db.refuses(insert(1)))
-	check(t, db.want("SET ROLE owner; SELECT idgen_generator.move_here(); SET ROLE writer;"+insert(1), ""))
+	check(t, db.fails("SET ROLE writer;"+move, "permission denied"))
+	check(t, db.want("SET ROLE owner;"+move+"SET ROLE writer;"+insert(1), ""))
+	check(t, db.want("SELECT shobj_description(oid, 'pg_database') ~ '^Ann''s \\[idgen: the generator owned, machine \\d+, is in renamed]$' FROM pg_database WHERE datname = 'renamed'", "t"))
 }
 
 func TestWhatTheGeneratorCosts(t *testing.T) {

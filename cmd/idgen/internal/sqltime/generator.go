@@ -4,6 +4,7 @@ import (
 	"io"
 	"math/bits"
 	"slices"
+	"time"
 
 	"example.com/idgen/cmd/idgen/internal/backfill"
 	"example.com/idgen/protocol"
@@ -12,6 +13,10 @@ import (
 
 // moveMarginMS is how far a generator skips ahead when it moves to another server. It is the daemons' default clock-tolerance.
 const moveMarginMS = 10_000
+
+// newFor is how long after a generator got its number a database may take itself for the first to run its script.
+// No later one can know that, so it needs the operator's word.
+const newFor = 15 * time.Minute
 
 // Generator is the function idgen_next of one PostgreSQL database.
 type Generator struct {
@@ -23,7 +28,7 @@ type Generator struct {
 // generatorTerms are the numbers that its template needs. The generator's sequence holds a slot: a tick, and below that a position.
 type generatorTerms struct {
 	terms
-	Name                             string
+	Name, NewUntil                   string
 	Machine                          uint64
 	Fixed                            uint64 // the machine and the shard, in their places
 	FloorTick, LastTick, MarginTicks int64
@@ -49,6 +54,7 @@ func (g Generator) Write(out io.Writer, l layout.Layout) error {
 	positions := min(l.Size(layout.Thread)*l.Size(layout.Counter), 1<<(slotShift-spareBits))
 	t := generatorTerms{
 		terms: Script{Layout: l}.terms(), Name: g.Name, Machine: g.Granted.Machine,
+		NewUntil:  g.Granted.GrantedAt.Add(newFor).UTC().Format(time.RFC3339),
 		Fixed:     g.Granted.Machine<<l.Shift(layout.Machine) | g.Shard<<l.Shift(layout.Shard),
 		FloorTick: max(l.TickAt(g.Granted.From), backfill.FirstTick(l)), LastTick: l.LastTick(), MarginTicks: moveMarginMS / l.Tick.Milliseconds(),
 		SlotShift: slotShift, SlotMask: 1<<slotShift - 1, Positions: positions, OffsetMask: (positions - 1) / 2,

@@ -103,6 +103,7 @@ func tryGrant(ctx context.Context, n *node.Node, request Request) (granted proto
 	next := found.Machine
 	if !found.IsAside() {
 		next = fleet.Aside(d.Generator, max(found.Ceiling, view.Fence.For(number)))
+		next.TimeMS = now.UnixMilli()
 	}
 	granted = protocol.SetAside{Machine: number, From: l.TimeOf(next.Floor), Until: l.End()}
 	if d.Generator == "" {
@@ -115,7 +116,7 @@ func tryGrant(ctx context.Context, n *node.Node, request Request) (granted proto
 		granted.Until = l.TimeOf(min(l.TickAt(now.Add(view.Fleet.Terms().TTL)), l.LastTick()+1))
 		//safeguard:one-share-each
 		next.SharesLeft--
-	} else if found.IsAside() {
+	} else if granted.GrantedAt = time.UnixMilli(next.TimeMS).UTC(); found.IsAside() {
 		return granted, nil
 	}
 

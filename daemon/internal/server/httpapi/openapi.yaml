@@ -444,6 +444,7 @@ components:
         machine: {type: integer}
         from: *time
         until: *time
+        granted_at: *time
         share: {type: integer, description: "Which of the equal parts of each tick a backfill has, from 0."}
         shares: {type: integer}
     Machines:

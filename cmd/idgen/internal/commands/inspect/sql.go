@@ -38,7 +38,8 @@ epoch or --since. The layout is the daemon's unless --layout names one.
 With --generator, the daemon sets a machine number aside for one PostgreSQL
 database, for good, and the SQL also defines idgen_next() for a column's default.
 The same name always has the same number, so give each database a name of its
-own. Only root and the daemon's user may do this.`,
+own. After a name's first 15 minutes, a database that lacks the generator asks
+you to confirm that no other has it. Only root and the daemon's user may do this.`,
 		Example: `  idgen sql postgres | psql shop
   idgen sql postgres --generator shop | psql shop
   idgen sql mysql | mysql shop
