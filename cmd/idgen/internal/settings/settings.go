@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"example.com/idgen/clients/go/publicid"
 	"example.com/idgen/cmd/idgen/internal/input"
 	"example.com/idgen/daemon"
 	"example.com/idgen/protocol"
@@ -20,6 +21,9 @@ const (
 	variablePrefix = "IDGEN_"
 	configName     = "config"
 )
+
+// clientVariables are for the clients, which often share the daemon's environment.
+var clientVariables = []string{protocol.TimeoutVariable, publicid.KeysVariable}
 
 // injected matches the variables that Kubernetes makes for any Service whose name starts with idgen.
 var injected = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?)?)$`)
@@ -150,7 +154,7 @@ func (s *Settings) apply(e entry) error {
 }
 
 // readVariables refuses a misspelled variable, but only warns of other unknown ones: the environment is shared.
-// It passes over the clients' timeout in silence.
+// It passes over the clients' own variables in silence.
 func (s *Settings) readVariables(environ []string) ([]entry, error) {
 	known := append(names(), configName)
 	var entries []entry
@@ -160,7 +164,7 @@ func (s *Settings) readVariables(environ []string) ([]entry, error) {
 		if meant := strings.ToUpper(variable); !ours && slices.ContainsFunc(known, func(name string) bool { return variableOf(name) == meant }) {
 			return nil, fmt.Errorf("%s is not a setting; did you mean %s?", variable, meant)
 		}
-		if text = strings.TrimSpace(text); !ours || text == "" || variable == protocol.TimeoutVariable || injected.MatchString(variable) {
+		if text = strings.TrimSpace(text); !ours || text == "" || slices.Contains(clientVariables, variable) || injected.MatchString(variable) {
 			continue
 		}
 		name := Normalize(suffix)

@@ -190,7 +190,7 @@ func TestTheDaemonsComplaintsAreLocated(t *testing.T) {
 }
 
 func TestForeignVariablesDoNoHarm(t *testing.T) {
-	environ := []string{"IDGEN_SOCKET=", "IDGEN_LEASE_TTL= ", "CONSUL_HTTP_ADDR=consul:8500", "SOCKET=x", "IDGEN_TIMEOUT=250ms"}
+	environ := []string{"IDGEN_SOCKET=", "IDGEN_LEASE_TTL= ", "CONSUL_HTTP_ADDR=consul:8500", "SOCKET=x", "IDGEN_TIMEOUT=250ms", "IDGEN_PUBLIC_KEYS=00"}
 	for _, service := range []string{"IDGEN", "IDGEN_HTTP", "IDGEN_CONSUL", "IDGEN_SOCKET", "IDGEN_EU_1"} {
 		for _, suffix := range []string{
 			"SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_HTTP_IDS", "PORT", "PORT_80_TCP", "PORT_80_TCP_PROTO", "PORT_80_TCP_PORT", "PORT_53_UDP_ADDR",

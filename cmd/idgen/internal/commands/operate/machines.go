@@ -26,7 +26,7 @@ passed yet. One that is aside belongs to backfills or to a database's generator
 for good. FORMAT is the newest fleet format that the holder can work in, and
 RESERVATION is how long it could serve on after its last renewal.
 
-If Consul does not answer, the list is the last that the daemon saw. Standard
+If the store does not answer, the list is the last that the daemon saw. Standard
 error then says when that was, and the exit code is 1.`,
 		Example: `  idgen machines
   idgen machines --json`,
