@@ -77,17 +77,18 @@ def _is_drawn_key(column: Any) -> bool:
 
 def _draw(context: Any) -> int:
     """Return an ID for a row of the statement that is being executed."""
+    if getattr(context, "compiled", None) is None:
+        return next_id()  # There is no statement, as when a form library calls the default.
     if not hasattr(context, "_idgen_ids"):
         context._idgen_ids = []
-        if context.compiled is not None:
-            _check_statement(context)
+        _check_statement(context)
     if not context.dialect.is_async:
         return next_id()
 
     # This runs on the event loop, which must not wait for the daemon. One hop serves all rows.
     ids: list[int] = context._idgen_ids
     if not ids:
-        rows = range(len(context.compiled_parameters) if context.compiled is not None else 1)
+        rows = context.compiled_parameters
         ids += reversed(await_only(asyncio.to_thread(lambda: [next_id() for _ in rows])))
     return ids.pop()
 
@@ -95,9 +96,13 @@ def _draw(context: Any) -> int:
 def _check_statement(context: Any) -> None:
     """Deal with the inserts in which a drawn ID would not be that of exactly one row."""
     compiled = context.compiled
-    inserts = [compiled.statement, *(cte.element for cte in compiled.ctes or ())]
-    table = context.current_column.table
-    inserts = [each for each in inserts if each.is_insert and each.table.name == table.name]
+    ctes = compiled.ctes or ()
+    # A CTE and from_statement() each wrap their statement as `element`.
+    parts = [getattr(each, "element", each) for each in (compiled.statement, *ctes)]
+    # After the first row of values([...]), a stand-in takes the column's place.
+    table = getattr(context.current_column, "original", context.current_column).table
+    inserts = [each for each in parts if getattr(each, "is_insert", False)]
+    inserts = [each for each in inserts if each.table.name == table.name]
     if any(each.select is not None for each in inserts):
         raise InvalidRequestError(
             f"INSERT ... SELECT would give every row the same {context.current_column}. Select the "

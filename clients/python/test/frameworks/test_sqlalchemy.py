@@ -15,9 +15,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    column,
     create_engine,
     insert,
     select,
+    values,
 )
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 from sqlalchemy.exc import StatementError
@@ -91,6 +93,12 @@ class IdTypeTest(unittest.TestCase):
         self.assertIsNone(composite.c.id.default)
         self.assertEqual(own_default.c.id.default.arg, 5)
 
+    def test_a_form_library_can_call_a_default_outside_a_statement(self):
+        # WTForms-SQLAlchemy and the admin sites pass None, and SQLAlchemy-Utils passes the row.
+        with fake():
+            for default in Item.id.default, Item.code.default:
+                self.assertLess(default.arg(None), default.arg(Item()))
+
     def test_a_table_can_be_pickled(self):
         copy = pickle.loads(pickle.dumps(table(Column("id", IdType, primary_key=True))))
         self.assertIs(type(copy.c.id.type), IdType)
@@ -113,6 +121,18 @@ class StatementTest(unittest.TestCase):
         self.session.add_all([Item(name="e"), Item(name="f")])
         self.assertEqual(len(set(self.ids())), 12)
 
+    def test_the_first_row_may_bring_its_own_ids(self):
+        rows = [{"id": 1, "code": 2, "name": "a"}, {"name": "b"}, {"name": "c"}]
+        self.session.execute(insert(Item).values(rows))
+        self.assertEqual(len(set(self.ids())), 6)
+
+    def test_an_insert_may_be_wrapped_or_read_from_a_cte(self):
+        names = values(column("name", Text)).data([("a",)]).cte("names")
+        self.session.execute(insert(Item).values(name=select(names).scalar_subquery()))
+        wrapped = select(Item).from_statement(insert(Item).values(name="b").returning(Item))
+        self.assertIn(self.session.scalar(wrapped).id, self.ids())
+        self.assertEqual(len(set(self.ids())), 4)
+
     def test_an_insert_from_a_select_is_refused_unless_it_has_the_ids(self):
         self.session.execute(insert(Item), [{"name": "a"}, {"name": "b"}])
         columns = {"name": Item.name + "2", "id": Item.id - (1 << 40), "code": Item.code}
@@ -121,7 +141,9 @@ class StatementTest(unittest.TestCase):
             return insert(Item).from_select(names, select(*(columns[name] for name in names)))
 
         in_a_cte = select(copy("name").returning(Item.id).cte())
-        for statement in [copy("name"), copy("name", "id"), copy("name", "code"), in_a_cte]:
+        wrapped = select(Item).from_statement(copy("name").returning(Item))
+        partial = [copy("name"), copy("name", "id"), copy("name", "code")]
+        for statement in [*partial, in_a_cte, wrapped]:
             with self.assertRaisesRegex(StatementError, "every row the same items.*server_default"):
                 self.session.execute(statement)
         self.session.execute(copy(*columns))
