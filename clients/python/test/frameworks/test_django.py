@@ -84,6 +84,26 @@ class IdFieldTest(SiteTestCase):
         self.assertEqual([row.id for row in rows], [None, None, 7])
         self.assertEqual(Customer.objects.filter(id__gt=1 << 53).count(), 2)
 
+    @isolate_apps("django_site")
+    def test_saving_an_object_that_never_learned_its_ids_keeps_those_of_its_row(self):
+        class Ticket(models.Model):
+            id = IdField()
+            code = IdField(primary_key=False)
+            spare = IdField(primary_key=False, null=True)
+
+            class Meta:
+                app_label = "django_site"
+
+        with connection.schema_editor() as editor:
+            editor.create_model(Ticket)
+        stored = Ticket.objects.values_list("code", "spare")
+        (ticket,) = Ticket.objects.bulk_create([Ticket(id=7)], ignore_conflicts=True)
+        code, spare = stored.get()
+        ticket.save()
+        self.assertEqual(stored.get(), (code, spare))
+        Ticket(id=7).save()  # Here None is the caller's own value, if the column can hold it.
+        self.assertEqual(stored.get(), (code, None))
+
     def test_a_database_that_returns_no_columns_leaves_the_right_keys(self):
         second = connections["second"]
         with second.schema_editor() as editor:

@@ -73,6 +73,8 @@ class IdField(_BigIntegerField):
 
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
         value = super().pre_save(model_instance, add)
+        if value is None and not add and (not self.null or self.attname in _unread(model_instance)):
+            return models.F(self.attname)  # The object does not know its row's ID, which stays.
         drawn_for = None
         if add and value is None:
             value = self.new_value()
@@ -93,6 +95,11 @@ class IdField(_BigIntegerField):
         return super().get_prep_value(value)
 
 
+def _unread(instance: models.Model) -> tuple[str, ...]:
+    """Return the fields that an insert with conflicts has set to None, unlike the row's columns."""
+    return getattr(instance._state, "unread_ids", ())
+
+
 class _InsertedId(int):
     """An ID on its way into an INSERT. Django shows that statement to values, but not to fields."""
 
@@ -108,6 +115,7 @@ class _InsertedId(int):
         if self.drawn_for is not None and getattr(compiler.query, "on_conflict", None):
             # The ID may end up in no row. Django sets the row's own if the database returns it.
             setattr(self.drawn_for, self.field.attname, None)
+            self.drawn_for._state.unread_ids = (*_unread(self.drawn_for), self.field.attname)  # type: ignore[attr-defined]
         if self.field.primary_key and not connection.features.can_return_columns_from_insert:
             # With a second database, older releases of Django would take its counter for the key.
             compiler.returning_fields = None
