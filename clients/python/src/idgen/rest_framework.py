@@ -83,7 +83,7 @@ def _get_fields(self: Any) -> dict[str, Any]:
 
 def _build_standard_field(self: Any, field_name: str, model_field: Any) -> tuple[Any, Any]:
     field_class, kwargs = _usual["build_standard_field"](self, field_name, model_field)
-    if not is_id(model_field):
+    if not is_id(model_field) or not issubclass(field_class, serializers.IntegerField):
         return field_class, kwargs
     # IdField lacks these two options of an IntegerField, and refuses negative values anyway.
     kwargs.pop("min_value", None)

@@ -1,7 +1,10 @@
 from django_site import Customer, Member, Order, SiteTestCase, Tag
 
 # isort: split
+from django.db import models
 from rest_framework import serializers
+
+import idgen
 
 
 def serializer(model, fields="__all__", depth=0, **declared):
@@ -79,3 +82,18 @@ class SerializerTest(SiteTestCase):
         taken = Tag.objects.create().id
         for id, valid in [(taken + (1 << 40), True), (taken, False), (1 << 63, False)]:
             self.assertEqual(serializer(Tag)(data={"id": str(id)}).is_valid(), valid, id)
+
+    def test_an_id_in_a_column_of_another_type_keeps_its_usual_field(self):
+        class Parcel(models.Model):
+            label = models.CharField(max_length=20, default=idgen.next_id)
+            unsigned = models.DecimalField(max_digits=20, decimal_places=0, default=idgen.next_id)
+
+            class Meta:
+                app_label = "django_site"
+
+        data = dict.fromkeys(["label", "unsigned"], str((1 << 64) - 1))
+        for name, id in data.items():
+            with self.subTest(name):
+                parcel = serializer(Parcel, [name])(data={name: id})
+                parcel.is_valid(raise_exception=True)
+                self.assertEqual(parcel.data, {name: id})
