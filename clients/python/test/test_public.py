@@ -88,3 +88,12 @@ class PublicIdsTest(unittest.TestCase):
                     PublicIds("user").decode("malformed")
                 shown = traceback.format_exception(KeysError, caught.exception, None)
                 self.assertNotIn(KEY[:8], "".join(shown))
+
+    def test_an_error_report_with_local_variables_shows_no_key(self):
+        try:
+            self.users.decode(ANSWERS[4]["text"])
+        except WrongTagError as error:
+            report = traceback.TracebackException.from_exception(error, capture_locals=True)
+        shown = "".join(report.format())
+        self.assertIn("keys = ", shown)
+        self.assertNotIn(repr(bytes.fromhex(KEY)), shown)

@@ -47,6 +47,13 @@ class KeysError(RuntimeError):
     """The keys are missing or bad. This is no ValueError, which frameworks turn into a 404."""
 
 
+class _Key(bytes):
+    """A key that stays out of the error reports that list local variables."""
+
+    def __repr__(self) -> str:
+        return "<key>"
+
+
 class PublicIds:
     """Turns IDs into public IDs with one prefix, and back. Threads may share it."""
 
@@ -123,4 +130,4 @@ def _parse_keys(keys: Iterable[str] | str, source: str) -> list[bytes]:
             raise KeysError(
                 f"key {position} in {source} is not 64 hex digits, as `idgen public keygen` prints"
             )
-    return [bytes.fromhex(text) for text in texts]
+    return [_Key.fromhex(text) for text in texts]
