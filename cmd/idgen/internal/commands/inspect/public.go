@@ -23,7 +23,7 @@ func newPublic() *cobra.Command {
 		Long: `Turn IDs into public IDs such as user_6ssr9kysf5nk1gqzkny28w5x71, and back.
 These commands need no daemon. Keys come from --key-file, or else from
 $IDGEN_PUBLIC_KEYS; the first encodes, and all decode.`,
-		Example: `  idgen public keygen > public.key
+		Example: `  (umask 077; idgen public keygen > public.key)
   idgen next | idgen public encode --prefix user --key-file public.key`,
 	}, newConversion(&cobra.Command{
 		Use:     "encode [ID...]",
@@ -36,7 +36,7 @@ $IDGEN_PUBLIC_KEYS; the first encodes, and all decode.`,
 	}, decodePublic), &cobra.Command{
 		Use:     "keygen",
 		Short:   "Print a new secret key",
-		Example: "  idgen public keygen > public.key",
+		Example: "  (umask 077; idgen public keygen > public.key)",
 		Args:    cli.Takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			key := make([]byte, publicid.KeySize)
