@@ -5,6 +5,8 @@ from unittest import mock
 
 from django.core import serializers
 from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile
+from django.core.files.storage import InMemoryStorage
 from django.db import IntegrityError, connection, connections, models
 from django.test.utils import CaptureQueriesContext, isolate_apps
 from django_site import Coupon, Customer, Member, Order, SiteTestCase
@@ -103,6 +105,32 @@ class IdFieldTest(SiteTestCase):
         self.assertEqual(stored.get(), (code, spare))
         Ticket(id=7).save()  # Here None is the caller's own value, if the column can hold it.
         self.assertEqual(stored.get(), (code, None))
+
+    @isolate_apps("django_site")
+    def test_an_upload_is_named_by_the_key_wherever_that_is_declared(self):
+        class WithScan(models.Model):
+            scan = models.FileField(
+                upload_to=lambda row, name: f"{row.pk}/{name}", storage=InMemoryStorage()
+            )
+
+            class Meta:
+                app_label = "django_site"
+                abstract = True
+
+        class Receipt(WithScan):
+            id = IdField()
+
+            class Meta:
+                app_label = "django_site"
+
+        with connection.schema_editor() as editor:
+            editor.create_model(Receipt)
+        saved = Receipt.objects.create(scan=ContentFile(b"", "a.png"))
+        (bulk,) = Receipt.objects.bulk_create([Receipt(scan=ContentFile(b"", "b.png"))])
+        self.assertEqual(
+            list(Receipt.objects.order_by("id").values_list("scan", flat=True)),
+            [f"{saved.id}/a.png", f"{bulk.id}/b.png"],
+        )
 
     def test_a_database_that_returns_no_columns_leaves_the_right_keys(self):
         second = connections["second"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
 from django.db import connections, models, router
-from django.db.models.signals import pre_save
+from django.db.models.signals import class_prepared, pre_save
 from django.dispatch import receiver
 
 from .. import next_id
@@ -127,6 +127,16 @@ def _draw_for_fixture(instance: models.Model, raw: bool, **_: Any) -> None:
     """Draw the key of a fixture's row, for which Django does not call the field's pre_save."""
     if raw and instance.pk is None and isinstance(instance._meta.pk, IdField):
         instance.pk = instance._meta.pk.new_value()
+
+
+@receiver(class_prepared)
+def _put_key_before_uploads(sender: Any, **_: Any) -> None:
+    """Let an `upload_to` function see the key. An insert readies the fields in their order."""
+    fields, key = sender._meta.local_fields, sender._meta.pk
+    earlier = fields[: fields.index(key)] if isinstance(key, IdField) and key in fields else []
+    if any(callable(getattr(field, "upload_to", None)) for field in earlier):
+        fields.insert(0, fields.pop(len(earlier)))
+        sender._meta._expire_cache(reverse=False)
 
 
 # DEFAULT_AUTO_FIELD must pass for a subclass of AutoField. A true one would not do, since Django
