@@ -50,7 +50,8 @@ class Relay {
     const workerData = { port, posts: this.#posts };
     // The process's own flags could preload code, or have the program read as an ES module.
     const bare = { execArgv: [], env: {} };
-    new Worker(PROGRAM, { eval: true, workerData, transferList: [port], ...bare }).unref();
+    const worker = new Worker(PROGRAM, { eval: true, workerData, transferList: [port], ...bare });
+    worker.on("error", () => undefined).unref(); // The caller gets the error below instead.
     if (Atomics.wait(this.#posts, 0, 0, START_MS) === "timed-out") {
       throw new ConnectionError("the worker thread that nextSync needs did not start; use next");
     }
