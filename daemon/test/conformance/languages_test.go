@@ -34,7 +34,7 @@ var languages = []language{
 	{name: "python-async", folder: "python", args: []string{"async"}, tools: []string{"make", "python3"}, workers: 1000},
 	{name: "node", folder: "node", tools: []string{"make", "node", "npm"}, workers: 1000},
 	{name: "java", folder: "java", tools: []string{"make", "java", "javac", "mvn"}, workers: 8},
-	{name: "rust", folder: "rust", tools: []string{"make", "cargo"}, workers: 8},
+	{name: "rust", folder: "rust", tools: []string{"make", "cargo"}, workers: 8, forks: true},
 	{name: "rust-tokio", folder: "rust", driver: "async-driver", tools: []string{"make", "cargo"}, workers: 1000},
 	{name: "c", folder: "c", tools: []string{"make", "cc"}, workers: 8, forks: true},
 }
