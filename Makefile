@@ -17,7 +17,7 @@ define for_clients
 	done
 endef
 
-.PHONY: build quick mutants test test-go test-clients lint test-packaging chaos soak endurance fuzz bench dist
+.PHONY: build quick mutants test test-go test-clients lint lint-go lint-clients test-packaging chaos soak endurance fuzz bench dist
 
 build:
 	go build -o bin/idgen ./cmd/idgen
@@ -47,10 +47,14 @@ test-go:
 test-clients:
 	$(call for_clients,test)
 
-lint:
+lint: lint-go lint-clients
+
+lint-go:
 	$(GOLANGCI_LINT) run
-	$(call for_clients,lint)
 	packaging/lint.sh
+
+lint-clients:
+	$(call for_clients,lint)
 
 test-packaging:
 	packaging/test/run.sh

@@ -23,8 +23,8 @@ echo "shellcheck: ${#scripts[@]} scripts"
 shellcheck --external-sources "${scripts[@]}" || status=1
 
 for os in darwin windows; do
-  echo "go vet: $os"
-  GOOS=$os go vet ./cmd/idgen || status=1
+  echo "go build: $os"
+  GOOS=$os go build -gcflags 'all=-N -l -dwarf=false' -o /dev/null ./cmd/idgen || status=1 # Without optimisation it takes half as long.
 done
 
 for values in packaging/kubernetes/chart/ci/*-values.yaml packaging/kubernetes/recipes/{consul-*,postgres}.yaml; do
