@@ -75,15 +75,10 @@ func TestEachClientMutantIsFound(t *testing.T) {
 		for _, m := range mutants {
 			t.Run(m.Name, func(t *testing.T) {
 				undo := m.apply(t, filepath.Join(checkout, "clients", language))
-				output, _ := run(t, fmt.Sprintf("^Test(Scripted|RandomValues|Copies)$/^%s(-|$)", language))
+				t.Cleanup(undo)
+				scenario := findFailure(t, language, run)
 				undo()
-				// A driver that does not build fails its language's test, but no scenario below that.
-				failed := regexp.MustCompile(`--- FAIL: (Test\w+/[\w-]+/\S+)`).FindSubmatch(output)
-				if failed == nil {
-					t.Fatalf("no scenario failed:\n%s", output[max(len(output)-3000, 0):])
-				}
-				scenario := string(failed[1])
-				output, err := run(t, "^"+strings.ReplaceAll(regexp.QuoteMeta(scenario), "/", "$/^")+"$")
+				output, err := run(t, exactly(scenario))
 				if err != nil || !strings.Contains(string(output), "--- PASS: "+scenario) {
 					t.Fatalf("%s does not pass without the mutant either:\n%s", scenario, output)
 				}
@@ -91,6 +86,29 @@ func TestEachClientMutantIsFound(t *testing.T) {
 			})
 		}
 	})
+}
+
+// findFailure returns a scenario about lanes or forks that fails twice in a row. One failure may be due to a stalled machine.
+func findFailure(t *testing.T, language string, run func(t *testing.T, pattern string) ([]byte, error)) string {
+	var output []byte
+	for range 3 {
+		output, _ = run(t, fmt.Sprintf("^Test(Scripted|RandomValues|Copies)$/^%s(-|$)/(lane|fork|look)", language))
+		// A driver that does not build fails its language's test, but no scenario below that.
+		failed := regexp.MustCompile(`--- FAIL: (Test\w+/[\w-]+/\S+)`).FindSubmatch(output)
+		if failed == nil {
+			break
+		}
+		if _, err := run(t, exactly(string(failed[1]))); err != nil {
+			return string(failed[1])
+		}
+	}
+	t.Fatalf("no scenario fails reliably:\n%s", output[max(len(output)-3000, 0):])
+	return ""
+}
+
+// exactly returns the pattern for -test.run that selects one subtest.
+func exactly(name string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
 }
 
 // copyCheckout returns a copy of all files that git does not ignore.
