@@ -53,10 +53,7 @@ func TestLanes(t *testing.T) {
 	scenario("meets no other ID through forks and restarts", asItIs, (*laneScene).forksAndRestarts)
 	scenario("meets no other ID through clock steps", func(t *testing.T, d *harness.Daemon) { d.Clock = harness.NewClock(t, 0) }, (*laneScene).clockSteps)
 	scenario("spreads evenly", asItIs, (*laneScene).spreadsEvenly)
-	scenario("does without when all are taken", asItIs, func(s *laneScene) {
-		s.takeAllLanes()
-		s.doesWithout("idgen_lanes_refused_total")
-	})
+	scenario("does without when all are taken", asItIs, (*laneScene).doesWithout)
 }
 
 // draw runs a command for n IDs, which must lie above the client's earlier ones. It returns them, and how long that took.
@@ -317,10 +314,18 @@ func (s *laneScene) takeAllLanes() {
 }
 
 // doesWithout draws IDs until a metric shows that the client was refused a lane, and for a while after.
-func (s *laneScene) doesWithout(refusals string) {
-	before := s.daemon.Metric(refusals)
+// The lanes that were taken may end before a slow client asks, so each try starts afresh.
+func (s *laneScene) doesWithout() {
+	const refusals = "idgen_lanes_refused_total"
 	harness.Eventually(s.t, "the client to ask for a lane", func() error {
-		s.drawFresh(5)
+		s.do("open %d 10", forever.Milliseconds()).is()
+		s.last = 0
+		s.takeAllLanes()
+		before := s.daemon.Metric(refusals)
+		for range 5 {
+			s.drawFresh(5)
+			time.Sleep(firstAskDelay / 2)
+		}
 		if s.daemon.Metric(refusals) == before {
 			return errors.New("it has not been refused")
 		}
