@@ -123,8 +123,8 @@ func (a *Allocator) takeFrom(b *buffer, count uint64) (block Block, waiter *Wait
 	if len(b.waiting) == 0 {
 		block = b.take(count, now)
 	}
+	//safeguard:overdue-fails-at-once
 	if block.Count == 0 && b.overdue {
-		//safeguard:overdue-fails-at-once
 		if err = a.lastFailure(b.address); err != nil {
 			a.noteFailure(b.address, err)
 		}
