@@ -4,6 +4,9 @@
 GO_TEST := go test $(if $(RACE),-race) -vet=off -timeout 25m
 GOLANGCI_LINT ?= golangci-lint
 
+# Only the two halves of `make test` run at once, not what they call.
+unexport MAKEFLAGS
+
 # Each client beside the programs that it needs.
 CLIENTS := python:python3 node:node,npm java:javac,mvn rust:cargo c:cc,c++
 
@@ -17,7 +20,7 @@ define for_clients
 	done
 endef
 
-.PHONY: build quick mutants test test-go test-clients lint lint-go lint-clients test-packaging chaos soak endurance fuzz bench dist
+.PHONY: build quick mutants client-mutants test test-daemon test-clients lint lint-go lint-clients test-packaging chaos soak endurance fuzz bench dist
 
 build:
 	go build -o bin/idgen ./cmd/idgen
@@ -30,22 +33,31 @@ quick:
 mutants:
 	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 25m -parallel 4 $(if $(SHORT),-short) -mutants
 
-test: test-clients test-go
+client-mutants:
+	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 30m -run ClientMutant -clients
+
+# Most tests wait more than they work, so the two halves run side by side.
+test:
+	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
+	$(MAKE) -j2 test-daemon test-clients
+
+# These suites build in the clients' folders.
+WITH_CLIENTS := benchmarks compat conformance examples
 
 # These end-to-end tests run again on PostgreSQL. For all of them: IDGEN_TEST_STORE=postgres go test ./daemon/test/e2e
 ON_POSTGRES := Init|Newcomer|Terms|StartsAndStops|SecondClaimant|CutOff|ShardMoves|StrictOrder|RoutesOnTheSocket|SecretsAppear
 
 # The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
-test-go:
-	go test -vet=off -count 1 ./daemon/test/simulation
-	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
-	@export IDGEN_TEST_SKIPS=$$(mktemp); trap 'cat $$IDGEN_TEST_SKIPS >&2; rm $$IDGEN_TEST_SKIPS' EXIT; \
-	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v /simulation) && \
+test-daemon:
+	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v $(addprefix -e /,simulation $(WITH_CLIENTS)))
 	IDGEN_TEST_STORE=postgres $(GO_TEST) -count 1 ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
+	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
+	go test -vet=off -count 1 ./daemon/test/simulation
 
 test-clients:
 	$(call for_clients,test)
+	$(GO_TEST) -count 1 -p 1 $(foreach suite,$(WITH_CLIENTS),./daemon/test/$(suite)/...)
 
 lint: lint-go lint-clients
 

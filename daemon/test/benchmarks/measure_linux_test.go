@@ -274,7 +274,8 @@ func TestMeasure(t *testing.T) {
 func TestEveryRowCanBeMeasured(t *testing.T) {
 	b := newBenchmark(t, 20*time.Millisecond)
 	b.shrink = 16
-	rows := b.selectRows("", "^500 daemons") // Those come from a benchmark of package stores, which cannot be made small.
+	// The 500 daemons cannot be made few. C stands for the other clients' programs, whose peers take minutes to build.
+	rows := b.selectRows("", "^(500 daemons|Rust|Java|Node.js|Python)")
 	groups := b.prepare(rows)
 	all := b.measure(groups, 1)
 

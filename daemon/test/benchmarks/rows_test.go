@@ -24,7 +24,7 @@ var otherLanguages = []struct {
 }{
 	{"C", "c", "libuuid", 1.3, []string{"cc"}},
 	{"Rust", "rust", "uuid crate", 1, []string{"cargo"}},
-	{"Java", "java", "`randomUUID`", 1.5, []string{"java", "javac"}},
+	{"Java", "java", "java-uuid-generator", 1.5, []string{"java", "javac", "mvn"}},
 	{"Node.js", "node", "`randomUUID`", 1.9, []string{"node", "npm"}},
 	{"Python", "python", "uuid-utils", 4.5, []string{"python3"}},
 }
