@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -88,7 +87,6 @@ func (b *benchmark) startBaseline(program string, args ...string) *server {
 	started, ended := make(chan error), make(chan struct{})
 	go func() {
 		defer close(ended)
-		runtime.LockOSThread() // Pdeathsig fires when the forking thread ends
 		started <- cmd.Start()
 		_ = cmd.Wait()
 	}()

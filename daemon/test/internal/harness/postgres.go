@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -103,18 +102,11 @@ func (p *Postgres) Tool(name string, args ...string) string {
 	var stderr strings.Builder
 	tool := command(serverUser(), nil, filepath.Join(p.programs, name), args...)
 	tool.Stderr = &stderr
-	output, err := onOwnThread(tool.Output)
+	output, err := tool.Output()
 	if err != nil {
 		p.t.Fatalf("%s: %v\n%s", name, err, &stderr)
 	}
 	return string(output)
-}
-
-// onOwnThread runs a command to its end. A child is killed when the thread that started it ends, so no other goroutine may have that meanwhile.
-func onOwnThread(run func() ([]byte, error)) ([]byte, error) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	return run()
 }
 
 // Exec is Query for a script that must succeed.
@@ -139,7 +131,7 @@ func (p *Postgres) Query(url, script string) (string, error) {
 	psql := command(0, nil, filepath.Join(p.programs, "psql"),
 		"--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set", "ON_ERROR_STOP=1", url)
 	psql.Stdin = strings.NewReader(script)
-	output, err := onOwnThread(psql.CombinedOutput)
+	output, err := psql.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("psql: %w\n%s", err, output)
 	}

@@ -41,7 +41,7 @@ func (p *Postgres) CopyFolder() *Postgres {
 	p.t.Helper()
 	copied := newPostgres(p.t, p.settings)
 	p.Stop()
-	if output, err := onOwnThread(command(serverUser(), nil, "cp", "-a", p.data(), copied.data()).CombinedOutput); err != nil {
+	if output, err := command(serverUser(), nil, "cp", "-a", p.data(), copied.data()).CombinedOutput(); err != nil {
 		p.t.Fatalf("cp: %v\n%s", err, output)
 	}
 	p.Start()

@@ -60,9 +60,10 @@ func spawn(cmd *exec.Cmd, clock *Clock) (*process, error) {
 	p := &process{done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// Both tracing and the signal at the parent's death belong to the thread
-		// that forks. It stays locked, so it ends with this goroutine and no sooner.
+		// Tracing belongs to the thread that forks. That thread must outlive this
+		// goroutine, since its end would kill any other child that it has started.
 		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		start, wait := (*exec.Cmd).Start, waitUntraced
 		if clock != nil {
 			start, wait = startTraced, clock.serve
