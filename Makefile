@@ -1,7 +1,9 @@
-# RACE=1 runs the Go tests, and the daemons that they start, under the race detector.
+# RACE=1 runs the Go tests, and the daemons that they start, under the race detector. RACE=core does so for the unit tests and e2e.
 # With CI=true, whatever would be skipped for lack of a tool fails instead.
 # The tests leave go vet to `make lint`.
-GO_TEST := go test $(if $(RACE),-race) -vet=off -timeout 25m
+GO_TEST := go test -vet=off -count 1 -timeout 25m
+TEST_CORE := $(GO_TEST) $(if $(RACE),-race)
+TEST_SUITES := $(GO_TEST) -p 1 $(if $(filter-out core,$(RACE)),-race)
 GOLANGCI_LINT ?= golangci-lint
 
 # Only the two halves of `make test` run at once, not what they call.
@@ -50,14 +52,15 @@ ON_POSTGRES := Init|Newcomer|Terms|StartsAndStops|SecondClaimant|CutOff|ShardMov
 # The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-daemon:
-	$(GO_TEST) -count 1 -p 1 $$(go list ./daemon/test/... | grep -v $(addprefix -e /,simulation $(WITH_CLIENTS)))
-	IDGEN_TEST_STORE=postgres $(GO_TEST) -count 1 ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
-	$(GO_TEST) -count 1 $$(go list ./... | grep -v /daemon/test/)
-	go test -vet=off -count 1 ./daemon/test/simulation
+	$(TEST_SUITES) $$(go list ./daemon/test/... | grep -v $(addprefix -e /,e2e simulation $(WITH_CLIENTS)))
+	$(TEST_CORE) $$(go list ./... | grep -v /daemon/test/)
+	$(TEST_CORE) ./daemon/test/e2e
+	IDGEN_TEST_STORE=postgres $(TEST_CORE) ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
+	$(GO_TEST) ./daemon/test/simulation
 
 test-clients:
 	$(call for_clients,test)
-	$(GO_TEST) -count 1 -p 1 $(foreach suite,$(WITH_CLIENTS),./daemon/test/$(suite)/...)
+	$(TEST_SUITES) $(foreach suite,$(WITH_CLIENTS),./daemon/test/$(suite)/...)
 
 lint: lint-go lint-clients
 
