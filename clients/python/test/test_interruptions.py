@@ -60,9 +60,12 @@ class EveryInstruction:
             self.ids = []
             prepare()
 
-        start()
-        places = [place for place in instructions_of(action) if place not in skip]
-        self.close()
+        for _ in range(100):  # On a busy machine, a call that was meant to wait may not have to.
+            start()
+            places = [place for place in instructions_of(action) if place not in skip]
+            self.close()
+            if any(code.co_name == through for code, _ in places):
+                break
         interrupted = set()
         for place in places:
             start()
