@@ -1,9 +1,7 @@
-# RACE=1 runs the Go tests, and the daemons that they start, under the race detector. RACE=core does so for the unit tests and e2e.
+# RACE=1 runs the Go tests, and the daemons that they start, under the race detector.
 # With CI=true, whatever would be skipped for lack of a tool fails instead.
 # The tests leave go vet to `make lint`.
-GO_TEST := go test -vet=off -count 1 -timeout 25m
-TEST_CORE := $(GO_TEST) $(if $(RACE),-race)
-TEST_SUITES := $(GO_TEST) -p 1 $(if $(filter-out core,$(RACE)),-race)
+GO_TEST := go test $(if $(RACE),-race) -vet=off -count 1 -timeout 25m
 GOLANGCI_LINT ?= golangci-lint
 
 # Only the two halves of `make test` run at once, not what they call.
@@ -22,7 +20,7 @@ define for_clients
 	done
 endef
 
-.PHONY: build quick mutants client-mutants test test-daemon test-clients lint lint-go lint-clients test-packaging chaos soak endurance fuzz bench dist
+.PHONY: build quick mutants client-mutants test test-daemon test-clients test-race lint lint-go lint-clients test-packaging chaos soak endurance fuzz bench dist
 
 build:
 	go build -o bin/idgen ./cmd/idgen
@@ -52,15 +50,18 @@ ON_POSTGRES := Init|Newcomer|Terms|StartsAndStops|SecondClaimant|CutOff|ShardMov
 # The suites run one at a time, since many of their tests start whole fleets.
 # The simulation is single-threaded, so the race detector would only slow it.
 test-daemon:
-	$(TEST_SUITES) $$(go list ./daemon/test/... | grep -v $(addprefix -e /,e2e simulation $(WITH_CLIENTS)))
-	$(TEST_CORE) $$(go list ./... | grep -v /daemon/test/)
-	$(TEST_CORE) ./daemon/test/e2e
-	IDGEN_TEST_STORE=postgres $(TEST_CORE) ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
-	$(GO_TEST) ./daemon/test/simulation
+	$(GO_TEST) -p 1 $$(go list ./daemon/test/... | grep -v $(addprefix -e /,simulation $(WITH_CLIENTS)))
+	IDGEN_TEST_STORE=postgres $(GO_TEST) ./daemon/test/e2e -run '$(ON_POSTGRES)' -skip '/local'
+	$(GO_TEST) $$(go list ./... | grep -v /daemon/test/)
+	go test -vet=off -count 1 ./daemon/test/simulation
 
 test-clients:
 	$(call for_clients,test)
-	$(TEST_SUITES) $(foreach suite,$(WITH_CLIENTS),./daemon/test/$(suite)/...)
+	$(GO_TEST) -p 1 $(foreach suite,$(WITH_CLIENTS),./daemon/test/$(suite)/...)
+
+# The race detector, for the packages whose state many goroutines share. RACE=1 costs many minutes more.
+test-race:
+	go test -race -vet=off -count 1 ./clients/go ./daemon/internal/ids/... ./daemon/internal/counter
 
 lint: lint-go lint-clients
 

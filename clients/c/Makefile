@@ -52,13 +52,17 @@ build/cxx_test: test/cxx_test.cpp build/sanitized.o
 build/bench: test/bench.c build/libidgen.a
 	$(CC) $(TEST_FLAGS) -O2 -o $@ $^ -luuid
 
+# The search of every path is slow, and is kept for the client itself.
+TIDY_TEST := clang-tidy --quiet '--checks=-clang-analyzer-*'
+
 lint:
 	command -v clang-tidy >/dev/null && command -v clang-format >/dev/null && test -e /usr/include/uuid/uuid.h || { \
 	    apt-get update -qq && \
 	    apt-get install -qq -o DPkg::Lock::Timeout=600 --no-install-recommends clang-format clang-tidy uuid-dev; }
 	clang-format --dry-run --Werror idgen.[ch] test/*.c test/*.cpp
-	for file in idgen.c test/*.c; do clang-tidy --quiet $$file -- $(TEST_FLAGS) || exit; done
-	clang-tidy --quiet test/*.cpp -- -std=c++11 $(STRICT)
+	clang-tidy --quiet idgen.c -- $(TEST_FLAGS)
+	for file in test/*.c; do $(TIDY_TEST) $$file -- $(TEST_FLAGS) || exit; done
+	$(TIDY_TEST) test/*.cpp -- -std=c++11 $(STRICT)
 
 build:
 	mkdir -p $@
