@@ -60,8 +60,11 @@ func (r firstRelease) wantWaitingFor(d *harness.Daemon, hosts string) {
 	harness.Eventually(r.t, "the status to name the obstacle", func() error { return matches(d.Try("status").Stdout, reason) })
 	_, err := d.Dial().IDs(1)
 	check(r.t, matches(fmt.Sprint(err), reason))
-	_, err = d.Dial().Sequence("legacy", 1)
-	check(r.t, matches(fmt.Sprint(err), reason))
+	conn := d.Dial()
+	harness.Eventually(r.t, "the counter's next try to name it too", func() error {
+		_, err := conn.Sequence("legacy", 1)
+		return matches(fmt.Sprint(err), reason)
+	})
 	for _, record := range r.fleet.Records("") {
 		if strings.HasSuffix(record.Key, "/changes") {
 			continue // The first release does not read it.
