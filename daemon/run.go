@@ -74,6 +74,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := p.checkLifetime(); err != nil && !folder.Joined() {
 		return err
 	}
+	if err := restore.CheckRememberedLayout(folder.Fleet(p.shared.fleet), p.layout); err != nil {
+		return asConfigError(err)
+	}
 	records, err := p.openStore(folder)
 	if err != nil {
 		return asConfigError(err)
@@ -102,7 +105,7 @@ func Run(ctx context.Context, config Config) error {
 	d.assemble(records, folder, past, resumeRecord)
 	defer func() {
 		// A witness in the middle of a roll call leaves that to the next process, which could not vouch for the store otherwise.
-		closeRecord(d.node.Leases.LeftForResuming() || resumeRecord.HasParcel() || d.node.Guard.Standing().Trust == restore.RollCall)
+		closeRecord(resumeRecord.HasOffer() || d.node.Guard.Standing().Trust == restore.RollCall)
 	}()
 	api := d.newAPI(folder)
 	server := socket.NewServer(d.service, api, d.MaxConnections, d.log)

@@ -123,10 +123,6 @@ func (c Config) leaseSettings() lease.Settings {
 
 // Start starts the background loops. If the node finds that it cannot work at all, it calls onFatal, once.
 func (n *Node) Start(onFatal func(error)) {
-	if err := n.Guard.CheckRememberedLayout(); err != nil {
-		onFatal(err)
-		return
-	}
 	n.work.Go("lease", func() {
 		if err := n.Leases.Run(n.lifetime); err != nil {
 			onFatal(err)

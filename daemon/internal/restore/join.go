@@ -5,6 +5,7 @@ import (
 
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/daemon/internal/state/memory"
+	"example.com/idgen/protocol/layout"
 )
 
 // MismatchError says that this daemon cannot join the fleet that it found.
@@ -19,12 +20,12 @@ func mismatch(setting, format string, args ...any) error {
 	return &MismatchError{Setting: setting, Reason: fmt.Sprintf(format, args...)}
 }
 
-// CheckRememberedLayout refuses a layout other than the one that the state folder remembers of its fleet.
-// The store would refuse it too, but while the store is away the mistake would look like part of the outage.
-func (g *Guard) CheckRememberedLayout() error {
+// CheckRememberedLayout refuses a layout other than the one that the state folder remembers of its fleet. The store
+// would refuse it too, but it may be away, and until it answers a resumed lease would be read in the wrong ticks.
+func CheckRememberedLayout(known memory.Fleet, l layout.Layout) error {
 	//safeguard:remembered-layout
-	if known := g.config.Memory.Recall(); known.Layout != "" {
-		return g.checkLayout(recalled(known.Fleet))
+	if known.Layout != "" {
+		return checkLayout(recalled(known), l)
 	}
 	return nil
 }
@@ -35,7 +36,7 @@ func (g *Guard) checkMayJoin(stored *fleet.Record, known memory.Fleet, joined bo
 	moved := known.Address != "" && known.Address != g.config.Address
 	switch {
 	case stored != nil && (joined || known.Identity == "" || known.Identity == stored.Identity):
-		return g.checkLayout(*stored)
+		return checkLayout(*stored, g.config.Layout)
 	case stored != nil:
 		return mismatch("state-dir", "the state folder remembers the fleet %s%s, but the store%s holds the fleet %s; "+
 			"check the store's address and its prefix or schema, or, to join this fleet, use an empty state folder",
@@ -51,8 +52,8 @@ func (g *Guard) checkMayJoin(stored *fleet.Record, known memory.Fleet, joined bo
 	return nil
 }
 
-func (g *Guard) checkLayout(r fleet.Record) error {
-	if setting, recorded, given := r.Differs(g.config.Layout); setting != "" {
+func checkLayout(r fleet.Record, l layout.Layout) error {
+	if setting, recorded, given := r.Differs(l); setting != "" {
 		return mismatch(setting, "this daemon has the %s %s, but its fleet has %s; use the fleet's, "+
 			"or start a new fleet with another --state-dir and, in a shared store, another prefix or schema", setting, given, recorded)
 	}

@@ -40,7 +40,7 @@ func TestCheckMayJoin(t *testing.T) {
 			t.Errorf("%s: refused is %t", name, refused)
 		}
 	}
-	if guardOf(t, "thread", here).CheckRememberedLayout() != nil || guardOf(t, "js53", here).CheckRememberedLayout() == nil {
+	if CheckRememberedLayout(here, g.config.Layout) != nil || CheckRememberedLayout(here, guardOf(t, "js53", here).config.Layout) == nil {
 		t.Error("only another layout than the remembered one must be refused")
 	}
 }

@@ -108,6 +108,14 @@ func (f *Folder) Unretired() bool { return f.notes.Embedded && !f.notes.Retired 
 // Joined reports whether a daemon on this folder has ever joined a fleet.
 func (f *Folder) Joined() bool { return f.notes.Memory.Identity != "" }
 
+// Fleet returns what the folder remembers of the fleet under prefix, which is empty for the embedded store.
+func (f *Folder) Fleet(prefix string) memory.Fleet {
+	if f.notes.Prefix != prefix {
+		return memory.Fleet{}
+	}
+	return f.notes.Memory.Fleet
+}
+
 // Past is what the folder says of the last run.
 type Past struct {
 	Memory  memory.Snapshot

@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,20 +63,26 @@ func TestASettingThatIsChangedBackKeepsTheResume(t *testing.T) {
 		r := startResumable(t, nil)
 		right := r.Flags
 		r.link.Refuse()
-		r.Kill()
-		r.Flags = slices.Concat(right, change)
-		r.Start()
-		harness.Eventually(t, "the daemon to answer or to exit", func() error {
-			if !r.Running() {
-				return nil
-			}
-			return onNewConnection(r.Daemon, func(conn *harness.Conn) error { _, err := conn.Info(); return err })
-		})
-		r.Kill()
+		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+			r.Kill()
+			r.Flags = slices.Concat(right, change)
+			r.Start()
+			harness.Eventually(t, "the daemon to answer or to exit", func() error {
+				if !r.Running() {
+					return nil
+				}
+				err := onNewConnection(r.Daemon, func(conn *harness.Conn) error { _, err := conn.Info(); return err })
+				if err == nil {
+					r.Signal(signal)
+				}
+				return err
+			})
+			r.Wait()
 
-		r.Flags = right
-		if !r.Start().WaitListening().Status().Resumed {
-			t.Fatalf("the status is %+v", r.Status())
+			r.Flags = right
+			if !r.Start().WaitListening().Status().Resumed {
+				t.Fatalf("after the signal %q the status is %+v", signal, r.Status())
+			}
 		}
 		r.stream(r.Daemon).waitServed()
 	})

@@ -124,7 +124,7 @@ var ofCounters = []mutant{
 var ofRecovery = []mutant{
 	{"recovery-skips", skip, by(seeds("unique-values"))},
 	{"skip-carries", skip, by(test("internal/counter/keys", "TestASkipCarriesOverIntoTheNextLength"))},
-	{"never-use-up", skip, by(seeds("never-used-up"))},
+	{"never-use-up", skip, by(test("internal/admin/recovery", "TestOnlyAMarginOfItsOwnUsesUpWhatIsDeleted"), seeds("never-used-up"))},
 	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"))},
 	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"))},
 	{"a-margin-covers-one-loss", skip, by(test("internal/admin/recovery", "TestAMarginCoversOnlyItsOwnLoss"))},

@@ -82,7 +82,7 @@ func (w *workshop) build(t *testing.T, pkg string, command ...string) string {
 // run returns the output of the evidence while a safeguard is missing.
 func (w *workshop) run(t *testing.T, e evidence, safeguard string) []byte {
 	tests := w.build(t, "./daemon/"+e.folder, "test", "-c", "-vet=off")
-	command := exec.CommandContext(t.Context(), tests, append([]string{"-test.timeout=5m", "-test.failfast"}, e.args...)...)
+	command := exec.CommandContext(t.Context(), tests, append([]string{"-test.failfast"}, e.args...)...)
 	command.Dir, command.Env = filepath.Join(w.root, "daemon", e.folder), append(os.Environ(), "RAPID_NOFAILFILE=true", "RAPID_SHRINKTIME=0s", "MUTANT="+safeguard)
 	if e.needsDaemon {
 		command.Env = append(command.Env, "IDGEN_TEST_BINARY="+w.build(t, "./cmd/idgen", "build"))

@@ -70,9 +70,6 @@ func (r *Record) LeaveParcel(data []byte, wall time.Time) error {
 	return nil
 }
 
-// HasParcel reports whether this process has left a parcel, for which the record must be kept.
-func (r *Record) HasParcel() bool { return r.leftParcel }
-
 // collectParcel copies a parcel into this process's memory. Load then wipes its slots, like all that are void.
 func (r *Record) collectParcel(slots []*Slot) {
 	for _, slot := range slots {

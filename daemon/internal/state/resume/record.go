@@ -44,6 +44,7 @@ type Binding struct {
 type Record struct {
 	pages  Pages
 	header []uint64 // nil if there are no pages
+	slots  []*Slot
 	free   []*Slot
 	found  []*Slot
 	why    error // why no lease, or not every lease, was found; if pages is nil, that is why there is no record
@@ -132,6 +133,14 @@ func Digest(text string) uint64 {
 // Found returns the slots that hold a lease of the last process. If some or all are lacking, it also says why.
 func (r *Record) Found() ([]*Slot, error) { return r.found, r.why }
 
+// HasOffer reports whether the record holds a lease or a parcel for the next process. This one need not have had a use for it.
+func (r *Record) HasOffer() bool {
+	return r.leftParcel || slices.ContainsFunc(r.slots, func(slot *Slot) bool {
+		_, offered := slot.Lease()
+		return offered
+	})
+}
+
 // Witness is the last beat of the fleet's pulse that a process trusted, and until when that process ran. Its times are in Unix milliseconds.
 type Witness struct {
 	Count   uint64
@@ -180,6 +189,7 @@ func (r *Record) grow() error {
 
 func (r *Record) addSlots(page []uint64) {
 	for words := range slices.Chunk(page, slotWords) {
-		r.free = append(r.free, &Slot{words: words, lasting: true})
+		slot := &Slot{words: words, lasting: true}
+		r.slots, r.free = append(r.slots, slot), append(r.free, slot)
 	}
 }
