@@ -105,7 +105,7 @@ func TestWarningsAndTheLastErrorAreInTheFormatOfTheLog(t *testing.T) {
 	}
 	result := serve()
 	var entries []string
-	for line := range strings.Lines(result.Stderr) {
+	for line := range strings.Lines(d.Log() + result.Stderr) {
 		entry := parseJSON[struct{ Level, TS, Msg string }](t, line)
 		if entry.TS == "" {
 			t.Errorf("%s has no time", line)
