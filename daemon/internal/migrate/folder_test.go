@@ -22,8 +22,8 @@ func TestAnOldFolderForgetsItsScopesAndNothingElse(t *testing.T) {
 		defer folder.Close()
 		prepareErr := prepare(folder)
 		past, err := folder.Begin("idgen")
-		if err := errors.Join(prepareErr, err); err != nil || past.Copied {
-			t.Fatalf("the folder is a copy: %v; the error is %v", past.Copied, err)
+		if err := errors.Join(prepareErr, err); err != nil || past.Memory.Number == nil {
+			t.Fatalf("the folder remembers the number %v; the error is %v", past.Memory.Number, err)
 		}
 		return past.Memory.Counters
 	}

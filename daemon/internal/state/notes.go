@@ -19,8 +19,6 @@ type notes struct {
 	Embedded bool   `json:"embedded,omitempty"`      // store.json has been created
 	Retired  bool   `json:"retired,omitempty"`       // store.json has been exported for good
 	Prefix   string `json:"consul_prefix,omitempty"` // set once the folder has belonged to a shared store
-	// Copied is set from when the folder is found to be a copy until a daemon on it has written a number of its own.
-	Copied bool `json:"copied,omitempty"`
 	// Run is not empty from a daemon's start until its clean stop.
 	Run    string       `json:"run,omitempty"`
 	Memory savedMemory  `json:"memory"`
@@ -35,7 +33,7 @@ type savedMemory struct {
 
 // becomeCopy gives up what belongs to the daemon on the original folder.
 func (n *notes) becomeCopy() {
-	n.Copied, n.Memory.Member = true, ""
+	n.Memory.Member = ""
 	if n.Prefix != "" { // An embedded store is copied with the folder, and with it what was written.
 		n.Memory.LastWrites = memory.LastWrites{}
 	}
@@ -84,7 +82,6 @@ func (f *Folder) Remember(prefix string, update memory.Update) error {
 	defer f.mu.Unlock()
 	sameFleet := f.notes.Memory.FleetWrites == update.FleetWrites
 	f.notes.Memory.Snapshot = update.Snapshot
-	f.notes.Copied = f.notes.Copied && update.Number == nil
 	// The embedded store renews too often to write two files each time, so write counts alone wait for a later save.
 	if prefix == "" && len(update.Counters) == 0 && sameFleet && !f.unsaved {
 		return nil

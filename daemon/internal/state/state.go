@@ -120,7 +120,6 @@ func (f *Folder) Fleet(prefix string) memory.Fleet {
 type Past struct {
 	Memory  memory.Snapshot
 	Crashed bool
-	Copied  bool // the folder is a copy, so another daemon may have the same memory, or a later one
 }
 
 // Begin notes that a daemon runs here, on a shared store under prefix or, if that is empty, on the embedded store.
@@ -131,7 +130,7 @@ func (f *Folder) Begin(prefix string) (Past, error) {
 	}
 	var past Past
 	if f.notes.Prefix == prefix { // What the folder knows of an embedded store says nothing about a shared one.
-		past = Past{Memory: f.notes.Memory.Snapshot, Crashed: f.notes.Run != "", Copied: f.notes.Copied}
+		past = Past{Memory: f.notes.Memory.Snapshot, Crashed: f.notes.Run != ""}
 	}
 	past.Memory.Member = cmp.Or(past.Memory.Member, rand.Text()[:memberLength])
 	err := f.update(func(n *notes) {

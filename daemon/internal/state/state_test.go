@@ -25,19 +25,19 @@ func serve(folder *Folder, prefix string) (Past, error) {
 	return past, folder.Remember(prefix, memory.Update{Snapshot: snapshot})
 }
 
-func TestACopyIsANewMemberUntilItHasANumber(t *testing.T) {
+func TestACopyIsANewMemberWithoutANumber(t *testing.T) {
 	for _, prefix := range []string{"", "fleet"} {
 		original, path := open(t, t.TempDir()), t.TempDir()
 		first, err := serve(original, prefix)
 		must(t, err, os.CopyFS(path, os.DirFS(original.Path())))
 
 		members := map[string]bool{}
-		for _, copied := range []bool{true, true, false} {
+		for _, hasServed := range []bool{false, false, true} {
 			folder := open(t, path)
 			past, err := folder.Begin(prefix)
 			must(t, err)
-			keepsNumber := prefix == "" || !copied
-			if past.Copied != copied || (past.Memory.Number != nil) != keepsNumber || past.Memory.FleetWrites != 7 {
+			keepsNumber := prefix == "" || hasServed
+			if (past.Memory.Number != nil) != keepsNumber || past.Memory.FleetWrites != 7 {
 				t.Errorf("with the prefix %q, start %d finds %+v", prefix, len(members)+1, past)
 			}
 			if members[past.Memory.Member] {
@@ -60,9 +60,9 @@ func TestWhatTheNextDaemonFinds(t *testing.T) {
 		end           func(*Folder) error
 		want          string
 	}{
-		"a clean stop":       {"a", "a", (*Folder).End, "writes 7, crashed false, copied false"},
-		"a crash":            {"a", "a", crash, "writes 7, crashed true, copied false"},
-		"a move to Consul":   {"", "a", crash, "writes 0, crashed false, copied false"},
+		"a clean stop":       {"a", "a", (*Folder).End, "writes 7, crashed false"},
+		"a crash":            {"a", "a", crash, "writes 7, crashed true"},
+		"a move to Consul":   {"", "a", crash, "writes 0, crashed false"},
 		"a move from Consul": {"a", "", (*Folder).End, "has belonged to a fleet"},
 		"another prefix":     {"a", "b", (*Folder).End, `prefix "a", not "b"`},
 		"a retired store":    {"", "", (*Folder).Retire, "was retired"},
@@ -75,7 +75,7 @@ func TestWhatTheNextDaemonFinds(t *testing.T) {
 			first.Close()
 
 			past, err := serve(open(t, path), c.second)
-			got := fmt.Sprintf("writes %d, crashed %v, copied %v", past.Memory.FleetWrites, past.Crashed, past.Copied)
+			got := fmt.Sprintf("writes %d, crashed %v", past.Memory.FleetWrites, past.Crashed)
 			if err != nil {
 				got = err.Error()
 			}

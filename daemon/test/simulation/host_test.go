@@ -41,7 +41,6 @@ type disk struct {
 	memory  memory.Snapshot
 	knows   knowledge
 	unclean bool // the last run did not stop cleanly
-	copied  bool // it is a copy, and no daemon has written a lease from it since
 }
 
 // A trap springs when the host's daemon comes to a certain step.
@@ -162,7 +161,7 @@ func (h *host) vanish() {
 
 // copy returns what a daemon finds in a copy of the state folder, which package state tells from the original.
 func (d disk) copy() disk {
-	d.copied, d.memory.Member, d.memory.LastWrites, d.knows.leaseWrites = true, "", memory.LastWrites{}, 0
+	d.memory.Member, d.memory.LastWrites, d.knows.leaseWrites = "", memory.LastWrites{}, 0
 	return d
 }
 

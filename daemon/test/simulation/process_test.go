@@ -72,7 +72,7 @@ func (h *host) start() {
 	h.process, h.processes = p, append(h.processes, p)
 	p.logf(p.name, "starts with lease-ttl %v and the numbers %s; its clock is off by %v", h.ttl, h.choices, h.offset)
 	h.disk.memory.Member = cmp.Or(h.disk.memory.Member, p.name)
-	past := state.Past{Memory: h.disk.memory, Crashed: h.disk.unclean, Copied: h.disk.copied}
+	past := state.Past{Memory: h.disk.memory, Crashed: h.disk.unclean}
 	h.disk.unclean = true
 	h.takeUpDuty()
 
@@ -142,7 +142,7 @@ func (p *process) save(update memory.Update) error {
 }
 
 func (d *disk) keep(snapshot memory.Snapshot, knows knowledge) {
-	d.memory, d.knows, d.copied = snapshot, knows, d.copied && snapshot.Number == nil
+	d.memory, d.knows = snapshot, knows
 }
 
 // noteTrust notes if the daemon does not trust the store, which then owes its callers less. It must have a reason.
