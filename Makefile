@@ -31,7 +31,7 @@ quick:
 
 # SHORT=1 is content with the quickest test that catches each mutant. Many of those tests wait, so four run at once.
 mutants:
-	go test ./daemon/test/mutants -vet=off -count 1 -timeout 25m -parallel 4 $(if $(SHORT),-short,-v) -mutants
+	go test ./daemon/test/mutants -vet=off -count 1 -timeout 60m -parallel 4 $(if $(SHORT),-short,-v) -mutants
 
 client-mutants:
 	go test ./daemon/test/mutants -vet=off -count 1 -v -timeout 30m -run ClientMutant -clients

@@ -82,6 +82,7 @@ func NewGuard(config Config) *Guard {
 	g.standing.Store(&Standing{Reason: reasons[Unread]})
 	// A process that follows another at once has missed nothing, and so is a witness if that one was.
 	left, t := config.Resume.Witness(), g.timing(recalled(config.Memory.Recall().Fleet))
+	//safeguard:stopped-is-no-witness
 	if t.within(t.silence(), left.AliveMS, config.Clock.Now().Wall) {
 		g.presence.last = beat{Count: left.Count, TimeMS: left.TimeMS}
 	}

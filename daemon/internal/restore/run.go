@@ -50,6 +50,7 @@ func (g *Guard) Run(ctx context.Context) {
 func (g *Guard) act(ctx context.Context, view View) error {
 	switch view.Trust {
 	case NoFleet:
+		//safeguard:only-init-founds
 		if g.config.Embedded {
 			return g.foundFleet(ctx, view)
 		}

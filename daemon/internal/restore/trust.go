@@ -55,7 +55,7 @@ func (p presence) wasThere(b beat, t timing) bool {
 	if b == p.tried && b != (beat{}) {
 		return true
 	}
-	//safeguard:stopped-is-no-witness
+	//safeguard:newcomer-is-no-witness
 	if p.last == (beat{}) {
 		return false
 	}

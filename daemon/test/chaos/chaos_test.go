@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -14,7 +15,8 @@ import (
 )
 
 var (
-	size       = flag.String("chaos", "", "run the chaos test: restore, unwitnessed, short, full or billion")
+	size       = flag.String("chaos", "", "run the chaos test: restore, unwitnessed, aimed, short, full or billion")
+	onlyLosses = flag.String("loss", "", "leave out the losses whose names lack this text")
 	onPostgres = flag.Bool("postgres", false, "run the chaos test on PostgreSQL, as IDGEN_TEST_STORE=postgres does")
 	seed       = flag.Uint64("seed", 0, "of the chaos test's faults; 0 picks one")
 )
@@ -34,15 +36,18 @@ type goal struct {
 var (
 	allLosses   = slices.Concat(witnessedLosses, unwitnessedLosses)
 	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute, trueClocks: true}
+	// Each of these losses is aimed at a few safeguards, which random faults would hardly ever leave on their own.
+	aimed = goal{values: 1, faults: 1, losses: slices.Concat(strangerLosses, nameLosses, copyLosses, operatorLosses), limit: 12 * time.Minute, trueClocks: true}
 )
 
 // goals holds the worlds of each size of run. They run side by side, since they mostly wait.
 var goals = map[string][]goal{
 	"restore":     {{values: 1, faults: 1, losses: witnessedLosses, limit: 2 * time.Minute}},
 	"unwitnessed": {unwitnessed},
+	"aimed":       {aimed},
 	"short":       {{values: 1_000_000, faults: 1, round: 4 * time.Second, losses: witnessedLosses, limit: 4 * time.Minute}, unwitnessed},
-	"full":        {{values: 100_000_000, faults: 300, round: 15 * time.Second, losses: allLosses, limit: 12 * time.Minute}},
-	"billion":     {{values: 1_000_000_000, faults: 1000, round: 15 * time.Second, losses: allLosses, limit: 25 * time.Minute}},
+	"full":        {{values: 100_000_000, faults: 300, round: 15 * time.Second, losses: allLosses, limit: 12 * time.Minute}, aimed},
+	"billion":     {{values: 1_000_000_000, faults: 1000, round: 15 * time.Second, losses: allLosses, limit: 25 * time.Minute}, aimed},
 }
 
 func TestChaos(t *testing.T) {
@@ -51,7 +56,7 @@ func TestChaos(t *testing.T) {
 	}
 	worlds, known := goals[*size]
 	if !known {
-		t.Fatalf("-chaos is %q; use restore, unwitnessed, short, full or billion", *size)
+		t.Fatalf("-chaos is %q; use restore, unwitnessed, aimed, short, full or billion", *size)
 	}
 	for *seed == 0 {
 		*seed = rand.Uint64N(1_000_000)
@@ -60,6 +65,10 @@ func TestChaos(t *testing.T) {
 
 	var running sync.WaitGroup
 	for i, goal := range worlds {
+		goal.losses = slices.DeleteFunc(slices.Clone(goal.losses), func(l loss) bool { return !strings.Contains(l.name, *onlyLosses) })
+		if len(goal.losses) == 0 {
+			t.Fatalf("world %d has no loss whose name holds %q", i+1, *onlyLosses)
+		}
 		running.Go(func() {
 			t.Run(fmt.Sprint("world-", i+1), func(t *testing.T) { newWorld(t, rand.New(rand.NewPCG(*seed, uint64(i))), goal.trueClocks).run(goal) })
 		})
@@ -119,14 +128,17 @@ func (w *world) report() {
 	defer func() { fmt.Print(text.String()) }() // in one piece, since another world may be reporting too
 	out := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	defer out.Flush()
-	fmt.Fprintln(out, "\nVALUES\tCOUNT\tDUPLICATES")
+	counts, verdicts := map[string]uint64{}, map[string]string{}
 	for _, b := range w.ledgers {
-		verdict := "none"
+		counts[b.name] += b.Count()
 		if err := b.Check(); err != nil {
-			verdict = "FOUND"
+			verdicts[b.name] = "FOUND"
 			w.t.Errorf("%s: %v", b.name, err)
 		}
-		fmt.Fprintf(out, "%s\t%d\t%s\n", b.name, b.Count(), verdict)
+	}
+	fmt.Fprintln(out, "\nVALUES\tCOUNT\tDUPLICATES")
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(out, "%s\t%d\t%s\n", name, counts[name], cmp.Or(verdicts[name], "none"))
 	}
 	for _, table := range []struct {
 		title  string

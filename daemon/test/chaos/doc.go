@@ -2,6 +2,7 @@
 //
 //	go test ./daemon/test/chaos -v -chaos=restore
 //	go test ./daemon/test/chaos -v -chaos=unwitnessed
+//	go test ./daemon/test/chaos -v -chaos=aimed -loss=witness
 //	go test ./daemon/test/chaos -v -chaos=short
 //	go test ./daemon/test/chaos -v -chaos=full -timeout=15m
 //	go test ./daemon/test/chaos -v -chaos=billion -timeout=30m

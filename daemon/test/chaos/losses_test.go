@@ -3,7 +3,6 @@ package chaos
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -43,19 +42,19 @@ func (w *world) suffer(l loss) {
 func (w *world) restoreAndReplaceAll() {
 	hosts := w.hosts
 	if w.store.blindSpot() == 0 {
-		slow, end := w.startSlowFleet()
-		defer end()
-		hosts = append(slices.Clone(hosts), slow)
+		// No snapshot is old enough for this fleet to be silent. Only a store that knows when it was restored keeps its values from repeating.
+		o := w.newOutpost("--lease-ttl", slowTTL)
+		defer o.end()
+		slow := o.found(o.prepare("slow-host"))
+		o.call(slow)
+		hosts = append(slices.Clone(hosts), slow.host)
 	}
 	restore := w.store.snapshot()
 	w.goOnFrom(time.Now())
 	w.wantNoRepeat()
 	for _, h := range hosts {
-		h.Reboot()
+		h.vanish()
 		h.link.Refuse()
-		if err := os.RemoveAll(h.StateDir); err != nil {
-			w.t.Fatal(err)
-		}
 		h.Start()
 	}
 	restore()
@@ -67,22 +66,6 @@ func (w *world) restoreAndReplaceAll() {
 	}
 	w.wantNoRepeat()
 	w.recoverCounters()
-}
-
-// startSlowFleet starts a fleet of one host, on a lease-ttl under which no snapshot of the run is
-// old enough to be silent. Only a store that knows when it was restored keeps its values from repeating.
-func (w *world) startSlowFleet() (h *host, end func()) {
-	h = w.newHost(&fleet{Fleet: w.store.newFleet()}, "slow-host", 0, "--lease-ttl", "1m")
-	h.start()
-	for _, command := range [][]string{{"init"}, {"sequence", "create", "strict", "--block", "1"}} {
-		harness.Eventually(w.t, command[0], func() error { return h.Try(command...).Err() })
-	}
-	ledger := w.addLedger("sequence of a slow fleet")
-	stopCalls := w.traffic.start(&caller{source: h.name, socket: h.Socket, ledger: ledger, pause: 100 * time.Millisecond, draw: drawSequence("strict", 3)})
-	return h, func() {
-		stopCalls()
-		h.Kill()
-	}
 }
 
 // restoreWhileCutOff has the store forget a daemon that serves on under a long reservation. One newcomer
@@ -104,8 +87,7 @@ func (w *world) restoreWhileCutOff() {
 	w.wantNoRepeat()
 
 	w.healAll()
-	w.waitFenced()
-	w.recoverCounters()
+	w.recoverFleets()
 	for _, v := range []*visitor{forgotten, rival, newcomer} {
 		v.leave()
 	}
@@ -132,8 +114,7 @@ func (w *world) wipeWhileCutOff() {
 	w.wantNoRepeat()
 
 	w.healAll()
-	w.waitFenced()
-	w.recoverCounters()
+	w.recoverFleets()
 	newcomer.leave()
 }
 
@@ -168,15 +149,19 @@ func (w *world) keepBlocks() {
 func (w *world) goOnFrom(snapshot time.Time) {
 	w.waitRecovered()
 	for _, f := range w.fleets {
-		harness.Eventually(w.t, "a beat of the pulse", func() error {
-			pulse, err := w.read(f, "pulse")
-			if err == nil && pulse.TimeMS <= snapshot.UnixMilli() {
-				err = fmt.Errorf("the last was at %d", pulse.TimeMS)
-			}
-			return err
-		})
+		w.waitBeat(f, snapshot)
 	}
 	time.Sleep(time.Until(snapshot.Add(w.store.blindSpot())))
+}
+
+func (w *world) waitBeat(f *fleet, after time.Time) {
+	harness.Eventually(w.t, "a beat of the pulse", func() error {
+		pulse, err := w.read(f, "pulse")
+		if err == nil && pulse.TimeMS <= after.UnixMilli() {
+			err = fmt.Errorf("the last was at %d", pulse.TimeMS)
+		}
+		return err
+	})
 }
 
 // waitOddNumbersOpen waits out the long fences that earlier losses have left in a fleet.

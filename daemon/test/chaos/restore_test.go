@@ -86,6 +86,12 @@ func (w *world) waitFenced() {
 	})
 }
 
+// recoverFleets waits until the world's own fleets have proved a loss, and recovers them.
+func (w *world) recoverFleets() {
+	w.waitFenced()
+	w.recoverCounters()
+}
+
 // recoverCounters runs `idgen recover` in each fleet, once all its daemons have seen the fence.
 func (w *world) recoverCounters() {
 	for _, h := range w.hosts {
@@ -97,9 +103,6 @@ func (w *world) recoverCounters() {
 		})
 	}
 	for _, f := range w.fleets {
-		h := f.hosts[w.random.IntN(len(f.hosts))]
-		harness.Eventually(w.t, "idgen recover", func() error {
-			return h.Try("recover", "--margin", "50000000").Err()
-		})
+		f.hosts[w.random.IntN(len(f.hosts))].insist("recover", "--margin", "50000000")
 	}
 }

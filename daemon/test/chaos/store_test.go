@@ -25,6 +25,7 @@ type store interface {
 	// blindSpot is how old a snapshot must be for a newcomer to distrust it.
 	blindSpot() time.Duration
 	wipe(harness.Fleet)
+	remove(f harness.Fleet, key string)
 }
 
 func startStore(t *testing.T, random *rand.Rand) store {
@@ -72,9 +73,12 @@ func (c *consul) snapshot() (restore func()) {
 
 func (c *consul) blindSpot() time.Duration { return silence }
 
-func (c *consul) wipe(f harness.Fleet) {
-	harness.Eventually(c.t, "a wipe", func() error {
-		_, err := c.agent.API.KV().DeleteTree(f.Prefix+"/", nil)
+func (c *consul) wipe(f harness.Fleet) { c.remove(f, "") }
+
+// remove deletes all keys that begin with key.
+func (c *consul) remove(f harness.Fleet, key string) {
+	harness.Eventually(c.t, "keys to be deleted", func() error {
+		_, err := c.agent.API.KV().DeleteTree(f.Prefix+"/"+key, nil)
 		return err
 	})
 }
@@ -168,6 +172,10 @@ func (p *postgres) exec(script string) {
 func (p *postgres) blindSpot() time.Duration { return 0 }
 
 func (p *postgres) wipe(f harness.Fleet) { p.exec("TRUNCATE " + f.Prefix + ".records") }
+
+func (p *postgres) remove(f harness.Fleet, key string) {
+	p.exec(fmt.Sprintf("DELETE FROM %s.records WHERE key = '%s'", f.Prefix, key))
+}
 
 func (p *postgres) faults() []fault[*rand.Rand] {
 	start := func() { p.server.Start() }

@@ -88,7 +88,7 @@ func newWorld(t *testing.T, random *rand.Rand, trueClocks bool) *world {
 	w.byShard = w.addFleet("shard-host", 2, "--layout", "instagram", "--shards", allShards)
 	byMachine, byShard := w.byMachine.hosts, w.byShard.hosts
 	for _, command := range createCounters {
-		harness.Eventually(t, "a counter to be created", func() error { return byMachine[0].Try(command...).Err() })
+		byMachine[0].insist(command...)
 	}
 
 	// The large requests take the IDs of nearly every tick, so two holders whose ticks overlap repeat some.
@@ -122,7 +122,7 @@ func (w *world) addFleet(name string, count int, flags ...string) *fleet {
 		h.start()
 		f.hosts, f.daemons = append(f.hosts, h), append(f.daemons, h.Daemon)
 	}
-	harness.Eventually(w.t, "idgen init", func() error { return f.hosts[0].Try("init").Err() })
+	f.hosts[0].insist("init")
 	w.fleets, w.hosts = append(w.fleets, f), append(w.hosts, f.hosts...)
 	return f
 }
@@ -141,6 +141,7 @@ func (w *world) newHost(f *fleet, name string, turn int, flags ...string) *host 
 	return h
 }
 
+// addLedger starts a ledger. The report adds up those that share a name.
 func (w *world) addLedger(name string) *namedLedger {
 	w.ledgers = append(w.ledgers, &namedLedger{name: name})
 	return w.ledgers[len(w.ledgers)-1]
@@ -212,12 +213,13 @@ func (w *world) servedSince(since time.Time) error {
 	return nil
 }
 
-// stored has the fields of the fleet record and of the pulse that the run looks at.
+// stored has the fields of the fleet record, the pulse and a lease that the run looks at.
 type stored struct {
 	Fence     int64
 	LongFence int64 `json:"long_fence"`
 	TimeMS    int64 `json:"time_ms"`
 	Doubt     json.RawMessage
+	Member    string
 }
 
 func (w *world) read(f *fleet, key string) (record stored, err error) {

@@ -49,15 +49,6 @@ func (r resumable) wantClaimsAnew(t *testing.T, d *harness.Daemon, why string) {
 	wantNoFence(t, r.fleet, d)
 }
 
-func resumeRecord(t *testing.T, d *harness.Daemon) string {
-	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(d.RunDir, "resume-*"))
-	if err != nil || len(paths) != 1 {
-		t.Fatalf("the run folder holds the records %q, %v", paths, err)
-	}
-	return paths[0]
-}
-
 // A hindrance comes between a crash and the next start.
 type hindrance struct {
 	apply func(*testing.T, *harness.Daemon)
@@ -67,7 +58,7 @@ type hindrance struct {
 // flipBit damages one byte of the record in place.
 func flipBit(offset int) func(*testing.T, *harness.Daemon) {
 	return func(t *testing.T, d *harness.Daemon) {
-		path := resumeRecord(t, d)
+		path := d.ResumeRecord()
 		contents := readFile(t, path)
 		contents[offset] ^= 1
 		check(t, os.WriteFile(path, contents, 0o600))
@@ -80,9 +71,8 @@ func withFlags(flags ...string) func(*testing.T, *harness.Daemon) {
 
 // These are positions in the resume record, which starts with its header.
 const (
-	headerSize    = 128
-	markOffset    = headerSize + 3
-	ceilingOffset = headerSize + 8*8 + 3
+	markOffset    = harness.ResumeHeaderSize + 3
+	ceilingOffset = harness.ResumeHeaderSize + 8*8 + 3
 )
 
 var hindrances = map[string]hindrance{
@@ -96,14 +86,14 @@ var hindrances = map[string]hindrance{
 	"a damaged mark":    {flipBit(markOffset), "damaged"},
 	"a damaged ceiling": {flipBit(ceilingOffset), "damaged"},
 	"a record cut short": {func(t *testing.T, d *harness.Daemon) {
-		check(t, os.Truncate(resumeRecord(t, d), ceilingOffset))
+		check(t, os.Truncate(d.ResumeRecord(), ceilingOffset))
 	}, "resume record"},
 	"a record put back from a copy": {func(t *testing.T, d *harness.Daemon) {
-		path := resumeRecord(t, d)
+		path := d.ResumeRecord()
 		check(t, os.WriteFile(path+".copy", readFile(t, path), 0o600), os.Rename(path+".copy", path))
 	}, "is a copy"},
 	"a locked record": {func(t *testing.T, d *harness.Daemon) {
-		file, err := os.Open(resumeRecord(t, d))
+		file, err := os.Open(d.ResumeRecord())
 		check(t, err)
 		t.Cleanup(func() { _ = file.Close() })
 		check(t, syscall.Flock(int(file.Fd()), syscall.LOCK_EX))

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"errors"
-	"os"
 	"testing"
 	"time"
 
@@ -22,8 +21,7 @@ func TestATwinGivesUpItsNumberAndItsBlocks(t *testing.T) {
 	original.link.Refuse()
 	harness.Eventually(t, "the outage to be noticed", func() error { return lacks(original.Log(), "cannot renew") })
 	original.Stop()
-	header, slots := readFile(t, resumeRecord(t, twin.Daemon))[:headerSize], readFile(t, resumeRecord(t, original.Daemon))[headerSize:]
-	check(t, os.WriteFile(resumeRecord(t, twin.Daemon), append(header, slots...), 0o600))
+	twin.InheritFrom(original.Daemon)
 
 	original.link.Heal()
 	original.Start()

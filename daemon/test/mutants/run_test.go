@@ -60,6 +60,17 @@ func unwitnessedChaos(flags ...string) evidence {
 	return evidence{"test/chaos", append([]string{"-test.run=^TestChaos$", "-chaos", "unwitnessed"}, flags...), `\S+ was issued twice.*`, true}
 }
 
+// aimedChaos is the one aimed loss of the chaos run whose name holds a text. The built binary must issue some value twice there.
+func aimedChaos(loss string) evidence {
+	return evidence{"test/chaos", []string{"-test.run=^TestChaos$", "-chaos", "aimed", "-loss", loss}, `\S+ was issued twice.*`, true}
+}
+
+// saying returns the same evidence for a safeguard whose absence it notices before anything repeats.
+func (e evidence) saying(failure string) evidence {
+	e.failure = failure
+	return e
+}
+
 func by(all ...evidence) []evidence { return all }
 
 // A workshop builds each program once, with all mutants in it.

@@ -38,6 +38,7 @@ type faults struct {
 	readOnly  bool
 	delay     time.Duration
 	loseEvery int64
+	waylaid   *Waylaid
 }
 
 // StartProxy starts a proxy. Like a load balancer, it deals connections round
@@ -126,6 +127,14 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	hangUpIf(err != nil)
 	p.travel(r)
+	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
+	waylaid := p.current().waylaid
+	held := writes && waylaid != nil && bytes.Contains(body, []byte(waylaid.text)) && waylaid.caught.CompareAndSwap(false, true)
+	if held {
+		defer close(waylaid.answeredOrDropped)
+		p.Drop()
+		<-waylaid.released
+	}
 
 	ctx := r.Context()
 	if r.Method != http.MethodGet {
@@ -133,7 +142,6 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), Patience)
 		defer cancel()
 	}
-	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
 	hangUpIf(writes && p.current().readOnly)
 	request, err := http.NewRequestWithContext(ctx, r.Method, "http://consul"+r.RequestURI, bytes.NewReader(body))
 	hangUpIf(err != nil)
@@ -148,7 +156,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		p.lost.Add(1)
 		hangUpIf(true)
 	}
-	p.travel(r)
+	if !held {
+		p.travel(r)
+	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.StatusCode)
 	_, _ = w.Write(body) // the caller may have left
