@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -100,12 +99,7 @@ func (w *world) wipeWhileCutOff() {
 		w.store.wipe(f.Fleet)
 	}
 	newcomer := w.drawCountersFromANewcomer()
-	harness.Eventually(w.t, newcomer.name+" to read the store", func() error {
-		if newcomer.Status().Trust == "unread" {
-			return errors.New("it has not")
-		}
-		return nil
-	})
+	newcomer.WaitRead()
 	for _, command := range createCounters {
 		if newcomer.Try(command...).Err() == nil {
 			w.t.Errorf("%q succeeded on a wiped store", command)

@@ -68,7 +68,7 @@ func replay(t *testing.T, dir, transcript string) string {
 	s := openFixture(t, dir, strings.Fields(strings.TrimPrefix(first, serveLine)))
 	before := s.read()
 	s.Unattended = true
-	s.Start().WaitListening()
+	s.Start().WaitRead()
 	defer s.Stop()
 	blocked := strings.Contains(string(before["fleet"]), `"blocked":true`)
 	if !s.embedded && !blocked { // Its store has long been silent. Vouching for that leaves the imported counter blocked.

@@ -115,6 +115,19 @@ func (d *Daemon) WaitListening() *Daemon {
 	return d
 }
 
+// WaitRead waits until the daemon has read its store, and has migrated the fleet there if it had to.
+func (d *Daemon) WaitRead() *Daemon {
+	d.t.Helper()
+	d.WaitListening()
+	Eventually(d.t, "the daemon at "+d.Socket+" to read its store", func() error {
+		if status := d.Status(); status.Trust == "unread" || status.Trust == "old-format" {
+			return errors.New(status.Reason)
+		}
+		return nil
+	})
+	return d
+}
+
 // WaitReady waits until the daemon can issue time-ordered IDs. Meanwhile it acts as the operator; see operator.go.
 func (d *Daemon) WaitReady() *Daemon {
 	d.t.Helper()
