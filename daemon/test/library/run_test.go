@@ -19,6 +19,7 @@ import (
 func TestRunServesInsideAnotherProgramAndLeavesNothingBehind(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	config := daemon.DefaultConfig()
+	config.Store = "local" // In a pod, that is not the default.
 	config.Socket, config.StateDir, config.LogLevel = filepath.Join(harness.Dir(t), "idgen.sock"), t.TempDir(), "error"
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
