@@ -3,16 +3,28 @@ package socket
 import (
 	"io"
 	"net"
+	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
+// quickSuccession is the longest time between two requests of a caller that keeps the daemon awake.
+const quickSuccession = 200 * time.Microsecond
+
+// lastReader is the connection that had the latest request.
+var lastReader atomic.Pointer[directConn]
+
 // directConn reads and writes with raw system calls, which Go's scheduler is not told about. That is safe because the
 // socket is non-blocking, so no call can hold up the thread. An ordinary call wakes the runtime's monitor thread after
-// every idle moment, which makes a request to an idle daemon cost two thirds more.
+// every idle moment, which makes a request to an idle daemon cost two thirds more. Only a lone caller whose requests come in
+// quick succession gets ordinary calls, since on some machines they serve it half as fast again.
 type directConn struct {
 	net.Conn
 	raw syscall.RawConn
+
+	lastRead time.Time
+	lone     bool // whether the last two requests to the daemon were this connection's, in quick succession
 
 	// Only one call is under way at a time. Its arguments and results are kept here, so that a call allocates nothing.
 	attempt func(fd uintptr) bool
@@ -30,7 +42,13 @@ func direct(conn net.Conn) net.Conn {
 	}
 	c := &directConn{Conn: conn, raw: raw}
 	c.attempt = func(fd uintptr) (done bool) {
-		n, _, errno := syscall.RawSyscall(c.trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(c.buffer))), uintptr(len(c.buffer)))
+		var n uintptr
+		var errno syscall.Errno
+		if start := unsafe.Pointer(unsafe.SliceData(c.buffer)); c.lone {
+			n, _, errno = syscall.Syscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
+		} else {
+			n, _, errno = syscall.RawSyscall(c.trap, fd, uintptr(start), uintptr(len(c.buffer)))
+		}
 		c.n, c.errno = int(n), errno
 		return errno != syscall.EAGAIN
 	}
@@ -52,6 +70,9 @@ func (c *directConn) call(trap uintptr, p []byte, wait func(func(uintptr) bool) 
 
 func (c *directConn) Read(p []byte) (int, error) {
 	n, err := c.call(syscall.SYS_READ, p, c.raw.Read)
+	now := time.Now()
+	c.lone = lastReader.Swap(c) == c && now.Sub(c.lastRead) < quickSuccession
+	c.lastRead = now
 	if n == 0 && err == nil && len(p) > 0 {
 		return 0, io.EOF
 	}
