@@ -18,7 +18,7 @@ var lastReader atomic.Pointer[directConn]
 // directConn reads and writes with raw system calls, which Go's scheduler is not told about. That is safe because the
 // socket is non-blocking, so no call can hold up the thread. An ordinary call wakes the runtime's monitor thread after
 // every idle moment, which makes a request to an idle daemon cost two thirds more. Only a lone caller whose requests come in
-// quick succession gets ordinary calls, since on some machines they serve it half as fast again.
+// quick succession gets ordinary calls, since on some machines they raise its rate by half.
 type directConn struct {
 	net.Conn
 	raw syscall.RawConn
