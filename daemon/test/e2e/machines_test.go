@@ -71,9 +71,12 @@ func TestMachinesShowsWhatWasLastSeenWhileTheStoreIsDown(t *testing.T) {
 				}
 				return nil
 			})
+			d.HTTP().Get("/v1/status") // The store has answered a moment before it goes.
 			fault(proxy)
 			var seen protocol.Machines
-			must(t, json.Unmarshal([]byte(d.Try("machines", "--json").Stdout), &seen))
+			if result := d.Try("machines", "--json"); json.Unmarshal([]byte(result.Stdout), &seen) != nil {
+				t.Fatalf("no list was printed: %v", result.Err())
+			}
 			if seen.SeenAt.Before(began) || seen.SeenAt.After(time.Now()) {
 				t.Errorf("the list is said to be from %v, and the daemon started at %v", seen.SeenAt, began)
 			}

@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -79,15 +81,17 @@ func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
 
 // MachinesOrLastSeen is Machines. If the store does not answer, it returns the numbers as the daemon last saw them, and why.
 func (s *Service) MachinesOrLastSeen(ctx context.Context) (protocol.Machines, error) {
-	// The probe gives up on a store that hangs long before a listing would.
-	err := s.probe.Look(s.config.Store)
+	const limit = 3 * time.Second // The command waits five seconds for the answer.
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	machines, err := s.Machines(ctx)
 	if err == nil {
-		var machines protocol.Machines
-		if machines, err = s.Machines(ctx); err == nil {
-			return machines, nil
-		}
+		return machines, nil
 	}
-	machines := s.Surveyor.Last()
+	if ctx.Err() != nil {
+		err = fmt.Errorf("there was no reply within %v", limit)
+	}
+	machines = s.Surveyor.Last()
 	machines.StoreError = err.Error()
 	return machines, nil
 }
