@@ -37,7 +37,8 @@ var (
 	allLosses   = slices.Concat(witnessedLosses, unwitnessedLosses)
 	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute, trueClocks: true}
 	// Each of these losses is aimed at a few safeguards, which random faults would hardly ever leave on their own.
-	aimed = goal{values: 1, faults: 1, losses: slices.Concat(strangerLosses, nameLosses, copyLosses, operatorLosses), limit: 12 * time.Minute, trueClocks: true}
+	aimedLosses = slices.Concat(strangerLosses, signLosses, doubtLosses, flightLosses, nameLosses, copyLosses, operatorLosses)
+	aimed       = goal{values: 1, faults: 1, losses: aimedLosses, limit: 20 * time.Minute, trueClocks: true}
 )
 
 // goals holds the worlds of each size of run. They run side by side, since they mostly wait.

@@ -16,6 +16,7 @@ var copyLosses = []loss{
 	{"copy of a state folder on a second host", (*world).copyToSecondHost},
 	{"machine reverted", (*world).revertMachine},
 	{"machine cloned", (*world).cloneMachine},
+	{"twin that renews a restored lease", (*world).restoreBetweenTwins},
 }
 
 func (w *world) putBackEmbeddedStore() {
@@ -42,8 +43,8 @@ func (w *world) copyToSecondHost() {
 	second.start()
 	o.call(original, second)
 	w.waitServed(original.forIDs, original.forValues, second.forIDs, second.forValues)
-	first, firstErr := w.read(o.fleet, "machines/0")
-	other, otherErr := w.read(o.fleet, "machines/1")
+	first, firstErr := o.fleet.read("machines/0")
+	other, otherErr := o.fleet.read("machines/1")
 	if err := errors.Join(firstErr, otherErr); err != nil {
 		w.t.Fatal(err)
 	} else if first.Member == other.Member {
@@ -104,4 +105,38 @@ func (w *world) cloneMachine() {
 	twin.Start().WaitLogged("another process is using this daemon's lease")
 	draw(twin)
 	w.wantNoRepeat()
+}
+
+// restoreBetweenTwins has a twin count on from a restored record, so that its write looks like an old one of the original's.
+// The twin is cut off, and serves on. The original is called once it has read that record.
+func (w *world) restoreBetweenTwins() {
+	const key, lostWrites = "machines/0", 4
+	o, server := w.newIsland("--lease-ttl", slowTTL, "--machines", "0")
+	defer o.end()
+	original, twin := o.found(o.prepare("the original")), o.prepare("the twin")
+	twin.Start().WaitRead().Kill()
+	original.WaitReserved(slowSilence + slowRollCall).Kill()
+	twin.InheritFrom(original.Daemon)
+	restore, atSnapshot := server.snapshot(), o.record(key).Writes
+	renewFrom := func(p post, writes uint64) uint64 {
+		p.start()
+		return o.waitFor("a renewal", key, func(r stored) bool { return r.Writes > writes }).Writes
+	}
+	for writes := atSnapshot; writes < atSnapshot+lostWrites; {
+		original.Kill()
+		writes = renewFrom(original, writes)
+	}
+
+	original.link.Refuse()
+	restore()
+	renewFrom(twin, atSnapshot)
+	o.call(twin)
+	w.waitServed(twin.forIDs)
+	twin.link.Refuse()
+	ofTwin := o.record(key).Writes
+	original.link.Heal()
+	original.look()
+	o.waitFor("the original to renew or give up", key, func(r stored) bool { return r.Writes > ofTwin || original.Status().Machine == nil })
+	o.call(original)
+	w.waitServedOrFenced(original)
 }

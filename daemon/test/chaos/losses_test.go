@@ -150,7 +150,7 @@ func (w *world) goOnFrom(snapshot time.Time) {
 
 func (w *world) waitBeat(f *fleet, after time.Time) {
 	harness.Eventually(w.t, "a beat of the pulse", func() error {
-		pulse, err := w.read(f, "pulse")
+		pulse, err := f.read("pulse")
 		if err == nil && pulse.TimeMS <= after.UnixMilli() {
 			err = fmt.Errorf("the last was at %d", pulse.TimeMS)
 		}
@@ -162,7 +162,7 @@ func (w *world) waitBeat(f *fleet, after time.Time) {
 func (w *world) waitOddNumbersOpen(f *fleet) {
 	status := f.hosts[0].Status()
 	harness.Eventually(w.t, "the fence for odd numbers to end", func() error {
-		record, err := w.read(f, "fleet")
+		record, err := f.read("fleet")
 		if end := time.UnixMilli(status.EpochMS + record.LongFence*status.TickMS); err == nil && time.Now().Before(end) {
 			err = fmt.Errorf("it lasts until %v", end)
 		}

@@ -50,7 +50,7 @@ func (w *world) importBackup() {
 	w.waitServed(old.forValues)
 	old.Kill()
 
-	o.fleet = &fleet{Fleet: w.store.newFleet()}
+	o.fleet = newFleet(w.store)
 	heir := o.prepare("the heir", "--machines", "1")
 	heir.start()
 	heir.insist("init")

@@ -10,6 +10,7 @@ import (
 var operatorLosses = []loss{
 	{"restore, then a recovery from incomplete tables", (*world).recoverFromTables},
 	{"retired export imported again after a wipe", (*world).importFinalTwice},
+	{"restore, and a recovery without the holder of a block", (*world).recoverWithoutHolder},
 	{"job killed at once", (*world).killJob},
 }
 
@@ -45,6 +46,30 @@ func (w *world) recoverFromTables() {
 	unlisted.draw(heir)
 	forgotten.draw(heir)
 	w.recoverFleets()
+}
+
+// recoverWithoutHolder gives a margin that covers all that was issued, but not the block that a forgotten host has in hand.
+// That host is called again only after it has come back.
+func (w *world) recoverWithoutHolder() {
+	o, server := w.newIsland()
+	defer o.end()
+	heir, holder := o.found(o.prepare("the heir", "--machines", "0")), o.prepare("the holder", "--machines", "1")
+	c := w.newCounter("sequence", "blocks")
+	c.create(heir, "--block", "100000")
+	restore := server.snapshot()
+	holder.start()
+	c.draw(holder)
+	holder.link.Refuse()
+	heir.vanish()
+	restore()
+
+	heir.start()
+	heir.insist("recover", "--margin", drawnAtOnce, "--allowance", "0")
+	c.draw(heir)
+	holder.link.Heal()
+	holder.look()
+	holder.insist("recover", "--margin", "1000000")
+	c.draw(holder)
 }
 
 // importFinalTwice runs the import that once moved an embedded store into the fleet again, in the fleet's replacement.

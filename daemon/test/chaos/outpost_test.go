@@ -28,9 +28,20 @@ type post struct {
 }
 
 // newOutpost prepares a fleet that has no hosts yet. The caller must end it.
-func (w *world) newOutpost(flags ...string) *outpost {
+func (w *world) newOutpost(flags ...string) *outpost { return w.newOutpostOn(w.store, flags...) }
+
+// newIsland is newOutpost on a Consul server of its own, whatever the world's store is. That is for losses that have to
+// fit into one call to the store: it is restored at once, and only Consul's proxy can tell one request from another.
+func (w *world) newIsland(flags ...string) (*outpost, *loneConsul) {
+	server := startLoneConsul(w.t)
+	o := w.newOutpostOn(server, flags...)
+	o.stops = append(o.stops, server.agent.Kill)
+	return o, server
+}
+
+func (w *world) newOutpostOn(s store, flags ...string) *outpost {
 	return &outpost{
-		w: w, fleet: &fleet{Fleet: w.store.newFleet()}, flags: append(flags, "--workers", "1"),
+		w: w, fleet: newFleet(s), flags: append(flags, "--workers", "1"),
 		ids: w.addLedger("IDs of an outpost"), values: w.addLedger("sequence of an outpost"),
 	}
 }
@@ -69,13 +80,42 @@ func (o *outpost) call(posts ...post) {
 
 // waitFenced waits until some host has proved a loss.
 func (o *outpost) waitFenced() {
-	harness.Eventually(o.w.t, "a fence in the outpost", func() error {
-		record, err := o.w.read(o.fleet, "fleet")
-		if err == nil && record.Fence == 0 {
-			err = errors.New("there is none")
+	o.waitFor("a fence", "fleet", func(r stored) bool { return r.Fence != 0 })
+}
+
+// waitDoubted waits until some host has recorded a doubt.
+func (o *outpost) waitDoubted() {
+	o.waitFor("a doubt", "pulse", func(r stored) bool { return r.Doubt != nil })
+}
+
+// waitFor returns the record under key, once it is as wanted.
+func (o *outpost) waitFor(what, key string, wanted func(stored) bool) (record stored) {
+	harness.Eventually(o.w.t, what+" in the outpost", func() (err error) {
+		if record, err = o.fleet.read(key); err == nil && !wanted(record) {
+			err = fmt.Errorf("the record %s is %+v", key, record)
 		}
 		return err
 	})
+	return record
+}
+
+func (o *outpost) record(key string) stored {
+	return o.waitFor("a record", key, func(stored) bool { return true })
+}
+
+// writeOf returns the text by which a link can waylay a write of key.
+func (o *outpost) writeOf(key string) string {
+	return fmt.Sprintf(`"Verb":"set","Key":"%s/%s"`, o.fleet.Prefix, key)
+}
+
+// look returns once a host has read the store, and has raised a fence if it found a loss.
+func (h *host) look() { h.insist("machines") }
+
+// meanwhile starts a command, and returns what waits for its end.
+func (h *host) meanwhile(command ...string) (wait func() harness.Result) {
+	ended := make(chan harness.Result, 1)
+	go func() { ended <- h.Try(command...) }()
+	return func() harness.Result { return <-ended }
 }
 
 // insist runs a command until it succeeds, and returns its output.
@@ -116,6 +156,19 @@ func (w *world) waitServedOrBlocked(p post) {
 			return nil
 		}
 		return err
+	})
+	w.wantNoRepeat()
+}
+
+// waitServedOrFenced waits until a host has made up its mind about its IDs, and ends the run if any has come twice.
+func (w *world) waitServedOrFenced(p post) {
+	w.t.Helper()
+	since := time.Now()
+	harness.Eventually(w.t, "IDs or a fence on "+p.name, func() error {
+		if status := p.Status(); !status.Ready && !status.FenceUntil.IsZero() {
+			return nil
+		}
+		return p.forIDs.servedSince(since)
 	})
 	w.wantNoRepeat()
 }

@@ -32,7 +32,7 @@ func (w *world) round(length time.Duration) {
 // vouchIfDoubted is the operator, who knows that a round loses no writes. It returns nil if no fleet was in doubt or silent.
 func (w *world) vouchIfDoubted() error {
 	for _, f := range w.fleets {
-		pulse, err := w.read(f, "pulse")
+		pulse, err := f.read("pulse")
 		switch {
 		case err != nil:
 			return err

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+
 	"example.com/idgen/daemon/test/internal/harness"
 )
 
@@ -114,6 +116,32 @@ func (c *consul) faults() []fault[*rand.Rand] {
 			})
 			return func() {}
 		}},
+	}
+}
+
+// loneConsul is one server, which suffers no faults of its own.
+type loneConsul struct{ consul }
+
+func startLoneConsul(t *testing.T) *loneConsul {
+	return &loneConsul{consul{t: t, agent: harness.StartConsul(t, harness.ConsulOptions{})}}
+}
+
+func (c *loneConsul) newLink(int) *harness.Proxy { return harness.StartProxy(c.t, c.agent.Addr) }
+
+func (c *loneConsul) snapshot() (restore func()) {
+	saved := c.agent.Snapshot()
+	return func() { c.agent.Restore(saved) }
+}
+
+// countUpTo makes writes that concern no fleet, until one of them gets at least the given index.
+func (c *loneConsul) countUpTo(index uint64) {
+	for reached := uint64(0); reached < index; {
+		write := &api.KVTxnOp{Verb: api.KVSet, Key: "filler", Flags: reached + 1}
+		_, response, _, err := c.agent.API.KV().Txn(api.KVTxnOps{write}, nil)
+		if err != nil {
+			c.t.Fatal(err)
+		}
+		reached = response.Results[0].ModifyIndex
 	}
 }
 

@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"errors"
+	"strings"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -31,7 +33,7 @@ var strangerLosses = []loss{
 	})},
 	{"restore, then a witness and a newcomer", (*world).restoreForWitness},
 	{"restore, then a witness that wakes", (*world).restoreForSleeper},
-	{"restore while a grant is in flight", (*world).restoreUnderAGrant},
+	{"restore, then a newcomer whose number looks held", (*world).restoreAHolder},
 	{"restore that forgets a host which asked for too much", (*world).restoreAndForgetGreed},
 }
 
@@ -117,43 +119,6 @@ func (w *world) callTheRoll(o *outpost, witness post, meanwhile, afterRestore fu
 	w.recoverFleets()
 }
 
-// restoreUnderAGrant holds up a host's write of a counter. Another takes the same value, and then the counter's record is as it was read again.
-func (w *world) restoreUnderAGrant() {
-	if _, onConsul := w.store.(*consul); !onConsul {
-		return // Only Consul's proxy can tell one write from another.
-	}
-	o := w.newOutpost("--lease-ttl", slowTTL, "--max-wait", "20s")
-	defer o.end()
-	slow, quick := o.found(o.prepare("the slow host")), o.prepare("the quick host")
-	quick.Start().WaitReady()
-	restore, taken := w.store.snapshot(), time.Now()
-	w.goOnFrom(taken)
-	w.waitBeat(o.fleet, taken)
-
-	draw := func(p post, conn *harness.Conn) {
-		runs, _ := conn.Sequence("strict", 1) // A refusal repeats nothing.
-		o.values.Add(p.name, runs...)
-	}
-	conn, drawn := slow.Dial(), make(chan struct{})
-	waylaid := slow.link.Waylay("strict")
-	go func() {
-		defer close(drawn)
-		draw(slow, conn)
-	}()
-	waylaid.Wait()
-	draw(quick, quick.Dial())
-	quick.link.Refuse()
-	restore()
-	waylaid.Deliver()
-	slow.link.Heal()
-	<-drawn
-	if o.values.Count() == 0 {
-		w.t.Error("the quick host was not served")
-	}
-	w.wantNoRepeat()
-	w.recoverFleets()
-}
-
 // restoreAndForgetGreed has the store forget a host that wants a longer reservation than its fleet allows, and another ask for its odd number.
 func (w *world) restoreAndForgetGreed() {
 	o := w.newOutpost("--reservation", longReservation.String())
@@ -177,4 +142,27 @@ func (w *world) restoreAndForgetGreed() {
 	w.waitServedOrBlocked(rival)
 	w.recoverOn(rival)
 	w.recoverFleets()
+}
+
+// restoreAHolder brings back the hold of a host that is gone. A newcomer must not pass that on to the operator as a fact.
+func (w *world) restoreAHolder() {
+	o, server := w.newIsland("--lease-ttl", "6s", "--machines", "0")
+	defer o.end()
+	gone, newcomer := o.found(o.prepare("the host that is gone")), o.prepare("the newcomer")
+	gone.WaitReserved(5 * time.Second)
+	restore := server.snapshot()
+	gone.vanish()
+	time.Sleep(silence)
+	restore()
+
+	newcomer.start()
+	harness.Eventually(w.t, "the newcomer to say why it waits", func() error {
+		status := newcomer.Status()
+		if status.Trust == "silent" && strings.Contains(status.Reason, "is held by") {
+			w.t.Fatalf("the newcomer believed a silent store: %s", status.Reason)
+		} else if !status.Blocked && !strings.Contains(status.Reason, "no daemon has vouched") {
+			return errors.New(status.Reason)
+		}
+		return nil
+	})
 }

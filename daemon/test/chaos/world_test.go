@@ -36,9 +36,12 @@ type host struct {
 
 type fleet struct {
 	harness.Fleet
+	store   store
 	hosts   []*host
 	daemons []*harness.Daemon // of its hosts and their copies
 }
+
+func newFleet(s store) *fleet { return &fleet{Fleet: s.newFleet(), store: s} }
 
 // world is three fleets under load on one store: one that leases machine numbers, one that leases shards, and one with long reservations.
 type world struct {
@@ -116,7 +119,7 @@ func newWorld(t *testing.T, random *rand.Rand, trueClocks bool) *world {
 
 // addFleet starts daemons, and founds their fleet.
 func (w *world) addFleet(name string, count int, flags ...string) *fleet {
-	f := &fleet{Fleet: w.store.newFleet()}
+	f := newFleet(w.store)
 	for i := range count {
 		h := w.newHost(f, fmt.Sprint(name, "-", i), i, flags...)
 		h.start()
@@ -132,7 +135,7 @@ func (w *world) newHost(f *fleet, name string, turn int, flags ...string) *host 
 	// Without spread, two holders of one number in one tick would issue the very same IDs.
 	// With a long max-age, a caller that pauses misses no tick.
 	common := []string{"--lease-ttl", leaseTTL.String(), "--clock-tolerance", tolerance.String(), "--spread=false", "--max-age", "60ms"}
-	h := &host{name: name, link: w.store.newLink(turn), world: w, fleet: f}
+	h := &host{name: name, link: f.store.newLink(turn), world: w, fleet: f}
 	h.Daemon = harness.NewDaemon(w.t, f.Via(h.link.Addr).Flags(append(common, flags...)...)...)
 	h.Binary, h.Unattended = harness.PlainBinary(w.t), true
 	if !w.trueClocks {
@@ -220,10 +223,11 @@ type stored struct {
 	TimeMS    int64 `json:"time_ms"`
 	Doubt     json.RawMessage
 	Member    string
+	Writes    uint64
 }
 
-func (w *world) read(f *fleet, key string) (record stored, err error) {
-	value, err := w.store.read(f.Fleet, key)
+func (f *fleet) read(key string) (record stored, err error) {
+	value, err := f.store.read(f.Fleet, key)
 	if err == nil && json.Unmarshal(value, &record) != nil {
 		err = fmt.Errorf("the record %s is %q", key, value)
 	}
@@ -234,7 +238,7 @@ func (w *world) read(f *fleet, key string) (record stored, err error) {
 func (w *world) readFences() ([]int64, error) {
 	var fences []int64
 	for _, f := range w.fleets {
-		record, err := w.read(f, "fleet")
+		record, err := f.read("fleet")
 		if err != nil {
 			return nil, err
 		}

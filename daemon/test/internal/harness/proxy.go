@@ -28,6 +28,7 @@ type Proxy struct {
 	faults faults
 
 	dials, commits, lost atomic.Int64
+	redirected           atomic.Pointer[string]
 }
 
 // writingVerb tells a transaction that writes from one that only reads.
@@ -73,6 +74,9 @@ func (p *Proxy) LoseReplies(every int) { p.change(func(f *faults) { f.loseEvery 
 
 // RefuseWrites closes the connection of each write before that reaches the store. Reads go on.
 func (p *Proxy) RefuseWrites() { p.change(func(f *faults) { f.readOnly = true }) }
+
+// Redirect sends all further requests to another Consul, as if that had taken the place of the backends.
+func (p *Proxy) Redirect(backend string) { p.redirected.Store(&backend) }
 
 // Heal ends all faults.
 func (p *Proxy) Heal() {
@@ -129,11 +133,13 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	p.travel(r)
 	writes := r.URL.Path == "/v1/txn" && writingVerb.Match(body)
 	waylaid := p.current().waylaid
-	held := writes && waylaid != nil && bytes.Contains(body, []byte(waylaid.text)) && waylaid.caught.CompareAndSwap(false, true)
+	held := waylaid.claim(r.RequestURI+string(body), writes)
 	if held {
 		defer close(waylaid.answeredOrDropped)
-		p.Drop()
-		<-waylaid.released
+		if !waylaid.isReply {
+			p.Drop()
+			waylaid.hold()
+		}
 	}
 
 	ctx := r.Context()
@@ -142,11 +148,15 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), Patience)
 		defer cancel()
 	}
-	hangUpIf(writes && p.current().readOnly)
+	hangUpIf(writes && !held && p.current().readOnly)
 	request, err := http.NewRequestWithContext(ctx, r.Method, "http://consul"+r.RequestURI, bytes.NewReader(body))
 	hangUpIf(err != nil)
 	request.Header = r.Header
-	reply, err := p.transport.RoundTrip(request)
+	transport := http.RoundTripper(p.transport)
+	if backend := p.redirected.Load(); backend != nil {
+		transport, request.URL.Host = http.DefaultTransport, *backend
+	}
+	reply, err := transport.RoundTrip(request)
 	hangUpIf(err != nil)
 	defer reply.Body.Close()
 	body, err = io.ReadAll(reply.Body)
@@ -158,6 +168,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	if !held {
 		p.travel(r)
+	} else if waylaid.isReply {
+		waylaid.hold()
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.StatusCode)
