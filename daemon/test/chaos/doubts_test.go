@@ -16,7 +16,7 @@ var doubtLosses = []loss{
 
 // restoreOverADoubt has an operator restore the wrong snapshot first. The right one has more beats and no doubt, as if a witness had lifted it.
 func (w *world) restoreOverADoubt() {
-	o, server := w.newIsland()
+	o, server := w.newIsland("--reservation", "6h")
 	defer o.end()
 	// The doubt fences the newcomer's number for hours, so it has no lease whose loss would tell too.
 	gone, newcomer := o.found(o.prepare("the host that is gone")), o.prepare("the newcomer", "--machines", "1")
@@ -39,7 +39,7 @@ func (w *world) restoreOverADoubt() {
 
 // overtakeRead has a newcomer see the silent beat once more after its own doubt, which must not make it a witness of that beat.
 func (w *world) overtakeRead() {
-	o, server := w.newIsland()
+	o, server := w.newIsland("--machines", "0")
 	defer o.end()
 	gone, newcomer := o.found(o.prepare("the host that is gone")), o.prepare("the newcomer", patient...)
 	restore := server.snapshot()
@@ -49,14 +49,12 @@ func (w *world) overtakeRead() {
 	time.Sleep(silence)
 	restore()
 
-	newcomer.Start().WaitRead()
-	time.Sleep(leaseTTL) // The doubt comes after the tolerance, which is less than a call may take.
-	reply := newcomer.link.WaylayReply("sequences/absent")
-	show := newcomer.meanwhile("sequence", "show", "absent")
+	// The doubt comes after four seconds, which is less than this read may take.
+	reply := newcomer.link.WaylayReply("machines/0")
+	newcomer.start()
 	reply.Wait()
 	w.waitTrusted(newcomer.host)
 	reply.Deliver()
-	show()
 	time.Sleep(silence) // A witness would have lifted the doubt by then.
 	o.call(newcomer)
 	w.waitServedOrBlocked(newcomer)

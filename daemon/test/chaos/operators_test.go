@@ -68,7 +68,6 @@ func (w *world) recoverWithoutHolder() {
 	c.draw(heir)
 	holder.link.Heal()
 	holder.look()
-	holder.insist("recover", "--margin", "1000000")
 	c.draw(holder)
 }
 
