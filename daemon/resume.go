@@ -24,7 +24,7 @@ func (p *plan) openResumeRecord(folder *state.Folder, past state.Past) (_ *resum
 		return resume.None(err), func(bool) {}
 	}
 	// No setting voids the record. Each lease in it names its fleet, which fixes the layout, and its number.
-	record, err := resume.Load(file, resume.Binding{Boot: boot, File: file.Identity(), Workers: p.Workers})
+	record, err := resume.Load(file, resume.Binding{Boot: boot, File: file.Identity()})
 	if err != nil {
 		file.Close(false)
 		return resume.None(err), func(bool) {}

@@ -11,6 +11,7 @@ var operatorLosses = []loss{
 	{"restore, then a recovery from incomplete tables", (*world).recoverFromTables},
 	{"retired export imported again after a wipe", (*world).importFinalTwice},
 	{"restore, and a recovery without the holder of a block", (*world).recoverWithoutHolder},
+	{"restart with other workers", (*world).changeWorkers},
 	{"job killed at once", (*world).killJob},
 }
 
@@ -99,6 +100,32 @@ func (w *world) importFinalTwice() {
 	heir.Import(retired)
 	heir.insist("recover", "--margin", "1000000")
 	moved.draw(heir)
+}
+
+// changeWorkers restarts a daemon with fewer workers, and so with less room for lanes, while a client goes on with its lane.
+func (w *world) changeWorkers() {
+	o := w.newOutpost("--lease-ttl", slowTTL)
+	defer o.end()
+	p := o.found(o.prepare("the only host", "--workers", "2"))
+	o.call(p)
+	p.WaitReserved(slowSilence + slowRollCall)
+	client := &laneClient{host: p.host, ledger: o.ids}
+	client.ask(time.Now())
+	client.disconnect()
+	client.due = time.Now().Add(time.Hour)
+
+	p.Kill()
+	p.Flags = append(p.Flags, "--workers", "1")
+	p.Start()
+	var drawn uint64
+	for end := time.Now().Add(leaseTTL); time.Now().Before(end); time.Sleep(time.Millisecond) {
+		drawn += client.call()
+	}
+	if drawn == 0 {
+		w.t.Error("the client had no lane")
+	}
+	w.waitServed(p.forIDs)
+	w.wantNoRepeat()
 }
 
 // killJob requires that neither a short-lived daemon nor one that has no other number keeps a number from its successor for long.

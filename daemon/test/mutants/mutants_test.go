@@ -33,7 +33,6 @@ var ofResuming = []mutant{
 	{"resume-no-copy", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
 	{"resume-undamaged", skip, by(test("internal/state/resume", "TestNoFlippedBitChangesWhatIsResumed"))},
 	{"resume-same-boot", skip, by(test("internal/state/resume", "TestWhatIsNotResumed"))},
-	{"resume-other-workers", skip, by(test("internal/state/resume", "TestWithOtherWorkersTheLanesAreWaitedOut"))},
 	{"resume-lock", skip, by(test("internal/state/resume", "TestOneProcessAtATimeHasARecord"))},
 	{"resume-on-tmpfs", skip, by(test("internal/state/resume", "TestARunFolderMustBePrivateAndInMemory"))},
 }
@@ -44,7 +43,7 @@ var ofLanes = []mutant{
 	{"rings-avoid-lanes", skip, by(lanesNeverMeet)},
 	{"second-look-at-the-clock", skip, by(lanesNeverMeet)},
 	{"unseen-clock-step", skip, by(lanesNeverMeet)},
-	{"inherited-lanes", skip, by(seeds("unique-ids"))},
+	{"inherited-lanes", skip, by(seeds("unique-ids"), aimedChaos("other workers"))},
 	{"release-spares-lanes", zeroTerm(1), by(seeds("unique-ids"))},
 }
 

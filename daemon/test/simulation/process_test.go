@@ -76,13 +76,14 @@ func (h *host) start() {
 	h.disk.unclean = true
 	h.takeUpDuty()
 
+	workers := p.workers - (len(h.processes)-1)%p.workers // A restart changes their number, which must not disturb the lanes that it inherits.
 	p.commands, p.endCommands = context.WithCancel(context.Background())
 	p.clock = clock.New(p.readClocks, p.tolerance)
 	p.node = node.New(node.Config{
 		Store: link{p}, Clock: p.clock, Scheduler: p, Log: p.logger(),
 		Past: past, Save: p.save, Resume: h.openResumeRecord(),
 		Layout: p.layout, Numbers: h.choices, TTL: h.ttl, Reservation: h.reservation(), Host: p.name, Identity: "fleet-of-" + p.name,
-		IDs: ids.Config{Workers: p.workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()},
+		IDs: ids.Config{Workers: workers, MaxAge: p.maxAge, MaxWait: maxWait, Spread: p.chance(0.5), Seed: p.rand.Uint64()},
 	})
 	p.noteResume()
 	p.node.Start(p.refuseToRun)

@@ -79,7 +79,7 @@ func (h *host) uptime() time.Duration { return time.Hour + h.mono() - h.reverted
 func (h *host) reservation() time.Duration { return max(h.long, h.ttl) }
 
 func (h *host) openResumeRecord() *resume.Record {
-	binding := resume.Binding{Boot: "boot", File: fmt.Sprint(h.runFolder.file), Workers: h.workers}
+	binding := resume.Binding{Boot: "boot", File: fmt.Sprint(h.runFolder.file)}
 	return must(resume.Load(mountedFolder{&h.runFolder, h}, binding))
 }
 

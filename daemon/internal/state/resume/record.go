@@ -18,8 +18,7 @@ const version = "idgen resume 1"
 
 // These are the positions of the header's words after those of the Binding. The word before them is not in use.
 const (
-	workersWord = iota + 4
-	beatCountWord
+	beatCountWord = iota + 4
 	beatTimeWord
 	aliveWord
 )
@@ -36,8 +35,6 @@ type Pages interface {
 type Binding struct {
 	Boot string // names this boot of the host
 	File string // tells the record's file from any copy of it
-	// Workers may differ from one process to the next. It decides where lanes lie, so a new number makes the daemon wait for the old lanes to end.
-	Workers int
 }
 
 // Record is an open resume record. Its slots are safe for concurrent use, but its own methods are not.
@@ -83,10 +80,6 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 		damaged = damaged || state == slotDamaged
 		if state == slotValid && r.why == nil {
 			r.found = append(r.found, slot)
-			//safeguard:resume-other-workers
-			if header.words[workersWord] != uint64(binding.Workers) {
-				slot.RaiseMark(slot.Lanes().End)
-			}
 		} else {
 			//safeguard:parcel-taken-once
 			slot.reset()
@@ -94,7 +87,6 @@ func Load(pages Pages, binding Binding) (*Record, error) {
 		}
 	}
 	copy(header.words, binding.words())
-	header.words[workersWord] = uint64(binding.Workers)
 	switch {
 	case r.why != nil:
 	case damaged:

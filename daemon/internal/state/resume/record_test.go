@@ -15,7 +15,7 @@ func (h *heapPages) Add() ([]uint64, error) {
 }
 
 var (
-	binding = Binding{Boot: "boot", File: "file", Workers: 8}
+	binding = Binding{Boot: "boot", File: "file"}
 	lease   = Lease{Fleet: 1, Number: 7, Claim: [2]uint64{2, 3}, StartedMS: 4, Floor: 5, Ceiling: 9000, WrittenAt: 6, Writes: 8, Sent: 9}
 )
 
@@ -71,15 +71,6 @@ func TestWhatIsNotResumed(t *testing.T) {
 		if found, _ := load(t, pages, changed).Found(); len(found) > 0 {
 			t.Errorf("%s: a second start found the lease", reason)
 		}
-	}
-}
-
-func TestWithOtherWorkersTheLanesAreWaitedOut(t *testing.T) {
-	pages, _ := leave(t)
-	changed := binding
-	changed.Workers = 4
-	if found, why := load(t, pages, changed).Found(); len(found) != 1 || found[0].Mark() != 2000 {
-		t.Errorf("found %d slots, and not one whose mark is the end of the lanes: %v", len(found), why)
 	}
 }
 
