@@ -51,6 +51,7 @@ type Allocator struct {
 	fullScopes map[address][]byte // since the last TakeSeen
 	listings   []listing
 	working    []*work
+	own        ownChanges
 }
 
 // address names one counter.

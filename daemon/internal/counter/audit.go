@@ -112,7 +112,7 @@ func (a *Allocator) follow(ctx context.Context) (read auditState, asked bool, er
 		return a.follow(ctx)
 	}
 	list, damage := decodeChanges(entry)
-	keys, complete := list.since(state.count)
+	keys, complete := list.since(a.pastOwnChanges(list, loaded.view.Generation, state.count))
 	asked = slices.Contains(keys, receiptFolder)
 	//safeguard:missed-changes
 	if !complete || damage != nil || !state.following || state.generation != loaded.view.Generation {

@@ -97,6 +97,37 @@ func TestWhatADaemonReadsFollowsWhatItHolds(t *testing.T) {
 	})
 }
 
+func TestADaemonDoesNotReadItsOwnChangesBack(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		h, all := r.startHost("a"), numbered(sequence.Kind, "s", 2000)
+		time.Sleep(5 * time.Second)
+		h.update(all, newSequence)
+		h.read.Store(0)
+		time.Sleep(30 * time.Minute)
+		if read := h.read.Load(); read > 1000 {
+			t.Errorf("after making 2,000 changes, the daemon read %d records", read)
+		}
+	})
+}
+
+func TestAChangeJustBeforeADaemonsOwnIsObeyed(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		holder, operator := r.startHost("holder"), r.startHost("operator")
+		operator.create("orders", protocol.SequenceSettings{})
+		holder.next("orders")
+		time.Sleep(time.Minute)
+		holder.cutOff.Store(true)
+		operator.advance("orders", 5000)
+		time.Sleep(100 * time.Millisecond)
+		holder.cutOff.Store(false)
+		holder.create("own", protocol.SequenceSettings{})
+		time.Sleep(time.Minute)
+		if value := holder.next("orders"); value != 5001 {
+			t.Errorf("the holder serves %d", value)
+		}
+	})
+}
+
 func TestADaemonRemembersEverySequenceAndNoScope(t *testing.T) {
 	inRig(t, func(t *testing.T, r *rig) {
 		first := r.startHost("first")

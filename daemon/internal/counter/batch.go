@@ -95,11 +95,15 @@ func (a *Allocator) updateBatch(ctx context.Context, counters []address, change 
 	if len(announced) == 0 {
 		return loaded, a.writeAll(ctx, loaded.view, writes)
 	}
-	announcement, _, err := announce(loaded.view.Entries[len(counters)], announced, a.config.Clock.Now().Wall)
+	announcement, count, err := announce(loaded.view.Entries[len(counters)], announced, a.config.Clock.Now().Wall)
 	if err != nil {
 		return loaded, err
 	}
-	return loaded, a.writeAll(ctx, loaded.view, writes, announcement)
+	if err := a.writeAll(ctx, loaded.view, writes, announcement); err != nil {
+		return loaded, err
+	}
+	a.noteOwnChanges(ownChanges{generation: loaded.view.Generation, from: count - uint64(len(announced)), to: count})
+	return loaded, nil
 }
 
 // loadAll reads the records of counters, and after them any other keys. Every write of a counter starts here.

@@ -96,3 +96,27 @@ func (c changes) since(count uint64) (keys []string, complete bool) {
 	}
 	return c.Keys[len(c.Keys)-int(c.Count-count):], true
 }
+
+// ownChanges is the latest unbroken stretch of the list of changes that this process has written, between two of its counts.
+// The process obeyed those changes as it made them, so its audits need not read them back.
+type ownChanges struct{ generation, from, to uint64 }
+
+func (a *Allocator) noteOwnChanges(made ownChanges) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.own.generation == made.generation && a.own.to == made.from {
+		made.from = a.own.from
+	}
+	a.own = made
+}
+
+// pastOwnChanges returns the count up to which this process obeys a list, if it has audited that up to count.
+func (a *Allocator) pastOwnChanges(list changes, generation, count uint64) uint64 {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	//safeguard:only-own-changes-are-skipped
+	if a.own.generation != generation || count < a.own.from {
+		return count
+	}
+	return max(count, min(a.own.to, list.Count))
+}

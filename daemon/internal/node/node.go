@@ -72,6 +72,9 @@ type Node struct {
 	Settings lease.Settings
 	Config   Config
 
+	// StandingChanged is raised when the guard's standing has changed. It is for one listener.
+	StandingChanged schedule.Signal
+
 	// These count the steps of the wall clock of a second or more.
 	StepsBack, StepsForward atomic.Uint64
 
@@ -82,7 +85,7 @@ type Node struct {
 
 // New returns a node that has not called the store yet.
 func New(c Config) *Node {
-	n := &Node{Config: c, work: schedule.NewGroup(c.Scheduler), Settings: c.leaseSettings()}
+	n := &Node{Config: c, work: schedule.NewGroup(c.Scheduler), Settings: c.leaseSettings(), StandingChanged: schedule.NewSignal()}
 	n.lifetime, n.stopWork = context.WithCancel(context.Background())
 	kinds := counter.Kinds{sequence.Kind, sequence.ScopeKind, keys.Kind}
 	n.Memory = memory.New(c.Past.Memory, memory.Config{Save: c.Save, Scheduler: c.Scheduler, Clock: c.Clock, Log: c.Log})
@@ -93,6 +96,7 @@ func New(c Config) *Node {
 		OnChange: func() {
 			n.Leases.Reconsider()
 			n.Counters.Hurry()
+			n.StandingChanged.Raise()
 		},
 	})
 	n.Leases = lease.NewKeeper(lease.Config{

@@ -49,7 +49,7 @@ type Config struct {
 	Embedded bool        // whether this daemon is the only one that can use the store
 	Identity string      // a random name, which the fleet gets if this daemon founds it
 
-	// OnChange is called when the trust, the fence or the block has changed. It must not wait.
+	// OnChange is called when the trust, the fence, the block or the fleet record has changed. It must not wait.
 	OnChange func()
 }
 
@@ -259,7 +259,7 @@ func (g *Guard) publish(trust Trust, r fleet.Record, p pulse) Standing {
 	}
 	g.fenceID = s.Fleet.FenceID
 	g.standing.Store(&s)
-	if fenced || s.Trust != old.Trust || s.Fence != old.Fence || s.Blocked != old.Blocked || s.Fleet.Terms() != old.Fleet.Terms() {
+	if fenced || s.Trust != old.Trust || s.Fence != old.Fence || s.Blocked != old.Blocked || s.Fleet != old.Fleet {
 		g.Hurry()
 		g.config.OnChange()
 	}

@@ -106,6 +106,7 @@ var ofCounters = []mutant{
 	{"family-keeps-its-name", skip, by(testOfBinary("test/faults", "TestANameStaysAPlainSequenceOrAFamily"), aimedChaos("family"))},
 	{"changes-are-announced", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
 	{"missed-changes", skip, by(test("internal/counter", "TestOnceAChangeIsConfirmedNoDaemonServesAnOldBlock"))},
+	{"only-own-changes-are-skipped", skip, by(test("internal/counter", "TestAChangeJustBeforeADaemonsOwnIsObeyed"))},
 	{"receipts-are-recent", force, by(test("internal/counter", "TestDaemonsThatDoNotConfirmAreNamed"))},
 	{"overdue-fails-at-once", skip, by(test("internal/counter", "TestOnlyTheFirstCallerOfAFailingCounterWaits"))},
 	{"new-scopes-are-bounded", skip, by(test("internal/counter", "TestAFloodOfNewScopesIsServedAtTheStoresPaceAndStarvesNobody"))},

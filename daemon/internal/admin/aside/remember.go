@@ -19,8 +19,8 @@ import (
 	"example.com/idgen/daemon/internal/store"
 )
 
-// lookInterval is far shorter than a fence, before whose end a number has to be back.
-const lookInterval = time.Second
+// retryPause is far shorter than a fence, before whose end a number has to be back.
+const retryPause = time.Second
 
 // indexKey is where the index is.
 const indexKey = "aside"
@@ -67,19 +67,28 @@ func readIndex(ctx context.Context, n *node.Node, keys ...string) (view restore.
 // the store only at its start and when the fleet record has changed, as that does with each such number and each fence.
 func Keep(ctx context.Context, n *node.Node) {
 	var compared fleet.Record
-	for ; ctx.Err() == nil; clock.Sleep(ctx, lookInterval) {
-		standing := n.Guard.Standing()
-		if standing.Trust != restore.Trusted || standing.Fleet == compared || n.Leases.Failure() != nil {
-			continue
-		}
-		_, indexed, err := readIndex(ctx, n)
-		if err == nil && indexed < len(n.Memory.Recall().Aside) {
-			err = Publish(ctx, n)
-		}
-		if err == nil { // The lease loop reports an outage.
+	for ctx.Err() == nil {
+		switch standing := n.Guard.Standing(); {
+		case standing.Trust != restore.Trusted || standing.Fleet == compared:
+			select {
+			case <-n.StandingChanged:
+			case <-ctx.Done():
+			}
+		case n.Leases.Failure() == nil && compare(ctx, n) == nil:
 			compared = standing.Fleet
+		default:
+			clock.Sleep(ctx, retryPause) // The lease loop reports an outage.
 		}
 	}
+}
+
+// compare reads the index, and publishes what it lacks.
+func compare(ctx context.Context, n *node.Node) error {
+	_, indexed, err := readIndex(ctx, n)
+	if err == nil && indexed < len(n.Memory.Recall().Aside) {
+		return Publish(ctx, n)
+	}
+	return err
 }
 
 // Publish makes the store's numbers, its index and the daemon's memory agree, and has all daemons read the index if that changes it.
