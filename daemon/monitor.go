@@ -14,14 +14,12 @@ import (
 	"example.com/idgen/protocol"
 )
 
-const monitorInterval = time.Second
-
 // monitor reports changes of state to the log and to systemd, and reloads on a hangup.
 func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPath string) {
 	go d.announceReady(ctx)
 	watchdog := newWatchdog(socketPath)
 	// The first look comes early, so that a quick start is reported as such.
-	timer := time.NewTimer(monitorInterval / 10)
+	timer := time.NewTimer(100 * time.Millisecond)
 	defer timer.Stop()
 	var before protocol.DaemonStatus
 	line := ""
@@ -33,7 +31,7 @@ func (d *daemon) monitor(ctx context.Context, hangups <-chan os.Signal, socketPa
 			d.reload()
 		case <-timer.C:
 		}
-		timer.Reset(watchdog.within(monitorInterval))
+		timer.Reset(watchdog.within(d.node.Config.Clock.Now().ToNextSecond()))
 		status := d.service.Condition()
 		d.reportStatus(before, status)
 		if next := statusLine(status); next != line {

@@ -129,3 +129,7 @@ func (c *Clock) raise(now int64) {
 func StepBetween(earlier, later Instant) time.Duration {
 	return later.Wall.Sub(earlier.Wall) - (later.Mono - earlier.Mono)
 }
+
+// ToNextSecond returns the time up to the monotonic clock's next whole second.
+// Loops that pause for so long wake together, and waking is most of what an idle daemon does.
+func (i Instant) ToNextSecond() time.Duration { return time.Second - i.Mono%time.Second }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -10,13 +9,11 @@ import (
 	"example.com/idgen/daemon/internal/schedule"
 )
 
-const clockInterval = time.Second
-
 // watchClock reports steps of the wall clock. After a jump the leases have to be confirmed, so it brings on a renewal.
 func (n *Node) watchClock(ctx context.Context) {
 	before := n.Config.Clock.Now()
 	for ctx.Err() == nil {
-		schedule.Sleep(ctx, n.Config.Scheduler, clockInterval)
+		schedule.Sleep(ctx, n.Config.Scheduler, before.ToNextSecond())
 		now := n.Config.Clock.Now()
 		switch step := clock.StepBetween(before, now); {
 		case now.Jumps != before.Jumps:
