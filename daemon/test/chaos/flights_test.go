@@ -23,7 +23,7 @@ func (o *outpost) drawOnce(p post) (wait func()) {
 	return func() { o.values.AddKeys(p.name, strings.Fields(result().Stdout)...) }
 }
 
-// overtakeGrant holds up the slow host's write of a counter, and has the quick host take the same value.
+// overtakeGrant holds up the slow host's write of a counter, and has the quick host take the same value and the next.
 // Then the store is restored, and the write goes on no sooner than after pause.
 func (o *outpost) overtakeGrant(slow, quick post, snapshot func() (restore func()), pause time.Duration) (waitForSlow func()) {
 	grant := slow.link.Waylay("sequences/strict")
@@ -31,7 +31,7 @@ func (o *outpost) overtakeGrant(slow, quick post, snapshot func() (restore func(
 	grant.Wait()
 	caught, restore := time.Now(), snapshot()
 	quick.link.Heal()
-	o.values.AddKeys(quick.name, strings.TrimSpace(quick.insist("sequence", "next", "strict")))
+	o.values.AddKeys(quick.name, strings.Fields(quick.insist("sequence", "next", "strict", "-n", "2"))...)
 	quick.link.Refuse()
 	restore()
 	time.Sleep(time.Until(caught.Add(pause)))
@@ -81,14 +81,15 @@ func (w *world) restoreWhatADoubterRead() {
 	restore := server.snapshot()
 
 	slow.Start().WaitRead()
-	time.Sleep(ttl)
+	due := time.Now().Add(ttl + tolerance)
+	time.Sleep(ttl * 3 / 4)
 	listing := slow.link.WaylayReply("machines/?")
 	listing.Wait()
 	caught := time.Now()
 	slow.link.Drop()
 	forgotten.start()
 	forgotten.insist("recover", "--nothing-lost")
-	time.Sleep(time.Until(caught.Add(silence)))
+	time.Sleep(max(time.Until(caught.Add(silence)), time.Until(due)))
 	forgotten.WaitReserved(ttl * 2 / 3)
 	forgotten.link.Refuse()
 	restore()

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"errors"
 	"time"
 
 	"example.com/idgen/daemon/test/internal/harness"
@@ -110,19 +111,20 @@ func (w *world) changeWorkers() {
 	o.call(p)
 	p.WaitReserved(slowSilence + slowRollCall)
 	client := &laneClient{host: p.host, ledger: o.ids}
-	client.ask(time.Now())
+	harness.Eventually(w.t, "an ID from a lane", func() error {
+		if client.due = (time.Time{}); client.call() == 0 {
+			return errors.New("the client has none")
+		}
+		return nil
+	})
 	client.disconnect()
 	client.due = time.Now().Add(time.Hour)
 
 	p.Kill()
 	p.Flags = append(p.Flags, "--workers", "1")
 	p.Start()
-	var drawn uint64
 	for end := time.Now().Add(leaseTTL); time.Now().Before(end); time.Sleep(time.Millisecond) {
-		drawn += client.call()
-	}
-	if drawn == 0 {
-		w.t.Error("the client had no lane")
+		client.call()
 	}
 	w.waitServed(p.forIDs)
 	w.wantNoRepeat()

@@ -27,13 +27,19 @@ func (p *Probe) Look(s store.Store) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.endedAt) > probeLife {
-		ctx, cancel := context.WithTimeout(context.Background(), probeLimit)
-		defer cancel()
-		_, err := s.Read(ctx, fleet.Key)
-		if ctx.Err() != nil {
-			err = fmt.Errorf("there was no reply within %v", probeLimit)
-		}
-		p.endedAt, p.err = time.Now(), err
+		p.err = Ping(s)
+		p.endedAt = time.Now()
 	}
 	return p.err
+}
+
+// Ping is Look with an answer of its own. It gives up on a store that hangs long before other calls would.
+func Ping(s store.Store) error {
+	ctx, cancel := context.WithTimeout(context.Background(), probeLimit)
+	defer cancel()
+	_, err := s.Read(ctx, fleet.Key)
+	if ctx.Err() != nil {
+		return fmt.Errorf("there was no reply within %v", probeLimit)
+	}
+	return err
 }

@@ -2,13 +2,12 @@ package service
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"go.uber.org/zap"
 
 	"example.com/idgen/daemon/internal/admin/aside"
 	"example.com/idgen/daemon/internal/admin/ceilings"
+	"example.com/idgen/daemon/internal/admin/status"
 	"example.com/idgen/daemon/internal/fleet"
 	"example.com/idgen/protocol"
 )
@@ -81,17 +80,15 @@ func (s *Service) Machines(ctx context.Context) (protocol.Machines, error) {
 
 // MachinesOrLastSeen is Machines. If the store does not answer, it returns the numbers as the daemon last saw them, and why.
 func (s *Service) MachinesOrLastSeen(ctx context.Context) (protocol.Machines, error) {
-	const limit = 3 * time.Second // The command waits five seconds for the answer.
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	machines, err := s.Machines(ctx)
-	if err == nil {
-		return machines, nil
+	machines, err := inquire(ctx, s, func() (protocol.Machines, error) {
+		if err := status.Ping(s.config.Store); err != nil {
+			return protocol.Machines{}, err
+		}
+		return s.Surveyor.Survey(ctx)
+	})
+	if err != nil {
+		machines = s.Surveyor.Last()
+		machines.StoreError = err.Error()
 	}
-	if ctx.Err() != nil {
-		err = fmt.Errorf("there was no reply within %v", limit)
-	}
-	machines = s.Surveyor.Last()
-	machines.StoreError = err.Error()
 	return machines, nil
 }

@@ -16,9 +16,9 @@ import (
 // version changes with the meaning of any word of the record. A record of another version is not resumed from.
 const version = "idgen resume 1"
 
-// These are the positions of the header's words after those of the Binding. The word before them is not in use.
+// These are the positions of the header's words after those of the Binding. The two words before them are not in use.
 const (
-	beatCountWord = iota + 4
+	beatCountWord = iota + 5
 	beatTimeWord
 	aliveWord
 )
