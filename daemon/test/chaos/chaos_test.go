@@ -38,7 +38,7 @@ var (
 	unwitnessed = goal{values: 1, faults: 1, losses: unwitnessedLosses, limit: 3 * time.Minute, trueClocks: true}
 	// Each of these losses is aimed at a few safeguards, which random faults would hardly ever leave on their own.
 	aimedLosses = slices.Concat(strangerLosses, signLosses, doubtLosses, flightLosses, nameLosses, copyLosses, operatorLosses)
-	aimed       = goal{values: 1, faults: 1, losses: aimedLosses, limit: 20 * time.Minute, trueClocks: true}
+	aimed       = goal{values: 1, faults: 1, losses: aimedLosses, limit: 12 * time.Minute, trueClocks: true}
 )
 
 // goals holds the worlds of each size of run. They run side by side, since they mostly wait.
