@@ -88,7 +88,7 @@ func (w *world) cloneMachine() {
 	o := w.newOutpost("--lease-ttl", slowTTL)
 	defer o.end()
 	original, twin := o.found(o.prepare("the original")), o.prepare("the twin")
-	twin.Start().WaitReady().Kill()
+	twin.meetFleet()
 	original.insist("sequence", "create", "blocks", "--block", "100")
 	ledger := w.addLedger("sequence blocks")
 	draw := func(p post) { ledger.AddKeys(p.name, strings.TrimSpace(p.insist("sequence", "next", "blocks"))) }
@@ -102,9 +102,31 @@ func (w *world) cloneMachine() {
 	original.link.Heal()
 	original.Start().WaitReady()
 	draw(original)
+	// Whichever of the two writes second meets its twin. A write that was sent before the stop may account for one of these.
+	original.renew(2)
 	twin.Start().WaitLogged("another process is using this daemon's lease")
 	draw(twin)
 	w.wantNoRepeat()
+}
+
+// meetFleet leaves a host that is not running, with a resume record, and with its fleet in its state folder. Only a clean stop is sure to save that.
+func (h *host) meetFleet() {
+	h.Start().WaitRead().Stop()
+	h.Start().WaitRead().Kill()
+}
+
+// renew has a host write its lease some more times, and hear that each write has landed. It restarts the host, since a process renews at its start.
+func (h *host) renew(times int) {
+	for range times {
+		h.Kill()
+		h.start()
+		harness.Eventually(h.world.t, "a renewal on "+h.name, func() error {
+			if h.Status().ReservationMS == 0 {
+				return errors.New("this process has had none")
+			}
+			return nil
+		})
+	}
 }
 
 // restoreBetweenTwins has a twin count on from a restored record, so that its write looks like an old one of the original's.
@@ -114,29 +136,22 @@ func (w *world) restoreBetweenTwins() {
 	o, server := w.newIsland("--lease-ttl", slowTTL, "--machines", "0")
 	defer o.end()
 	original, twin := o.found(o.prepare("the original")), o.prepare("the twin")
-	twin.Start().WaitRead().Kill()
+	twin.meetFleet()
 	original.WaitReserved(slowSilence + slowRollCall).Kill()
 	twin.InheritFrom(original.Daemon)
-	restore, atSnapshot := server.snapshot(), o.record(key).Writes
-	renewFrom := func(p post, writes uint64) uint64 {
-		p.start()
-		return o.waitFor("a renewal", key, func(r stored) bool { return r.Writes > writes }).Writes
-	}
-	for writes := atSnapshot; writes < atSnapshot+lostWrites; {
-		original.Kill()
-		writes = renewFrom(original, writes)
-	}
+	restore := server.snapshot()
+	original.renew(lostWrites)
 
 	original.link.Refuse()
+	ofOriginal := o.record(key).Writes
 	restore()
-	renewFrom(twin, atSnapshot)
+	twin.renew(1)
 	o.call(twin)
 	w.waitServed(twin.forIDs)
 	twin.link.Refuse()
-	ofTwin := o.record(key).Writes
 	original.link.Heal()
 	original.look()
-	o.waitFor("the original to renew or give up", key, func(r stored) bool { return r.Writes > ofTwin || original.Status().Machine == nil })
+	o.waitFor("the original to renew or give up", key, func(r stored) bool { return r.Writes > ofOriginal || original.Status().Machine == nil })
 	o.call(original)
 	w.waitServedOrFenced(original)
 }

@@ -16,6 +16,7 @@ func TestATwinGivesUpItsNumberAndItsBlocks(t *testing.T) {
 	s := newScene(t, harness.SharedConsul(t).NewFleet())
 	s.timing = nil
 	original, twin := s.found(), s.prepare()
+	twin.Start().WaitReady().Stop() // Only a clean stop is sure to have saved its fleet in the state folder.
 	twin.Start().WaitReady().Kill()
 	key := numberKey(t, original.WaitReserved(time.Minute))
 	original.link.Refuse()
