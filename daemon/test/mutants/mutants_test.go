@@ -126,7 +126,7 @@ var ofCounters = []mutant{
 var ofRecovery = []mutant{
 	{"recovery-skips", skip, by(seeds("unique-values"), aimedChaos("embedded store"))},
 	{"skip-carries", skip, by(test("internal/counter/keys", "TestASkipCarriesOverIntoTheNextLength"))},
-	{"never-use-up", skip, by(test("internal/admin/recovery", "TestOnlyAMarginOfItsOwnUsesUpWhatIsDeleted"), seeds("never-used-up"))},
+	{"never-use-up", skip, by(test("internal/admin/recovery", "TestOnlyAMarginOfItsOwnUsesUpWhatIsDeleted"), story("TestAGeneralMarginLeavesASmallPoolBlockedAndNotUsedUp").saying(`broke "never-used-up".*`))},
 	{"allowance", skip, by(test("internal/admin/recovery", "TestTheAllowanceFollowsHowACounterTakesItsBlocks"), aimedChaos("tables"))},
 	{"no-margin-stays-blocked", skip, by(test("internal/admin/recovery", "TestWhichCountersARecoverySkips"), aimedChaos("tables"))},
 	{"a-margin-covers-one-loss", skip, by(test("internal/admin/recovery", "TestAMarginCoversOnlyItsOwnLoss"), aimedChaos("tables"))},

@@ -32,3 +32,14 @@ func TestCountersServeThroughTenMinutesWithoutConsulAndACleanRestart(t *testing.
 	serveFor(5 * time.Minute)
 	s.want(s.now < s.consul.downUntil, "the outage is over")
 }
+
+func TestAGeneralMarginLeavesASmallPoolBlockedAndNotUsedUp(t *testing.T) {
+	s := tell(t, "thread", 16)
+	a := s.startHost()
+	links := s.addPool("links", 1, protocol.PoolSettings{Length: new(6)})
+	_ = s.await(a.process.create(links))
+	s.wantValue(a, links, protocol.OK)
+	_ = s.await(a.process.recoverAllBy(1 << 60))
+	s.run(time.Minute)
+	s.wantValue(a, links, protocol.Blocked)
+}
