@@ -123,12 +123,13 @@ func (p *process) running() bool {
 }
 
 func (p *process) wait() (code int, err error) {
+	const limit = 3 * Patience // A command may have a quarter of a minute's work to do, on a machine that other tests keep busy.
 	select {
 	case <-p.done:
 		return p.code, nil
-	case <-time.After(Patience):
+	case <-time.After(limit):
 		p.kill()
-		return 0, errors.New("the process did not exit within " + Patience.String())
+		return 0, errors.New("the process did not exit within " + limit.String())
 	}
 }
 
