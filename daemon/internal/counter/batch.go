@@ -16,8 +16,7 @@ import (
 const (
 	updateAttempts = 100
 
-	mostBatch      = 250       // counters in one transaction, where the store allows more
-	mostBatchBytes = 256 << 10 // Consul refuses a transaction with more than about 390 KB of values
+	mostBatch = 250 // counters in one transaction, where the store allows more
 )
 
 // errLargeBatch counts as a conflict, because the remedy is the same: a smaller batch.
@@ -149,7 +148,7 @@ func (a *Allocator) writeAll(ctx context.Context, view restore.View, writes []sl
 		puts[i] = s.entry.Put(record.Encode(s.record))
 		size += len(puts[i].Value)
 	}
-	if size > mostBatchBytes && len(writes) > 1 {
+	if size > store.MostCommitBytes && len(writes) > 1 {
 		return errLargeBatch
 	}
 	if _, err := a.config.Guard.Commit(ctx, view, slices.Concat(others, puts)...); err != nil {

@@ -13,9 +13,6 @@ import (
 	"example.com/idgen/daemon/internal/store"
 )
 
-// mostPutBackBytes keeps a transaction below the 390 KB of values that Consul allows.
-const mostPutBackBytes = 256 << 10
-
 // fleetOp returns the op that stores r in place of the fleet record of view, and counts the write in r.
 // If the two are the same, the op only checks.
 func fleetOp(view View, r *fleet.Record) store.Op {
@@ -140,7 +137,7 @@ func (g *Guard) putBackSome(ctx context.Context, keys []string) (done bool, err 
 			g.config.Log.Error("cannot put back a counter from memory", zap.Error(damage))
 			continue
 		}
-		if size += len(value); size > mostPutBackBytes && len(ops) > 0 {
+		if size += len(value); size > store.MostCommitBytes && len(ops) > 0 {
 			done = false
 			break
 		}

@@ -83,3 +83,6 @@ type Store interface {
 	// LetGo ends all holds of this process, also any that a restore brings back later. Later holds are not affected.
 	LetGo(ctx context.Context) error
 }
+
+// MostCommitBytes bounds the values of a commit of many records. Consul refuses a transaction with more than about 390 KB of them.
+const MostCommitBytes = 256 << 10

@@ -151,7 +151,7 @@ func (w *world) restoreBetweenTwins() {
 	twin.link.Refuse()
 	original.link.Heal()
 	original.look()
-	o.waitFor("the original to renew or give up", key, func(r stored) bool { return r.Writes > ofOriginal || original.Status().Machine == nil })
+	w.waitFor("the original to renew or give up", o.fleet, key, func(r stored) bool { return r.Writes > ofOriginal || original.Status().Machine == nil })
 	o.call(original)
 	w.waitServedOrFenced(original)
 }

@@ -149,13 +149,7 @@ func (w *world) goOnFrom(snapshot time.Time) {
 }
 
 func (w *world) waitBeat(f *fleet, after time.Time) {
-	harness.Eventually(w.t, "a beat of the pulse", func() error {
-		pulse, err := f.read("pulse")
-		if err == nil && pulse.TimeMS <= after.UnixMilli() {
-			err = fmt.Errorf("the last was at %d", pulse.TimeMS)
-		}
-		return err
-	})
+	w.waitFor("a beat", f, "pulse", func(r stored) bool { return r.TimeMS > after.UnixMilli() })
 }
 
 // waitOddNumbersOpen waits out the long fences that earlier losses have left in a fleet.

@@ -80,27 +80,16 @@ func (o *outpost) call(posts ...post) {
 
 // waitFenced waits until some host has proved a loss.
 func (o *outpost) waitFenced() {
-	o.waitFor("a fence", "fleet", func(r stored) bool { return r.Fence != 0 })
+	o.w.waitFor("a fence", o.fleet, "fleet", func(r stored) bool { return r.Fence != 0 })
 }
 
 // waitDoubted waits until some host has recorded a doubt.
 func (o *outpost) waitDoubted() {
-	o.waitFor("a doubt", "pulse", func(r stored) bool { return r.Doubt != nil })
-}
-
-// waitFor returns the record under key, once it is as wanted.
-func (o *outpost) waitFor(what, key string, wanted func(stored) bool) (record stored) {
-	harness.Eventually(o.w.t, what+" in the outpost", func() (err error) {
-		if record, err = o.fleet.read(key); err == nil && !wanted(record) {
-			err = fmt.Errorf("the record %s is %+v", key, record)
-		}
-		return err
-	})
-	return record
+	o.w.waitFor("a doubt", o.fleet, "pulse", func(r stored) bool { return r.Doubt != nil })
 }
 
 func (o *outpost) record(key string) stored {
-	return o.waitFor("a record", key, func(stored) bool { return true })
+	return o.w.waitFor("a record", o.fleet, key, func(stored) bool { return true })
 }
 
 // writeOf returns the text by which a link can waylay a write of key.

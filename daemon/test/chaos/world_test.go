@@ -234,6 +234,17 @@ func (f *fleet) read(key string) (record stored, err error) {
 	return record, err
 }
 
+// waitFor returns a fleet's record under key, once it is as wanted.
+func (w *world) waitFor(what string, f *fleet, key string, wanted func(stored) bool) (record stored) {
+	harness.Eventually(w.t, what, func() (err error) {
+		if record, err = f.read(key); err == nil && !wanted(record) {
+			err = fmt.Errorf("the record %s is %+v", key, record)
+		}
+		return err
+	})
+	return record
+}
+
 // readFences returns the fence of each fleet.
 func (w *world) readFences() ([]int64, error) {
 	var fences []int64

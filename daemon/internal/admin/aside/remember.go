@@ -15,6 +15,7 @@ import (
 	"example.com/idgen/daemon/internal/node"
 	"example.com/idgen/daemon/internal/record"
 	"example.com/idgen/daemon/internal/restore"
+	"example.com/idgen/daemon/internal/schedule"
 	"example.com/idgen/daemon/internal/state/memory"
 	"example.com/idgen/daemon/internal/store"
 )
@@ -70,10 +71,7 @@ func Keep(ctx context.Context, n *node.Node) {
 	for ctx.Err() == nil {
 		switch standing := n.Guard.Standing(); {
 		case standing.Trust != restore.Trusted || standing.Fleet == compared:
-			select {
-			case <-n.StandingChanged:
-			case <-ctx.Done():
-			}
+			n.Config.Scheduler.Wait(ctx, schedule.Forever, n.StandingChanged)
 		case n.Leases.Failure() == nil && compare(ctx, n) == nil:
 			compared = standing.Fleet
 		default:
